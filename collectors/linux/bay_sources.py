@@ -1,0 +1,8 @@
+"""The Linux sources for enclosures."""
+
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+
+
+def create(machine: Machine) -> list[Source]:
+    return []

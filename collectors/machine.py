@@ -1,0 +1,99 @@
+"""The machine as a source sees it: files under a root, programs, a clock and what others found."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from baytop.collectors.programs import Programs
+from baytop.engine.facts import Facts
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.disks import Disk, Inventory
+from baytop.engine.settings import Settings
+
+
+class Clock:
+    """The stream's steady clock, in whole milliseconds. It starts at the wall time unless told otherwise."""
+
+    def __init__(self, start: float | None = None) -> None:
+        self._offset = (time.time() if start is None else start) - time.monotonic()
+
+    def now(self) -> float:
+        return self.from_monotonic(time.monotonic())
+
+    def from_monotonic(self, seconds: float) -> float:
+        return round(seconds + self._offset, 3)
+
+    def from_wall(self, seconds: float) -> float:
+        return round(self.now() + seconds - time.time(), 3)
+
+
+class Machine:
+    def __init__(self, settings: Settings, clock: Clock | None = None) -> None:
+        self.settings = settings
+        self.clock = clock or Clock()
+        self.root = Path(settings.root)
+        self.platform = settings.platform or sys.platform.rstrip("0123456789")
+        self.programs = Programs()
+        self.facts = Facts()
+        """The latest facts from every source; `get` is safe from any thread."""
+        self.emit: Callable[[Sample], None] = lambda sample: None
+        """Puts a sample into the next frame, from any thread."""
+        self.wake: Callable[[str], None] = lambda source_name: None
+        """Asks for a source to be read now, from any thread."""
+        self.viewer_seen: float | None = None
+        """When a viewer last showed life, on `clock`; None if there has never been one."""
+        self._prefix = settings.root.rstrip("/")
+
+    @property
+    def disks(self) -> list[Disk]:
+        """The selected disks that are present."""
+        inventory = self.facts.get(Inventory)
+        return [disk for disk in inventory.disks if disk.present and disk.selected] if inventory else []
+
+    def path(self, absolute: str) -> Path:
+        return Path(self._prefix + absolute)
+
+    def read(self, absolute: str) -> str:
+        """A whole file under the root. Raises OSError."""
+        descriptor = os.open(self._prefix + absolute, os.O_RDONLY)
+        try:
+            parts = []
+            while part := os.read(descriptor, 65536):
+                parts.append(part)
+        finally:
+            os.close(descriptor)
+        return b"".join(parts).decode(errors="replace")
+
+    def attribute(self, absolute: str) -> str:
+        """A small file's text without the white space around it; empty if it cannot be read."""
+        try:
+            return self.read(absolute).strip()
+        except OSError:
+            return ""
+
+    def number(self, absolute: str) -> int | None:
+        try:
+            return int(self.attribute(absolute))
+        except ValueError:
+            return None
+
+    def entries(self, absolute: str) -> list[str]:
+        """The sorted names in a folder; none if it cannot be read."""
+        try:
+            return sorted(os.listdir(self._prefix + absolute))
+        except OSError:
+            return []
+
+    def link_name(self, absolute: str) -> str:
+        """The last part of a symbolic link's target, such as a driver's name; empty if there is none."""
+        try:
+            return os.readlink(self._prefix + absolute).rstrip("/").rpartition("/")[2]
+        except OSError:
+            return ""
+
+    def resolve(self, absolute: str) -> str:
+        """The path with its links followed, again relative to the root."""
+        real_root = os.path.realpath(self.root).rstrip("/")
+        return os.path.realpath(self._prefix + absolute).removeprefix(real_root)

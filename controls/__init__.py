@@ -1,0 +1,1 @@
+"""The only code that acts on the machine: stress runs and LEDs."""

@@ -1,0 +1,55 @@
+"""The closed set of things that a viewer can ask of the sampler."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+COMMANDS: dict[str, type["Command"]] = {}
+
+
+@dataclass(frozen=True)
+class Command:
+    kind: ClassVar[str]
+    acts_on_machine: ClassVar[bool] = False
+    """`--read-only` refuses these."""
+
+    request: int = field(default=0, kw_only=True)
+    """Set by `Feed.send`, and repeated in the `Notice` that answers."""
+
+    def __init_subclass__(cls) -> None:
+        COMMANDS[cls.kind] = cls
+
+
+@dataclass(frozen=True)
+class Heartbeat(Command):
+    kind = "heartbeat"
+
+
+@dataclass(frozen=True)
+class Quit(Command):
+    kind = "quit"
+
+
+@dataclass(frozen=True)
+class StartRecording(Command):
+    kind = "start_recording"
+    path: str
+    max_bytes: int = 0
+    """Rotate so that all parts together stay under this; 0 for no cap."""
+
+
+@dataclass(frozen=True)
+class StopRecording(Command):
+    kind = "stop_recording"
+
+
+@dataclass(frozen=True)
+class AddNote(Command):
+    kind = "add_note"
+    text: str
+    time: float | None = None
+
+
+@dataclass(frozen=True)
+class SetPingTargets(Command):
+    kind = "set_ping_targets"
+    targets: tuple[str, ...] = ()

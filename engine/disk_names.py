@@ -1,0 +1,58 @@
+"""Finds disks by any of the names that people and programs give them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from fnmatch import fnmatchcase
+
+from baytop.engine.samples.disks import Disk
+
+
+def natural_key(name: str) -> tuple[object, ...]:
+    """Orders sdz before sdaa, and da9 before da10."""
+    if match := re.fullmatch(r"(sd|vd|xvd|hd)([a-z]+)", name):
+        return match[1], len(match[2]), match[2]
+    parts = re.split(r"([0-9]{1,30})", name)
+    return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))
+
+
+def matches(disk: Disk, pattern: str) -> bool:
+    """Whether a name, glob, path, serial, WWN or id picks this disk."""
+    pattern = pattern.removeprefix("/dev/")
+    names = [disk.id, disk.serial, disk.wwn, *_own_names(disk)]
+    return any(name == pattern or fnmatchcase(name.lower(), pattern.lower()) for name in names if name)
+
+
+class DiskNames:
+    """The disks behind each device name, whole or stacked. A name belongs to the disks that are present."""
+
+    def __init__(self, disks: Iterable[Disk]) -> None:
+        self._present: dict[str, list[str]] = {}
+        self._gone: dict[str, list[str]] = {}
+        for disk in disks:
+            names = dict.fromkeys(_own_names(disk))
+            for layer in disk.layers:
+                names.update(dict.fromkeys([layer.name, *_short_and_long(layer.aliases)]))
+            for name in names:
+                (self._present if disk.present else self._gone).setdefault(name, []).append(disk.id)
+
+    def present(self, name: str) -> list[str]:
+        """Disk ids for `sda`, `/dev/sda1`, `wwn-0x...-part1`, `gpt/a6`, `md0` or `mapper/crypt1`."""
+        return self._present.get(name.removeprefix("/dev/"), [])
+
+    def gone(self, name: str) -> list[str]:
+        """The disks that had this name when they went."""
+        return self._gone.get(name.removeprefix("/dev/"), [])
+
+
+def _own_names(disk: Disk) -> Iterator[str]:
+    yield disk.name
+    yield from (path.name for path in disk.paths)
+    yield from _short_and_long(disk.aliases)
+
+
+def _short_and_long(aliases: Iterable[str]) -> Iterator[str]:
+    for alias in aliases:
+        yield alias
+        # A numbered or freely chosen short name could pass for another disk's own.
+        if not alias.startswith(("disk/by-diskseq/", "disk/by-label/")):
+            yield alias.rpartition("/")[2]

@@ -1,0 +1,82 @@
+"""All that a screen or a command sees of a machine, whether it is live, remote or recorded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from baytop.engine.commands import Command
+from baytop.engine.findings.finding import Finding
+from baytop.engine.log import LogEntry
+from baytop.engine.samples.session import Notice
+from baytop.engine.state import State
+
+
+@dataclass(frozen=True)
+class Playback:
+    live: bool
+    """A machine is at the other end, so commands work."""
+    following: bool
+    """The state shown is the newest there is."""
+    paused: bool
+    speed: float
+    start: float
+    end: float
+    earliest_seek: float
+    """Before this only per-minute summaries are left: series, events and findings, but no state."""
+    title: str = ""
+    """For a replay, what is being replayed."""
+    problem: str = ""
+    """One line, while the sampler is silent, the link is down or the file is damaged."""
+
+
+class Feed(Protocol):
+    """Use it from one thread. Only `seek` and `series` do more than a moment's work."""
+
+    @property
+    def state(self) -> State:
+        """The state at the playhead. It is updated in place, and replaced by a seek."""
+
+    @property
+    def newest(self) -> State:
+        """For a live feed, the state now, even while paused. Commands act on this one."""
+
+    @property
+    def playback(self) -> Playback: ...
+
+    def on_data(self, wake: Callable[[], None]) -> None:
+        """`wake` is called from another thread when a `poll` is worthwhile. It must not block."""
+
+    def poll(self) -> bool:
+        """Take in what has arrived and move the playhead; true if the state changed.
+
+        Call it at least once a second: it is also the heartbeat that keeps a stress run going.
+        """
+
+    def take_notices(self) -> list[Notice]: ...
+
+    def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
+        """The peak in each bucket of any stretch of time, None where nothing is known."""
+
+    def events(self) -> Sequence[LogEntry]:
+        """The log from start to end, wherever the playhead is, oldest first."""
+
+    def findings(self) -> Sequence[Finding]:
+        """Every finding from start to end, wherever the playhead is, oldest first."""
+
+    def wall(self, time: float) -> float:
+        """What the machine's clock said at a time of the stream."""
+
+    def seek(self, time: float) -> None:
+        """Pause at that time, or the nearest one that has state."""
+
+    def pause(self) -> None: ...
+
+    def play(self, speed: float = 1.0) -> None: ...
+
+    def follow(self) -> None:
+        """Go to the newest state and stay with it."""
+
+    def send(self, command: Command) -> int:
+        """Returns the request number of the `Notice` that will answer. A replay refuses every command."""
+
+    def close(self) -> None: ...

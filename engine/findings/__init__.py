@@ -1,0 +1,1 @@
+"""Detectors, and the record of what they found."""

@@ -1,0 +1,33 @@
+"""What a detector reports."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
+
+from baytop.engine.samples.base import DiskId, Text
+from baytop.engine.samples.session import Severity
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    subject: Text
+    """What it is about (a disk id, a pool, a controller). With `kind`, it tells one finding from another."""
+    severity: Severity
+    summary: Text
+    """One plain sentence for the top line, without its duration."""
+    evidence: tuple[Text, ...] = ()
+    advice: Text = ""
+    disks: tuple[DiskId, ...] = ()
+    start: float | None = None
+    """A detector sets it if the trouble began earlier; a tracked finding always has it."""
+    end: float | None = None
+    """None while it holds. A detector sets it to report something that is already over."""
+
+
+class Detector(Protocol):
+    def detect(self, state: "State") -> Iterable[Finding]:
+        """Called after every frame, so it must be cheap. Yields all that holds now."""

@@ -1,0 +1,7 @@
+"""The detectors for memory, bonds and NFS."""
+
+from baytop.engine.findings.finding import Detector
+
+
+def create() -> list[Detector]:
+    return []

@@ -1,0 +1,104 @@
+"""The event log, in which a burst is one entry."""
+
+from bisect import insort
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from baytop.engine.samples.base import DiskId, Text
+from baytop.engine.samples.session import SEVERITY_RANK, Event, Severity
+
+KeyT = TypeVar("KeyT")
+BURST_GAP = 10.0
+_MOST_ENTRIES = 2000
+_LONGEST_MESSAGE = 500
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    time: float
+    last_time: float
+    source: str
+    """kernel, udev, disks, zfs, stress, led, note or baytop."""
+    message: Text
+    severity: Severity = "info"
+    disks: tuple[DiskId, ...] = ()
+    count: int = 1
+    burst: Text = ""
+
+    @property
+    def identity(self) -> tuple[float, str, str]:
+        """Stays the same while a burst grows."""
+        return self.time, self.source, self.burst or self.message
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self.entries: list[LogEntry] = []
+        """Oldest first."""
+        self.revision = 0
+        self._open_bursts: dict[tuple[str, str], LogEntry] = {}
+        self._changed: dict[tuple[float, str, str], LogEntry] = {}
+
+    def add(self, event: Event, count: int = 1) -> None:
+        """A folded entry keeps the words of its first, or else its most severe, event."""
+        burst = (event.source, event.burst)
+        earlier = self._open_bursts.get(burst) if event.burst else None
+        message = event.message[:_LONGEST_MESSAGE]
+        if earlier and abs(event.time - earlier.last_time) <= BURST_GAP and self._remove(earlier):
+            entry = replace(
+                earlier,
+                last_time=max(earlier.last_time, event.time),
+                count=earlier.count + count,
+                disks=tuple(dict.fromkeys(earlier.disks + event.disks)),
+            )
+            if SEVERITY_RANK.get(event.severity, 0) > SEVERITY_RANK.get(earlier.severity, 0):
+                entry = replace(entry, severity=event.severity, message=message)
+        else:
+            entry = LogEntry(
+                event.time, event.time, event.source, message, event.severity, event.disks, count, event.burst
+            )
+        if event.burst:
+            _put_bounded(self._open_bursts, burst, entry)
+        _put_bounded(self._changed, entry.identity, entry)
+        insort(self.entries, entry, key=_start)
+        self._trim()
+
+    def merge(self, entries: Iterable[LogEntry]) -> None:
+        """Take in entries from another log of the same stream; the fuller version of each wins."""
+        known = {entry.identity: entry for entry in self.entries}
+        for entry in entries:
+            if entry.identity not in known or entry.count > known[entry.identity].count:
+                known[entry.identity] = entry
+        self.entries = sorted(known.values(), key=_start)
+        self._trim()
+
+    def take_changed(self) -> tuple[LogEntry, ...]:
+        changed, self._changed = self._changed, {}
+        return tuple(changed.values())
+
+    def _remove(self, entry: LogEntry) -> bool:
+        for index in range(len(self.entries) - 1, -1, -1):
+            if self.entries[index].identity == entry.identity:
+                del self.entries[index]
+                return True
+        return False
+
+    def _trim(self) -> None:
+        self.revision += 1
+        if len(self.entries) > _MOST_ENTRIES:
+            # The user's notes outlast any flood.
+            surplus = len(self.entries) - _MOST_ENTRIES * 9 // 10
+            notes = [entry for entry in self.entries[:surplus] if entry.source == "note"]
+            self.entries[:surplus] = notes[-_MOST_ENTRIES // 2 :]
+
+
+def _start(entry: LogEntry) -> float:
+    return entry.time
+
+
+def _put_bounded(entries: dict[KeyT, LogEntry], key: KeyT, entry: LogEntry) -> None:
+    entries.pop(key, None)
+    entries[key] = entry
+    if len(entries) > _MOST_ENTRIES:
+        del entries[next(iter(entries))]

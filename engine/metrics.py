@@ -1,0 +1,32 @@
+"""The names of the series in `History`. Summaries in recordings use them, so they never change.
+
+The key `HOST` gives the figure for the whole machine: the sum of rates, the worst of latencies.
+"""
+
+HOST = ""
+
+# By disk id, and HOST.
+LATENCY_MS = "latency_ms"  # the probe, or the age of an unanswered read
+AWAIT_MS = "await_ms"
+READ_BYTES = "read_bytes_per_s"
+WRITE_BYTES = "write_bytes_per_s"
+TEMPERATURE_C = "temperature_c"
+
+# By controller name.
+CONTROLLER_BYTES = "controller_bytes_per_s"
+
+# By pool name, and HOST.
+SCAN_BYTES = "scan_bytes_per_s"
+
+# By target, and HOST.
+PING_MS = "ping_ms"
+PING_LOSS = "ping_loss_percent"
+
+# By interface name.
+RECEIVED_BYTES = "received_bytes_per_s"
+SENT_BYTES = "sent_bytes_per_s"
+
+# By NUMA node number, and HOST.
+CPU_PERCENT = "cpu_percent"
+SYSTEM_PERCENT = "system_percent"
+IO_PRESSURE_PERCENT = "io_pressure_percent"

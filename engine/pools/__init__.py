@@ -1,0 +1,1 @@
+"""Pools, their scans and their redundancy."""

@@ -1,0 +1,13 @@
+"""The state of every pool."""
+
+from typing import TYPE_CHECKING
+
+from baytop.engine.samples.base import Frame
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+
+class Pools:
+    def update(self, state: "State", frame: Frame) -> None:
+        pass

@@ -1,0 +1,102 @@
+"""The three lifetimes of a sample, and the marks that its fields carry.
+
+Samples are frozen dataclasses of str, int, float, bool, Literal, tuples, `dict[str, ...]`, None and
+other such dataclasses. Their field names are the recording format: a new field needs a default, and
+a released field is never renamed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import Enum
+from typing import Annotated, Any, ClassVar, Self, TypeVar
+
+
+class Privacy(Enum):
+    """What redaction must do with a string. An unmarked `str` never identifies anyone."""
+
+    SERIAL = "serial"
+    WWN = "wwn"
+    HOST = "host"
+    ADDRESS = "address"
+    TEXT = "text"  # may contain any of the above
+
+
+Serial = Annotated[str, Privacy.SERIAL]
+Wwn = Annotated[str, Privacy.WWN]
+HostName = Annotated[str, Privacy.HOST]
+Address = Annotated[str, Privacy.ADDRESS]
+Text = Annotated[str, Privacy.TEXT]
+DiskId = Text
+
+
+class Column(Enum):
+    COUNTER = "counter"
+    GAUGE = "gauge"
+
+
+Counter = Annotated[list[int], Column.COUNTER]
+Gauge = Annotated[list[int], Column.GAUGE]
+UNKNOWN = -1
+"""A table cell that the platform cannot give."""
+
+KINDS: dict[str, type["Sample"]] = {}
+
+
+@dataclass(frozen=True)
+class Sample:
+    kind: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            KINDS[cls.kind] = cls
+
+
+@dataclass(frozen=True)
+class Fact(Sample):
+    """Holds until the next one of its kind and key. It is sent when it changes, and in keyframes."""
+
+    @property
+    def key(self) -> str:
+        return ""
+
+
+@dataclass(frozen=True)
+class Occurrence(Sample):
+    """Happened once, and is sent once."""
+
+
+@dataclass(frozen=True)
+class Table(Sample):
+    """Integers by key, read at time `at`. Every further field is a `Counter` or `Gauge` column.
+
+    Keyframes restate a table only if it has a counter.
+    """
+
+    at: float
+    keys: tuple[Text, ...]
+
+    @classmethod
+    def from_rows(cls, at: float, rows: Mapping[str, Sequence[int]]) -> Self:
+        """Build a table from one row per key, with cells in the order of the fields."""
+        columns: list[Any] = [list(column) for column in zip(*rows.values(), strict=True)]
+        return cls(at, tuple(rows), *(columns or [[] for _ in fields(cls)[2:]]))
+
+
+SampleT = TypeVar("SampleT", bound=Sample)
+
+
+@dataclass
+class Frame:
+    """One interval's samples.
+
+    `time` is on the stream's steady clock, which every other time in a sample shares; `wall` is the
+    machine's own clock at that moment. A keyframe only restates what earlier frames said.
+    """
+
+    time: float
+    wall: float
+    samples: list[Sample] = field(default_factory=list)
+    keyframe: bool = False
+
+    def of(self, kind: type[SampleT]) -> list[SampleT]:
+        return [sample for sample in self.samples if type(sample) is kind]

@@ -1,0 +1,1 @@
+"""Enclosures, bays and LEDs."""

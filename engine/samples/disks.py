@@ -1,0 +1,137 @@
+"""Disks, their counters and their probes."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from baytop.engine.samples.base import Counter, DiskId, Fact, Gauge, Serial, Table, Text, Wwn
+
+Transport = Literal["sata", "sas", "scsi", "usb", "nvme", "virtio", "loop", "other"]
+
+
+@dataclass(frozen=True)
+class Hop:
+    """One part between the CPU and a disk. Disks that share the part give it the same `name`."""
+
+    role: Literal["controller", "expander", "hub", "port"]
+    name: str
+    """`0000:41:00.0` or `mpr0`; `expander-6:0`; `2-1` for a USB hub or port; `ata3`."""
+    driver: str = ""
+
+
+@dataclass(frozen=True)
+class DiskPath:
+    """One way to reach a disk. A dual-ported disk has two."""
+
+    name: str
+    hops: tuple[Hop, ...] = ()
+    address: str = ""
+    """The SCSI address, `H:C:T:L`."""
+    location: Text = ""
+    """The device's place in the platform's tree: on Linux, its folder relative to /sys/devices."""
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Something stacked on a disk, at any height."""
+
+    name: str
+    role: str
+    """partition, md, lvm, crypt, multipath or dm."""
+    label: Text = ""
+    """The device-mapper name, or the GPT label."""
+    aliases: tuple[Text, ...] = ()
+    mounts: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class Disk:
+    id: DiskId
+    name: str
+    model: str = ""
+    serial: Serial = ""
+    wwn: Wwn = ""
+    size_bytes: int = 0
+    sector_bytes: int = 512
+    rotating: bool | None = None
+    transport: Transport = "other"
+    paths: tuple[DiskPath, ...] = ()
+    aliases: tuple[Text, ...] = ()
+    """Other names, relative to /dev: `disk/by-id/wwn-0x...`, `disk/by-vdev/a6`, `diskid/DISK-...`."""
+    layers: tuple[Layer, ...] = ()
+    mounts: tuple[Text, ...] = ()
+    numa_node: int | None = None
+    zoned: str = ""
+    present: bool = True
+    selected: bool = True
+    """False for a disk that `--disk` leaves out. It is listed only so that names resolve."""
+    node_inode: int = 0
+    """Tells this disk's device node from a later one of the same name; 0 where it cannot."""
+
+
+@dataclass(frozen=True)
+class Inventory(Fact):
+    """Every disk, with those that have gone since the start."""
+
+    kind = "inventory"
+    disks: tuple[Disk, ...] = ()
+
+
+@dataclass(frozen=True)
+class DiskCounters(Table):
+    """Block-layer counters by disk id, summed over a disk's paths. They include baytop's probes."""
+
+    kind = "disk_counters"
+    reads: Counter
+    read_sectors: Counter
+    read_ms: Counter
+    writes: Counter
+    write_sectors: Counter
+    write_ms: Counter
+    discards: Counter
+    discard_ms: Counter
+    flushes: Counter
+    busy_ms: Counter
+    queue_ms: Counter
+    in_flight: Gauge
+
+
+class ProbeMode(IntEnum):
+    PROBING = 0
+    RESTING = 1
+    ASLEEP = 2
+    OFF = 3
+    AWAITING_POWER_STATE = 4
+    DENIED = 5
+
+
+SHORT_READ = 1000
+"""In `Probes.error`, beside errno values: the disk returned less than was asked."""
+
+
+@dataclass(frozen=True)
+class Probes(Table):
+    """At most one finished read per disk id."""
+
+    kind = "probes"
+    latency_us: Gauge
+    """0 when no read succeeded in this interval."""
+    waiting_ms: Gauge
+    """The age of the unanswered read, or 0."""
+    error: Gauge
+    mode: Gauge
+
+
+@dataclass(frozen=True)
+class DiskPower(Fact):
+    """The result of asking without waking. `unknown` means that it was asked, or cannot be."""
+
+    kind = "disk_power"
+    disk: DiskId
+    state: Literal["awake", "asleep", "unknown"]
+    at: float = 0.0
+    """When it was seen asleep; later I/O overrules that."""
+
+    @property
+    def key(self) -> str:
+        return self.disk

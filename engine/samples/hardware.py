@@ -1,0 +1,1 @@
+"""Disk health, controllers, links and the USB tree."""

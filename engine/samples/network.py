@@ -1,0 +1,1 @@
+"""Pings, interfaces, bonds and NFS."""

@@ -1,0 +1,1 @@
+"""Pools, vdevs and scans."""

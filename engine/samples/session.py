@@ -1,0 +1,69 @@
+"""Samples about the watch itself: the host, its sources, the log and the recording."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from baytop.engine.samples.base import DiskId, Fact, HostName, Occurrence, Text
+
+Severity = Literal["info", "warning", "critical"]
+SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
+
+
+@dataclass(frozen=True)
+class Host(Fact):
+    kind = "host"
+    name: HostName
+    system: str = ""
+    release: Text = ""
+    baytop_version: str = ""
+    interval: float = 1.0
+    privileged: bool = False
+    read_only: bool = False
+
+
+@dataclass(frozen=True)
+class SourceStatus(Fact):
+    """`detail` is one line: what is lacking and how to get it. An `ok` source may have one too."""
+
+    kind = "source"
+    name: str
+    state: Literal["ok", "stale", "unavailable"]
+    detail: Text = ""
+    last_answer: float | None = None
+    """Set while stale, unless the source has never answered."""
+
+    @property
+    def key(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class Event(Occurrence):
+    """A line for the event log. Events with one `source` and `burst` that come close together fold."""
+
+    kind = "event"
+    time: float
+    source: str
+    message: Text
+    severity: Severity = "info"
+    disks: tuple[DiskId, ...] = ()
+    burst: Text = ""
+
+
+@dataclass(frozen=True)
+class Notice(Occurrence):
+    """The answer to a command, or other news that the viewer should show at once."""
+
+    kind = "notice"
+    message: Text
+    ok: bool = True
+    request: int = 0
+
+
+@dataclass(frozen=True)
+class RecordingStatus(Fact):
+    kind = "recording"
+    path: Text = ""
+    """Empty when nothing is being recorded."""
+    started: float = 0.0
+    problem: Text = ""

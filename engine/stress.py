@@ -1,0 +1,13 @@
+"""The stress run."""
+
+from typing import TYPE_CHECKING
+
+from baytop.engine.samples.base import Frame
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+
+class Stress:
+    def update(self, state: "State", frame: Frame) -> None:
+        pass

@@ -1,0 +1,13 @@
+"""CPUs, memory and processes."""
+
+from typing import TYPE_CHECKING
+
+from baytop.engine.samples.base import Frame
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+
+class System:
+    def update(self, state: "State", frame: Frame) -> None:
+        pass

@@ -1,0 +1,70 @@
+"""Figures and outside text as people read them. Unknown is always `--`."""
+
+import re
+from collections.abc import Sequence
+
+UNKNOWN_TEXT = "--"
+_BINARY_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
+# Controls, line separators, direction overrides and lone surrogates.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def format_bytes(count: float | None) -> str:
+    if count is None:
+        return UNKNOWN_TEXT
+    power = 0
+    while count >= 999.5 and power < len(_BINARY_UNITS) - 1:
+        count /= 1024
+        power += 1
+    return f"{count:.{1 if power and count < 9.95 else 0}f} {_BINARY_UNITS[power]}"
+
+
+def format_rate(bytes_per_second: float | None) -> str:
+    return UNKNOWN_TEXT if bytes_per_second is None else f"{format_bytes(bytes_per_second)}/s"
+
+
+def format_ms(ms: float | None) -> str:
+    """At most seven characters: `0.08 ms`, `4.2 ms`, `137 ms`, `1.9 s`."""
+    if ms is None:
+        return UNKNOWN_TEXT
+    if ms < 0.005:
+        return f"{ms * 1000:.0f} us"
+    if ms < 999.5:
+        return f"{ms:.{2 if ms < 0.995 else 1 if ms < 9.95 else 0}f} ms"
+    return f"{ms / 1000:.1f} s" if ms < 9950 else format_duration(ms / 1000)
+
+
+def format_duration(seconds: float | None) -> str:
+    """`41 s`, `4 min`, `3h10m`, `2d4h`."""
+    if seconds is None:
+        return UNKNOWN_TEXT
+    if seconds < 119.5:
+        return f"{seconds:.0f} s"
+    minutes = round(seconds / 60)
+    if minutes < 60:
+        return f"{minutes} min"
+    if minutes < 48 * 60:
+        return f"{minutes // 60}h{minutes % 60:02}m"
+    return f"{minutes // 1440}d{minutes % 1440 // 60}h"
+
+
+def format_percent(percent: float | None) -> str:
+    return UNKNOWN_TEXT if percent is None else f"{percent:.0f}%"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    """`a`, `a and b`, `a, b and c`, `a, b, c and 9 more`."""
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def printable(text: str) -> str:
+    """Outside text with everything that could steer a terminal spelled out."""
+    if text.isprintable():
+        return text
+    return _UNPRINTABLE.sub(lambda match: " " if match[0] == "\t" else ascii(match[0])[1:-1], text)

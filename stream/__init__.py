@@ -1,0 +1,1 @@
+"""The sampler process, the stream format, recordings and feeds."""

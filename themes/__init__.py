@@ -1,0 +1,1 @@
+"""Colour roles and glyph sets, as data."""
