@@ -15,7 +15,7 @@ from baytop.collectors.errors import Unavailable
 
 _SBIN = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 _UNWANTED_VARIABLES = ("ZFS_COLOR", "ZPOOL_VDEV_NAME_", "ZPOOL_STATUS_", "LANGUAGE")
-_ANY_STATUS = frozenset(range(-64, 256))
+_ANY_STATUS = tuple(range(-64, 256))
 _PR_SET_PDEATHSIG = 1
 
 
@@ -124,7 +124,8 @@ class Programs:
             name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED_VARIABLES)
         }
         try:
-            return sh.Command(path)(
+            command: Any = sh.Command(path)
+            return command(
                 *arguments,
                 _env={**inherited, "LC_ALL": "C", **(env or {})},
                 _bg=True,

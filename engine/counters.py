@@ -3,7 +3,7 @@
 from dataclasses import fields
 from functools import cache
 from operator import sub
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, cast, get_type_hints
 
 from baytop.engine.samples.base import UNKNOWN, Column, Table
 
@@ -11,8 +11,12 @@ TableT = TypeVar("TableT", bound=Table)
 _WRAP = 1 << 32
 
 
-@cache
 def columns_of(kind: type[Table]) -> dict[str, Column]:
+    return _columns_of(cast(Any, kind))
+
+
+@cache
+def _columns_of(kind: Any) -> dict[str, Column]:
     hints = get_type_hints(kind, include_extras=True)
     return {field.name: hints[field.name].__metadata__[0] for field in fields(kind)[2:]}
 
