@@ -17,7 +17,9 @@ class Clock:
     """The stream's steady clock, in whole milliseconds. It starts at the wall time unless told otherwise."""
 
     def __init__(self, start: float | None = None) -> None:
-        self._offset = (time.time() if start is None else start) - time.monotonic()
+        self.epoch = time.monotonic()
+        """Frames are taken at whole intervals from this moment."""
+        self._offset = (time.time() if start is None else start) - self.epoch
 
     def now(self) -> float:
         return self.from_monotonic(time.monotonic())
@@ -51,6 +53,11 @@ class Machine:
         """The selected disks that are present."""
         inventory = self.facts.get(Inventory)
         return [disk for disk in inventory.disks if disk.present and disk.selected] if inventory else []
+
+    @property
+    def state_folder(self) -> Path:
+        """For what must outlast this run. It may not exist, and may not be writable."""
+        return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "baytop")
 
     def path(self, absolute: str) -> Path:
         return Path(self._prefix + absolute)

@@ -4,8 +4,10 @@ import contextlib
 import os
 import shutil
 import signal
+import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -14,7 +16,7 @@ from typing import Any
 from baytop.collectors.errors import Unavailable
 
 _SBIN = ("/usr/local/sbin", "/usr/sbin", "/sbin")
-_UNWANTED_VARIABLES = ("ZFS_COLOR", "ZPOOL_VDEV_NAME_", "ZPOOL_STATUS_", "LANGUAGE")
+_UNWANTED_VARIABLES = ("ZFS_COLOR", "ZPOOL_VDEV_NAME_", "ZPOOL_STATUS_", "LANGUAGE", "PYTHONPATH")
 _ANY_STATUS = tuple(range(-64, 256))
 _PR_SET_PDEATHSIG = 1
 
@@ -55,10 +57,18 @@ class Child:
 class Programs:
     def __init__(self) -> None:
         self._children: set[Child] = set()
+        self._helpers: list[tuple[str, subprocess.Popen[bytes]]] = []
+        self._stopped = False
         self._lock = threading.Lock()
 
     def find(self, program: str) -> str | None:
         return shutil.which(program, path=os.pathsep.join([os.environ.get("PATH", os.defpath), *_SBIN]))
+
+    def require(self, program: str, package: str = "") -> str:
+        path = self.find(program)
+        if path is None:
+            raise Unavailable(f"{program} is not installed" + (package and f"; it comes with {package}"))
+        return path
 
     def run(
         self, program: str, *arguments: str, timeout: float | None = None, env: dict[str, str] | None = None
@@ -67,9 +77,9 @@ class Programs:
 
         Raises `Unavailable` if it is not installed.
         """
+        running = self._start(program, arguments, env, _timeout=timeout)
         import sh
 
-        running = self._start(program, arguments, env, _timeout=timeout)
         child = self._adopt(running, program)
         try:
             with contextlib.suppress(sh.TimeoutException, sh.ErrorReturnCode):
@@ -98,12 +108,30 @@ class Programs:
         )
         return self._adopt(running, program)
 
-    def stop_all(self) -> list[Child]:
+    def adopt_helper(self, name: str, process: "subprocess.Popen[bytes]") -> None:
+        """Have a process that was started some other way killed at exit with the rest."""
         with self._lock:
-            children = list(self._children)
-        for child in children:
-            child.stop()
-        return children
+            self._helpers = [helper for helper in self._helpers if helper[1].poll() is None]
+            self._helpers.append((name, process))
+
+    def stop_all(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for child in self._children:
+                child.stop()
+            for _, process in self._helpers:
+                process.kill()
+
+    def survivors(self, wait: float) -> list[tuple[str, int]]:
+        """The names and ids of those that have outlived `stop_all` by that many seconds."""
+        deadline = time.monotonic() + wait
+        while True:
+            with self._lock:
+                alive = [(child.name, child.pid) for child in self._children if child.alive]
+                alive += [(name, process.pid) for name, process in self._helpers if process.poll() is None]
+            if not alive or time.monotonic() > deadline:
+                return alive
+            time.sleep(0.01)
 
     def _adopt(self, running: Any, program: str) -> Child:
         child = Child(running, os.path.basename(program))
@@ -115,9 +143,9 @@ class Programs:
     def _start(
         self, program: str, arguments: tuple[str, ...], env: dict[str, str] | None, **options: Any
     ) -> Any:
-        path = self.find(program)
-        if path is None:
-            raise Unavailable(f"{program} is not installed")
+        path = self.require(program)
+        if self._stopped:
+            raise Unavailable("baytop is ending")
         import sh  # only now: it brings asyncio along, which a machine without these programs never needs
 
         inherited = {

@@ -43,5 +43,6 @@ class Source:
     def handle(self, command: Command) -> None:
         """Called on the main loop for each of `commands`. Answer with `machine.emit(Notice(...))`."""
 
-    def close(self) -> None:
-        """Called on the main loop at exit. It signals children, and waits for none."""
+    def close(self) -> Iterable[str]:
+        """Called on the main loop at exit. Returns what the user should read on leaving."""
+        return ()

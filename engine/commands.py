@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from baytop.engine.samples.bays import Led
+from baytop.engine.samples.stress import StressPlan
+
 COMMANDS: dict[str, type["Command"]] = {}
 
 
@@ -35,6 +38,8 @@ class StartRecording(Command):
     path: str
     max_bytes: int = 0
     """Rotate so that all parts together stay under this; 0 for no cap."""
+    resume: bool = False
+    """Go on with a recording that an earlier sampler began."""
 
 
 @dataclass(frozen=True)
@@ -53,3 +58,34 @@ class AddNote(Command):
 class SetPingTargets(Command):
     kind = "set_ping_targets"
     targets: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class SetLed(Command):
+    """Names a disk, or else an enclosure and one of its bays."""
+
+    kind = "set_led"
+    acts_on_machine = True
+    on: bool
+    disk: str = ""
+    enclosure: str = ""
+    bay: str = ""
+    led: Led = "locate"
+
+
+@dataclass(frozen=True)
+class ClearLeds(Command):
+    kind = "clear_leds"
+    acts_on_machine = True
+
+
+@dataclass(frozen=True)
+class StartStress(Command):
+    kind = "start_stress"
+    acts_on_machine = True
+    plan: StressPlan
+
+
+@dataclass(frozen=True)
+class StopStress(Command):
+    kind = "stop_stress"

@@ -7,7 +7,7 @@ from typing import Protocol
 from baytop.engine.commands import Command
 from baytop.engine.findings.finding import Finding
 from baytop.engine.log import LogEntry
-from baytop.engine.samples.session import Notice
+from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.engine.state import State
 
 
@@ -42,6 +42,9 @@ class Feed(Protocol):
 
     @property
     def playback(self) -> Playback: ...
+
+    @property
+    def recording(self) -> RecordingStatus: ...
 
     def on_data(self, wake: Callable[[], None]) -> None:
         """`wake` is called from another thread when a `poll` is worthwhile. It must not block."""
@@ -79,4 +82,5 @@ class Feed(Protocol):
     def send(self, command: Command) -> int:
         """Returns the request number of the `Notice` that will answer. A replay refuses every command."""
 
-    def close(self) -> None: ...
+    def close(self) -> list[str]:
+        """Returns what the user should read on leaving."""

@@ -27,7 +27,7 @@ def to_plain(value: Any) -> Any:
         return {key: to_plain(item) for key, item in value.items()}
     if not is_dataclass(value):
         return value
-    owner: type = type(value)
+    owner: Any = type(value)
     return {
         name: to_plain(item)
         for name, default in _defaults(owner)

@@ -31,6 +31,7 @@ class Settings:
     """The user's own labels, by bay name or by a disk's serial, id or name."""
     enclosures: dict[str, EnclosureLayout] = field(default_factory=dict)
     alert_command: tuple[str, ...] = ()
+    metrics_file: str = ""
     ssh_client: str = ""
     """The address that the user's SSH connection comes from."""
     root: str = "/"

@@ -23,7 +23,7 @@ class State:
     """A pure function of the frames applied to it: the same frames always give the same state."""
 
     def __init__(self, history_seconds: float = 600.0) -> None:
-        self.time = self.wall = self.started = 0.0
+        self.time = self.wall = self.started = self._first_frame = 0.0
         self.elapsed = 0.0
         """The seconds that the latest frame covers."""
         self.frames = 0
@@ -43,6 +43,11 @@ class State:
     @property
     def host(self) -> Host:
         return self.facts.get(Host) or _NO_HOST
+
+    @property
+    def history_start(self) -> float:
+        """`history` is complete from this time on."""
+        return max(self._first_frame, self.time - self._history_seconds)
 
     @property
     def sources(self) -> list[SourceStatus]:
@@ -83,7 +88,7 @@ class State:
         interval = self.host.interval
         self.elapsed = frame.time - self.time if self.frames else interval
         if not self.frames:
-            self.started = frame.time
+            self.started = self._first_frame = frame.time
         elif abs(step := frame.wall - self.wall_at(frame.time)) > _CLOCK_STEP:
             way = "forward" if step > 0 else "back"
             self.log.add(Event(frame.time, "baytop", f"the clock went {way} by {format_duration(abs(step))}"))

@@ -1,1 +1,131 @@
-"""Disk health, controllers, links and the USB tree."""
+"""Disk health, the parts between the CPU and the disks, and what the kernel says of them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from baytop.engine.samples.base import Counter, DiskId, Fact, Occurrence, Table, Text
+from baytop.engine.samples.session import Severity
+
+
+@dataclass(frozen=True)
+class Smart(Fact):
+    kind = "smart"
+    disk: DiskId
+    model: str = ""
+    passed: bool | None = None
+    trip_c: float | None = None
+    reallocated: int | None = None
+    pending: int | None = None
+    uncorrectable: int | None = None
+    crc_errors: int | None = None
+    media_errors: int | None = None
+    critical_warning: int | None = None
+    percentage_used: int | None = None
+    power_on_hours: int | None = None
+    zoned: str = ""
+    link_gbit: float | None = None
+    max_link_gbit: float | None = None
+    exit_status: int = 0
+    problem: Text = ""
+    """Why there is no data."""
+
+    @property
+    def key(self) -> str:
+        return self.disk
+
+
+@dataclass(frozen=True)
+class Temperature(Fact):
+    kind = "temperature"
+    disk: DiskId
+    celsius: float | None = None
+
+    @property
+    def key(self) -> str:
+        return self.disk
+
+
+@dataclass(frozen=True)
+class Controller:
+    name: str
+    driver: str = ""
+    numa_node: int | None = None
+    iommu_group: str = ""
+    link_gts: float | None = None
+    link_width: int | None = None
+    max_link_gts: float | None = None
+    """The most that both the card and its slot can do; likewise the width."""
+    max_link_width: int | None = None
+
+
+@dataclass(frozen=True)
+class Controllers(Fact):
+    kind = "controllers"
+    controllers: tuple[Controller, ...] = ()
+
+
+@dataclass(frozen=True)
+class UsbDevice:
+    name: str
+    parent: str = ""
+    """Empty for a root hub."""
+    controller: str = ""
+    product: Text = ""
+    speed_mbit: float | None = None
+    version: float | None = None
+    driver: str = ""
+    superspeed_capable: bool = False
+
+
+@dataclass(frozen=True)
+class UsbTree(Fact):
+    kind = "usb_tree"
+    devices: tuple[UsbDevice, ...] = ()
+
+
+@dataclass(frozen=True)
+class Phy:
+    name: str
+    protocol: Literal["sas", "sata"] = "sas"
+    controller: str = ""
+    port: str = ""
+    """Phys with one port form a wide link."""
+    disks: tuple[DiskId, ...] = ()
+    """Those that are reached through it."""
+    gbit: float | None = None
+    max_gbit: float | None = None
+    limited: bool = False
+    """The kernel has lowered the speed after errors."""
+
+
+@dataclass(frozen=True)
+class Phys(Fact):
+    kind = "phys"
+    phys: tuple[Phy, ...] = ()
+
+
+@dataclass(frozen=True)
+class PhyErrors(Table):
+    kind = "phy_errors"
+    invalid_dwords: Counter
+    disparity_errors: Counter
+    sync_losses: Counter
+    reset_problems: Counter
+
+
+@dataclass(frozen=True)
+class KernelLine(Occurrence):
+    """It may be from before the start, and may stand for `count` lines of one burst."""
+
+    kind = "kernel_line"
+    time: float
+    text: Text
+    category: str
+    """One of `collectors.linux.kernel_lines`' categories, such as `io_error` or `usb_disconnect`."""
+    severity: Severity = "info"
+    part: str = ""
+    """The USB port, controller, ATA port or device that it names."""
+    disks: tuple[DiskId, ...] = ()
+    names: tuple[str, ...] = ()
+    """What those disks were called at the time; there may be a name where no id is known."""
+    count: int = 1

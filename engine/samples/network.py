@@ -1,1 +1,82 @@
-"""Pings, interfaces, bonds and NFS."""
+"""Pings, interfaces and bonds."""
+
+from dataclasses import dataclass
+
+from baytop.engine.samples.base import Address, Counter, Fact, HostName, Occurrence, Table, Text
+
+
+@dataclass(frozen=True)
+class PingTarget:
+    name: HostName
+    address: Address = ""
+    note: Text = ""
+    """For a target, why it cannot be pinged. For an offer, what it is."""
+
+
+@dataclass(frozen=True)
+class PingTargets(Fact):
+    kind = "ping_targets"
+    targets: tuple[PingTarget, ...] = ()
+    offers: tuple[PingTarget, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pings(Occurrence):
+    """What became of one target's pings since the last sample."""
+
+    kind = "pings"
+    target: HostName
+    at: float
+    sent_ms_ago: tuple[int, ...] = ()
+    round_trip_us: tuple[int, ...] = ()
+    lost: int = 0
+    recovered: int = 0
+    """How many of these replies had been given up as lost."""
+    silent_ms: int = 0
+    """The age of the oldest ping since the last reply, once it is overdue."""
+
+
+@dataclass(frozen=True)
+class InterfaceCounters(Table):
+    kind = "interface_counters"
+    received_bytes: Counter
+    sent_bytes: Counter
+    errors: Counter
+
+
+@dataclass(frozen=True)
+class Interface:
+    name: Text
+    up: bool = True
+    speed_mbit: int | None = None
+
+
+@dataclass(frozen=True)
+class Interfaces(Fact):
+    kind = "interfaces"
+    interfaces: tuple[Interface, ...] = ()
+
+
+@dataclass(frozen=True)
+class BondMember:
+    name: Text
+    up: bool = True
+    speed_mbit: int | None = None
+    link_failures: int | None = None
+    aggregated: bool = True
+    """False when LACP has left it out."""
+
+
+@dataclass(frozen=True)
+class Bond:
+    name: Text
+    mode: str = ""
+    members: tuple[BondMember, ...] = ()
+    has_partner: bool = True
+    """False when LACP hears nothing from the switch."""
+
+
+@dataclass(frozen=True)
+class Bonds(Fact):
+    kind = "bonds"
+    bonds: tuple[Bond, ...] = ()

@@ -1,1 +1,154 @@
-"""Pools, vdevs and scans."""
+"""ZFS pools, and md and LVM arrays in the same shape."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from baytop.engine.samples.base import Counter, Fact, Gauge, Table, Text
+
+ScanKind = Literal["scrub", "resilver", "rebuild", "expand", "remove"]
+ScanState = Literal["running", "paused", "finished", "canceled"]
+PoolSource = Literal["libzfs", "json", "text", "md"]
+
+
+@dataclass(frozen=True)
+class Vdev:
+    name: Text
+    state: str = ""
+    role: str = "data"
+    """data, log, cache, special, dedup or spare."""
+    read_errors: int | None = None
+    write_errors: int | None = None
+    checksum_errors: int | None = None
+    path: Text = ""
+    was: Text = ""
+    """The last path of a member that is now known only by its GUID."""
+    note: Text = ""
+    resilvering: bool = False
+    deferred: bool = False
+    tolerance: int | None = None
+    """How many members it can lose when whole, where its name does not say."""
+    children: tuple["Vdev", ...] = ()
+
+    def walk(self) -> Iterator["Vdev"]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+
+@dataclass(frozen=True)
+class Pool:
+    name: Text
+    state: str
+    source: PoolSource
+    root: Vdev | None = None
+    """Its children are the top-level vdevs of every role."""
+    status: Text = ""
+    message_id: str = ""
+    data_errors: int | None = None
+    remarks: tuple[Text, ...] = ()
+    not_understood: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class Scan:
+    pool: Text
+    kind: ScanKind
+    state: ScanState
+    vdev: Text = ""
+    started: float | None = None
+    """On the machine's own clock, like `ended`."""
+    ended: float | None = None
+    total: int | None = None
+    scanned: int | None = None
+    issued: int | None = None
+    processed: int | None = None
+    """Bytes repaired, resilvered or rebuilt."""
+    errors: int | None = None
+    rounded: bool = False
+    """The sizes were printed with three digits."""
+    reported_percent: float | None = None
+    reported_eta_s: float | None = None
+    reported_bytes_per_s: float | None = None
+    note: Text = ""
+
+
+@dataclass(frozen=True)
+class Pools(Fact):
+    kind = "pools"
+    family: str
+    """zfs, md or lvm."""
+    pools: tuple[Pool, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return self.family
+
+
+@dataclass(frozen=True)
+class Scans(Fact):
+    kind = "scans"
+    family: str
+    scans: tuple[Scan, ...] = ()
+    at: float = 0.0
+    """When they were read; 0 while none is running, so that nothing is sent."""
+
+    @property
+    def key(self) -> str:
+        return self.family
+
+
+@dataclass(frozen=True)
+class PoolSpace(Fact):
+    kind = "pool_space"
+    pool: Text
+    size_bytes: int | None = None
+    allocated_bytes: int | None = None
+
+    @property
+    def key(self) -> str:
+        return self.pool
+
+
+@dataclass(frozen=True)
+class PoolKstat:
+    pool: Text
+    state: str = ""
+    sync_ms: float | None = None
+    """The longest of the last few transaction groups."""
+
+
+@dataclass(frozen=True)
+class PoolKstats(Fact):
+    """From the kernel's memory, so it answers when `zpool` does not."""
+
+    kind = "pool_kstats"
+    pools: tuple[PoolKstat, ...] = ()
+
+
+@dataclass(frozen=True)
+class Arc(Table):
+    """One row, with an empty key."""
+
+    kind = "arc"
+    hits: Counter
+    misses: Counter
+    size_mib: Gauge
+    max_mib: Gauge
+
+
+@dataclass(frozen=True)
+class VdevLoad(Table):
+    """ZFS's own view of one second, by `pool vdev`."""
+
+    kind = "vdev_load"
+    read_wait_us: Gauge
+    write_wait_us: Gauge
+    pending: Gauge
+    active: Gauge
+
+
+@dataclass(frozen=True)
+class Tunables(Fact):
+    kind = "tunables"
+    values: dict[str, int] = field(default_factory=dict)

@@ -1,1 +1,68 @@
-"""Stress runs."""
+"""Stress runs: what was asked, and how it is going."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from baytop.engine.samples.base import DiskId, Fact, HostName, Text
+
+StressKind = Literal["read", "seek", "survey", "write", "fio", "iperf3", "blink"]
+FIO_PRESETS = ("randread", "randwrite", "read", "write", "mixed")
+LONGEST_RUN = 7 * 86400.0
+
+
+@dataclass(frozen=True)
+class StressPlan:
+    kind: StressKind
+    seconds: float = 30.0
+    disks: tuple[DiskId, ...] = ()
+    region: Literal["start", "middle", "end"] = "start"
+    directory: Text = ""
+    streams: int = 1
+    size_bytes: int = 1 << 30
+    """Of all scratch files together."""
+    preset: str = ""
+    server: HostName = ""
+    port: int = 5201
+
+
+@dataclass(frozen=True)
+class StressRow:
+    """One disk, stream or job."""
+
+    name: Text
+    disk: DiskId = ""
+    transferred_bytes: int = 0
+    operations: int = 0
+    seconds: float = 0.0
+    errors: int = 0
+    bytes_per_s_now: float | None = None
+    alone_bytes_per_s: float | None = None
+    """In a survey; the other figures are then those of all disks together."""
+    p50_ms: float | None = None
+    p99_ms: float | None = None
+    max_ms: float | None = None
+    max_temperature_c: float | None = None
+
+    @property
+    def bytes_per_s(self) -> float | None:
+        return self.transferred_bytes / self.seconds if self.seconds > 0 else None
+
+
+@dataclass(frozen=True)
+class StressRun(Fact):
+    """The latest run. It has no plan before the first."""
+
+    kind = "stress_run"
+    plan: StressPlan | None = None
+    state: Literal["running", "finished", "stopped", "failed"] = "finished"
+    request: int = 0
+    started: float = 0.0
+    ended: float | None = None
+    phase: str = ""
+    reason: Text = ""
+    rows: tuple[StressRow, ...] = ()
+    verdict: tuple[Text, ...] = ()
+    suspects: tuple[Text, ...] = ()
+    """The disk ids, controllers and hubs that a survey blames."""
+    loaded_disks: tuple[DiskId, ...] = ()
+    """The disks that the run keeps busy, directly or through a file system."""

@@ -1,1 +1,120 @@
-"""CPUs, memory and processes."""
+"""CPUs, memory, processes and NFS."""
+
+from dataclasses import dataclass
+
+from baytop.engine.samples.base import Counter, Fact, Gauge, HostName, Table, Text
+
+
+@dataclass(frozen=True)
+class CpuTimes(Table):
+    """Hundredths of a second, by CPU number. `system` includes interrupts."""
+
+    kind = "cpu_times"
+    user: Counter
+    system: Counter
+    iowait: Counter
+    idle: Counter
+
+
+@dataclass(frozen=True)
+class NumaNode:
+    node: int
+    cpus: tuple[int, ...] = ()
+    memory_total_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class NumaLayout(Fact):
+    kind = "numa_layout"
+    nodes: tuple[NumaNode, ...] = ()
+
+
+@dataclass(frozen=True)
+class NumaMemory(Table):
+    """By node number. Misses are pages."""
+
+    kind = "numa_memory"
+    free_mib: Gauge
+    misses: Counter
+
+
+@dataclass(frozen=True)
+class Pressure(Table):
+    """By resource: the time for which some, or all, tasks were stalled on it."""
+
+    kind = "pressure"
+    some_ms: Counter
+    full_ms: Counter
+
+
+@dataclass(frozen=True)
+class DimmSlot:
+    locator: str
+    bank: str = ""
+    size_bytes: int = 0
+    """0 for an empty slot."""
+    speed_mts: int | None = None
+
+
+@dataclass(frozen=True)
+class Dimms(Fact):
+    kind = "dimms"
+    slots: tuple[DimmSlot, ...] = ()
+    fitted_cpus: int | None = None
+    cpu_sockets: int | None = None
+    virtual: bool = False
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+    name: Text
+    read_bytes: int = 0
+    write_bytes: int = 0
+    stuck: bool = False
+    """In uninterruptible sleep at this look and at the one before."""
+    waits_in: str = ""
+
+
+@dataclass(frozen=True)
+class Processes(Fact):
+    """Those that read or wrote most in the last `seconds`, and those that are stuck."""
+
+    kind = "processes"
+    seconds: float = 1.0
+    processes: tuple[Process, ...] = ()
+
+
+@dataclass(frozen=True)
+class NfsServer(Table):
+    """One row, with an empty key."""
+
+    kind = "nfs_server"
+    calls: Counter
+    read_bytes: Counter
+    written_bytes: Counter
+
+
+@dataclass(frozen=True)
+class NfsMount:
+    mountpoint: Text
+    server: HostName
+    export: Text = ""
+
+
+@dataclass(frozen=True)
+class NfsMounts(Fact):
+    kind = "nfs_mounts"
+    mounts: tuple[NfsMount, ...] = ()
+
+
+@dataclass(frozen=True)
+class NfsClient(Table):
+    """By `READ mountpoint` and `WRITE mountpoint`."""
+
+    kind = "nfs_client"
+    operations: Counter
+    transmissions: Counter
+    transferred_bytes: Counter
+    round_trip_ms: Counter
+    execute_ms: Counter

@@ -1,8 +1,0 @@
-"""The Linux sources for md and LVM RAID."""
-
-from baytop.collectors.machine import Machine
-from baytop.collectors.source import Source
-
-
-def create(machine: Machine) -> list[Source]:
-    return []

@@ -1,0 +1,25 @@
+"""Starts baytop's own helper processes."""
+
+import os
+import subprocess
+import sys
+from typing import IO
+
+
+def start_module(
+    module: str, *, own_session: bool = False, stderr: int | IO[bytes] = subprocess.DEVNULL
+) -> "subprocess.Popen[bytes]":
+    """The child talks over its own pipes only, so one that is stuck in the kernel holds no terminal.
+
+    It gets this process's import path and no other, which works from a checkout, a wheel or a zip file.
+    """
+    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path if entry)
+    return subprocess.Popen(
+        [sys.executable, "-S", "-P", "-m", module],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=stderr,
+        # With glibc's default, every thread gets a heap of its own.
+        env={**os.environ, "PYTHONPATH": path, "MALLOC_ARENA_MAX": "1"},
+        start_new_session=own_session,
+    )

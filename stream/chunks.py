@@ -1,0 +1,116 @@
+"""The stream's outer layer: a header, then checksummed chunks. docs/recording-format.md describes it."""
+
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+MAGIC = b"\x89BAYTOP\n"
+FORMAT = 1
+MARKER = b"\xb7\x0b\xa7\xc5"
+KEYFRAME, FRAME, SUMMARY, NOTICE, GOODBYE = b"K", b"F", b"S", b"N", b"B"
+LARGEST_CHUNK = 16 << 20
+"""Bytes, packed or unpacked."""
+
+_HEADER = struct.Struct(">8sH8s")
+_CHECKED = struct.Struct(">cId")
+_CHUNK_HEAD = struct.Struct(">4sIcId")
+HEADER_BYTES = _HEADER.size
+_FREE_TO_UNPACK, _HIGHEST_RATIO = 1 << 20, 200
+
+
+class StreamError(Exception):
+    """The message is for the user."""
+
+
+class Damage(Exception):
+    """One stretch cannot be read; what follows the next keyframe can."""
+
+
+class Chunk(NamedTuple):
+    type: bytes
+    time: float
+    payload: bytes
+
+    def pack(self) -> bytes:
+        checked = _CHECKED.pack(self.type, len(self.payload), self.time) + self.payload
+        return MARKER + zlib.crc32(checked).to_bytes(4) + checked
+
+
+def pack_header(identity: bytes = b"") -> bytes:
+    return _HEADER.pack(MAGIC, FORMAT, identity)
+
+
+def read_header(data: bytes, name: str) -> bytes:
+    """Returns the identity that the parts of one recording share."""
+    if not data:
+        raise StreamError(f"{name} is empty")
+    if not MAGIC.startswith(data[: len(MAGIC)]):
+        raise StreamError(f"{name} is not a baytop recording")
+    if len(data) < HEADER_BYTES:
+        raise StreamError(f"{name} was cut off before its first sample")
+    _, version, identity = _HEADER.unpack_from(data)
+    if version > FORMAT:
+        raise StreamError(f"{name} has format {version} and this baytop reads up to {FORMAT}: update baytop")
+    return bytes(identity)
+
+
+def unpack(decompressor: "zlib._Decompress", payload: bytes) -> bytes:
+    limit = min(LARGEST_CHUNK, max(_FREE_TO_UNPACK, len(payload) * _HIGHEST_RATIO))
+    try:
+        data = decompressor.decompress(payload, limit + 1)
+    except zlib.error as error:
+        raise Damage(str(error)) from error
+    if len(data) > limit:
+        raise StreamError(
+            f"refused: a chunk unpacks beyond the limit of {LARGEST_CHUNK >> 20} MiB, "
+            f"or of {_HIGHEST_RATIO} times its size"
+        )
+    return data
+
+
+class Located(NamedTuple):
+    chunk: Chunk
+    start: int
+    stop: int
+    after_damage: bool
+
+
+class ChunkSplitter:
+    """Finds the sound chunks in bytes that arrive in pieces, and passes over all else."""
+
+    def __init__(self, offset: int = 0) -> None:
+        self._buffer = b""
+        self._offset = offset
+        self._skipped = False
+
+    def feed(self, data: bytes, at_end: bool = False) -> Iterator[Located]:
+        """`at_end` says that no more is coming for now, so a damaged length must not hide later chunks."""
+        buffer, position = self._buffer + data, 0
+        while len(buffer) - position >= _CHUNK_HEAD.size:
+            marker, checksum, kind, length, time = _CHUNK_HEAD.unpack_from(buffer, position)
+            stop = position + _CHUNK_HEAD.size + length
+            if marker == MARKER and length <= LARGEST_CHUNK:
+                if stop > len(buffer):
+                    if not (at_end and _holds_chunk(buffer, position + 1)):
+                        break
+                elif zlib.crc32(buffer[position + 8 : stop]) == checksum and abs(time) < 1e11:
+                    chunk = Chunk(kind, time, buffer[stop - length : stop])
+                    yield Located(chunk, self._offset + position, self._offset + stop, self._skipped)
+                    position, self._skipped = stop, False
+                    continue
+            self._skipped = True
+            found = buffer.find(MARKER, position + 1)
+            position = found if found >= 0 else len(buffer) - len(MARKER) + 1
+        self._buffer = buffer[position:]
+        self._offset += position
+
+
+def _holds_chunk(buffer: bytes, position: int) -> bool:
+    while 0 <= (position := buffer.find(MARKER, position)) <= len(buffer) - _CHUNK_HEAD.size:
+        _, checksum, _, length, _ = _CHUNK_HEAD.unpack_from(buffer, position)
+        stop = position + _CHUNK_HEAD.size + length
+        if stop <= len(buffer) and zlib.crc32(buffer[position + 8 : stop]) == checksum:
+            return True
+        position += 1
+    return False

@@ -1,0 +1,84 @@
+"""Frames as compressed JSON. A segment's frames share one zlib stream, and its tables are differences."""
+
+import json
+import zlib
+from array import array
+from operator import add, sub
+from typing import Any
+
+from baytop.engine.counters import columns_of
+from baytop.engine.plain import from_plain, to_plain
+from baytop.engine.samples.base import KINDS, UNKNOWN, Column, Frame, Sample, Table
+from baytop.stream.chunks import Damage, unpack
+
+_FLUSH_TAIL = b"\x00\x00\xff\xff"  # ends every flush, so it is left out
+to_json = json.JSONEncoder(separators=(",", ":")).encode
+
+
+class SegmentEncoder:
+    def __init__(self) -> None:
+        self._compressor = zlib.compressobj(6, wbits=-15)
+        self._tables: dict[str, Table] = {}
+
+    def encode(self, frame: Frame) -> bytes:
+        samples = [
+            [sample.kind, self._table(sample, frame.time) if isinstance(sample, Table) else to_plain(sample)]
+            for sample in frame.samples
+        ]
+        text = to_json({"wall": round(frame.wall - frame.time, 3), "samples": samples})
+        packed = self._compressor.compress(text.encode()) + self._compressor.flush(zlib.Z_SYNC_FLUSH)
+        return packed.removesuffix(_FLUSH_TAIL)
+
+    def _table(self, table: Table, time: float) -> dict[str, Any]:
+        last, self._tables[table.kind] = self._tables.get(table.kind), table
+        plain: dict[str, Any] = {"age_ms": round((time - table.at) * 1000)}
+        if last is None or last.keys != table.keys:
+            plain["keys"], last = table.keys, None
+        for name, column in columns_of(type(table)).items():
+            cells = getattr(table, name)
+            if last is not None and column is Column.COUNTER:
+                cells = list(map(sub, cells, getattr(last, name)))
+            plain[name] = cells if any(cells) else 0
+        return plain
+
+
+class SegmentDecoder:
+    def __init__(self) -> None:
+        self._decompressor = zlib.decompressobj(wbits=-15)
+        self._tables: dict[str, Table] = {}
+        self._first = True
+
+    def decode(self, time: float, payload: bytes) -> Frame:
+        text = unpack(self._decompressor, payload + _FLUSH_TAIL)
+        keyframe, self._first = self._first, False
+        try:
+            plain = json.loads(text)
+            wall = round(time + from_plain(float, plain["wall"]), 3)
+            if not 0 <= wall < 1e11:
+                raise ValueError("the time is out of range")
+            samples = [self._sample(KINDS[kind], data, time) for kind, data in plain["samples"] if kind in KINDS]
+        except (ValueError, TypeError, LookupError, OverflowError, AttributeError, RecursionError) as error:
+            raise Damage(str(error)) from error
+        return Frame(time, wall, samples, keyframe)
+
+    def _sample(self, kind: type[Sample], plain: dict[str, Any], time: float) -> Sample:
+        if not issubclass(kind, Table):
+            return from_plain(kind, plain)
+        last = None if "keys" in plain else self._tables[kind.kind]
+        keys = last.keys if last else from_plain(tuple[str, ...], plain["keys"])
+        columns: dict[str, Any] = {}
+        for name, column in columns_of(kind).items():
+            cells = plain.get(name)
+            before = getattr(last, name) if last and column is Column.COUNTER else None
+            if cells is None:
+                cells = [UNKNOWN] * len(keys)
+            elif cells == 0:
+                cells = [0] * len(keys) if before is None else before
+            elif type(cells) is not list or len(array("q", cells)) != len(keys):
+                raise ValueError(f"{kind.kind}.{name} does not fit its keys")
+            elif before is not None:
+                cells = list(map(add, cells, before))
+            columns[name] = cells
+        at = round(time - from_plain(int, plain["age_ms"]) / 1000, 3)
+        table = self._tables[kind.kind] = kind(at, keys, **columns)
+        return table

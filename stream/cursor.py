@@ -1,0 +1,58 @@
+"""A place in a stream, and the state there."""
+
+from bisect import bisect_right
+from collections import deque
+
+from baytop.engine.state import State
+from baytop.stream.chunks import Chunk, Damage
+from baytop.stream.codec import SegmentDecoder
+from baytop.stream.overview import Overview
+from baytop.stream.store import Segment, Store
+
+
+class Cursor:
+    def __init__(self, store: Store, segment: Segment | None = None) -> None:
+        self.state = State()
+        self.met_damage = False
+        self._store = store
+        self._segment = segment
+        self._decoder: SegmentDecoder | None = SegmentDecoder()
+        self._fetched = 0
+        self._ahead: deque[Chunk] = deque()
+
+    @classmethod
+    def at(cls, store: Store, overview: Overview, time: float) -> "Cursor":
+        """Warms up on the minute before, so that rates, percentiles and detectors are ready."""
+        segments = store.segments
+        index = max(0, bisect_right(segments, time, key=lambda segment: segment.start) - 1)
+        cursor = cls(store, segments[max(0, index - 1)])
+        cursor.advance(segments[index].start)
+        overview.restore(cursor.state)
+        cursor.advance(time)
+        return cursor
+
+    def advance(self, until: float = float("inf")) -> bool:
+        frames = self.state.frames
+        while (self._ahead or self._fetch()) and self._ahead[0].time <= until:
+            chunk = self._ahead.popleft()
+            try:
+                if self._decoder:
+                    self.state.apply(self._decoder.decode(chunk.time, chunk.payload))
+            except Damage:
+                self._decoder, self.met_damage = None, True
+        return self.state.frames != frames
+
+    def next_time(self) -> float | None:
+        return self._ahead[0].time if self._ahead or self._fetch() else None
+
+    def _fetch(self) -> bool:
+        segments = self._store.segments
+        if self._segment is None or len(self._segment) <= self._fetched:
+            number = self._segment.number if self._segment else -1
+            index = bisect_right(segments, number, key=lambda segment: segment.number)
+            if index == len(segments):
+                return False
+            self._segment, self._decoder, self._fetched = segments[index], SegmentDecoder(), 0
+        self._ahead.extend(self._segment.chunks(self._fetched))
+        self._fetched += len(self._ahead)
+        return bool(self._ahead)

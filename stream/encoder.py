@@ -1,0 +1,59 @@
+"""Turns frames into chunks: a keyframe to begin each minute, and a summary to end it."""
+
+from baytop.engine.counters import columns_of
+from baytop.engine.samples.base import Column, Frame, Sample, Table
+from baytop.engine.state import State
+from baytop.stream.chunks import FRAME, KEYFRAME, Chunk
+from baytop.stream.codec import SegmentEncoder
+from baytop.stream.summary import Summary
+
+SEGMENT_SECONDS = 60.0
+
+
+class StreamEncoder:
+    def __init__(self) -> None:
+        self.state = State(history_seconds=2 * SEGMENT_SECONDS)
+        self._segment: SegmentEncoder | None = None
+        self._segment_start = 0.0
+        self._counters: dict[str, Table] = {}
+        self._cut = False
+
+    def encode(self, frame: Frame) -> list[Chunk]:
+        state, chunks = self.state, []
+        if state.frames and frame.time <= state.time:
+            return []
+        if self._segment and (self._cut or state.time - self._segment_start >= SEGMENT_SECONDS - 0.05):
+            chunks += self.finish()
+        if self._segment is None and state.frames:
+            restated: list[Sample] = [*state.facts, *self._counters.values()]
+            chunks.append(self._begin(Frame(state.time, state.wall, restated, keyframe=True)))
+        if self._segment is None:
+            chunks.append(self._begin(frame))
+        else:
+            chunks.append(Chunk(FRAME, frame.time, self._segment.encode(frame)))
+        self.skip(frame)
+        return chunks
+
+    def skip(self, frame: Frame) -> None:
+        """Take in a frame without writing it. Later keyframes restate what it said."""
+        self.state.apply(frame)
+        for sample in frame.samples:
+            if isinstance(sample, Table) and Column.COUNTER in columns_of(type(sample)).values():
+                self._counters[sample.kind] = sample
+
+    def cut(self) -> None:
+        """Begin a new segment with the next frame, for a reader that has lost its place."""
+        self._cut = True
+
+    def finish(self) -> list[Chunk]:
+        if self._segment is None:
+            return []
+        state, start = self.state, self._segment_start
+        self._segment, self._cut = None, False
+        findings = tuple(found for found in state.findings.all if found.end is None or found.end >= start)
+        peaks = state.history.peaks_since(start)
+        return [Summary(start, state.time, state.wall, peaks, state.log.take_changed(), findings).to_chunk()]
+
+    def _begin(self, keyframe: Frame) -> Chunk:
+        self._segment, self._segment_start = SegmentEncoder(), keyframe.time
+        return Chunk(KEYFRAME, keyframe.time, self._segment.encode(keyframe))

@@ -1,0 +1,54 @@
+"""What passes between a viewer and a sampler besides frames."""
+
+import json
+from dataclasses import dataclass, field
+
+from baytop.engine.commands import COMMANDS, Command
+from baytop.engine.plain import from_plain, to_plain
+from baytop.engine.samples.session import Notice
+from baytop.engine.settings import Settings
+from baytop.stream.chunks import GOODBYE, NOTICE, Chunk
+from baytop.stream.codec import to_json
+
+PROTOCOL = 1
+
+
+@dataclass(frozen=True)
+class Hello:
+    """The viewer's first line."""
+
+    protocol: int
+    settings: Settings = field(default_factory=Settings)
+    clock_start: float | None = None
+    """Continues the steady clock of an earlier sampler."""
+
+    def to_line(self) -> bytes:
+        return to_json(to_plain(self)).encode() + b"\n"
+
+
+def command_line(command: Command) -> bytes:
+    return to_json([command.kind, to_plain(command)]).encode() + b"\n"
+
+
+def read_command(line: bytes) -> Command:
+    """Raises ValueError."""
+    match json.loads(line):
+        case [str(kind), data] if kind in COMMANDS:
+            return from_plain(COMMANDS[kind], data)
+    raise ValueError("this sampler does not know that command; update baytop on both machines")
+
+
+def notice_chunk(notice: Notice) -> Chunk:
+    return Chunk(NOTICE, 0.0, to_json(to_plain(notice)).encode())
+
+
+def goodbye_chunk(lines: list[str]) -> Chunk:
+    return Chunk(GOODBYE, 0.0, to_json(lines).encode())
+
+
+def read_notice(chunk: Chunk) -> Notice:
+    return from_plain(Notice, json.loads(chunk.payload))
+
+
+def read_goodbye(chunk: Chunk) -> list[str]:
+    return from_plain(list[str], json.loads(chunk.payload))

@@ -1,0 +1,43 @@
+"""Keeps a Prometheus text file for node_exporter's textfile collector."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.engine.prometheus import render_metrics
+from baytop.engine.samples.base import Sample
+from baytop.engine.state import State
+
+_EVERY = 10.0
+
+
+class MetricsFile(Source):
+    name = "metrics file"
+    period = 3600.0
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._text = ""
+        self._rendered_at = float("-inf")
+
+    def observe(self, state: State) -> None:
+        if state.frames <= 3 or state.findings.raised or state.time - self._rendered_at >= _EVERY:
+            self._text, self._rendered_at = render_metrics(state), state.time
+            self.machine.wake(self.name)
+
+    def read(self) -> Iterable[Sample]:
+        path = self.machine.settings.metrics_file
+        draft = f"{path}.{os.getpid()}.tmp"  # renamed into place, so that no scrape sees half a file
+        try:
+            with open(draft, "x", encoding="utf-8", errors="replace") as file:
+                os.fchmod(file.fileno(), 0o644)
+                file.write(self._text)
+            os.replace(draft, path)
+        except OSError as error:
+            with contextlib.suppress(OSError):
+                os.unlink(draft)
+            raise Unavailable(f"cannot write {path}: {error.strerror}") from error
+        return ()

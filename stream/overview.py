@@ -1,0 +1,76 @@
+"""The whole of a stream at a glance, from its summaries, in bounded memory."""
+
+from bisect import bisect_left
+from dataclasses import replace
+
+from baytop.engine.findings.finding import Finding
+from baytop.engine.history import History
+from baytop.engine.log import EventLog, LogEntry
+from baytop.engine.state import State
+from baytop.stream.summary import Summary
+
+_MOST_ROWS = 1500
+_MOST_FINDINGS = 1000
+
+
+class Overview:
+    def __init__(self) -> None:
+        self.history = History()
+        self.start: float | None = None
+        self._log = EventLog()
+        self._unmerged: list[LogEntry] = []
+        self._findings: dict[tuple[str, str, float | None], Finding] = {}
+        self._clock_times: list[float] = []
+        self._clock_offsets: list[float] = []
+
+    def add(self, summary: Summary) -> None:
+        if self.start is None:
+            self.start = summary.start
+        self.history.begin(summary.start, summary.end)
+        for metric, values in summary.peaks.items():
+            self.history.put(metric, values)
+        self._coarsen(summary.end, summary.end - self.start)
+        self._unmerged += summary.log
+        if len(self._unmerged) > 1000:
+            self._merge_log()
+        # One that the summary leaves out has ended, as happens when the sampler is restarted.
+        for key, known in self._findings.items():
+            if known.end is None:
+                self._findings[key] = replace(known, end=summary.start)
+        self._findings |= {(found.kind, found.subject, found.start): found for found in summary.findings}
+        while len(self._findings) > _MOST_FINDINGS:
+            del self._findings[next(iter(self._findings))]
+        offset = summary.wall - summary.end
+        if self._clock_offsets and abs(offset - self._clock_offsets[-1]) < 1:
+            self._clock_times[-1] = summary.end
+        else:
+            self._clock_times.append(summary.end)
+            self._clock_offsets.append(offset)
+
+    def wall(self, time: float) -> float | None:
+        index = bisect_left(self._clock_times, time)
+        return time + self._clock_offsets[index] if index < len(self._clock_times) else None
+
+    def restore(self, state: State) -> None:
+        """Give a state that began in mid-stream the log and the findings that it missed."""
+        if self.start is None:
+            return
+        self._merge_log()
+        now = state.time
+        state.started = min(state.started, self.start)
+        state.log.merge(entry for entry in self._log.entries if entry.time <= now)
+        state.findings.restore(
+            found if found.end is None or found.end <= now else replace(found, end=None)
+            for found in self._findings.values()
+            if (found.start or 0.0) <= now
+        )
+
+    def _merge_log(self) -> None:
+        self._log.merge(self._unmerged)
+        self._unmerged = []
+
+    def _coarsen(self, now: float, span: float) -> None:
+        tracks = self.history.tracks
+        for metric, track in tracks.items():
+            if len(track.ends) > _MOST_ROWS:
+                tracks[metric] = track.coarsened(before=now - 6 * 3600, width=60 * (span // 36000 + 1))

@@ -1,0 +1,139 @@
+"""The part of a `Feed` that live, remote and recorded streams share: the playhead and the past."""
+
+import time
+from collections.abc import Sequence
+
+from baytop.engine.feed import Playback
+from baytop.engine.findings.finding import Finding
+from baytop.engine.history import History
+from baytop.engine.log import LogEntry
+from baytop.engine.state import State
+from baytop.stream.chunks import Damage
+from baytop.stream.cursor import Cursor
+from baytop.stream.overview import Overview
+from baytop.stream.store import Segment, Store
+from baytop.stream.summary import Summary
+
+_LONGEST_FINE_RANGE = 16 * 60.0
+_CACHED_SEGMENTS = 20
+_SEEK_INSTEAD = 150.0
+_LONGEST_PAUSE_PLAYED = 5.0
+
+
+class Player:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._overview = Overview()
+        self._met_damage = False
+        self._take_summaries()
+        segments = store.segments
+        self._head = Cursor.at(store, self._overview, segments[-1].end) if segments else Cursor(store)
+        self._view: Cursor | None = None
+        """None while following the head."""
+        self._position = 0.0
+        self._paused = False
+        self._speed = 1.0
+        self._moved_at = 0.0
+        self._histories: dict[tuple[int, int], History] = {}
+
+    @property
+    def state(self) -> State:
+        return (self._view or self._head).state
+
+    @property
+    def newest(self) -> State:
+        return self._head.state
+
+    def describe(self, live: bool, title: str = "", problem: str = "") -> Playback:
+        segments, head = self._store.segments, self._head.state
+        earliest = segments[0].start if segments else 0.0
+        start = earliest if self._overview.start is None else min(earliest, self._overview.start)
+        if not problem and (self._met_damage or self._head.met_damage):
+            problem = "part of the stream is damaged and was left out"
+        following = self._view is None
+        return Playback(live, following, self._paused, self._speed, start, head.time, earliest, title, problem)
+
+    def poll(self) -> bool:
+        self._take_summaries()
+        changed = self._head.advance()
+        if self._view is None or self._paused:
+            return changed and self._view is None
+        now = time.monotonic()
+        self._position += (now - self._moved_at) * self._speed
+        self._moved_at = now
+        upcoming = self._view.next_time()
+        if upcoming is None:
+            self.follow()
+            return True
+        if upcoming - self._position > _LONGEST_PAUSE_PLAYED * self._speed:
+            self._position = upcoming
+        return self._move_view(self._position)
+
+    def seek(self, time: float) -> None:
+        if segments := self._store.segments:
+            self._position = min(max(time, segments[0].start), self._head.state.time)
+            self._paused = True
+            self._move_view(self._position)
+
+    def pause(self) -> None:
+        if self._view is None:
+            self.seek(self._head.state.time)
+        self._paused = self._view is not None
+
+    def play(self, speed: float = 1.0) -> None:
+        self._paused, self._speed, self._moved_at = False, speed, time.monotonic()
+
+    def follow(self) -> None:
+        self._view, self._paused, self._speed = None, False, 1.0
+
+    def events(self) -> Sequence[LogEntry]:
+        return self._head.state.log.entries
+
+    def findings(self) -> Sequence[Finding]:
+        return self._head.state.findings.all
+
+    def wall(self, time: float) -> float:
+        return self._overview.wall(time) or self._head.state.wall_at(time)
+
+    def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
+        head, segments = self._head.state, self._store.segments
+        histories = [head.history]
+        if start < head.history_start:
+            older = [s for s in segments if s.end > start and s.start < min(end, head.history_start)]
+            if end - start > _LONGEST_FINE_RANGE or not segments or end < segments[0].start:
+                histories.append(self._overview.history)
+            else:
+                histories += map(self._history_of, older)
+        rows = [history.series(metric, key, start, end, buckets) for history in histories]
+        if len(rows) == 1:
+            return rows[0]
+        return [
+            max((value for value in values if value is not None), default=None)
+            for values in zip(*rows, strict=True)
+        ]
+
+    def _move_view(self, time: float) -> bool:
+        view = self._view
+        if view and 0 <= time - view.state.time <= _SEEK_INSTEAD:
+            return view.advance(time)
+        self._view = Cursor.at(self._store, self._overview, time)
+        return True
+
+    def _take_summaries(self) -> None:
+        for chunk in self._store.take_summaries():
+            try:
+                self._overview.add(Summary.from_chunk(chunk))
+            except Damage:
+                self._met_damage = True
+
+    def _history_of(self, segment: Segment) -> History:
+        key = (segment.number, len(segment))
+        history = self._histories.pop(key, None)
+        if history is None:
+            cursor = Cursor(self._store, segment)
+            cursor.advance(segment.end)
+            history = cursor.state.history
+        self._histories[key] = history
+        if len(self._histories) > _CACHED_SEGMENTS:
+            del self._histories[next(iter(self._histories))]
+        return history

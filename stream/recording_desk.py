@@ -1,0 +1,53 @@
+"""Starts and stops the recording of one stream, and says how it is going."""
+
+from collections.abc import Callable
+
+from baytop.engine.commands import StartRecording, StopRecording
+from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.stream.chunks import Chunk
+from baytop.stream.recorder import Recorder
+from baytop.stream.store import Ring
+
+
+class RecordingDesk:
+    """`add` and `handle` must not run at the same time."""
+
+    def __init__(self, ring: Ring | None, notify: Callable[[Notice], None]) -> None:
+        self.recorder: Recorder | None = None
+        self._ring = ring
+        self._notify = notify
+        self._started = 0.0
+
+    @property
+    def status(self) -> RecordingStatus:
+        recorder = self.recorder
+        if recorder is None or recorder.failure:
+            return RecordingStatus()
+        return RecordingStatus(recorder.path, self._started, recorder.problem)
+
+    def add(self, chunk: Chunk, after_damage: bool = False) -> None:
+        if self._ring:
+            self._ring.add(chunk, after_damage)
+        if self.recorder and not self.recorder.failure:
+            self.recorder.add(chunk)
+
+    def handle(self, command: StartRecording | StopRecording, now: float) -> None:
+        path = self.status.path
+        if isinstance(command, StopRecording):
+            self.close()
+            message = f"recording saved to {path}" if path else "nothing is being recorded"
+            self._notify(Notice(message, bool(path), command.request))
+        elif path:
+            self._notify(Notice(f"already recording to {path}", False, command.request))
+        else:
+            self._started = now
+            self.recorder = Recorder(command, self._ring.everything() if self._ring else [], self._notify)
+
+    def close(self, wait: float = 0.0) -> str:
+        """Returns a line for the user, if there was a recording."""
+        status, recorder, self.recorder = self.status, self.recorder, None
+        if recorder is None or not status.path:
+            return ""
+        if recorder.close(wait):
+            return f"recording saved to {status.path}"
+        return f"the end of the recording is missing: {recorder.problem or f'{status.path} does not answer'}"

@@ -1,0 +1,168 @@
+"""The sampler's main loop: wake the sources, gather a frame, obey commands. It waits on none of them."""
+
+import contextlib
+import os
+import queue
+import resource
+import time
+from collections import deque
+from collections.abc import Callable
+
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.engine.commands import AddNote, Command, Heartbeat, Quit, StartRecording, StopRecording
+from baytop.engine.samples.base import Fact, Frame, Sample, Table
+from baytop.engine.samples.bays import BayLayout, Labels
+from baytop.engine.samples.session import Event, Host, Notice
+from baytop.engine.version import VERSION
+from baytop.stream.chunks import Chunk
+from baytop.stream.encoder import StreamEncoder
+from baytop.stream.recording_desk import RecordingDesk
+from baytop.stream.store import Ring
+from baytop.stream.worker import Worker
+
+_GRACE, _FIRST_GRACE = 0.1, 0.25
+"""Seconds that a frame waits for the reads that were started for it."""
+_EXIT_WAIT = 0.5
+
+
+class Sampler:
+    def __init__(
+        self,
+        machine: Machine,
+        sources: list[Source],
+        on_chunk: Callable[[Chunk], None] = lambda chunk: None,
+        on_notice: Callable[[Notice], None] = lambda notice: None,
+        keep_history: bool = True,
+    ) -> None:
+        self.machine = machine
+        self.encoder = StreamEncoder()
+        self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        """Safe to put into from any thread, and from a signal handler."""
+        self._ring = Ring() if keep_history else None
+        self.desk = RecordingDesk(self._ring, on_notice)
+        self._on_chunk, self._on_notice = on_chunk, on_notice
+        self._pending: deque[Sample] = deque()
+        self._recording_problem = ""
+        _raise_descriptor_limit()
+        self._workers = {source.name: Worker(source) for source in sources}
+        machine.emit, machine.wake = self._emit, self._wake
+        self._introduce()
+
+    def run(self, seconds: float = float("inf"), after_frame: Callable[[], None] = lambda: None) -> list[str]:
+        """Until `Quit`. Returns what the user should read on leaving."""
+        interval, epoch = self.machine.settings.interval, self.machine.clock.epoch
+        state = self.encoder.state
+        while True:
+            self._take_frame()
+            after_frame()
+            if state.time - state.started >= seconds - min(interval, 1.0) / 3:
+                break
+            if not self._obey_until(epoch + ((time.monotonic() - epoch) // interval + 1) * interval):
+                break
+        return self._leave()
+
+    def _introduce(self) -> None:
+        settings, system = self.machine.settings, os.uname()
+        privileged = os.geteuid() == 0
+        platform, interval, read_only = self.machine.platform, settings.interval, settings.read_only
+        self._emit(Host(system.nodename, platform, system.release, VERSION, interval, privileged, read_only))
+        layouts = [BayLayout(name, it.rows, it.columns, it.label) for name, it in settings.enclosures.items()]
+        self._emit(Labels(tuple(settings.labels.items()), tuple(layouts)))
+
+    def _emit(self, sample: Sample) -> None:
+        if isinstance(sample, Notice):
+            self._on_notice(sample)
+        elif not isinstance(sample, Fact) or self.machine.facts.put(sample):
+            self._pending.append(sample)
+
+    def _wake(self, name: str) -> None:
+        if worker := self._workers.get(name):
+            worker.wake()
+
+    def _take_frame(self) -> None:
+        state, now = self.encoder.state, time.monotonic()
+        started = [worker for worker in self._workers.values() if worker.start_if_due(now)]
+        grace = min(_GRACE if state.frames else _FIRST_GRACE, self.machine.settings.interval / 3)
+        for worker in started:
+            if worker.source.period == 0 or not state.frames:
+                worker.idle.wait(max(0.0, now + grace - time.monotonic()))
+        for worker in self._workers.values():
+            if status := worker.status(now):
+                self._emit(status)
+        self._report_recording()
+        self._publish()
+        for worker in self._workers.values():
+            worker.source.observe(state)
+        if self._ring:
+            self._ring.take_summaries()
+
+    def _publish(self) -> None:
+        samples = [self._pending.popleft() for _ in range(len(self._pending))]
+        samples.sort(key=lambda sample: (not isinstance(sample, Table), isinstance(sample, Table) and sample.kind))
+        self._send(self.encoder.encode(Frame(self.machine.clock.now(), round(time.time(), 3), samples)))
+
+    def _send(self, chunks: list[Chunk]) -> None:
+        for chunk in chunks:
+            self.desk.add(chunk)
+            self._on_chunk(chunk)
+
+    def _report_recording(self) -> None:
+        status = self.desk.status
+        self._emit(status)
+        if bool(status.problem) != bool(self._recording_problem):
+            message = status.problem or "the recording is being written again"
+            self._emit(Event(self.machine.clock.now(), "baytop", message, "warning" if status.problem else "info"))
+            self._on_notice(Notice(message, ok=not status.problem))
+        self._recording_problem = status.problem
+
+    def _obey_until(self, deadline: float) -> bool:
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                command = self.commands.get(timeout=left)
+            except queue.Empty:
+                break
+            if isinstance(command, Quit):
+                return False
+            self._obey(command)
+        return True
+
+    def _obey(self, command: Command) -> None:
+        machine, now = self.machine, self.machine.clock.now()
+        machine.viewer_seen = now
+        if isinstance(command, Heartbeat):
+            return
+        if command.acts_on_machine and machine.settings.read_only:
+            self._emit(Notice("refused: baytop was started with --read-only", False, command.request))
+        elif isinstance(command, StartRecording | StopRecording):
+            self.desk.handle(command, now)
+        elif isinstance(command, AddNote):
+            self._emit(Event(now if command.time is None else command.time, "note", command.text))
+            self._emit(Notice("note added", request=command.request))
+        else:
+            for worker in self._workers.values():
+                if isinstance(command, worker.source.commands):
+                    worker.source.handle(command)
+
+    def _leave(self) -> list[str]:
+        lines = [line for worker in self._workers.values() for line in worker.source.close()]
+        self.machine.programs.stop_all()
+        self._pending = deque(sample for sample in self._pending if not isinstance(sample, Table))
+        if self._pending:
+            self._publish()
+        self._send(self.encoder.finish())
+        lines.append(self.desk.close(wait=2 * _EXIT_WAIT))
+        lines += [
+            f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"
+            for name, pid in self.machine.programs.survivors(_EXIT_WAIT)
+        ]
+        return [line for line in lines if line]
+
+
+def _raise_descriptor_limit() -> None:
+    """Children inherit it: hung probes and stress runs need a descriptor for each disk."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
+    if soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

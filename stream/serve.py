@@ -1,0 +1,74 @@
+"""The sampler as a viewer's child: commands come on standard input, and the stream goes out."""
+
+import json
+import os
+import signal
+import sys
+import threading
+from dataclasses import replace
+
+from baytop.collectors.machine import Clock, Machine
+from baytop.engine.commands import Quit
+from baytop.engine.plain import from_plain
+from baytop.engine.samples.session import Notice
+from baytop.stream.chunks import KEYFRAME, Chunk, pack_header
+from baytop.stream.messages import PROTOCOL, Hello, goodbye_chunk, notice_chunk, read_command
+from baytop.stream.outlet import Outlet
+from baytop.stream.sampler import Sampler
+from baytop.stream.sources import create_sources
+
+_LONGEST_BACKLOG = 600
+
+
+class _Viewer:
+    """A viewer that lags gets a gap, and then a keyframe."""
+
+    def __init__(self, hello: Hello, outlet: Outlet) -> None:
+        self._outlet = outlet
+        self._lagging = False
+        client = hello.settings.ssh_client or os.environ.get("SSH_CONNECTION", "").partition(" ")[0]
+        machine = Machine(replace(hello.settings, ssh_client=client), Clock(hello.clock_start))
+        self.sampler = Sampler(machine, create_sources(machine), self._send, self._notify)
+
+    def listen(self) -> None:
+        for line in sys.stdin.buffer:
+            try:
+                self.sampler.commands.put(read_command(line))
+            except ValueError as error:
+                self._notify(Notice(str(error), ok=False))
+        self.sampler.commands.put(Quit())
+
+    def _send(self, chunk: Chunk) -> None:
+        if self._outlet.backlog > _LONGEST_BACKLOG:
+            self._lagging = True
+        elif self._lagging and chunk.type != KEYFRAME:
+            self.sampler.encoder.cut()
+        else:
+            self._lagging = False
+            self._outlet.put(chunk.pack())
+
+    def _notify(self, notice: Notice) -> None:
+        if self._outlet.backlog <= _LONGEST_BACKLOG:
+            self._outlet.put(notice_chunk(notice).pack())
+
+
+def main() -> None:
+    outlet = Outlet(os.dup(1))
+    os.dup2(2, 1)  # a stray print must not reach the stream
+    outlet.put(pack_header())
+    hello = from_plain(Hello, json.loads(sys.stdin.buffer.readline()))
+    if hello.protocol != PROTOCOL:
+        lines = [f"the sampler speaks protocol {PROTOCOL} and the viewer {hello.protocol}: update the older"]
+    else:
+        viewer = _Viewer(hello, outlet)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, lambda *_: viewer.sampler.commands.put(Quit()))
+        threading.Thread(target=viewer.listen, name="commands", daemon=True).start()
+        lines = viewer.sampler.run()
+    outlet.put(goodbye_chunk(lines).pack())
+    outlet.drain(1.0)
+    os._exit(0)  # a normal exit would wait for threads that are stuck on a disk
+
+
+if __name__ == "__main__":
+    main()

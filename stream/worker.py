@@ -1,0 +1,78 @@
+"""Runs one source on a thread of its own, with at most one read outstanding."""
+
+import contextlib
+import threading
+import time
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.source import Source
+from baytop.engine.samples.session import SourceStatus
+from baytop.engine.units import format_duration
+
+_RETRY_UNAVAILABLE, _RETRY_FAILED = 15.0, 3.0
+_ASK_WHY_EVERY = 5.0
+
+
+class Worker:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.idle = threading.Event()
+        self.idle.set()
+        self._wanted = threading.Event()
+        self._outcome: SourceStatus | None = None
+        self._began = self._retry_at = float("-inf")
+        self._last_answer: float | None = None
+        self._reason = ""
+        self._asker: threading.Thread | None = None
+        self._asked = float("-inf")
+        threading.Thread(target=self._run, name=source.name, daemon=True).start()
+
+    def wake(self) -> None:
+        self._wanted.set()
+
+    def start_if_due(self, now: float) -> bool:
+        if not self.idle.is_set() or now < max(self._began + self.source.period - 0.05, self._retry_at):
+            return False
+        self._began = now
+        self.idle.clear()
+        self._wanted.set()
+        return True
+
+    def status(self, now: float) -> SourceStatus | None:
+        """None until the first read ends or is overdue."""
+        if self.idle.is_set() or now - self._began < self.source.patience:
+            return self._outcome
+        if now - self._asked > _ASK_WHY_EVERY and not (self._asker and self._asker.is_alive()):
+            self._asked = now
+            self._asker = threading.Thread(target=self._ask_why, daemon=True)
+            self._asker.start()
+        detail = f"no answer for {format_duration(now - self._began)}" + (self._reason and f": {self._reason}")
+        return SourceStatus(self.source.name, "stale", detail, self._last_answer)
+
+    def _ask_why(self) -> None:
+        with contextlib.suppress(Exception):
+            self._reason = self.source.waiting_on()
+
+    def _run(self) -> None:
+        source = self.source
+        while self._wanted.wait():
+            self._wanted.clear()
+            if self.idle.is_set():
+                self._began = time.monotonic()
+                self.idle.clear()
+            try:
+                for sample in source.read():
+                    source.machine.emit(sample)
+            except Unavailable as lack:
+                self._fail(str(lack), _RETRY_UNAVAILABLE)
+            except Exception as error:  # whatever one source does, the others go on
+                self._fail(f"failed: {type(error).__name__}: {error}"[:200], _RETRY_FAILED)
+            else:
+                self._outcome = SourceStatus(source.name, "ok", source.detail)
+                self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
+            self._reason = ""
+            self.idle.set()
+
+    def _fail(self, detail: str, retry_after: float) -> None:
+        self._outcome = SourceStatus(self.source.name, "unavailable", detail)
+        self._retry_at = time.monotonic() + retry_after
