@@ -3,3 +3,7 @@
 
 class Unavailable(Exception):
     """The message is one line for the user: what is lacking, and how to get it."""
+
+    def __init__(self, message: str, retry_after: float = 10.0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -46,13 +47,28 @@ class Machine:
         """Asks for a source to be read now, from any thread."""
         self.viewer_seen: float | None = None
         """When a viewer last showed life, on `clock`; None if there has never been one."""
+        self.disks: list[Disk] = []
+        """The selected disks that are present. The list is replaced when they change, never altered."""
+        self._listed = threading.Event()
         self._prefix = settings.root.rstrip("/")
 
     @property
-    def disks(self) -> list[Disk]:
-        """The selected disks that are present."""
-        inventory = self.facts.get(Inventory)
-        return [disk for disk in inventory.disks if disk.present and disk.selected] if inventory else []
+    def is_real(self) -> bool:
+        return not self._prefix
+
+    def wait_for_disks(self) -> list[Disk]:
+        """`disks`, once they have first been listed."""
+        self._listed.wait()
+        return self.disks
+
+    def disks_changed(self) -> None:
+        """Called by the source that lists the disks, after it has given a new inventory."""
+        inventory = self.facts.get(Inventory) or Inventory()
+        self.disks = [disk for disk in inventory.disks if disk.present and disk.selected]
+        if self._listed.is_set():
+            for name in ("bays", "controllers", "links", "lvm", "smart", "usb"):
+                self.wake(name)
+        self._listed.set()
 
     @property
     def state_folder(self) -> Path:

@@ -114,6 +114,9 @@ class Programs:
             self._helpers = [helper for helper in self._helpers if helper[1].poll() is None]
             self._helpers.append((name, process))
 
+    def helper_name(self, pid: int) -> str:
+        return next((name for name, process in self._helpers if process.pid == pid), "")
+
     def stop_all(self) -> None:
         with self._lock:
             self._stopped = True

@@ -47,6 +47,8 @@ class Disks:
         self.by_controller: dict[str, list[DiskState]] = {}
         self.revision = 0
         """Grows whenever the inventory changes."""
+        self.worst_latency_ms = 0.0
+        """Of the probes and awaits in the latest frame."""
         self._inventory: Inventory | None = None
         self._increases = Increases[DiskCounters]()
         self._counted_at = 0.0
@@ -216,6 +218,7 @@ class Disks:
         for metric, values in ((metrics.LATENCY_MS, latency), (metrics.AWAIT_MS, awaits)):
             values[metrics.HOST] = max(values.values())
             state.history.put(metric, values)
+        self.worst_latency_ms = max(latency[metrics.HOST], awaits[metrics.HOST])
         for metric, values in ((metrics.READ_BYTES, reads), (metrics.WRITE_BYTES, writes)):
             values[metrics.HOST] = _known_sum(values.values())
             state.history.put(metric, values)

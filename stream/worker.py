@@ -9,7 +9,7 @@ from baytop.collectors.source import Source
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.units import format_duration
 
-_RETRY_UNAVAILABLE, _RETRY_FAILED = 15.0, 3.0
+_RETRY_FAILED = 3.0
 _ASK_WHY_EVERY = 5.0
 
 
@@ -64,7 +64,7 @@ class Worker:
                 for sample in source.read():
                     source.machine.emit(sample)
             except Unavailable as lack:
-                self._fail(str(lack), _RETRY_UNAVAILABLE)
+                self._fail(str(lack), lack.retry_after)
             except Exception as error:  # whatever one source does, the others go on
                 self._fail(f"failed: {type(error).__name__}: {error}"[:200], _RETRY_FAILED)
             else:

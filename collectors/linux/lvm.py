@@ -1,0 +1,64 @@
+"""LVM RAID and mirrors, from device-mapper's status. The lvm commands would read the disks."""
+
+import re
+from collections.abc import Iterable
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.linux.arrays import SCAN_KINDS, build_pool
+from baytop.collectors.source import Source
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scan, Scans
+
+_START = r"^(?P<name>\S+): 0 (?P<size>[0-9]{1,18}) "
+_SYNC = r"(?P<done>[0-9]{1,18})/(?P<total>[1-9][0-9]{0,17})"
+_RAID = re.compile(rf"{_START}raid (?P<level>\w+) \d+ (?P<health>[AaD-]+) {_SYNC} (?P<action>\w+)", re.M)
+_MIRROR = re.compile(rf"{_START}(?P<level>mirror) \d+ (?:\d+:\d+ )+{_SYNC} 1 (?P<health>[A-Z]+)(?P<action>)", re.M)
+
+
+def parse_dm_status(text: str) -> tuple[list[Pool], list[Scan], list[PoolSpace]]:
+    pools, scans, spaces = [], [], []
+    for found in (*_RAID.finditer(text), *_MIRROR.finditer(text)):
+        name, health, size = found["name"], found["health"], int(found["size"]) * 512
+        image = "mimage" if found["level"] == "mirror" else "rimage"
+        members = {f"{name}_{image}_{slot}": letter for slot, letter in enumerate(health)}
+        if "A" not in health:  # during the first sync, no member counts as in sync
+            members = {member: letter.upper() for member, letter in members.items()}
+        whole = [member for member, letter in members.items() if letter == "A"]
+        rebuilding = [member for member, letter in members.items() if letter == "a"]
+        failed = [member for member, letter in members.items() if letter not in "Aa-"]
+        pools.append(build_pool(name, found["level"], len(health), whole, rebuilding, failed, []))
+        spaces.append(PoolSpace(name, size))
+        done, total, action = int(found["done"]), int(found["total"]), found["action"] or "resync"
+        if done < total and (action in SCAN_KINDS or action == "frozen"):
+            unit = size // total if image == "mimage" else 512  # a mirror counts regions
+            scans.append(
+                Scan(
+                    name,
+                    SCAN_KINDS.get(action, "rebuild"),
+                    "paused" if action == "frozen" else "running",
+                    total=total * unit,
+                    issued=done * unit,
+                    reported_percent=round(100 * done / total, 2),
+                )
+            )
+    return pools, scans, spaces
+
+
+class LvmSource(Source):
+    name = "lvm"
+    period = 3.0
+
+    def read(self) -> Iterable[Sample]:
+        machine = self.machine
+        labels = [layer.label for disk in machine.wait_for_disks() for layer in disk.layers]
+        if not any("_rimage_" in label or "_mimage_" in label for label in labels):
+            yield Pools("lvm")
+            yield Scans("lvm")
+            raise Unavailable("no LVM RAID volume")
+        output = machine.programs.run("dmsetup", "status", "--noflush")
+        if output.status:
+            raise Unavailable(f"dmsetup needs root ({output.complaint})")
+        pools, scans, spaces = parse_dm_status(output.stdout)
+        yield from spaces
+        yield Pools("lvm", tuple(pools))
+        yield Scans("lvm", tuple(scans), machine.clock.now() if scans else 0.0)

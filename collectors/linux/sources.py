@@ -1,0 +1,32 @@
+"""The sources of a Linux machine."""
+
+from baytop.collectors.dimms import DimmSource
+from baytop.collectors.host import Cpu, NetworkInterfaces
+from baytop.collectors.linux.bonds import BondSource
+from baytop.collectors.linux.disks import LinuxDisks
+from baytop.collectors.linux.diskstats import Diskstats
+from baytop.collectors.linux.hotplug import Hotplug
+from baytop.collectors.linux.kernel_log import KernelLog
+from baytop.collectors.linux.lvm import LvmSource
+from baytop.collectors.linux.mdraid import MdSource
+from baytop.collectors.linux.nfs import NfsClientSource, NfsServerSource
+from baytop.collectors.linux.numa import IoPressure, Numa
+from baytop.collectors.linux.processes import LinuxProcesses
+from baytop.collectors.linux.topology import ControllerSource, LinkSource, UsbSource
+from baytop.collectors.machine import Machine
+from baytop.collectors.ping.source import PingSource
+from baytop.collectors.probes import ProbeSource
+from baytop.collectors.smart import SmartSource
+from baytop.collectors.source import Source
+from baytop.collectors.zfs.events import ZfsEvents
+from baytop.collectors.zfs.kstats import ZfsKstats
+from baytop.collectors.zfs.pools import ZpoolSource
+
+
+def create(machine: Machine) -> list[Source]:
+    kinds = (
+        LinuxDisks, Diskstats, ProbeSource, SmartSource, ZpoolSource, ZfsKstats, ZfsEvents, MdSource, LvmSource,
+        PingSource, NetworkInterfaces, BondSource, NfsServerSource, NfsClientSource, Cpu, Numa, IoPressure,
+        DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource,
+    )  # fmt: skip
+    return [kind(machine) for kind in kinds]

@@ -1,0 +1,82 @@
+"""Pings one target five times a second, on a thread of its own."""
+
+import socket
+import threading
+import time
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.machine import Machine
+from baytop.collectors.ping.icmp import IcmpSocket
+from baytop.collectors.ping.ledger import Ledger
+from baytop.collectors.ping.offers import find_gateway
+from baytop.collectors.ping.program import PingProgram
+from baytop.engine.samples.network import PingTarget
+
+PACE = 0.2
+_RETRY = 15.0
+
+
+class Pinger:
+    def __init__(self, machine: Machine, name: str) -> None:
+        self.target = PingTarget(name)
+        self.ledger = Ledger()
+        self.method = ""
+        self.stop = threading.Event()
+        self._machine = machine
+        self._number = 0
+        threading.Thread(target=self._run, name="ping", daemon=True).start()
+
+    def _run(self) -> None:
+        name = self.target.name
+        while not self.stop.is_set():
+            try:
+                host = self._host(name)
+                family, _, _, _, address = socket.getaddrinfo(host, None, type=socket.SOCK_DGRAM)[0]
+                self.target = PingTarget(name, str(address[0]))
+                try:
+                    icmp = IcmpSocket(family, address)
+                except OSError:
+                    self._use_program(str(address[0]))
+                else:
+                    self._use_socket(icmp)
+            except (OSError, ValueError) as error:
+                self.target = PingTarget(name, note=f"cannot be resolved: {getattr(error, 'strerror', error)}")
+            except Unavailable as lack:
+                self.target = PingTarget(name, note=str(lack))
+            self.stop.wait(_RETRY)
+
+    def _host(self, name: str) -> str:
+        if name == "gateway":
+            host, lack = find_gateway(self._machine), "this machine has no default route"
+        elif name == "ssh":
+            host, lack = self._machine.settings.ssh_client, "this is not an SSH session (or sudo hid it: use sudo -E)"
+        else:
+            host, lack = "127.0.0.1" if name == "localhost" else name, "no name was given"
+        if not host:
+            raise Unavailable(lack)
+        return host
+
+    def _use_socket(self, icmp: IcmpSocket) -> None:
+        self.method, epoch = icmp.method, self._machine.clock.epoch
+        while not self.stop.is_set():
+            self._number += 1
+            packet, now = icmp.request(self._number), time.monotonic()
+            icmp.send(packet)
+            self.ledger.sent(self._number, now)
+            for number, arrived in icmp.replies():
+                self.ledger.answered(number, arrived)
+            # Halfway between the sampler's ticks, when nothing else here wants the interpreter.
+            time.sleep(PACE - (time.monotonic() - epoch - PACE * 0.75) % PACE)
+        icmp.close()
+
+    def _use_program(self, address: str) -> None:
+        if self._machine.programs.find("ping") is None:
+            raise Unavailable("may not send pings: run with sudo, or install ping")
+        self.method = "the ping program"
+        for pace in (PACE, 1.0):  # some allow only root to go faster
+            program = PingProgram(self._machine, self.ledger, self._number + 1)
+            program.run(address, pace, self.stop)
+            self._number = program.next_number
+            if self.stop.is_set() or program.answered:
+                return
+        raise Unavailable(f"ping failed: {program.complaint[:120]}")

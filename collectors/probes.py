@@ -1,0 +1,112 @@
+"""Decides which disks are probed, and fetches the results from the prober."""
+
+import errno
+import json
+import os
+import subprocess
+from collections.abc import Iterable
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.collectors.spawn import start_module
+from baytop.engine.disk import DiskState
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.disks import Disk, DiskPower, ProbeMode, Probes
+from baytop.engine.state import State
+
+_WAIT_FOR_POWER_STATE = 30.0
+_CAN_SLEEP = ("sata", "sas", "scsi", "usb")
+_NOTHING = (0, 0, 0)
+_NO_ACCESS = "no permission to read the disks: run with sudo, or join the {} group"
+
+
+def can_sleep(disk: Disk) -> bool:
+    return disk.rotating is not False and disk.transport in _CAN_SLEEP
+
+
+class ProbeSource(Source):
+    name = "probes"
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._modes: dict[str, ProbeMode] = {}
+        self._readable: dict[str, bool] = {}
+        self._disks: list[Disk] = []
+        self._probed: list[Disk] | None = None
+        self._prober: subprocess.Popen[bytes] | None = None
+
+    def observe(self, state: State) -> None:
+        self._modes = {disk.id: self._mode_of(disk, state) for disk in state.disks if can_sleep(disk.info)}
+
+    def read(self) -> Iterable[Sample]:
+        machine = self.machine
+        disks = machine.wait_for_disks()
+        if not machine.settings.probe:
+            raise Unavailable("probing is off (--no-probe)")
+        if disks is not self._disks:
+            self._disks = disks
+            self._readable = {disk.id: os.access(machine.path(f"/dev/{disk.name}"), os.R_OK) for disk in disks}
+        modes = [self._current_mode(disk) for disk in disks]
+        probed = [disk for disk, mode in zip(disks, modes, strict=True) if mode == ProbeMode.PROBING]
+        results = self._exchange(probed) if probed or self._prober else {}
+        rows = {}
+        for disk, mode in zip(disks, modes, strict=True):
+            latency_us, waiting_ms, error = results.get(disk.id, _NOTHING)
+            if error in (errno.EACCES, errno.EPERM):
+                self._readable[disk.id], error, mode = False, 0, ProbeMode.DENIED
+            elif error in (errno.ENODEV, errno.ENOENT, errno.ENXIO):
+                machine.wake("disks")
+            if latency_us >= 1000:
+                latency_us = round(latency_us, 3 - len(str(latency_us)))  # the rest is noise, and dear to store
+            rows[disk.id] = (latency_us, waiting_ms, error, int(mode))
+        yield Probes.from_rows(machine.clock.now(), rows)
+        denied = ProbeMode.DENIED in modes
+        self.detail = _NO_ACCESS.format("operator" if machine.platform == "freebsd" else "disk") if denied else ""
+        if denied and set(modes) == {ProbeMode.DENIED}:
+            raise Unavailable("the disks' nodes in /dev cannot be opened here" if os.geteuid() == 0 else self.detail)
+
+    def _current_mode(self, disk: Disk) -> ProbeMode:
+        if not self._readable[disk.id]:
+            return ProbeMode.DENIED
+        if self.machine.settings.always_probe or not can_sleep(disk):
+            return ProbeMode.PROBING
+        return self._modes.get(disk.id, ProbeMode.AWAITING_POWER_STATE)
+
+    def _mode_of(self, disk: DiskState, state: State) -> ProbeMode:
+        power = state.facts.get(DiskPower, disk.id)
+        if power and power.state == "asleep" and (disk.last_io is None or disk.last_io < power.at):
+            return ProbeMode.ASLEEP
+        if power is None and disk.last_io is None and state.time - disk.first_seen < _WAIT_FOR_POWER_STATE:
+            return ProbeMode.AWAITING_POWER_STATE
+        idle_for = state.time - (disk.last_io or disk.first_seen)
+        resting = idle_for > self.machine.settings.rest_after and not disk.probe_waiting
+        return ProbeMode.RESTING if resting else ProbeMode.PROBING
+
+    def _exchange(self, probed: list[Disk]) -> dict[str, list[int]]:
+        if self._prober is None or self._prober.poll() is not None:
+            self._prober, self._probed = start_module("baytop.collectors.prober"), None
+            self.machine.programs.adopt_helper("the prober", self._prober)
+        assert self._prober.stdin and self._prober.stdout
+        orders = b"" if probed == self._probed else json.dumps(self._orders(probed)).encode() + b"\n"
+        self._prober.stdin.write(b"\n" + orders)
+        self._prober.stdin.flush()
+        self._probed = probed
+        results: dict[str, list[int]] = json.loads(self._prober.stdout.readline() or "{}")
+        return results
+
+    def _orders(self, probed: list[Disk]) -> dict[str, tuple[str, int, int, int, float, float]]:
+        """Slots keep clear of the start of each interval, when the sampler and the screen are at work."""
+        machine, interval = self.machine, self.machine.settings.interval
+        slots = {disk.id: 0.15 + 0.75 * (n + 0.5) / len(self._disks) for n, disk in enumerate(self._disks)}
+        return {
+            disk.id: (
+                str(machine.path(f"/dev/{disk.name}")),
+                disk.size_bytes,
+                disk.sector_bytes,
+                disk.node_inode,
+                machine.clock.epoch + interval * slots[disk.id],
+                interval,
+            )
+            for disk in probed
+        }
