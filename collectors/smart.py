@@ -12,7 +12,6 @@ from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower, ProbeMode
 from baytop.engine.samples.hardware import Smart, Temperature
-from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
 from baytop.engine.units import listed
 
@@ -42,8 +41,7 @@ class SmartSource(Source):
         idle = {disk.id for disk in state.disks if disk.probe_mode in (ProbeMode.RESTING, ProbeMode.ASLEEP)}
         self._woken |= self._idle - idle
         self._idle = idle
-        run = state.facts.get(StressRun)
-        self._stressed = run.loaded_disks if run and run.state == "running" else ()
+        self._stressed = state.stress.loaded_disks if state.stress.state == "running" else ()
 
     def read(self) -> Iterable[Sample]:
         machine, now = self.machine, time.monotonic()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from baytop.engine.histogram import Histogram, percentile
-from baytop.engine.samples.disks import Disk, ProbeMode
+from baytop.engine.samples.disks import Disk, Hop, ProbeMode
 from baytop.engine.units import format_duration
 
 DiskStatus = Literal["ok", "slow", "hung", "asleep", "resting", "gone"]
@@ -118,6 +118,11 @@ class DiskState:
         """The name of the first path's controller, or nothing."""
         paths = self.info.paths
         return paths[0].hops[0].name if paths and paths[0].hops else ""
+
+    def hop(self, role: str) -> Hop | None:
+        """The part of that role on the first path that is nearest to the disk."""
+        hops = self.info.paths[0].hops if self.info.paths else ()
+        return next((hop for hop in reversed(hops) if hop.role == role), None)
 
     @property
     def status(self) -> DiskStatus:

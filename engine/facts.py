@@ -11,6 +11,7 @@ FactT = TypeVar("FactT", bound=Fact)
 class Facts:
     def __init__(self) -> None:
         self._by_kind: dict[type[Fact], dict[str, Any]] = {}
+        self._revisions: dict[type[Fact], int] = {}
 
     def put(self, fact: Fact) -> bool:
         """True if it is news. An equal fact keeps the old object, so `is` tells a change."""
@@ -19,7 +20,12 @@ class Facts:
         if known is fact or known == fact:
             return False
         latest[fact.key] = fact
+        self._revisions[type(fact)] = self._revisions.get(type(fact), 0) + 1
         return True
+
+    def revision_of(self, *kinds: type[Fact]) -> int:
+        """Grows whenever a fact of one of these kinds changes."""
+        return sum(self._revisions.get(kind, 0) for kind in kinds)
 
     def get(self, kind: type[FactT], key: str = "") -> FactT | None:
         return self.all(kind).get(key)

@@ -95,11 +95,11 @@ class History:
         """Set the stretch of time that the following `put` calls describe."""
         self._start, self._end = start, end
 
-    def put(self, metric: str, values: Mapping[str, float]) -> None:
+    def put(self, metric: str, values: Mapping[str, float], since: float | None = None) -> None:
         """At most once per metric and frame. Give the same keys each time, with -1 for unknown."""
         if values:
             track = self.tracks.get(metric) or self.tracks.setdefault(metric, Track())
-            track.append(self._start, self._end, values)
+            track.append(self._start if since is None else since, self._end, values)
 
     def recent(self, metric: str, key: str, count: int) -> list[float | None]:
         """Up to `count` of the latest values, one per `put`, oldest first."""

@@ -11,7 +11,7 @@ from baytop.engine.network import Network
 from baytop.engine.pools.pools import Pools
 from baytop.engine.samples.base import Fact, Frame
 from baytop.engine.samples.session import Event, Host, SourceStatus
-from baytop.engine.stress import Stress
+from baytop.engine.samples.stress import StressRun
 from baytop.engine.system import System
 from baytop.engine.units import format_duration
 
@@ -36,7 +36,6 @@ class State:
         self.pools = Pools()
         self.network = Network()
         self.system = System()
-        self.stress = Stress()
         self.findings = Findings()
         self._history_seconds = history_seconds
 
@@ -48,6 +47,10 @@ class State:
     def history_start(self) -> float:
         """`history` is complete from this time on."""
         return max(self._first_frame, self.time - self._history_seconds)
+
+    @property
+    def stress(self) -> StressRun:
+        return self.facts.get(StressRun) or StressRun()
 
     @property
     def sources(self) -> list[SourceStatus]:
@@ -77,7 +80,6 @@ class State:
             self.pools,
             self.network,
             self.system,
-            self.stress,
         ):
             part.update(self, frame)
         self.findings.update(self, frame)

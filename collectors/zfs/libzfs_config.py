@@ -1,0 +1,113 @@
+"""Reads a pool from the kernel's own configuration, as py-libzfs's `pool.config` gives it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from baytop.collectors.loose_json import dig, integer, text
+from baytop.collectors.zfs.scan_counters import copying_scan, healing_scan, rebuild_scan
+from baytop.collectors.zfs.vdev_states import AUX_BY_NUMBER, STATES_BY_NUMBER, spoken_state
+from baytop.engine.samples.pools import Pool, Scan, ScanKind, ScanState, Vdev
+
+# The layouts of include/sys/fs/zfs.h.
+_SCAN = """function state start_time end_time to_examine examined skipped processed errors pass_examined
+    pass_start scrub_pause scrub_spent_paused issued_bytes_per_scan issued"""
+_REBUILD = "state start_time end_time scan_ms scanned issued rebuilt to_scan errors pass_ms pass_scanned"
+_COPYING: dict[str, tuple[ScanKind, str]] = {
+    "removal_stats": ("remove", "state vdev start_time end_time to_copy copied"),
+    "raidz_expand_stats": ("expand", "state vdev start_time end_time to_reflow reflowed waiting_for_resilver"),
+}
+_STATE, _AUX, _READ_ERRORS, _SCAN_PROCESSED, _DEFERRED, _REBUILD_PROCESSED = 1, 2, 20, 26, 33, 41
+_SCAN_STATES: dict[int, ScanState] = {1: "running", 2: "finished", 3: "canceled"}
+_REBUILD_STATES: dict[int, ScanState] = {1: "running", 2: "canceled", 3: "finished"}
+_ROLE_ORDER = ("data", "dedup", "special", "log", "cache", "spare")
+
+
+def parse_configs(configs: list[Any], now: float) -> tuple[list[Pool], list[Scan]]:
+    pools, scans = [], []
+    for config in sorted(configs, key=lambda config: text(config, "name")):
+        name, tree = text(config, "name"), dig(config, dict, "vdev_tree") or {}
+        found = list(_scans(name, tree, now))
+        running = {scan.kind for scan in found if scan.state == "running"}
+        tops = [
+            _vdev(child, "log" if integer(child, "is_log") else text(child, "alloc_bias") or "data", running)
+            for child in _list(tree, "children")
+            if text(child, "type") not in ("hole", "indirect")
+        ]
+        tops += [_vdev(child, "cache", running) for child in _list(tree, "l2cache")]
+        tops += [_vdev(child, "spare", running) for child in _list(tree, "spares")]
+        tops.sort(key=lambda top: _ROLE_ORDER.index(top.role) if top.role in _ROLE_ORDER else 0)
+        root = replace(_vdev({**tree, "children": []}, "data", set()), name=name, children=tuple(tops))
+        state = "SUSPENDED" if dig(config, int, "suspended") is not None else root.state
+        pools.append(Pool(name, state, "libzfs", root, data_errors=integer(config, "error_count")))
+        scans += found
+    return pools, scans
+
+
+def _list(data: Any, key: str) -> list[Any]:
+    return dig(data, list, key) or []
+
+
+def _numbers(data: Any, key: str) -> list[int]:
+    return [value if type(value) is int and 0 <= value < 1 << 64 else 0 for value in _list(data, key)]
+
+
+def _name(data: Any) -> str:
+    kind, path = text(data, "type"), text(data, "path")
+    if integer(data, "not_present"):
+        return str(integer(data, "guid"))
+    if path:
+        if kind == "disk":
+            path = re.sub(r"^/dev/(disk/[^/]+/|mapper/)?", "", path)
+        whole = integer(data, "whole_disk")
+        return re.sub(r"-part\d+$|(?<=\d)p\d+$|(?<=d[a-z])\d+$|(?<=d[a-z]{2})\d+$", "", path) if whole else path
+    if kind in ("raidz", "draid"):
+        kind += str(integer(data, "nparity") or 1)
+    if kind.startswith("draid"):
+        data_disks, spares = integer(data, "draid_ndata"), integer(data, "draid_nspares")
+        kind += f":{data_disks}d:{len(_list(data, 'children'))}c:{spares}s"
+    return f"{kind}-{integer(data, 'id')}"
+
+
+def _vdev(data: Any, role: str, running: set[ScanKind]) -> Vdev:
+    stats = dict(enumerate(_numbers(data, "vdev_stats")))
+    state = dict(enumerate(STATES_BY_NUMBER)).get(stats.get(_STATE, 0), "UNKNOWN")
+    state, note = spoken_state(state, dict(enumerate(AUX_BY_NUMBER)).get(stats.get(_AUX, 0), ""), role)
+    children = tuple(_vdev(child, role, running) for child in _list(data, "children"))
+    repaired = not children and bool(stats.get(_SCAN_PROCESSED))
+    rebuilt = not children and bool(stats.get(_REBUILD_PROCESSED))
+    absent = integer(data, "not_present")
+    return Vdev(
+        _name(data),
+        state,
+        role,
+        *(None if role == "spare" else stats.get(_READ_ERRORS + offset) for offset in range(3)),
+        path="" if absent else text(data, "path"),
+        was=text(data, "path") if absent else "",
+        note="" if absent else "(repairing)" if repaired and "scrub" in running and not note else note,
+        resilvering=role != "spare" and ((repaired and "resilver" in running) or (rebuilt and "rebuild" in running)),
+        deferred=not children and bool(stats.get(_DEFERRED)),
+        children=children,
+    )
+
+
+def _record(data: Any, key: str, layout: str) -> dict[str, int]:
+    return dict(zip(layout.split(), _numbers(data, key), strict=False))
+
+
+def _scans(pool: str, tree: Any, now: float) -> Iterator[Scan]:
+    stats, tops = _record(tree, "scan_stats", _SCAN), _list(tree, "children")
+    if len(_list(tree, "scan_stats")) <= len(stats):
+        stats.pop("skipped", None)  # before 2.2 that place held something else
+    if (state := _SCAN_STATES.get(stats.get("state", 0))) and stats["function"] in (1, 2):
+        yield healing_scan(pool, "scrub" if stats["function"] == 1 else "resilver", state, stats, now)
+    for top in tops:
+        stats = _record(top, "org.openzfs:rebuild_stats", _REBUILD)
+        if state := _REBUILD_STATES.get(stats.get("state", 0)):
+            yield rebuild_scan(pool, _name(top), state, stats, stats.get("pass_ms", 0) / 1000)
+    for key, (kind, layout) in _COPYING.items():
+        stats = _record(tree, key, layout)
+        if state := _SCAN_STATES.get(stats.get("state", 0)):
+            number = stats.get("vdev", len(tops))
+            yield copying_scan(pool, kind, _name(tops[number]) if number < len(tops) else "", state, stats, now)

@@ -1,0 +1,93 @@
+"""Every question to zpool is asked from this one source, so a blocked zpool leaves one waiting child."""
+
+import os
+import time
+from collections.abc import Iterable, Iterator
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.host import load_psutil
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.collectors.zfs.numbers import parse_size
+from baytop.collectors.zfs.readers import Readers, Zpool
+from baytop.engine.samples.base import UNKNOWN, Sample
+from baytop.engine.samples.pools import Pools, PoolSpace, Scans, VdevLoad
+
+_SCANNING, _CALM = 2.0, 5.0
+_SPACE_EVERY, _LOAD_EVERY = 60.0, 10.0
+_ONLY_LOOKS = ("status", "iostat", "list", "events", "get", "wait")
+_QUEUE_PAIRS = {26: 5, 29: 6, 32: 7}
+"""By the number of fields in a row of `zpool iostat -Hpvlq`."""
+
+
+def parse_space(text: str, pools: list[str]) -> Iterator[PoolSpace]:
+    for line in text.splitlines():
+        cells = line.split("\t")
+        if len(cells) == 3 and cells[0] in pools:
+            yield PoolSpace(cells[0], parse_size(cells[1]), parse_size(cells[2]))
+
+
+def parse_iostat(text: str, pools: list[str]) -> dict[str, tuple[int, int, int, int]]:
+    rows, pool = {}, ""
+    for line in text.splitlines():
+        name, *cells = line.split("\t")
+        pairs = _QUEUE_PAIRS.get(len(cells) + 1)
+        if pairs is None:
+            continue
+        pool = name if name in pools else pool
+        numbers = [int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 19 else None for cell in cells]
+        read, write = (UNKNOWN if wait is None else wait // 1000 for wait in numbers[6:8])
+        queues = [count or 0 for count in numbers[-2 * pairs :]]
+        rows[f"{pool} {name}"] = (read, write, sum(queues[::2]), sum(queues[1::2]))
+    return rows
+
+
+class ZpoolSource(Source):
+    name = "zpool"
+    period = _SCANNING
+    patience = 6.0
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._zpool = Zpool(machine)
+        self._readers = Readers(machine, self._zpool)
+        self._names: list[str] = []
+        self._space_due = 0.0
+        self._load_due: float | None = None
+
+    def read(self) -> Iterable[Sample]:
+        machine = self.machine
+        if machine.programs.find("zpool") is None:
+            raise Unavailable("ZFS is not installed (no zpool program)", retry_after=60.0)
+        pools, scans = self._readers.read()
+        scanning = any(scan.state == "running" for scan in scans)
+        first = machine.facts.get(Pools, "zfs") is None
+        yield Pools("zfs", tuple(pools))
+        yield Scans("zfs", tuple(scans), machine.clock.now() if scanning else 0.0)
+        if first:
+            machine.wake("zfs events")
+        self.detail = f"{self._readers.in_use} reader"
+        self.period = _SCANNING if scanning else _CALM
+        names, now = [pool.name for pool in pools], time.monotonic()
+        if names and (names != self._names or now >= self._space_due):
+            self._names, self._space_due = names, now + _SPACE_EVERY
+            yield from parse_space(self._zpool.exact("list", "-H", "-o", "name,size,alloc").stdout, names)
+        if self._load_due is None:
+            self._load_due = now + _SCANNING  # it takes a second, which the first screen need not wait for
+        elif names and now >= self._load_due:
+            output = self._zpool.run("iostat", "-Hpvlqy", "1", "1")
+            self._load_due = float("inf") if output.status == 2 else now + _LOAD_EVERY
+            yield VdevLoad.from_rows(machine.clock.now(), parse_iostat(output.stdout, names))
+
+    def waiting_on(self) -> str:
+        """The oldest zpool or zfs command of someone else's that changes something."""
+        blockers = []
+        for process in load_psutil().process_iter(["name", "ppid", "create_time"]):
+            if process.info["name"] in ("zpool", "zfs") and process.info["ppid"] != os.getpid():
+                words = process.cmdline()
+                if not set(words[1:3]) & set(_ONLY_LOOKS):
+                    blockers.append((process.info["name"] != "zpool", process.info["create_time"], words))
+        if not blockers:
+            return ""
+        program, *arguments = min(blockers)[2]
+        return f"waiting behind `{' '.join([os.path.basename(program), *arguments])[:100]}`"

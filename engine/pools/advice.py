@@ -1,0 +1,125 @@
+"""What to do about a pool's members. The commands are for the user to copy; baytop runs none of them."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from baytop.engine.disk import DiskState
+from baytop.engine.pools.members import Member
+from baytop.engine.pools.pools import PoolState
+from baytop.engine.samples.session import Severity
+from baytop.engine.units import counted, listed
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+
+@dataclass(frozen=True)
+class Card:
+    severity: Severity
+    headline: str
+    facts: tuple[str, ...] = ()
+    command: str = ""
+    disk: str = ""
+
+
+def margin_words(can_lose: int | None) -> str:
+    if can_lose is None:
+        return ""
+    if can_lose > 0:
+        return f"can lose {counted(can_lose, 'more disk')}"
+    return "no redundancy left" if can_lose == 0 else "has lost too many disks"
+
+
+def member_title(state: "State", member: Member) -> str:
+    disks = [disk.title for disk_id in member.disks if (disk := state.disks.get(disk_id))]
+    return listed(disks) or member.vdev.was or member.name
+
+
+def replacements(state: "State", top: Member) -> list[str]:
+    """Which member is taking the place of which."""
+    words = []
+    for pair in (member for member in top.walk() if member.is_pair):
+        old, new = pair.children[0].leaves()[0], pair.children[-1].leaves()[-1]
+        name = f"distributed spare {new.name}" if new.is_distributed_spare else member_title(state, new)
+        verb = "has been covered by" if new.whole and pair.name.startswith("spare") else "is being replaced by"
+        words.append(f"{member_title(state, old)} {verb} {name}")
+    return words
+
+
+def pull_advice(state: "State", disk: DiskState) -> str:
+    """Whether a disk that still works can be spared."""
+    pool = state.pools.get(disk.pool)
+    top = next((top for top in pool.tops if top.name == disk.vdev), None) if pool else None
+    if pool is None or top is None or top.can_lose is None:
+        return ""
+    if top.vdev.role == "log":
+        return f"{pool.name} would go on without this log device, with slower synchronous writes"
+    holds_data = any(disk.id in leaf.disks and leaf.whole for leaf in top.leaves())
+    if holds_data and top.can_lose < 1:
+        return f"do not pull it now: {pool.name} would stop"
+    if not holds_data:
+        return "it is still being filled; pulling it loses no data, but the rebuild starts again"
+    return f"it can be replaced: {top.name} {margin_words(top.can_lose)}"
+
+
+def cards_for(state: "State", pool: PoolState) -> list[Card]:
+    cards = [_suspension_card(state, pool)] if pool.suspended else []
+    for top in pool.tops if not pool.suspended else ():
+        cards += _member_cards(state, pool, top)
+    return cards
+
+
+def _suspension_card(state: "State", pool: PoolState) -> Card:
+    needed = [leaf for top in pool.tops if top.can_lose is not None for leaf in top.leaves() if not leaf.failed]
+    disks = [disk for leaf in needed for disk_id in leaf.disks if (disk := state.disks.get(disk_id))]
+    missing = [disk.title for disk in disks if disk.gone_since is not None]
+    command = shlex.join(["zpool", "clear", pool.name])
+    if missing:
+        return Card("critical", f"suspended: reconnect {listed(missing)}, then clear the pool", (), command)
+    unknown = not needed or any(not leaf.disks and not leaf.is_distributed_spare for leaf in needed)
+    if unknown:
+        return Card("critical", "suspended: see that all its disks are connected, then clear the pool", (), command)
+    return Card("critical", "suspended, and its disks are back: clear the pool to resume", (), command)
+
+
+def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card]:
+    margin = (f"{top.name}: {margin_words(top.can_lose)}",) if top.can_lose is not None else ()
+    replaced = [leaf for it in top.walk() if it.is_pair and it.name.startswith("repl") for leaf in it.children[0].leaves()]
+    for leaf in top.leaves():
+        disk = state.disks.get(next(iter(leaf.disks), None))
+        title = member_title(state, leaf)
+        facts = (*_identity(disk), *margin)
+        if leaf.failed and leaf.vdev.state == "OFFLINE" and leaf not in replaced:
+            command = shlex.join(["zpool", "online", pool.name, leaf.name])
+            yield Card("warning", f"{title} is offline: it can be pulled, or brought back", facts, command, disk.id if disk else "")
+        elif leaf.failed:
+            there = disk is not None and disk.gone_since is None
+            headline = f"{title} has failed: pull it" if there else f"{title} is missing: reconnect or replace it"
+            command = "" if leaf in replaced else _replace_command(pool, leaf)
+            yield Card("critical", headline, facts, command, disk.id if disk else "")
+        elif disk and disk.status in ("slow", "hung") and top.vdev.role != "spare":
+            advice = pull_advice(state, disk)
+            command = _replace_command(pool, leaf) if advice.startswith("it can be") and pool.family == "zfs" else ""
+            yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk.id)
+
+
+def _identity(disk: DiskState | None) -> tuple[str, ...]:
+    if disk is None:
+        return ()
+    parts = (f"bay {disk.bay}" if disk.bay else "", f"serial {disk.info.serial}" if disk.info.serial else "", disk.info.model)
+    return (", ".join(filter(None, parts)),)
+
+
+def _replace_command(pool: PoolState, leaf: Member) -> str:
+    if pool.family == "lvm":
+        volume = re.sub(r"(?<!-)-(?!-)", "/", pool.name, count=1).replace("--", "-")
+        return shlex.join(["lvconvert", "--repair", volume])
+    if pool.family == "md":
+        removal = [] if leaf.name == "missing" else ["--remove", f"/dev/{leaf.name}"]
+        return shlex.join(["mdadm", f"/dev/{pool.name}", *removal, "--add", "/dev/NEW_DISK"])
+    if leaf.vdev.role in ("spare", "cache"):
+        return shlex.join(["zpool", "remove", pool.name, leaf.name])
+    return shlex.join(["zpool", "replace", pool.name, leaf.name, "NEW_DISK"])
