@@ -16,6 +16,9 @@ PROBE_BYTES = 4096
 SHORT_READ = 1000
 _FLAGS = os.O_RDONLY | os.O_DIRECT
 _LOCK = threading.Lock()
+# The start of each interval is left to the sampler and the screen.
+_QUIET_START, _SPREAD = 0.15, 0.75
+_GOLDEN = 0.381966
 
 
 class DiskProbe:
@@ -27,8 +30,8 @@ class DiskProbe:
         self.result: tuple[int, int] | None = None
         self.running = False
 
-    def aim(self, path: str, size: int, sector: int, inode: int, first: float, interval: float) -> None:
-        self._path, self._inode, self._first, self._interval = path, inode, first, interval
+    def aim(self, path: str, size: int, sector: int, inode: int, slot: float, epoch: float, interval: float) -> None:
+        self._path, self._inode, self._slot, self._epoch, self._interval = path, inode, slot, epoch, interval
         self._length = max(PROBE_BYTES, sector)
         self._blocks = max(1, size // self._length)
         self.wanted = True
@@ -41,8 +44,9 @@ class DiskProbe:
 
     def _run(self) -> None:
         buffer = mmap.mmap(-1, self._length)  # page-aligned, as uncached reads need
+        turn = -1
         while True:
-            time.sleep(self._interval - (time.monotonic() - self._first) % self._interval)
+            turn = self._sleep_until_slot(turn + 1)
             with _LOCK:
                 if not self.wanted:
                     self.running = False
@@ -51,6 +55,15 @@ class DiskProbe:
                 self.began = time.monotonic()
                 self.result = self._read(buffer)
                 self.began = 0.0
+
+    def _sleep_until_slot(self, turn: int) -> int:
+        """All slots move on together from one interval to the next, so that no periodic stall is always missed."""
+        now = (time.monotonic() - self._epoch) / self._interval
+        turn = max(turn, int(now))
+        while (moment := turn + _QUIET_START + _SPREAD * ((self._slot + turn * _GOLDEN) % 1)) < now:
+            turn += 1
+        time.sleep((moment - now) * self._interval)
+        return turn
 
     def _read(self, buffer: mmap.mmap) -> tuple[int, int]:
         offset = int(random.random() * self._blocks) * self._length

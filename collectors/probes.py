@@ -95,17 +95,17 @@ class ProbeSource(Source):
         results: dict[str, list[int]] = json.loads(self._prober.stdout.readline() or "{}")
         return results
 
-    def _orders(self, probed: list[Disk]) -> dict[str, tuple[str, int, int, int, float, float]]:
-        """Slots keep clear of the start of each interval, when the sampler and the screen are at work."""
+    def _orders(self, probed: list[Disk]) -> dict[str, tuple[str, int, int, int, float, float, float]]:
         machine, interval = self.machine, self.machine.settings.interval
-        slots = {disk.id: 0.15 + 0.75 * (n + 0.5) / len(self._disks) for n, disk in enumerate(self._disks)}
+        slots = {disk.id: n / len(self._disks) for n, disk in enumerate(self._disks)}
         return {
             disk.id: (
                 str(machine.path(f"/dev/{disk.name}")),
                 disk.size_bytes,
                 disk.sector_bytes,
                 disk.node_inode,
-                machine.clock.epoch + interval * slots[disk.id],
+                slots[disk.id],
+                machine.clock.epoch,
                 interval,
             )
             for disk in probed

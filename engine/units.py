@@ -68,3 +68,31 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return _UNPRINTABLE.sub(lambda match: " " if match[0] == "\t" else ascii(match[0])[1:-1], text)
+
+
+def format_link_speed(mbit: float | None) -> str:
+    if mbit is None:
+        return UNKNOWN_TEXT
+    return f"{mbit / 1000:g} Gb/s" if mbit >= 1000 else f"{mbit:g} Mb/s"
+
+
+def format_celsius(celsius: float | None) -> str:
+    return UNKNOWN_TEXT if celsius is None else f"{celsius:.0f} °C"
+
+
+def format_count(count: float | None) -> str:
+    """At most five characters: `7`, `1925`, `48.2k`."""
+    if count is None:
+        return UNKNOWN_TEXT
+    for limit, unit, suffix in ((9999.5, 1, ""), (99950, 1e3, "k"), (999500, 1e3, "k"), (999.5e6, 1e6, "M")):
+        if count < limit:
+            return f"{count / unit:.{1 if suffix and count < 99.95 * unit else 0}f}{suffix}"
+    return f"{count:.0e}"
+
+
+def parse_bytes(text: str) -> int:
+    """`512M`, `1.5GiB` or `4096`, in powers of 1024. Raises ValueError."""
+    match = re.fullmatch(r"\s*([0-9]{1,18}(?:\.[0-9]+)?) ?(?:([KMGT])I?)?B?\s*", text.upper())
+    if not match:
+        raise ValueError(f"{text!r} is not a size; write it like 512M or 2G")
+    return int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))

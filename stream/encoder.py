@@ -50,8 +50,7 @@ class StreamEncoder:
             return []
         state, start = self.state, self._segment_start
         self._segment, self._cut = None, False
-        findings = tuple(found for found in state.findings.all if found.end is None or found.end >= start)
-        peaks = state.history.peaks_since(start)
+        peaks, findings = state.history.peaks_since(start), state.findings.take_changed()
         return [Summary(start, state.time, state.wall, peaks, state.log.take_changed(), findings).to_chunk()]
 
     def _begin(self, keyframe: Frame) -> Chunk:

@@ -7,6 +7,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.history import History
 from baytop.engine.log import EventLog, LogEntry
 from baytop.engine.state import State
+from baytop.stream.encoder import SEGMENT_SECONDS
 from baytop.stream.summary import Summary
 
 _MOST_ROWS = 1500
@@ -59,11 +60,7 @@ class Overview:
         now = state.time
         state.started = min(state.started, self.start)
         state.log.merge(entry for entry in self._log.entries if entry.time <= now)
-        state.findings.restore(
-            found if found.end is None or found.end <= now else replace(found, end=None)
-            for found in self._findings.values()
-            if (found.start or 0.0) <= now
-        )
+        state.findings.restore(self._findings.values(), now, self._clock_times[-1] + SEGMENT_SECONDS + 1)
 
     def _merge_log(self) -> None:
         self._log.merge(self._unmerged)

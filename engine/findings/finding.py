@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, ClassVar
 
-from baytop.engine.samples.base import DiskId, Text
+from baytop.engine.samples.base import DiskId, Frame, Text
 from baytop.engine.samples.session import Severity
 
 if TYPE_CHECKING:
@@ -28,6 +28,13 @@ class Finding:
     """None while it holds. A detector sets it to report something that is already over."""
 
 
-class Detector(Protocol):
+class Detector:
+    every: ClassVar[int] = 5
+    """`detect` is called once in this many frames, and at each of the first few."""
+
+    def observe(self, state: "State", frame: Frame) -> None:
+        """Called for every frame, so it must be cheap."""
+
     def detect(self, state: "State") -> Iterable[Finding]:
-        """Called after every frame, so it must be cheap. Yields all that holds now."""
+        """All that holds now."""
+        raise NotImplementedError

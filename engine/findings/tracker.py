@@ -1,30 +1,69 @@
-"""Follows findings from their start to their end."""
+"""Runs the detectors, and follows each finding from its start to its end."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from baytop.engine.findings import disk_detectors, hardware_detectors, host_detectors, pool_detectors
 from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.health import DiskHealth
+from baytop.engine.findings.host import BondDegraded, MemoryPopulation
+from baytop.engine.findings.links import LinkDowngraded, LinkErrors
+from baytop.engine.findings.nfs import NfsSlow
+from baytop.engine.findings.ping_stall import PingStall
+from baytop.engine.findings.pools import PoolTrouble
+from baytop.engine.findings.slow_disks import SlowDisks
+from baytop.engine.findings.slowness import Slowness
+from baytop.engine.findings.usb import UsbDropouts
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.session import SEVERITY_RANK
 
 if TYPE_CHECKING:
     from baytop.engine.state import State
 
+KINDS = (
+    "usb_dropout", "pool_suspended", "shared_path", "rebuild_stalled", "hung_disk", "smr", "rebuild_limited",
+    "nfs_slow", "slow_disk", "ping_stall", "disk_health", "hot_disk", "link_errors", "bond_degraded",
+    "link_downgraded", "memory_population",
+)  # fmt: skip
+"""Causes before their effects, which is their order within one severity."""
+_EXPLAINED_BY = {
+    "slow_disk": {"shared_path", "smr", "rebuild_limited", "rebuild_stalled", "nfs_slow", "hung_disk", "usb_dropout"},
+    "hung_disk": {"shared_path", "rebuild_stalled"},
+    "rebuild_limited": {"shared_path", "smr", "rebuild_stalled", "hung_disk"},
+}
+_SAME_IF_BACK_WITHIN = 60.0
+_FIRST_FRAMES = 6
+_MOST_ENDED = 500
+
+Key = tuple[str, str]
+
+
+def _rank(finding: Finding) -> tuple[int, int]:
+    return -SEVERITY_RANK.get(finding.severity, 0), KINDS.index(finding.kind) if finding.kind in KINDS else 99
+
+
+def _is_explained(finding: Finding, others: Iterable[Finding]) -> bool:
+    kinds = _EXPLAINED_BY.get(finding.kind)
+    return bool(kinds and finding.disks) and any(
+        other.kind in kinds and set(finding.disks) <= set(other.disks) for other in others if kinds
+    )
+
 
 class Findings:
     def __init__(self) -> None:
+        self.slowness = slowness = Slowness()
         self._detectors = [
-            detector
-            for module in (disk_detectors, pool_detectors, hardware_detectors, host_detectors)
-            for detector in module.create()
-        ]
+            SlowDisks(slowness), PoolTrouble(slowness), PingStall(slowness), NfsSlow(), UsbDropouts(), DiskHealth(),
+            LinkErrors(), LinkDowngraded(), BondDegraded(), MemoryPopulation(),
+        ]  # fmt: skip
+        self._found: list[list[Finding]] = [[] for _ in self._detectors]
         self.active: list[Finding] = []
         """Most important first."""
         self.raised: list[Finding] = []
         """Those that began with the latest frame."""
         self._ended: list[Finding] = []
+        self._newly_ended: list[Finding] = []
+        self._carried: list[Finding] = []
 
     @property
     def all(self) -> list[Finding]:
@@ -32,19 +71,59 @@ class Findings:
         return sorted(self._ended + self.active, key=lambda finding: finding.start or 0.0)
 
     def update(self, state: "State", frame: Frame) -> None:
-        before = {(finding.kind, finding.subject): finding for finding in self.active}
-        self.active, self.raised = [], []
-        for detector in self._detectors:
-            for found in detector.detect(state):
-                known = before.pop((found.kind, found.subject), None)
-                self.active.append(replace(found, start=known.start if known else found.start or state.time))
-                if not known:
-                    self.raised.append(self.active[-1])
-        self.active.sort(key=lambda finding: -SEVERITY_RANK.get(finding.severity, 0))
-        self._ended += [replace(finding, end=state.time) for finding in before.values()]
+        self.slowness.update(state)
+        for index, detector in enumerate(self._detectors):
+            detector.observe(state, frame)
+            if state.frames <= _FIRST_FRAMES or state.frames % detector.every == 0 or state.host.interval > 2:
+                self._found[index] = list(detector.detect(state))
+        self.raised = []
+        if self.active or self._carried or any(self._found):
+            self._track(state.time, [finding for found in self._found for finding in found])
 
-    def restore(self, findings: Iterable[Finding]) -> None:
-        """After a seek: take over what an engine that had seen everything held at this time."""
-        findings = list(findings)
-        self.active = [finding for finding in findings if finding.end is None]
-        self._ended = [finding for finding in findings if finding.end is not None]
+    def take_changed(self) -> tuple[Finding, ...]:
+        """The active findings, and those that have ended since the last call."""
+        ended, self._newly_ended = self._newly_ended, []
+        return (*(finding for finding in ended if finding in self._ended), *self.active)
+
+    def restore(self, findings: Iterable[Finding], now: float, known_until: float) -> None:
+        """After a seek: take over what an engine that had seen everything found.
+
+        The detectors have seen only a warm-up, so each such finding is kept until its recorded end.
+        """
+        begun = [finding for finding in findings if (finding.start or 0.0) <= now]
+        self._ended = [finding for finding in begun if finding.end is not None and finding.end <= now]
+        self._carried = [replace(it, end=it.end or known_until) for it in begun if it.end is None or it.end > now]
+        self.active = sorted((replace(finding, end=None) for finding in self._carried), key=_rank)
+
+    def _track(self, now: float, found: list[Finding]) -> None:
+        self._carried = [finding for finding in self._carried if (finding.end or 0.0) > now]
+        current: dict[Key, Finding] = {(it.kind, it.subject): replace(it, end=None) for it in self._carried}
+        current |= {(it.kind, it.subject): it for it in found if it.end is None}
+        holding = [finding for finding in current.values() if not _is_explained(finding, current.values())]
+        before = {(finding.kind, finding.subject): finding for finding in self.active}
+        for over in (finding for finding in found if finding.end is not None):
+            if not any((it.kind, it.subject) == (over.kind, over.subject) for it in self._ended):
+                before.pop((over.kind, over.subject), None)
+                self._end(over)
+        self.active = []
+        for finding in holding:
+            known = before.pop((finding.kind, finding.subject), None) or self._reopen(finding, now)
+            self.active.append(replace(finding, start=known.start if known else finding.start or now))
+            if not known:
+                self.raised.append(self.active[-1])
+        self.active.sort(key=_rank)
+        for finding in before.values():
+            # One that a better explanation has soon replaced was only a first guess.
+            if not (_is_explained(finding, holding) and now - (finding.start or now) < 2 * _SAME_IF_BACK_WITHIN):
+                self._end(replace(finding, end=now))
+
+    def _reopen(self, finding: Finding, now: float) -> Finding | None:
+        for index, ended in enumerate(self._ended):
+            same = (ended.kind, ended.subject) == (finding.kind, finding.subject)
+            if same and now - (ended.end or 0.0) < _SAME_IF_BACK_WITHIN:
+                return self._ended.pop(index)
+        return None
+
+    def _end(self, finding: Finding) -> None:
+        self._ended = [*self._ended[-_MOST_ENDED:], finding]
+        self._newly_ended = [*self._newly_ended[-_MOST_ENDED:], finding]

@@ -1,0 +1,47 @@
+"""Whether spikes fall together with stalls more often than chance would have it.
+
+Each series is an integer with one bit per frame.
+"""
+
+import math
+from typing import NamedTuple
+
+_FEWEST = 3
+
+
+class Coincidence(NamedTuple):
+    hits: int
+    spikes: int
+    by_chance: float
+    """The share of spikes that would meet a stall if they came at random times."""
+    significant: bool
+
+
+def runs_of(series: int) -> list[int]:
+    """Each stretch of set bits, as a mask."""
+    runs = []
+    while series:
+        rest = series & (series + (series & -series))
+        runs.append(series ^ rest)
+        series = rest
+    return runs
+
+
+def coincidence(spikes: int, stalls: int, frames: int) -> Coincidence:
+    stalls &= (1 << frames) - 1
+    runs = runs_of(spikes)
+    hits, count = sum(bool(run & stalls) for run in runs), len(runs)
+    if not count:
+        return Coincidence(0, 0, 0.0, False)
+    widened = stalls
+    for _ in range(round(spikes.bit_count() / count) - 1):
+        widened |= widened >> 1
+    chance = widened.bit_count() / frames
+    tail = sum(math.comb(count, k) * chance**k * (1 - chance) ** (count - k) for k in range(hits, count + 1))
+    # Where stalls are so common that any spike would meet one, they must also begin and end together.
+    both, spiking, stalling = (spikes & stalls).bit_count(), spikes.bit_count(), stalls.bit_count()
+    spread = spiking * (frames - spiking) * stalling * (frames - stalling)
+    correlation = (both * frames - spiking * stalling) / math.sqrt(spread) if spread else 0.0
+    independent = min(frames, 2 * (count + len(runs_of(stalls))))
+    in_step = correlation >= 0.5 and correlation * math.sqrt(independent) >= 2.5
+    return Coincidence(hits, count, chance, hits >= max(_FEWEST, 0.6 * count) and (tail < 0.005 or in_step))

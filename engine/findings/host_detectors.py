@@ -1,7 +1,0 @@
-"""The detectors for memory, bonds and NFS."""
-
-from baytop.engine.findings.finding import Detector
-
-
-def create() -> list[Detector]:
-    return []

@@ -1,0 +1,221 @@
+"""Tells a slow disk from a busy one. docs/findings.md gives the rules and their reasons."""
+
+from collections import deque
+from dataclasses import dataclass
+from statistics import median
+from typing import TYPE_CHECKING, NamedTuple
+
+from baytop.engine.disk import DiskState
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+WINDOW = 24
+"""Frames."""
+TIMES_THE_BASELINE = 3.0
+_STEADY_BAD, _STEADY_OF = 9, 12
+_STALLS_NEEDED, _STALL_TIMES = 6, 3.0
+_TIMES_THE_WORK = 2.5
+_CLEAR_AFTER = 45
+_LONG_SILENCE = 4.0
+_JUDGE_EVERY = 2
+
+
+class Media(NamedTuple):
+    name: str
+    margin_ms: float
+    highest_baseline_ms: float
+    operation_ms: float
+    bytes_per_ms: float
+
+
+_ROTATING = Media("rotating", 20.0, 25.0, 8.0, 120e3)
+_NVME = Media("NVMe", 2.0, 8.0, 0.1, 500e3)
+_FLASH = Media("flash", 2.0, 8.0, 0.2, 250e3)
+_STICK = Media("removable flash", 50.0, float("inf"), 10.0, 10e3)
+_VIRTUAL = Media("virtual", 20.0, float("inf"), 2.0, 100e3)
+
+
+def media_of(disk: DiskState) -> Media:
+    info = disk.info
+    if info.rotating is None:
+        return _VIRTUAL
+    if info.rotating:
+        return _ROTATING
+    return _NVME if info.transport == "nvme" else _STICK if info.transport in ("usb", "other") else _FLASH
+
+
+class Look(NamedTuple):
+    """One disk in one frame."""
+
+    time: float
+    latency_ms: float
+    """The worst of its probe, its unanswered probe and its await."""
+    typical_ms: float
+    """Its probe where there is one, since every disk's probe is the same work."""
+    busy_ms: float
+    work_ms: float
+    """How long a sound disk would need for what this one completed."""
+    writing: bool
+    bytes_per_s: float
+
+
+@dataclass
+class Verdict:
+    since: float
+    latency_ms: float
+    baseline_ms: float
+    compared_with: str
+    bad: int
+    of: int
+    under_writes: bool
+    only_under_writes: bool
+    bytes_per_s: float
+    confirmed_frame: int = 0
+
+
+class _Watch:
+    def __init__(self, media: Media) -> None:
+        self.media = media
+        self.looks: deque[Look] = deque(maxlen=WINDOW)
+        self.past_ms: float | None = None
+        self.middle_ms = 0.0
+        self.wrote_at = float("-inf")
+        self.silent_for = 0.0
+
+
+class Slowness:
+    def __init__(self) -> None:
+        self.verdicts: dict[str, Verdict] = {}
+        self.suspects: set[str] = set()
+        """Disks that are halfway to a verdict, or have one."""
+        self.measured: set[str] = set()
+        self.stalled_now: list[str] = []
+        """Disks that kept a request waiting for over 100 ms in the latest frame, with little to show for it."""
+        self._watches: dict[str, _Watch] = {}
+
+    def looks(self, disk_id: str) -> list[Look]:
+        watch = self._watches.get(disk_id)
+        return list(watch.looks) if watch else []
+
+    def update(self, state: "State") -> None:
+        self.stalled_now = []
+        now, elapsed_ms = state.time, state.elapsed * 1000
+        for disk in state.disks:
+            watch = self._watches.get(disk.id) or self._watches.setdefault(disk.id, _Watch(media_of(disk)))
+            self._look(disk, watch, now, elapsed_ms)
+        if state.frames % _JUDGE_EVERY == 0:
+            self._judge(state)
+
+    def _look(self, disk: DiskState, watch: _Watch, now: float, elapsed_ms: float) -> None:
+        was_silent, watch.silent_for = watch.silent_for, disk.silent_for
+        probe, io = disk.probe_ms or disk.probe_waiting * 1000, disk.io
+        waited = io.await_ms if io and io.await_ms else 0.0
+        latency = max(probe, waited, disk.silent_for * 1000)
+        if not latency:
+            return
+        media, busy, work, rate = watch.media, latency, 0.0, 0.0
+        if io:
+            rate = io[0] + io[1]
+            work = ((io[2] + io[3]) * media.operation_ms + rate / media.bytes_per_ms) * elapsed_ms / 1000
+            busy = max(latency, (io.busy_percent or 0.0) * elapsed_ms / 100)
+            if io[1]:
+                watch.wrote_at = now
+        busy = min(busy, elapsed_ms)
+        if latency > 100 and busy > _TIMES_THE_WORK * work:
+            self.stalled_now.append(disk.id)
+        if max(was_silent, disk.silent_for) < _LONG_SILENCE:  # one long silence is a hang, or a spin-up
+            watch.looks.append(Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate))
+
+    def _judge(self, state: "State") -> None:
+        if len(self._watches) > len(state.disks):
+            self._watches = {key: watch for key, watch in self._watches.items() if key in state.disks.by_id}
+        fresh = state.time - 2 * WINDOW * state.host.interval
+        watches = {key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh}
+        classes: dict[str, list[float]] = {}
+        for watch in watches.values():
+            ordered = sorted([look[2] for look in watch.looks])
+            watch.middle_ms = ordered[len(ordered) // 2]
+            classes.setdefault(watch.media.name, []).append(watch.middle_ms)
+        for middles in classes.values():
+            middles.sort()
+        # What nearly every disk has gained at once is the host's doing, as when its CPUs are starved.
+        gains = sorted(max(0.0, it.middle_ms - (it.past_ms or it.middle_ms)) for it in watches.values())
+        noise = gains[len(gains) // 10] if len(gains) >= 4 else 0.0
+        self.measured, self.suspects = set(watches), set(self.verdicts)
+        for disk_id, watch in watches.items():
+            self._judge_disk(state, state.disks.by_id[disk_id], watch, classes[watch.media.name], noise)
+        for disk_id, verdict in list(self.verdicts.items()):
+            disk = state.disks.get(disk_id)
+            if disk is None or disk.gone_since is not None or state.frames - verdict.confirmed_frame > _CLEAR_AFTER:
+                del self.verdicts[disk_id]
+        for disk in state.disks:
+            disk.slow = disk.id in self.verdicts
+
+    def _judge_disk(self, state: "State", disk: DiskState, watch: _Watch, middles: list[float], noise: float) -> None:
+        media, looks = watch.media, watch.looks
+        baseline, compared_with = _baseline(watch, middles)
+        limit = max(TIMES_THE_BASELINE * baseline, baseline + media.margin_ms) + TIMES_THE_BASELINE * noise
+        over = [look for look in looks if look[1] > limit]
+        if len(over) >= _STALLS_NEEDED // 2:
+            pace = self._pace_of_peers(state, disk, watch)
+            bad = [look for look in over if look.busy_ms > _TIMES_THE_WORK * pace * look.work_ms]
+            recent = looks[-min(_STEADY_OF, len(looks))].time
+            steady = sum(look.time >= recent for look in bad)
+            stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
+            if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
+                self.suspects.add(disk.id)
+            if steady >= _STEADY_BAD or (len(stalls) >= _STALLS_NEEDED and stalls[-1].time >= recent):
+                self._convict(state, disk, watch, bad, baseline, compared_with)
+        if disk.id not in self.suspects and len(looks) >= _STEADY_OF:
+            past = watch.past_ms or watch.middle_ms
+            watch.past_ms = past + (watch.middle_ms - past) * (0.01 if watch.middle_ms > past else 0.02)
+
+    def _pace_of_peers(self, state: "State", disk: DiskState, watch: _Watch) -> float:
+        """The share of the nominal time that disks of its vdev need for a like load; 1 without such peers."""
+        work = sum(look.work_ms for look in watch.looks)
+        paces = []
+        for other in state.disks if disk.vdev and work else ():
+            if other is not disk and (other.pool, other.vdev) == (disk.pool, disk.vdev):
+                looks = self._watches[other.id].looks
+                their_work = sum(look.work_ms for look in looks)
+                if work / 2 < their_work < work * 2:
+                    paces.append(sum(look.busy_ms for look in looks) / their_work)
+        return min(1.0, median(paces)) if len(paces) >= 2 else 1.0
+
+    def _convict(
+        self, state: "State", disk: DiskState, watch: _Watch, bad: list[Look], baseline: float, compared_with: str
+    ) -> None:
+        known = self.verdicts.get(disk.id)
+        under_writes = sum(look.writing for look in bad) >= 0.8 * len(bad)
+        calm = [look for look in watch.looks if not look.writing]
+        sound_when_calm = sum(look not in bad for look in calm) >= max(3, 0.8 * len(calm))
+        self.verdicts[disk.id] = Verdict(
+            known.since if known else bad[0].time - state.elapsed,
+            median(look.latency_ms for look in bad),
+            baseline,
+            compared_with,
+            len(bad),
+            len(watch.looks),
+            under_writes,
+            under_writes and (sound_when_calm or bool(known and known.only_under_writes)),
+            median(look.bytes_per_s for look in bad),
+            state.frames,
+        )
+
+
+def _baseline(watch: _Watch, middles: list[float]) -> tuple[float, str]:
+    """The lower quartile of the other disks of its kind, unless its own past says that they are all slow."""
+    others = len(middles) - 1
+    baseline, compared_with = watch.media.highest_baseline_ms, f"a sound {watch.media.name} disk"
+    if others:
+        rank = others // 4
+        quartile = middles[rank + 1 if middles[rank] >= watch.middle_ms else rank]
+        if quartile < baseline:
+            baseline, compared_with = quartile, "its peer" if others == 1 else f"its {others} peers"
+    if watch.past_ms is not None:
+        if watch.past_ms * 1.5 < baseline:
+            return watch.past_ms, "its own past"
+        # A disk that has always been a little slower than the rest is allowed that much.
+        baseline = min(max(baseline, watch.past_ms), baseline * 1.2)
+    return max(baseline, 0.001), compared_with
