@@ -8,7 +8,9 @@ from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.system import Dimms, DimmSlot
 
-_HYPERVISORS = re.compile(r"QEMU|KVM|VMware|VirtualBox|innotek|Xen|Virtual Machine|BHYVE|Bochs|Amazon EC2", re.I)
+_HYPERVISORS = re.compile(
+    r"QEMU|KVM|VMware|VirtualBox|innotek|Xen|Virtual Machine|BHYVE|Bochs|Amazon EC2", re.I
+)
 _SHIFTS = {"k": 10, "K": 10, "M": 20, "G": 30, "T": 40}
 
 
@@ -27,7 +29,10 @@ def parse_dmidecode(text: str) -> Dimms:
             cpus.append(fields.get("Status", "").startswith("Populated"))
         elif kind == 17 and fields.get("Type") not in ("Flash", "ROM"):
             size = re.fullmatch(r"([0-9]{1,9}) ([kKMGT])i?B", fields.get("Size", ""))
-            speeds = (fields.get(name, "") for name in ("Configured Memory Speed", "Configured Clock Speed", "Speed"))
+            speeds = (
+                fields.get(name, "")
+                for name in ("Configured Memory Speed", "Configured Clock Speed", "Speed")
+            )
             slots.append(
                 DimmSlot(
                     fields.get("Locator", ""),
@@ -66,7 +71,9 @@ class DimmSource(Source):
             dimms = parse_dmidecode(machine.programs.run("dmidecode", "-t", "1,4,16,17").stdout)
         if not dimms.slots and (slots := parse_udev_dimms(machine.attribute("/run/udev/data/+dmi:id"))):
             sockets = set(re.findall(r"^physical id\s*: (\d+)", machine.attribute("/proc/cpuinfo"), re.M))
-            vendor = " ".join(machine.attribute(f"/sys/class/dmi/id/{it}") for it in ("sys_vendor", "product_name"))
+            vendor = " ".join(
+                machine.attribute(f"/sys/class/dmi/id/{it}") for it in ("sys_vendor", "product_name")
+            )
             dimms = Dimms(slots, len(sockets) or None, None, bool(_HYPERVISORS.search(vendor)))
         if not dimms.slots:
             advice = "run with sudo, if the firmware lists them" if installed else "install dmidecode"

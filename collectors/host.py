@@ -1,7 +1,12 @@
 """CPU times and network interfaces, through psutil on every platform."""
 
+import contextlib
 import re
+import sys
+import threading
 from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
 from types import ModuleType
 
 from baytop.collectors.errors import Unavailable
@@ -12,14 +17,25 @@ from baytop.engine.samples.system import CpuTimes, NumaLayout, NumaMemory, NumaN
 
 _UNINTERESTING = re.compile(r"lo\d*|(veth|fwbr|fwln|fwpr|tap|docker|br-|cali|epair|pflog|vnet).*")
 _INTERFACES_EVERY = 10
+_SECOND_TRY = threading.RLock()
 
 
+@cache
 def load_psutil() -> ModuleType:
+    """The one that came in baytop's single file is tried first, and the system's if that does not fit."""
     try:
-        import psutil
+        return import_module("psutil")
     except (ImportError, NotImplementedError) as error:
-        raise Unavailable(f"psutil cannot be loaded ({str(error)[:80]}); install it for this Python") from error
-    return psutil
+        bundled = [entry for entry in sys.path if entry.endswith("/bundled-psutil")]
+        reason = str(error)[:80]
+    with _SECOND_TRY, contextlib.suppress(ImportError, NotImplementedError):
+        if bundled and bundled[0] in sys.path:
+            sys.path.remove(bundled[0])
+            for name in [name for name in sys.modules if name.partition(".")[0] == "psutil"]:
+                del sys.modules[name]
+        return import_module("psutil")
+    advice = "install it for this Python, or set XDG_CACHE_HOME to a writable folder that is not noexec, such as /root"
+    raise Unavailable(f"psutil cannot be loaded ({reason}); {advice}", retry_after=600.0)
 
 
 def parse_cpu_list(text: str) -> tuple[int, ...]:
@@ -49,7 +65,12 @@ class Cpu(Source):
         for number, cpu in zip(self._numbers, times, strict=True):
             system = cpu.system + cpu.irq + getattr(cpu, "softirq", 0.0)
             iowait = round(cpu.iowait * 100) if hasattr(cpu, "iowait") else UNKNOWN
-            rows[str(number)] = (round((cpu.user + cpu.nice) * 100), round(system * 100), iowait, round(cpu.idle * 100))
+            rows[str(number)] = (
+                round((cpu.user + cpu.nice) * 100),
+                round(system * 100),
+                iowait,
+                round(cpu.idle * 100),
+            )
         yield CpuTimes.from_rows(self.machine.clock.now(), rows)
 
 

@@ -10,7 +10,7 @@ def load_object(output: str) -> dict[str, Any] | None:
     """The first object in the output, which may have other lines around it."""
     start = output.find("{")
     try:
-        found: dict[str, Any] = json.JSONDecoder().raw_decode(output, start)[0] if start >= 0 else None
+        found: dict[str, Any] | None = json.JSONDecoder().raw_decode(output, start)[0] if start >= 0 else None
     except (ValueError, RecursionError):
         return None
     return found

@@ -70,11 +70,6 @@ class Machine:
                 self.wake(name)
         self._listed.set()
 
-    @property
-    def state_folder(self) -> Path:
-        """For what must outlast this run. It may not exist, and may not be writable."""
-        return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "baytop")
-
     def path(self, absolute: str) -> Path:
         return Path(self._prefix + absolute)
 

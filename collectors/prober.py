@@ -30,7 +30,9 @@ class DiskProbe:
         self.result: tuple[int, int] | None = None
         self.running = False
 
-    def aim(self, path: str, size: int, sector: int, inode: int, slot: float, epoch: float, interval: float) -> None:
+    def aim(
+        self, path: str, size: int, sector: int, inode: int, slot: float, epoch: float, interval: float
+    ) -> None:
         self._path, self._inode, self._slot, self._epoch, self._interval = path, inode, slot, epoch, interval
         self._length = max(PROBE_BYTES, sector)
         self._blocks = max(1, size // self._length)

@@ -46,7 +46,9 @@ class ProbeSource(Source):
             raise Unavailable("probing is off (--no-probe)")
         if disks is not self._disks:
             self._disks = disks
-            self._readable = {disk.id: os.access(machine.path(f"/dev/{disk.name}"), os.R_OK) for disk in disks}
+            self._readable = {
+                disk.id: os.access(machine.path(f"/dev/{disk.name}"), os.R_OK) for disk in disks
+            }
         modes = [self._current_mode(disk) for disk in disks]
         probed = [disk for disk, mode in zip(disks, modes, strict=True) if mode == ProbeMode.PROBING]
         results = self._exchange(probed) if probed or self._prober else {}
@@ -58,13 +60,19 @@ class ProbeSource(Source):
             elif error in (errno.ENODEV, errno.ENOENT, errno.ENXIO):
                 machine.wake("disks")
             if latency_us >= 1000:
-                latency_us = round(latency_us, 3 - len(str(latency_us)))  # the rest is noise, and dear to store
+                latency_us = round(
+                    latency_us, 3 - len(str(latency_us))
+                )  # the rest is noise, and dear to store
             rows[disk.id] = (latency_us, waiting_ms, error, int(mode))
         yield Probes.from_rows(machine.clock.now(), rows)
         denied = ProbeMode.DENIED in modes
-        self.detail = _NO_ACCESS.format("operator" if machine.platform == "freebsd" else "disk") if denied else ""
+        self.detail = (
+            _NO_ACCESS.format("operator" if machine.platform == "freebsd" else "disk") if denied else ""
+        )
         if denied and set(modes) == {ProbeMode.DENIED}:
-            raise Unavailable("the disks' nodes in /dev cannot be opened here" if os.geteuid() == 0 else self.detail)
+            raise Unavailable(
+                "the disks' nodes in /dev cannot be opened here" if os.geteuid() == 0 else self.detail
+            )
 
     def _current_mode(self, disk: Disk) -> ProbeMode:
         if not self._readable[disk.id]:

@@ -47,6 +47,14 @@ class Child:
     def alive(self) -> bool:
         return bool(self._running.process.is_alive()[0])
 
+    def wait(self) -> int:
+        """Returns its status, once all of its output has been handed over."""
+        import sh
+
+        with contextlib.suppress(sh.TimeoutException, sh.ErrorReturnCode):
+            self._running.wait()
+        return int(self._running.process.exit_code)
+
     def stop(self) -> None:
         """Kills it without waiting: a program stuck in the kernel outlives SIGKILL."""
         if self._running.process.exit_code is None:
@@ -78,12 +86,9 @@ class Programs:
         Raises `Unavailable` if it is not installed.
         """
         running = self._start(program, arguments, env, _timeout=timeout)
-        import sh
-
         child = self._adopt(running, program)
         try:
-            with contextlib.suppress(sh.TimeoutException, sh.ErrorReturnCode):
-                running.wait()
+            child.wait()
         finally:
             with self._lock:
                 self._children.discard(child)

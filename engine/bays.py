@@ -53,7 +53,9 @@ class Shelf:
 
 
 def _own_label(disk: Disk) -> str:
-    aliases = (alias.removeprefix("disk/by-vdev/") for alias in disk.aliases if alias.startswith("disk/by-vdev/"))
+    aliases = (
+        alias.removeprefix("disk/by-vdev/") for alias in disk.aliases if alias.startswith("disk/by-vdev/")
+    )
     labels = (layer.label for layer in disk.layers if layer.role == "partition" and layer.label)
     return next(aliases, "") or next((label for label in labels if not _AUTOMATIC_LABEL.fullmatch(label)), "")
 
@@ -76,9 +78,20 @@ class Bays:
             bay, enclosure = place.bay, place.enclosure
             if bay is None or enclosure is None:
                 return [place.label]
-            return [place.label, bay.name, place.key, f"{enclosure.name}/{bay.name}", bay.last_serial, bay.last_disk]
+            return [
+                place.label,
+                bay.name,
+                place.key,
+                f"{enclosure.name}/{bay.name}",
+                bay.last_serial,
+                bay.last_disk,
+            ]
 
-        return [it for it in self.places if wanted in (" ".join(name.casefold().split()) for name in names(it) if name)]
+        return [
+            it
+            for it in self.places
+            if wanted in (" ".join(name.casefold().split()) for name in names(it) if name)
+        ]
 
     def update(self, state: "State", frame: Frame) -> None:
         revision = state.facts.revision_of(Enclosures, Labels) + state.disks.revision
@@ -101,7 +114,9 @@ class Bays:
             disk.bay = _label_for(disk, labels) or _own_label(disk.info) or None
             self.by_disk[disk.id] = Place(disk.bay or disk.name, disk)
         if loose:
-            places = sorted((self.by_disk[disk.id] for disk in loose), key=lambda place: natural_key(place.label))
+            places = sorted(
+                (self.by_disk[disk.id] for disk in loose), key=lambda place: natural_key(place.label)
+            )
             self.shelves.append(Shelf("not in an enclosure", tuple(places)))
 
     def _add_shelf(
@@ -112,13 +127,20 @@ class Bays:
             disk = state.disks.get(bay.disk or bay.last_disk)
             if disk and not bay.disk and disk.info.present and enclosure.method != "ledctl":
                 disk = None  # it has moved
-            keys = (f"{enclosure.id}/{bay.name}", f"{enclosure.name}/{bay.name}", f"{title}/{bay.name}", bay.name)
+            keys = (
+                f"{enclosure.id}/{bay.name}",
+                f"{enclosure.name}/{bay.name}",
+                f"{title}/{bay.name}",
+                bay.name,
+            )
             label = next(filter(None, (labels.get(key.casefold()) for key in keys)), "")
             label = label or (_label_for(disk, labels) if disk else "")
             if enclosure.method == "ledctl":  # it knows disks, not bays
                 label = label or (_own_label(disk.info) if disk else "")
             else:
-                label = label or (f"{layout.label or enclosure.name.partition(' ')[0]}/{bay.name}" if several else bay.name)
+                label = label or (
+                    f"{layout.label or enclosure.name.partition(' ')[0]}/{bay.name}" if several else bay.name
+                )
             places.append(Place(label or bay.name, disk, enclosure, bay))
             if disk:
                 disk.bay, disk.enclosure = label or None, title

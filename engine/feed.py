@@ -69,6 +69,9 @@ class Feed(Protocol):
     def wall(self, time: float) -> float:
         """What the machine's clock said at a time of the stream."""
 
+    def time_of(self, text: str) -> float:
+        """The time of the stream that a user's `03:10` or `-5m` means. Raises ValueError."""
+
     def seek(self, time: float) -> None:
         """Pause at that time, or the nearest one that has state."""
 

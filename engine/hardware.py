@@ -45,7 +45,9 @@ class Hardware:
 
     def usb_device_of(self, disk: DiskState) -> UsbDevice | None:
         port = disk.hop("port")
-        return self.usb.get(port.name) if port and disk.info.present and disk.info.transport == "usb" else None
+        return (
+            self.usb.get(port.name) if port and disk.info.present and disk.info.transport == "usb" else None
+        )
 
     def update(self, state: "State", frame: Frame) -> None:
         facts = state.facts
@@ -55,12 +57,18 @@ class Hardware:
             self._take_facts(state)
         if self.hottest and state.time - self._recorded_at >= _TEMPERATURE_EVERY:
             values = {disk.id: disk.temperature_c or -1.0 for disk in state.disks}
-            since = max(self._recorded_at, state.time - 2 * _TEMPERATURE_EVERY, state.history_start - state.elapsed)
-            state.history.put(metrics.TEMPERATURE_C, {**values, metrics.HOST: max(values.values(), default=-1.0)}, since)
+            since = max(
+                self._recorded_at, state.time - 2 * _TEMPERATURE_EVERY, state.history_start - state.elapsed
+            )
+            state.history.put(
+                metrics.TEMPERATURE_C, {**values, metrics.HOST: max(values.values(), default=-1.0)}, since
+            )
             self._recorded_at = state.time
         for line in frame.of(KernelLine):
             disks = tuple(filter(None, line.disks))
-            burst = "" if line.category == "usb_disconnect" else f"{line.category.partition('_')[0]} {line.part}"
+            burst = (
+                "" if line.category == "usb_disconnect" else f"{line.category.partition('_')[0]} {line.part}"
+            )
             state.log.add(Event(line.time, "kernel", line.text, line.severity, disks, burst), line.count)
         for errors in frame.of(PhyErrors):
             self._take_phy_errors(errors)

@@ -21,8 +21,16 @@ def headline(state: State) -> Headline:
     troubled = [pool for pool in state.pools.all if pool.state != "ONLINE"]
     if active and (active[0].severity != "info" or not troubled):
         found, lasted = active[0], format_duration(state.time - (active[0].start or state.time))
-        when = "" if found.kind == "memory_population" else f" ({lasted} ago)" if found.kind == "usb_dropout" else f", for {lasted}"
-        return Headline(found.severity, found.summary + when + f" (+{len(active) - 1} more)" * (len(active) > 1))
+        when = (
+            ""
+            if found.kind == "memory_population"
+            else f" ({lasted} ago)"
+            if found.kind == "usb_dropout"
+            else f", for {lasted}"
+        )
+        return Headline(
+            found.severity, found.summary + when + f" (+{len(active) - 1} more)" * (len(active) > 1)
+        )
     for pool in troubled:
         words = [margin_words(pool.can_lose), *(found.summary for found in active[:1])]
         words += [] if active else [card.headline for card in cards_for(state, pool)[:1]]
@@ -38,4 +46,6 @@ def headline(state: State) -> Headline:
         return Headline("info", "no disk is being watched" if state.frames > 3 else "starting")
     watched = counted(present, "disk") + f", {counted(len(state.pools.all), 'pool')}" * bool(state.pools.all)
     earlier = len(state.findings.all)
-    return Headline("ok", f"all is well: {watched}" + f"; {counted(earlier, 'earlier finding')}" * bool(earlier))
+    return Headline(
+        "ok", f"all is well: {watched}" + f"; {counted(earlier, 'earlier finding')}" * bool(earlier)
+    )

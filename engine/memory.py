@@ -47,7 +47,9 @@ def sockets_of(dimms: Dimms) -> list[Socket]:
     """Only sockets that hold a CPU."""
     slots = dimms.slots
     # Dell's A1 to A12 and B1 to B12: the letter is the socket, since no channel has so many slots.
-    letter_is_socket = any(re.fullmatch(r"(?:DIMM_)?[A-D]([4-9]|[1-9][0-9])", slot.locator.strip()) for slot in slots)
+    letter_is_socket = any(
+        re.fullmatch(r"(?:DIMM_)?[A-D]([4-9]|[1-9][0-9])", slot.locator.strip()) for slot in slots
+    )
     places = [_place(slot, letter_is_socket) for slot in slots]
     shift = 1 if any(socket == 0 for socket, _ in places) else 0
     by_socket: dict[int, list[tuple[DimmSlot, str | None]]] = defaultdict(list)
@@ -68,7 +70,9 @@ def sockets_of(dimms: Dimms) -> list[Socket]:
         count = max(len(members), share)  # empty slots may all be called NO DIMM
         others = {channel for _, channel in members} - used - {None}
         channels = None if None in used else tuple(sorted(channel for channel in used if channel))
-        sockets.append(Socket(number, tuple(slot for slot, _ in filled), count, channels, bool(others) or count > 3))
+        sockets.append(
+            Socket(number, tuple(slot for slot, _ in filled), count, channels, bool(others) or count > 3)
+        )
     empty_but_fitted = max(0, (dimms.fitted_cpus or 0) - sum(bool(socket.modules) for socket in sockets))
     empty = [socket for socket in sockets if not socket.modules][:empty_but_fitted]
     return [socket for socket in sockets if socket.modules or socket in empty]

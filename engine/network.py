@@ -79,7 +79,9 @@ class Target:
             if self.last_ms is not None:
                 change = abs(ms - self.last_ms)
                 self._changes_ms += change
-                self.jitter_ms = change if self.jitter_ms is None else self.jitter_ms + (change - self.jitter_ms) / 16
+                self.jitter_ms = (
+                    change if self.jitter_ms is None else self.jitter_ms + (change - self.jitter_ms) / 16
+                )
             self.last_ms = ms
             self.histogram.add(ms)
         late, lost = sum(ms > LATE_MS for _, ms in replies), pings.lost - pings.recovered
@@ -125,7 +127,9 @@ class Network:
                 self._take_interfaces(state, *step)
 
     def _record(self, state: "State", losses: dict[str, float]) -> None:
-        worst = {it.info.name: max((ms for _, ms in it.new_replies), default=-1.0) for it in self.active_targets}
+        worst = {
+            it.info.name: max((ms for _, ms in it.new_replies), default=-1.0) for it in self.active_targets
+        }
         for metric, values in ((metrics.PING_MS, worst), (metrics.PING_LOSS, losses)):
             if values:
                 state.history.put(metric, {**values, metrics.HOST: max(values.values())})
@@ -134,7 +138,9 @@ class Network:
         before = {name: rates.errors for name, rates in self.interfaces.items()}
         self.interfaces = {
             name: InterfaceRates(received / seconds, sent / seconds, before.get(name, 0) + max(errors, 0))
-            for name, received, sent, errors in zip(step.keys, step.received_bytes, step.sent_bytes, step.errors, strict=True)
+            for name, received, sent, errors in zip(
+                step.keys, step.received_bytes, step.sent_bytes, step.errors, strict=True
+            )
         }
         state.history.put(metrics.RECEIVED_BYTES, {name: rates[0] for name, rates in self.interfaces.items()})
         state.history.put(metrics.SENT_BYTES, {name: rates[1] for name, rates in self.interfaces.items()})

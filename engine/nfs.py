@@ -31,7 +31,13 @@ class Operations(NamedTuple):
 
 
 def client_figures(seconds: float, step: NfsClient) -> list[Operations]:
-    columns = (step.operations, step.transmissions, step.transferred_bytes, step.round_trip_ms, step.execute_ms)
+    columns = (
+        step.operations,
+        step.transmissions,
+        step.transferred_bytes,
+        step.round_trip_ms,
+        step.execute_ms,
+    )
     return [
         Operations(
             key.partition(" ")[2],
@@ -58,7 +64,9 @@ class Nfs:
         for server in frame.of(NfsServer):
             if (served := self._server.step(server)) and served[1].keys:
                 seconds, step = served
-                read, written = (None if it[0] < 0 else it[0] / seconds for it in (step.read_bytes, step.written_bytes))
+                read, written = (
+                    None if it[0] < 0 else it[0] / seconds for it in (step.read_bytes, step.written_bytes)
+                )
                 self.server, self._server_at = ServerRates(step.calls[0] / seconds, read, written), state.time
         for client in frame.of(NfsClient):
             if asked := self._client.step(client):

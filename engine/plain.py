@@ -27,10 +27,9 @@ def to_plain(value: Any) -> Any:
         return {key: to_plain(item) for key, item in value.items()}
     if not is_dataclass(value):
         return value
-    owner: Any = type(value)
     return {
         name: to_plain(item)
-        for name, default in _defaults(owner)
+        for name, default in _defaults(cast(Any, value).__class__)
         if (item := getattr(value, name)) != default
     }
 

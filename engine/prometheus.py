@@ -76,7 +76,9 @@ def render_metrics(state: State) -> str:
     for name, labels, value in _readings(state):
         if value is not None:
             pairs = ",".join(f'{label}="{_escaped(text)}"' for label, text in labels.items())
-            families.setdefault(name, []).append(f"baytop_{name}{pairs and f'{{{pairs}}}'} {round(value, 7)}\n")
+            families.setdefault(name, []).append(
+                f"baytop_{name}{pairs and f'{{{pairs}}}'} {round(value, 7)}\n"
+            )
     return "".join(
         f"# HELP baytop_{name} {_HELP[name]}\n# TYPE baytop_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
         + "".join(lines)

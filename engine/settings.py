@@ -15,6 +15,8 @@ class EnclosureLayout:
 class Settings:
     disks: tuple[str, ...] = ()
     """Names, globs, paths or serials. Empty means every physical disk."""
+    extra_disks: tuple[str, ...] = ()
+    """Patterns for hidden devices to watch as well, without narrowing the choice."""
     ping: tuple[str, ...] = ()
     """Hosts, `gateway` or `ssh`. Empty means loopback only."""
     interval: float = 1.0

@@ -38,6 +38,7 @@ class State:
         self.system = System()
         self.findings = Findings()
         self._history_seconds = history_seconds
+        self._earlier_clocks: list[tuple[float, float]] = []
 
     @property
     def host(self) -> Host:
@@ -61,7 +62,10 @@ class State:
         return self.facts.get(SourceStatus, name)
 
     def wall_at(self, time: float) -> float:
-        return time + self.wall - self.time
+        """What the machine's clock said then, even if it has been set since."""
+        return time + next(
+            (offset for until, offset in self._earlier_clocks if time <= until), self.wall - self.time
+        )
 
     def apply(self, frame: Frame) -> None:
         if self.frames and frame.time <= self.time:
@@ -92,6 +96,7 @@ class State:
         if not self.frames:
             self.started = self._first_frame = frame.time
         elif abs(step := frame.wall - self.wall_at(frame.time)) > _CLOCK_STEP:
+            self._earlier_clocks = [*self._earlier_clocks[-100:], (self.time, self.wall - self.time)]
             way = "forward" if step > 0 else "back"
             self.log.add(Event(frame.time, "baytop", f"the clock went {way} by {format_duration(abs(step))}"))
         if self.elapsed > 2 * interval + 2:

@@ -88,15 +88,21 @@ class System:
         self.nfs.update(state, frame)
 
     def _take_cpu(self, state: "State", step: CpuTimes) -> None:
-        self._cores = dict(zip(step.keys, zip(step.user, step.system, step.iowait, step.idle, strict=True), strict=True))
+        self._cores = dict(
+            zip(step.keys, zip(step.user, step.system, step.iowait, step.idle, strict=True), strict=True)
+        )
         self.load = _load(*_summed(list(self._cores.values())))
         loads = {metrics.HOST: self.load}
         for number, node in self.nodes.items():
             ticks = _summed([row for cpu in node.info.cpus if (row := self._cores.get(str(cpu)))])
             node.load = loads[str(number)] = _load(*ticks)
             node.ticks = _summed([node.ticks, ticks])
-        state.history.put(metrics.CPU_PERCENT, {key: load.busy if load else -1.0 for key, load in loads.items()})
-        state.history.put(metrics.SYSTEM_PERCENT, {key: load.system if load else -1.0 for key, load in loads.items()})
+        state.history.put(
+            metrics.CPU_PERCENT, {key: load.busy if load else -1.0 for key, load in loads.items()}
+        )
+        state.history.put(
+            metrics.SYSTEM_PERCENT, {key: load.system if load else -1.0 for key, load in loads.items()}
+        )
 
     def _take_memory(self, memory: NumaMemory) -> None:
         free = dict(zip(memory.keys, memory.free_mib, strict=True))

@@ -56,7 +56,9 @@ class SegmentDecoder:
             wall = round(time + from_plain(float, plain["wall"]), 3)
             if not 0 <= wall < 1e11:
                 raise ValueError("the time is out of range")
-            samples = [self._sample(KINDS[kind], data, time) for kind, data in plain["samples"] if kind in KINDS]
+            samples = [
+                self._sample(KINDS[kind], data, time) for kind, data in plain["samples"] if kind in KINDS
+            ]
         except (ValueError, TypeError, LookupError, OverflowError, AttributeError, RecursionError) as error:
             raise Damage(str(error)) from error
         return Frame(time, wall, samples, keyframe)

@@ -41,6 +41,11 @@ class StreamEncoder:
             if isinstance(sample, Table) and Column.COUNTER in columns_of(type(sample)).values():
                 self._counters[sample.kind] = sample
 
+    def forget_past(self) -> None:
+        """So that the events and findings of skipped frames reach no summary."""
+        self.state.log.take_changed()
+        self.state.findings.take_changed()
+
     def cut(self) -> None:
         """Begin a new segment with the next frame, for a reader that has lost its place."""
         self._cut = True

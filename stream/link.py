@@ -54,7 +54,11 @@ class Link:
         return 0.0 if self._heard_at is None else time.monotonic() - self._heard_at
 
     def start(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
-        self._connect()
+        try:
+            self._connect()
+        except BaseException:
+            self._disconnect()
+            raise
         self._thread = threading.Thread(target=self._run, args=(receive, resumed), name="link", daemon=True)
         self._thread.start()
 
@@ -83,8 +87,12 @@ class Link:
     def spawn(self) -> "subprocess.Popen[bytes]":
         return start_module("baytop.stream.serve", own_session=True, stderr=subprocess.PIPE)
 
+    def prepare(self, process: "subprocess.Popen[bytes]") -> None:
+        """Whatever must be said before the sampler is greeted. Raises `StreamError`."""
+
     def _connect(self) -> None:
         self._process = process = self.spawn()
+        self.prepare(process)
         assert process.stdin
         self._outlet = Outlet(os.dup(process.stdin.fileno()))
         process.stdin.close()
@@ -107,10 +115,21 @@ class Link:
                 return
             self.problem = f"lost {self.name} ({reason}); trying again"
             pause = 0.5 if time.monotonic() - began > 30 else min(pause * 2, 10.0)
-            if self._closing.wait(pause):
-                return
-            with contextlib.suppress(StreamError, OSError):
-                self._connect()
+            while not self._reconnect(pause):
+                if self._closing.is_set():
+                    return
+                pause = min(pause * 2, 10.0)
+
+    def _reconnect(self, pause: float) -> bool:
+        if self._closing.wait(pause):
+            return False
+        try:
+            self._connect()
+        except (StreamError, OSError) as error:
+            self.problem = f"lost {self.name} ({error}); trying again"
+            self._disconnect()
+            return False
+        return True
 
     def _disconnect(self) -> None:
         outlet, self._outlet = self._outlet, None

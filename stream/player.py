@@ -8,6 +8,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.history import History
 from baytop.engine.log import LogEntry
 from baytop.engine.state import State
+from baytop.engine.times import is_offset, parse_moment
 from baytop.stream.chunks import Damage
 from baytop.stream.cursor import Cursor
 from baytop.stream.overview import Overview
@@ -51,7 +52,9 @@ class Player:
         if not problem and (self._met_damage or self._head.met_damage):
             problem = "part of the stream is damaged and was left out"
         following = self._view is None
-        return Playback(live, following, self._paused, self._speed, start, head.time, earliest, title, problem)
+        return Playback(
+            live, following, self._paused, self._speed, start, head.time, earliest, title, problem
+        )
 
     def poll(self) -> bool:
         self._take_summaries()
@@ -94,6 +97,17 @@ class Player:
 
     def wall(self, time: float) -> float:
         return self._overview.wall(time) or self._head.state.wall_at(time)
+
+    def time_of(self, text: str) -> float:
+        playback = self.describe(False)
+        start, end = playback.start, playback.end
+        if is_offset(text):
+            return parse_moment(text, start, end)
+        wall = parse_moment(text, self.wall(start), self.wall(end))
+        guesses = (wall - self.wall(time) + time for time in (end, start, (start + end) / 2))
+        return min(
+            guesses, key=lambda time: round(abs(self.wall(time) - wall))
+        )  # the clock may have been stepped
 
     def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
         head, segments = self._head.state, self._store.segments

@@ -28,7 +28,9 @@ def rotated_parts(path: str) -> list[tuple[int, str]]:
     """`FILE.1`, `FILE.2` and so on with their numbers, oldest first."""
     folder, name = os.path.split(path)
     try:
-        endings = [entry[len(name) + 1 :] for entry in os.listdir(folder or ".") if entry.startswith(name + ".")]
+        endings = [
+            entry[len(name) + 1 :] for entry in os.listdir(folder or ".") if entry.startswith(name + ".")
+        ]
     except OSError:
         return []
     return sorted((int(ending), f"{path}.{ending}") for ending in endings if ending.isdecimal())
@@ -117,7 +119,9 @@ class Recording:
     def warning(self) -> str:
         count = self.damaged_stretches
         places = "1 place" if count == 1 else f"{count} places"
-        return f"the recording is damaged in {places}; the rest of each such minute is missing" if count else ""
+        return (
+            f"the recording is damaged in {places}; the rest of each such minute is missing" if count else ""
+        )
 
     def take_summaries(self) -> Iterator[Chunk]:
         summaries, self._summaries = self._summaries, []

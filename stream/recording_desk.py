@@ -14,7 +14,7 @@ class RecordingDesk:
 
     def __init__(self, ring: Ring | None, notify: Callable[[Notice], None]) -> None:
         self.recorder: Recorder | None = None
-        self._ring = ring
+        self.ring = ring
         self._notify = notify
         self._started = 0.0
 
@@ -26,8 +26,8 @@ class RecordingDesk:
         return RecordingStatus(recorder.path, self._started, recorder.problem)
 
     def add(self, chunk: Chunk, after_damage: bool = False) -> None:
-        if self._ring:
-            self._ring.add(chunk, after_damage)
+        if self.ring:
+            self.ring.add(chunk, after_damage)
         if self.recorder and not self.recorder.failure:
             self.recorder.add(chunk)
 
@@ -41,7 +41,7 @@ class RecordingDesk:
             self._notify(Notice(f"already recording to {path}", False, command.request))
         else:
             self._started = now
-            self.recorder = Recorder(command, self._ring.everything() if self._ring else [], self._notify)
+            self.recorder = Recorder(command, self.ring.everything() if self.ring else [], self._notify)
 
     def close(self, wait: float = 0.0) -> str:
         """Returns a line for the user, if there was a recording."""

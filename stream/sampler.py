@@ -14,8 +14,9 @@ from baytop.engine.commands import AddNote, Command, Heartbeat, Quit, StartRecor
 from baytop.engine.samples.base import Fact, Frame, Sample, Table
 from baytop.engine.samples.bays import BayLayout, Labels
 from baytop.engine.samples.session import Event, Host, Notice
+from baytop.engine.stress_plan import recording_warning
 from baytop.engine.version import VERSION
-from baytop.stream.chunks import Chunk
+from baytop.stream.chunks import Chunk, StreamError
 from baytop.stream.encoder import StreamEncoder
 from baytop.stream.recording_desk import RecordingDesk
 from baytop.stream.store import Ring
@@ -33,17 +34,16 @@ class Sampler:
         sources: list[Source],
         on_chunk: Callable[[Chunk], None] = lambda chunk: None,
         on_notice: Callable[[Notice], None] = lambda notice: None,
-        keep_history: bool = True,
     ) -> None:
         self.machine = machine
         self.encoder = StreamEncoder()
         self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         """Safe to put into from any thread, and from a signal handler."""
-        self._ring = Ring() if keep_history else None
+        self._ring: Ring | None = Ring()
         self.desk = RecordingDesk(self._ring, on_notice)
         self._on_chunk, self._on_notice = on_chunk, on_notice
         self._pending: deque[Sample] = deque()
-        self._recording_problem = ""
+        self._recording_problem = self._recording_warning = ""
         _raise_descriptor_limit()
         self._workers = {source.name: Worker(source) for source in sources}
         machine.emit, machine.wake = self._emit, self._wake
@@ -54,19 +54,40 @@ class Sampler:
         interval, epoch = self.machine.settings.interval, self.machine.clock.epoch
         state = self.encoder.state
         while True:
-            self._take_frame()
-            after_frame()
+            try:
+                self._take_frame()
+                after_frame()
+            except BaseException:
+                self._leave()
+                raise
             if state.time - state.started >= seconds - min(interval, 1.0) / 3:
                 break
             if not self._obey_until(epoch + ((time.monotonic() - epoch) // interval + 1) * interval):
                 break
         return self._leave()
 
+    def start_recording(self, order: StartRecording) -> None:
+        """For a sampler with no viewer, which has nothing else to do. Raises `StreamError`."""
+        self.desk.handle(order, self.machine.clock.now())
+        recorder = self.desk.recorder
+        if recorder and recorder.opened.wait() and recorder.failure:
+            raise StreamError(recorder.failure)
+        self.desk.ring = self._ring = None
+
     def _introduce(self) -> None:
         settings, system = self.machine.settings, os.uname()
-        privileged = os.geteuid() == 0
-        platform, interval, read_only = self.machine.platform, settings.interval, settings.read_only
-        self._emit(Host(system.nodename, platform, system.release, VERSION, interval, privileged, read_only))
+        self._emit(
+            Host(
+                system.nodename,
+                self.machine.platform,
+                system.release,
+                VERSION,
+                settings.interval,
+                os.geteuid() == 0,
+                settings.read_only,
+                len(self._workers),
+            )
+        )
         layouts = [BayLayout(name, it.rows, it.columns, it.label) for name, it in settings.enclosures.items()]
         self._emit(Labels(tuple(settings.labels.items()), tuple(layouts)))
 
@@ -99,7 +120,9 @@ class Sampler:
 
     def _publish(self) -> None:
         samples = [self._pending.popleft() for _ in range(len(self._pending))]
-        samples.sort(key=lambda sample: (not isinstance(sample, Table), isinstance(sample, Table) and sample.kind))
+        samples.sort(
+            key=lambda sample: (not isinstance(sample, Table), isinstance(sample, Table) and sample.kind)
+        )
         self._send(self.encoder.encode(Frame(self.machine.clock.now(), round(time.time(), 3), samples)))
 
     def _send(self, chunks: list[Chunk]) -> None:
@@ -112,9 +135,15 @@ class Sampler:
         self._emit(status)
         if bool(status.problem) != bool(self._recording_problem):
             message = status.problem or "the recording is being written again"
-            self._emit(Event(self.machine.clock.now(), "baytop", message, "warning" if status.problem else "info"))
+            self._emit(
+                Event(self.machine.clock.now(), "baytop", message, "warning" if status.problem else "info")
+            )
             self._on_notice(Notice(message, ok=not status.problem))
         self._recording_problem = status.problem
+        warning = status.path and recording_warning(self.encoder.state, status.path)
+        if warning and warning != self._recording_warning:
+            self._on_notice(Notice(warning, ok=False))
+        self._recording_warning = warning
 
     def _obey_until(self, deadline: float) -> bool:
         while (left := deadline - time.monotonic()) > 0:

@@ -46,7 +46,9 @@ class Worker:
             self._asked = now
             self._asker = threading.Thread(target=self._ask_why, daemon=True)
             self._asker.start()
-        detail = f"no answer for {format_duration(now - self._began)}" + (self._reason and f": {self._reason}")
+        detail = f"no answer for {format_duration(now - self._began)}" + (
+            self._reason and f": {self._reason}"
+        )
         return SourceStatus(self.source.name, "stale", detail, self._last_answer)
 
     def _ask_why(self) -> None:

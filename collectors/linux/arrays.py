@@ -39,11 +39,16 @@ def build_pool(
         else:
             members.append(old)
     # What is left holds no slot: a copy that is being made of a sound member, or a member already replaced.
-    beside = [Vdev(member, "INUSE", "spare", resilvering=True) for member in rebuilding[max(0, slots - len(whole)) :]]
+    beside = [
+        Vdev(member, "INUSE", "spare", resilvering=True)
+        for member in rebuilding[max(0, slots - len(whole)) :]
+    ]
     beside += [Vdev(member.name, "FAULTED", "spare") for member in lost]
     beside += [Vdev(member, "AVAIL", "spare") for member in spares]
     missing, tolerance = slots - len(whole), _tolerance(level, slots)
     survives = missing <= (slots // 2 if level.startswith("raid10") else tolerance)
-    state = "INACTIVE" if not running else "FAULTED" if not survives else "DEGRADED" if missing > 0 else "ONLINE"
+    state = (
+        "INACTIVE" if not running else "FAULTED" if not survives else "DEGRADED" if missing > 0 else "ONLINE"
+    )
     array = [Vdev(level, state, tolerance=tolerance, children=tuple(members))] if members else []
     return Pool(name, state, "md", Vdev(name, state, children=(*array, *beside)))

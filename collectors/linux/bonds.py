@@ -33,7 +33,12 @@ def parse_bond(name: str, text: str) -> Bond:
         )
         for block, aggregator in zip(blocks, aggregators, strict=True)
     )
-    return Bond(name, _value("Bonding Mode", head), members, _value("Partner Mac Address", head) != "00:00:00:00:00:00")
+    return Bond(
+        name,
+        _value("Bonding Mode", head),
+        members,
+        _value("Partner Mac Address", head) != "00:00:00:00:00:00",
+    )
 
 
 class BondSource(Source):
@@ -42,6 +47,8 @@ class BondSource(Source):
 
     def read(self) -> Iterable[Sample]:
         names = self.machine.entries("/proc/net/bonding")
-        yield Bonds(tuple(parse_bond(name, self.machine.attribute(f"/proc/net/bonding/{name}")) for name in names))
+        yield Bonds(
+            tuple(parse_bond(name, self.machine.attribute(f"/proc/net/bonding/{name}")) for name in names)
+        )
         if not names:
             raise Unavailable("no bonded interface")

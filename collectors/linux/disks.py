@@ -30,7 +30,7 @@ class LinuxDisks(Source):
 
     def read(self) -> Iterable[Sample]:
         machine, found = self.machine, []
-        stacking = Stacking(machine)
+        stacking, patterns = Stacking(machine), machine.settings.disks + machine.settings.extra_disks
         described, self._described = self._described, {}
         for name in machine.entries("/sys/block"):
             sectors = 0 if _NEVER.fullmatch(name) else machine.number(f"/sys/block/{name}/size")
@@ -41,7 +41,7 @@ class LinuxDisks(Source):
             if disk.transport != "loop" and disk.paths[0].hops:
                 self._described[key] = disk  # some drivers ask the disk each time that its serial is read
             disk = replace(stacking.complete(disk), node_inode=self._inode(name))
-            if not _ONLY_IF_NAMED.fullmatch(name) or any(matches(disk, it) for it in machine.settings.disks):
+            if not _ONLY_IF_NAMED.fullmatch(name) or any(matches(disk, it) for it in patterns):
                 found.append(disk)
         inventory = self._register.update(found)
         unmatched = self._register.unmatched()
@@ -100,7 +100,9 @@ class LinuxDisks(Source):
 
     def _model(self, folder: str) -> str:
         vendor = self.machine.attribute(f"{folder}/device/vendor")
-        model = self.machine.attribute(f"{folder}/device/model") or self.machine.attribute(f"{folder}/device/name")
+        model = self.machine.attribute(f"{folder}/device/model") or self.machine.attribute(
+            f"{folder}/device/name"
+        )
         if vendor == "ATA" or vendor.startswith("0x"):
             return model
         # A bridge may split one model across both fields, in the middle of a word.
@@ -114,7 +116,9 @@ class LinuxDisks(Source):
         except OSError:
             page = b""
         serial = page.decode("ascii", "replace").strip("\0 ")
-        serial = serial or machine.attribute(f"{folder}/device/serial") or machine.attribute(f"{folder}/serial")
+        serial = (
+            serial or machine.attribute(f"{folder}/device/serial") or machine.attribute(f"{folder}/serial")
+        )
         if not serial and (usb := re.match(r".*/\d+-[\d.]+(?=/)", location)):
             serial = machine.attribute(f"/sys/devices{usb[0]}/serial")
         return serial

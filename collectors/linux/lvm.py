@@ -12,7 +12,9 @@ from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scan, Scans
 _START = r"^(?P<name>\S+): 0 (?P<size>[0-9]{1,18}) "
 _SYNC = r"(?P<done>[0-9]{1,18})/(?P<total>[1-9][0-9]{0,17})"
 _RAID = re.compile(rf"{_START}raid (?P<level>\w+) \d+ (?P<health>[AaD-]+) {_SYNC} (?P<action>\w+)", re.M)
-_MIRROR = re.compile(rf"{_START}(?P<level>mirror) \d+ (?:\d+:\d+ )+{_SYNC} 1 (?P<health>[A-Z]+)(?P<action>)", re.M)
+_MIRROR = re.compile(
+    rf"{_START}(?P<level>mirror) \d+ (?:\d+:\d+ )+{_SYNC} 1 (?P<health>[A-Z]+)(?P<action>)", re.M
+)
 
 
 def parse_dm_status(text: str) -> tuple[list[Pool], list[Scan], list[PoolSpace]]:

@@ -30,10 +30,14 @@ def parse_mdstat(
         counts = re.search(r"\[([0-9]{1,3})/([0-9]{1,3})\]", body)
         slots, working = map(int, counts.groups()) if counts else (len(active), len(active))
         # mdstat does not mark the member that is being rebuilt. Without sysfs, it is the newest.
-        rebuilding = [member for member in active if "spare" in member_state(name, member)] or active[working:]
+        rebuilding = [member for member in active if "spare" in member_state(name, member)] or active[
+            working:
+        ]
         whole = [member for member in active if member not in rebuilding]
         running = activity == "active"
-        pools.append(build_pool(name, level[1] if level else "", slots, whole, rebuilding, failed, spares, running))
+        pools.append(
+            build_pool(name, level[1] if level else "", slots, whole, rebuilding, failed, spares, running)
+        )
         if blocks := re.search(r"([0-9]{1,18}) blocks", body):
             spaces.append(PoolSpace(name, int(blocks[1]) << 10))
         if (found := _PROGRESS.search(body)) and found[1] in SCAN_KINDS:

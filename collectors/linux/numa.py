@@ -23,7 +23,9 @@ class Numa(Source):
 
     def read(self) -> Iterable[Sample]:
         machine, at = self.machine, self.machine.clock.now()
-        numbers = sorted(int(entry[4:]) for entry in machine.entries(_NODES) if re.fullmatch(r"node\d+", entry))
+        numbers = sorted(
+            int(entry[4:]) for entry in machine.entries(_NODES) if re.fullmatch(r"node\d+", entry)
+        )
         if not numbers:
             return single_node(at)
         nodes, rows = [], {}
@@ -32,8 +34,15 @@ class Numa(Source):
             memory = machine.attribute(f"{folder}/meminfo")
             total, free = _number_after("MemTotal", memory), _number_after("MemFree", memory)
             misses = _number_after("numa_miss", machine.attribute(f"{folder}/numastat"))
-            nodes.append(NumaNode(number, parse_cpu_list(machine.attribute(f"{folder}/cpulist")), total and total << 10))
-            rows[str(number)] = (UNKNOWN if free is None else free >> 10, UNKNOWN if misses is None else misses)
+            nodes.append(
+                NumaNode(
+                    number, parse_cpu_list(machine.attribute(f"{folder}/cpulist")), total and total << 10
+                )
+            )
+            rows[str(number)] = (
+                UNKNOWN if free is None else free >> 10,
+                UNKNOWN if misses is None else misses,
+            )
         return NumaLayout(tuple(nodes)), NumaMemory.from_rows(at, rows)
 
 

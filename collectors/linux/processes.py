@@ -79,6 +79,10 @@ class LinuxProcesses(Source):
         cells = tail.split(" ", 20)
         if len(cells) < 20 or not cells[6].isdecimal():
             return None
-        io = None if int(cells[6]) & _KERNEL_THREAD else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
+        io = (
+            None
+            if int(cells[6]) & _KERNEL_THREAD
+            else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
+        )
         read, written = map(int, io.groups()) if io else (0, 0)
         return _Look(head.partition("(")[2], cells[19], cells[8], cells[0] == "D", read, written)

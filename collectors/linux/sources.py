@@ -14,6 +14,7 @@ from baytop.collectors.linux.numa import IoPressure, Numa
 from baytop.collectors.linux.processes import LinuxProcesses
 from baytop.collectors.linux.topology import ControllerSource, LinkSource, UsbSource
 from baytop.collectors.machine import Machine
+from baytop.collectors.mounts import MountSource
 from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
@@ -27,6 +28,6 @@ def create(machine: Machine) -> list[Source]:
     kinds = (
         LinuxDisks, Diskstats, ProbeSource, SmartSource, ZpoolSource, ZfsKstats, ZfsEvents, MdSource, LvmSource,
         PingSource, NetworkInterfaces, BondSource, NfsServerSource, NfsClientSource, Cpu, Numa, IoPressure,
-        DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource,
+        DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

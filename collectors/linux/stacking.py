@@ -36,7 +36,9 @@ class Stacking:
         layers = list(self._holders(folder))
         for entry in self._machine.entries(folder):
             if entry.startswith(disk.name):
-                label = re.search(r"^PARTNAME=(.*)", self._machine.attribute(f"{folder}/{entry}/uevent"), re.M)
+                label = re.search(
+                    r"^PARTNAME=(.*)", self._machine.attribute(f"{folder}/{entry}/uevent"), re.M
+                )
                 layers.append(self._layer(entry, "partition", label[1] if label else ""))
                 layers += self._holders(f"{folder}/{entry}")
         return replace(
@@ -60,4 +62,6 @@ class Stacking:
                     yield from self._holders(f"/sys/block/{name}/{entry}")
 
     def _layer(self, name: str, role: str, label: str, *aliases: str) -> Layer:
-        return Layer(name, role, label, (*aliases, *self._aliases[name]), tuple(self._mounts[name][:_MOST_MOUNTS]))
+        return Layer(
+            name, role, label, (*aliases, *self._aliases[name]), tuple(self._mounts[name][:_MOST_MOUNTS])
+        )

@@ -80,7 +80,9 @@ class UsbSource(Source):
         machine, folder = self.machine, f"/sys/bus/usb/devices/{name}"
         place = machine.resolve(folder)
         drivers = [
-            machine.link_name(f"/sys/bus/usb/devices/{entry}/driver") for entry in entries if entry.startswith(f"{name}:")
+            machine.link_name(f"/sys/bus/usb/devices/{entry}/driver")
+            for entry in entries
+            if entry.startswith(f"{name}:")
         ]
         try:
             capabilities = machine.path(f"{folder}/bos_descriptors").read_bytes()
@@ -113,7 +115,9 @@ class LinkSource(Source):
             raise Unavailable("no SAS or SATA link", retry_after=self.period)
         rows = {
             phy.name: [
-                UNKNOWN if (count := machine.number(f"/sys/class/sas_phy/{phy.name}/{counter}")) is None else count
+                UNKNOWN
+                if (count := machine.number(f"/sys/class/sas_phy/{phy.name}/{counter}")) is None
+                else count
                 for counter in _PHY_COUNTERS
             ]
             for phy in phys
@@ -145,7 +149,9 @@ class LinkSource(Source):
             )
             if speed and (behind := _disks_behind(port, disks)):
                 limited = limit is not None and limit < (most or 6.0)
-                yield Phy(port, "sata", _controller_in(machine.resolve(folder)), port, behind, speed, most, limited)
+                yield Phy(
+                    port, "sata", _controller_in(machine.resolve(folder)), port, behind, speed, most, limited
+                )
 
 
 def _disks_behind(port: str, disks: list[Disk]) -> tuple[str, ...]:

@@ -36,7 +36,9 @@ class Ledger:
             sent = sent if round_trip is None else time - round_trip
             self._replies.append((sent, max(time - sent, 1e-6)))
             self._newest_answered = max(self._newest_answered, sent)
-            self._silent_since = next((it for it in self._waiting.values() if it > self._newest_answered), None)
+            self._silent_since = next(
+                (it for it in self._waiting.values() if it > self._newest_answered), None
+            )
 
     def take(self, target: str, now: float, clock: Clock) -> Pings:
         with self._lock:
@@ -45,7 +47,9 @@ class Ledger:
                 for number, sent in self._waiting.items()
                 if now - sent > (_LOST_IF_OVERTAKEN if sent < self._newest_answered else _LOST_ANYWAY)
             ]
-            self._given_up = {number: sent for number, sent in self._given_up.items() if now - sent < _FORGOTTEN}
+            self._given_up = {
+                number: sent for number, sent in self._given_up.items() if now - sent < _FORGOTTEN
+            }
             self._given_up |= {number: self._waiting.pop(number) for number in lost}
             replies, self._replies = self._replies, []
             recovered, self._recovered = self._recovered, 0

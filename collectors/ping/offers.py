@@ -31,5 +31,7 @@ def find_offers(machine: Machine) -> tuple[PingTarget, ...]:
         PingTarget("ssh", machine.settings.ssh_client, "where this SSH session comes from"),
     ]
     mounts = (machine.facts.get(NfsMounts) or NfsMounts()).mounts
-    offers += [PingTarget(server, server, "NFS server") for server in dict.fromkeys(it.server for it in mounts)]
+    offers += [
+        PingTarget(server, server, "NFS server") for server in dict.fromkeys(it.server for it in mounts)
+    ]
     return tuple(offer for offer in offers if offer.address)

@@ -40,7 +40,9 @@ class Pinger:
                 else:
                     self._use_socket(icmp)
             except (OSError, ValueError) as error:
-                self.target = PingTarget(name, note=f"cannot be resolved: {getattr(error, 'strerror', error)}")
+                self.target = PingTarget(
+                    name, note=f"cannot be resolved: {getattr(error, 'strerror', error)}"
+                )
             except Unavailable as lack:
                 self.target = PingTarget(name, note=str(lack))
             self.stop.wait(_RETRY)
@@ -49,7 +51,10 @@ class Pinger:
         if name == "gateway":
             host, lack = find_gateway(self._machine), "this machine has no default route"
         elif name == "ssh":
-            host, lack = self._machine.settings.ssh_client, "this is not an SSH session (or sudo hid it: use sudo -E)"
+            host, lack = (
+                self._machine.settings.ssh_client,
+                "this is not an SSH session (or sudo hid it: use sudo -E)",
+            )
         else:
             host, lack = "127.0.0.1" if name == "localhost" else name, "no name was given"
         if not host:

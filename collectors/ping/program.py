@@ -38,7 +38,9 @@ class PingProgram:
         self._pace, self._last_sent = pace, time.monotonic() - pace
         older_six = ":" in address and self._machine.programs.find("ping6")
         arguments = ("-n", "-i", f"{pace:g}", address)
-        child = self._machine.programs.follow("ping6" if older_six else "ping", *arguments, on_line=self._take)
+        child = self._machine.programs.follow(
+            "ping6" if older_six else "ping", *arguments, on_line=self._take
+        )
         while not stop.wait(pace) and child.alive:
             with self._lock:
                 while time.monotonic() - self._last_sent > pace + 1.0:
@@ -53,7 +55,9 @@ class PingProgram:
         self.answered = True
         counts_from = 1 if self._machine.platform == "linux" and not reply.busybox else 0
         with self._lock:
-            ahead = (self._first + reply.sequence - counts_from - self.next_number + 0x8000) % 0x10000 - 0x8000
+            ahead = (
+                self._first + reply.sequence - counts_from - self.next_number + 0x8000
+            ) % 0x10000 - 0x8000
             number, sent = self.next_number + ahead, now - reply.ms / 1000
             for before in range(min(ahead, 1000), -1, -1):
                 self._count_sent(sent - before * self._pace)

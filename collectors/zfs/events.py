@@ -33,7 +33,11 @@ def describe_event(machine: Machine, time: float, kind: str, fields: Mapping[str
     message = f"{pool}: " * bool(pool) + words + f" ({path.rpartition('/')[2]})" * bool(path)
     # A kernel name from an old event may since have passed to another disk.
     lasting = "/disk/" in path or machine.clock.now() - time < 5
-    disks = DiskNames((machine.facts.get(Inventory) or Inventory()).disks).present(path) if lasting and path else []
+    disks = (
+        DiskNames((machine.facts.get(Inventory) or Inventory()).disks).present(path)
+        if lasting and path
+        else []
+    )
     return Event(time, "zfs", message, severity, tuple(disks), burst=message)
 
 

@@ -40,7 +40,9 @@ def recent_sync_ms(txgs: str) -> float | None:
 
 def arc_table(at: float, values: dict[str, int]) -> Iterable[Arc]:
     if values.keys() >= set(ARC_FIELDS):
-        yield Arc.from_rows(at, {"": (values["hits"], values["misses"], values["size"] >> 20, values["c_max"] >> 20)})
+        yield Arc.from_rows(
+            at, {"": (values["hits"], values["misses"], values["size"] >> 20, values["c_max"] >> 20)}
+        )
 
 
 class ZfsKstats(Source):
@@ -59,7 +61,9 @@ class ZfsKstats(Source):
             if not name.startswith("$") and (state := machine.attribute(f"{_KSTATS}/{name}/state"))
         ]
         yield PoolKstats(tuple(pools))
-        arc = re.findall(r"^(hits|misses|size|c_max) +4 +([0-9]{1,18})$", machine.attribute(f"{_KSTATS}/arcstats"), re.M)
+        arc = re.findall(
+            r"^(hits|misses|size|c_max) +4 +([0-9]{1,18})$", machine.attribute(f"{_KSTATS}/arcstats"), re.M
+        )
         yield from arc_table(machine.clock.now(), {name: int(value) for name, value in arc})
         if self._reads % 5 == 0:
             values = {name: machine.number(f"/sys/module/zfs/parameters/{name}") for name in TUNABLES}

@@ -16,7 +16,10 @@ _SCAN = """function state start_time end_time to_examine examined skipped proces
 _REBUILD = "state start_time end_time scan_ms scanned issued rebuilt to_scan errors pass_ms pass_scanned"
 _COPYING: dict[str, tuple[ScanKind, str]] = {
     "removal_stats": ("remove", "state vdev start_time end_time to_copy copied"),
-    "raidz_expand_stats": ("expand", "state vdev start_time end_time to_reflow reflowed waiting_for_resilver"),
+    "raidz_expand_stats": (
+        "expand",
+        "state vdev start_time end_time to_reflow reflowed waiting_for_resilver",
+    ),
 }
 _STATE, _AUX, _READ_ERRORS, _SCAN_PROCESSED, _DEFERRED, _REBUILD_PROCESSED = 1, 2, 20, 26, 33, 41
 _SCAN_STATES: dict[int, ScanState] = {1: "running", 2: "finished", 3: "canceled"}
@@ -61,7 +64,9 @@ def _name(data: Any) -> str:
         if kind == "disk":
             path = re.sub(r"^/dev/(disk/[^/]+/|mapper/)?", "", path)
         whole = integer(data, "whole_disk")
-        return re.sub(r"-part\d+$|(?<=\d)p\d+$|(?<=d[a-z])\d+$|(?<=d[a-z]{2})\d+$", "", path) if whole else path
+        return (
+            re.sub(r"-part\d+$|(?<=\d)p\d+$|(?<=d[a-z])\d+$|(?<=d[a-z]{2})\d+$", "", path) if whole else path
+        )
     if kind in ("raidz", "draid"):
         kind += str(integer(data, "nparity") or 1)
     if kind.startswith("draid"):
@@ -77,16 +82,19 @@ def _vdev(data: Any, role: str, running: set[ScanKind]) -> Vdev:
     children = tuple(_vdev(child, role, running) for child in _list(data, "children"))
     repaired = not children and bool(stats.get(_SCAN_PROCESSED))
     rebuilt = not children and bool(stats.get(_REBUILD_PROCESSED))
-    absent = integer(data, "not_present")
+    absent, errors = integer(data, "not_present"), {} if role == "spare" else stats
     return Vdev(
         _name(data),
         state,
         role,
-        *(None if role == "spare" else stats.get(_READ_ERRORS + offset) for offset in range(3)),
+        errors.get(_READ_ERRORS),
+        errors.get(_READ_ERRORS + 1),
+        errors.get(_READ_ERRORS + 2),
         path="" if absent else text(data, "path"),
         was=text(data, "path") if absent else "",
         note="" if absent else "(repairing)" if repaired and "scrub" in running and not note else note,
-        resilvering=role != "spare" and ((repaired and "resilver" in running) or (rebuilt and "rebuild" in running)),
+        resilvering=role != "spare"
+        and ((repaired and "resilver" in running) or (rebuilt and "rebuild" in running)),
         deferred=not children and bool(stats.get(_DEFERRED)),
         children=children,
     )
@@ -110,4 +118,6 @@ def _scans(pool: str, tree: Any, now: float) -> Iterator[Scan]:
         stats = _record(tree, key, layout)
         if state := _SCAN_STATES.get(stats.get("state", 0)):
             number = stats.get("vdev", len(tops))
-            yield copying_scan(pool, kind, _name(tops[number]) if number < len(tops) else "", state, stats, now)
+            yield copying_scan(
+                pool, kind, _name(tops[number]) if number < len(tops) else "", state, stats, now
+            )

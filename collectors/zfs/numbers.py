@@ -16,7 +16,7 @@ def parse_size(text: str) -> int | None:
     if text.isdecimal():
         return int(text)
     power = max(0, "BKMGTPE".find(text[-1]))
-    return round(float(text.rstrip("BKMGTPE").replace(",", ".")) * 1024**power)
+    return round(float(text.rstrip("BKMGTPE").replace(",", ".")) * (1 << 10 * power))
 
 
 def parse_duration(text: str) -> int | None:

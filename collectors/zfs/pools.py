@@ -35,7 +35,9 @@ def parse_iostat(text: str, pools: list[str]) -> dict[str, tuple[int, int, int, 
         if pairs is None:
             continue
         pool = name if name in pools else pool
-        numbers = [int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 19 else None for cell in cells]
+        numbers = [
+            int(cell) if cell.isascii() and cell.isdecimal() and len(cell) < 19 else None for cell in cells
+        ]
         read, write = (UNKNOWN if wait is None else wait // 1000 for wait in numbers[6:8])
         queues = [count or 0 for count in numbers[-2 * pairs :]]
         rows[f"{pool} {name}"] = (read, write, sum(queues[::2]), sum(queues[1::2]))

@@ -109,7 +109,11 @@ class LibzfsReader:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 cwd="/",
-                env={name: value for name, value in os.environ.items() if name != "PYTHONPATH" or python == sys.executable},
+                env={
+                    name: value
+                    for name, value in os.environ.items()
+                    if name != "PYTHONPATH" or python == sys.executable
+                },
             )
             self._machine.programs.adopt_helper("the py-libzfs reader", self._child)
         assert self._child.stdin and self._child.stdout

@@ -64,7 +64,9 @@ def rebuild_scan(pool: str, vdev: str, state: ScanState, counters: Counters, pas
     return _reported(scan, scanned, get("pass_scanned", 0) / (pass_seconds + 0.001))
 
 
-def copying_scan(pool: str, kind: ScanKind, vdev: str, state: ScanState, counters: Counters, now: float) -> Scan:
+def copying_scan(
+    pool: str, kind: ScanKind, vdev: str, state: ScanState, counters: Counters, now: float
+) -> Scan:
     """A removal or an expansion."""
     get = counters.get
     copied, waiting = get("copied", get("reflowed", 0)), state == "running" and get("waiting_for_resilver")

@@ -24,7 +24,11 @@ _HEADS: list[tuple[ScanKind, ScanState, str]] = [
     ("rebuild", "finished", rf"resilvered \((?P<vdev>.+)\) (?P<processed>{SIZE}) {_TOOK} {_ERRORS}"),
     ("remove", "running", r"Evacuation of (?P<vdev>.+) in progress since (?P<started>.*)"),
     ("remove", "canceled", r"Removal of (?P<vdev>.+) canceled on (?P<ended>.*)"),
-    ("remove", "finished", rf"Removal of (?P<vdev>.+) copied (?P<processed>{SIZE}) {_TOOK}, completed on (?P<ended>.*)"),
+    (
+        "remove",
+        "finished",
+        rf"Removal of (?P<vdev>.+) copied (?P<processed>{SIZE}) {_TOOK}, completed on (?P<ended>.*)",
+    ),
     ("expand", "running", r"expansion of (?P<vdev>.+) in progress since (?P<started>.*)"),
     ("expand", "finished", rf"expanded (?P<vdev>.+) copied (?P<processed>{SIZE}) {_TOOK}, on (?P<ended>.*)"),
 ]
@@ -58,7 +62,8 @@ def parse_scan(pool: str, lines: list[str]) -> tuple[Scan | None, list[str]]:
 
 
 def _read_progress(lines: list[str]) -> tuple[dict[str, Any], list[str]]:
-    found, strange = {}, []
+    found: dict[str, Any] = {}
+    strange = []
     for line in lines:
         matches = [
             next(filter(None, (re.fullmatch(pattern, clause.strip()) for pattern in _CLAUSES)), None)

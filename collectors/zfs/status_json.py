@@ -42,16 +42,22 @@ def needs_guids(status: dict[str, Any]) -> bool:
     return False
 
 
-def parse_json(status: dict[str, Any], by_guid: dict[str, Any] | None, now: float) -> tuple[list[Pool], list[Scan]]:
+def parse_json(
+    status: dict[str, Any], by_guid: dict[str, Any] | None, now: float
+) -> tuple[list[Pool], list[Scan]]:
     """`by_guid` is the same status taken with `-g`: it gives the states, and `status` gives the names."""
     pools, scans = [], []
     for name, data in _members(status, "pools").items():
         twin = _members(by_guid, "pools", name)
         rebuilds = list(_rebuilds(name, data))
-        scanning = text(data, "scan_stats", "function") if text(data, "scan_stats", "state") == "SCANNING" else ""
+        scanning = (
+            text(data, "scan_stats", "function") if text(data, "scan_stats", "state") == "SCANNING" else ""
+        )
         rebuilding = [scan.vdev for scan in rebuilds if scan.state == "running"]
         roots = _vdevs(_members(data, "vdevs"), _members(twin, "vdevs"), "data", scanning)
-        tops = [_mark_rebuilt(top) if top.name in rebuilding else top for root in roots for top in root.children]
+        tops = [
+            _mark_rebuilt(top) if top.name in rebuilding else top for root in roots for top in root.children
+        ]
         for section, role in _SECTIONS.items():
             tops += _vdevs(_members(data, section), _members(twin, section), role, scanning)
         pools.append(
@@ -77,13 +83,15 @@ def _vdevs(named: dict[str, Any], twins: dict[str, Any], role: str, scanning: st
         state, note = spoken_state(text(source, "state") or "UNKNOWN", text(source, "aux"), role)
         children = _vdevs(_members(data, "vdevs"), _members(twin, "vdevs"), role, scanning)
         repaired = bool(integer(data, "scan_processed")) and not children
-        was = text(data, "was")
+        was, errors = text(data, "was"), None if role == "spare" else data
         vdevs.append(
             Vdev(
                 name,
                 state,
                 role,
-                *(None if role == "spare" else integer(data, f"{kind}_errors") for kind in ("read", "write", "checksum")),
+                integer(errors, "read_errors"),
+                integer(errors, "write_errors"),
+                integer(errors, "checksum_errors"),
                 path="" if was else text(data, "path"),
                 was=was,
                 note="" if was else "(repairing)" if repaired and scanning == "SCRUB" and not note else note,
@@ -99,7 +107,9 @@ def _mark_rebuilt(vdev: Vdev) -> Vdev:
     """The JSON does not say who receives a rebuild: it is the newest member of each pair, or of a mirror."""
     children = [_mark_rebuilt(child) for child in vdev.children]
     paired = vdev.name.startswith(("spare-", "replacing-"))
-    if children and (paired or (vdev.name.startswith("mirror") and not any(child.children for child in children))):
+    if children and (
+        paired or (vdev.name.startswith("mirror") and not any(child.children for child in children))
+    ):
         children[-1] = replace(children[-1], resilvering=not children[-1].children)
     return replace(vdev, children=tuple(children))
 

@@ -9,7 +9,9 @@ from baytop.collectors.zfs.scan_text import parse_scan
 from baytop.engine.samples.pools import Pool, Scan, Vdev
 
 _SECTION = re.compile(r" {0,6}([a-z]+):(?:\s+(.*))?$")
-_KNOWN_SECTION = re.compile(r"\s*(pool|state|status|action|see|scan|scrub|remove|expand|config|errors):(?:\s+(.*))?$")
+_KNOWN_SECTION = re.compile(
+    r"\s*(pool|state|status|action|see|scan|scrub|remove|expand|config|errors):(?:\s+(.*))?$"
+)
 _STATES = "ONLINE|DEGRADED|FAULTED|OFFLINE|UNAVAIL|REMOVED|AVAIL|INUSE|SPLIT|UNKNOWN|SUSPENDED"
 _ROW = re.compile(rf"(.+?) +({_STATES})(?: +({SIZE}|-) +({SIZE}|-) +({SIZE}|-))?(?: +(.*))?")
 _ROLES = {"logs": "log", "cache": "cache", "spares": "spare", "special": "special", "dedup": "dedup"}

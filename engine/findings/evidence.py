@@ -22,11 +22,15 @@ def ids(disks: Iterable[DiskState]) -> tuple[str, ...]:
 
 def how_slow(verdict: Verdict) -> str:
     times = verdict.latency_ms / verdict.baseline_ms
-    return f"requests take {format_ms(verdict.latency_ms)}, {float(f'{times:.2g}'):.0f}x {verdict.compared_with}"
+    return (
+        f"requests take {format_ms(verdict.latency_ms)}, {float(f'{times:.2g}'):.0f}x {verdict.compared_with}"
+    )
 
 
 def slow_evidence(disk: DiskState, verdict: Verdict) -> str:
-    moving = f"moving {format_rate(verdict.bytes_per_s)}" if verdict.bytes_per_s else "with no load but the probes"
+    moving = (
+        f"moving {format_rate(verdict.bytes_per_s)}" if verdict.bytes_per_s else "with no load but the probes"
+    )
     return (
         f"{disk.name}: {verdict.bad} of the last {verdict.of} readings took about {format_ms(verdict.latency_ms)}, "
         f"{moving}, against {format_ms(verdict.baseline_ms)} for {verdict.compared_with}"
@@ -35,13 +39,19 @@ def slow_evidence(disk: DiskState, verdict: Verdict) -> str:
 
 def identities(disks: Sequence[DiskState]) -> Iterator[str]:
     for disk in disks[:6]:
-        parts = (disk.info.model, disk.info.serial and f"serial {disk.info.serial}", disk.pool and f"in {disk.pool}")
+        parts = (
+            disk.info.model,
+            disk.info.serial and f"serial {disk.info.serial}",
+            disk.pool and f"in {disk.pool}",
+        )
         if words := ", ".join(filter(None, parts)):
             yield f"{disk.title}: {words}"
 
 
 def volumes(disks: Iterable[DiskState]) -> Iterator[str]:
-    layers = (layer for disk in disks for layer in disk.info.layers if layer.role != "partition" or layer.mounts)
+    layers = (
+        layer for disk in disks for layer in disk.info.layers if layer.role != "partition" or layer.mounts
+    )
     names = dict.fromkeys(
         (layer.label if layer.role != "partition" and layer.label else layer.name)
         + "".join(f" on {mount}" for mount in layer.mounts[:1])

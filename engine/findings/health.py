@@ -46,7 +46,9 @@ class DiskHealth(Detector):
             if disk.gone_since is not None or not (smart or disk.temperature_c or disk.id in self._errors):
                 continue
             if signs := [*(self._signs(smart) if smart else ()), *self._logged(state, disk)]:
-                yield _unhealthy(state, disk, signs, bool(smart and (smart.passed is False or smart.critical_warning)))
+                yield _unhealthy(
+                    state, disk, signs, bool(smart and (smart.passed is False or smart.critical_warning))
+                )
             if (disk.temperature_c or 0.0) >= _limit(disk, smart) - _COOLED_BY * (disk.id in self._hot):
                 hot.append(disk)
         self._hot = set(ids(hot))
@@ -58,12 +60,18 @@ class DiskHealth(Detector):
             yield "its SMART self-assessment says FAILED"
         if smart.critical_warning:
             yield f"it raises critical warning {smart.critical_warning:#04x}"
-        counts = (smart.pending, "pending sector"), (smart.uncorrectable, "uncorrectable error"), (smart.media_errors, "media error")
+        counts = (
+            (smart.pending, "pending sector"),
+            (smart.uncorrectable, "uncorrectable error"),
+            (smart.media_errors, "media error"),
+        )
         yield from (counted(count, noun) for count, noun in counts if count)
         if smart.reallocated is not None:
             grown = smart.reallocated - self._first_reallocated.setdefault(smart.disk, smart.reallocated)
             if grown > 0 or smart.reallocated >= _MANY_REALLOCATED:
-                yield counted(smart.reallocated, "reallocated sector") + f", {grown} of them new" * (grown > 0)
+                yield counted(smart.reallocated, "reallocated sector") + f", {grown} of them new" * (
+                    grown > 0
+                )
         if (smart.percentage_used or 0) >= 100:
             yield f"{smart.percentage_used}% of its rated writes are used"
 

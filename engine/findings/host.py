@@ -20,14 +20,24 @@ class MemoryPopulation(Detector):
             return
         starved = [socket for socket in sockets if _uses_one_channel(socket, dimms, len(sockets))]
         if starved:
-            which = "each CPU has" if len(starved) > 1 else f"CPU {starved[0].number} has" if len(sockets) > 1 else "the CPU has"
+            which = (
+                "each CPU has"
+                if len(starved) > 1
+                else f"CPU {starved[0].number} has"
+                if len(sockets) > 1
+                else "the CPU has"
+            )
             summary = f"{which} memory on only one channel, which can halve a rebuild's speed"
         elif len({(len(socket.modules), socket.size_bytes) for socket in sockets}) > 1:
             summary = f"the CPUs have unequal memory: {listed([format_bytes(socket.size_bytes) for socket in sockets])}"
         else:
             return
-        advice = "Fit equal modules in more channels, the same for each CPU; then `baytop compare` two recordings."
-        yield Finding("memory_population", "memory", "warning", summary, tuple(map(socket_words, sockets)), advice)
+        advice = (
+            "Fit equal modules in more channels, the same for each CPU; then `baytop compare` two recordings."
+        )
+        yield Finding(
+            "memory_population", "memory", "warning", summary, tuple(map(socket_words, sockets)), advice
+        )
 
 
 def _uses_one_channel(socket: Socket, dimms: Dimms, known_sockets: int) -> bool:
@@ -38,7 +48,11 @@ def _uses_one_channel(socket: Socket, dimms: Dimms, known_sockets: int) -> bool:
 
 
 def socket_words(socket: Socket) -> str:
-    channels = f", channel{'s' * (len(socket.channels) > 1)} {listed(socket.channels, 12)}" if socket.channels else ""
+    channels = (
+        f", channel{'s' * (len(socket.channels) > 1)} {listed(socket.channels, 12)}"
+        if socket.channels
+        else ""
+    )
     speed = f", {socket.speed_mts} MT/s" if socket.speed_mts else ""
     filled = f"{len(socket.modules)} of {socket.slots} slots filled"
     return f"CPU {socket.number}: {filled}, {format_bytes(socket.size_bytes)}{channels}{speed}"
@@ -65,7 +79,12 @@ def bond_faults(bond: Bond) -> Iterator[str]:
             yield f"{member.name} is down"
         elif not member.aggregated:
             yield f"{member.name} is up, but LACP has left it out"
-        elif member.speed_mbit and member.speed_mbit < fastest and "backup" not in bond.mode and bond.mode != "failover":
+        elif (
+            member.speed_mbit
+            and member.speed_mbit < fastest
+            and "backup" not in bond.mode
+            and bond.mode != "failover"
+        ):
             yield f"{member.name} runs at {format_link_speed(member.speed_mbit)}, not {format_link_speed(fastest)}"
     if bond.members and not bond.has_partner:
         yield "the switch does not answer LACP"

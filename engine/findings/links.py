@@ -106,11 +106,17 @@ class LinkDowngraded(Detector):
                 continue
             earlier = self._was_faster(disk.id, device.speed_mbit)
             # On a USB 2 link, a USB 3 device calls itself version 2.1.
-            capable = device.superspeed_capable or (device.version or 0) >= (2.1 if disk.info.rotating else 3.0)
+            capable = device.superspeed_capable or (device.version or 0) >= (
+                2.1 if disk.info.rotating else 3.0
+            )
             if earlier or (capable and device.speed_mbit <= 480):
-                reason = f"it ran at {format_link_speed(earlier)} before" if earlier else "it is a USB 3 device"
+                reason = (
+                    f"it ran at {format_link_speed(earlier)} before" if earlier else "it is a USB 3 device"
+                )
                 advice = "Use a USB 3 port, hub and cable, and push the plug fully home."
-                yield _downgraded(device.name, f"the USB link of {disk.title}", device.speed_mbit, reason, advice, [disk])
+                yield _downgraded(
+                    device.name, f"the USB link of {disk.title}", device.speed_mbit, reason, advice, [disk]
+                )
 
     def _phys(self, state: "State") -> Iterator[Finding]:
         phys = [phy for phy in state.hardware.phys if phy.gbit and phy.disks]
@@ -162,6 +168,10 @@ def _pcie(state: "State") -> Iterator[Finding]:
             )
 
 
-def _downgraded(subject: str, what: str, mbit: float, reason: str, advice: str, disks: list[DiskState]) -> Finding:
+def _downgraded(
+    subject: str, what: str, mbit: float, reason: str, advice: str, disks: list[DiskState]
+) -> Finding:
     summary = f"{what} runs at only {format_link_speed(mbit)}"
-    return Finding("link_downgraded", subject, "warning", summary, (reason, *identities(disks)), advice, ids(disks))
+    return Finding(
+        "link_downgraded", subject, "warning", summary, (reason, *identities(disks)), advice, ids(disks)
+    )

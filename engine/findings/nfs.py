@@ -37,14 +37,22 @@ class NfsSlow(Detector):
 
     def detect(self, state: "State") -> Iterable[Finding]:
         slow = {key: list(filter(None, recent)) for key, recent in self._recent.items()}
-        self._slow = {key for key, seen in slow.items() if len(seen) >= (_KEPT_WITH if key in self._slow else _NEEDED)}
+        self._slow = {
+            key for key, seen in slow.items() if len(seen) >= (_KEPT_WITH if key in self._slow else _NEEDED)
+        }
         server = state.system.nfs.server
-        logs = [disk for disk in state.disks if disk.pool_role == "log"] if server and server.calls_per_s else []
+        logs = (
+            [disk for disk in state.disks if disk.pool_role == "log"] if server and server.calls_per_s else []
+        )
         blamed = False
         for mountpoint in sorted({mountpoint for mountpoint, _ in self._slow}):
-            seen = slow[(mountpoint, "write") if (mountpoint, "write") in self._slow else (mountpoint, "read")]
+            seen = slow[
+                (mountpoint, "write") if (mountpoint, "write") in self._slow else (mountpoint, "read")
+            ]
             execute = median(it.execute_ms or 0.0 for it in seen)
-            culprits = [disk for disk in logs if seen[0].operation == "write" and _await_ms(state, disk) > execute / 4]
+            culprits = [
+                disk for disk in logs if seen[0].operation == "write" and _await_ms(state, disk) > execute / 4
+            ]
             blamed |= bool(culprits)
             yield _on_client(state, seen, execute, culprits)
         culprits = [disk for disk in logs if disk.slow and disk.io and disk.io.writes_per_s]
@@ -66,12 +74,17 @@ def _await_ms(state: "State", disk: DiskState) -> float:
 def _on_client(state: "State", seen: list[Operations], execute: float, logs: list[DiskState]) -> Finding:
     latest, round_trip = seen[-1], median(it.round_trip_ms or 0.0 for it in seen)
     summary = f"NFS {latest.operation}s on {latest.mountpoint} take {format_ms(execute)}"
-    evidence = [f"round trip {format_ms(round_trip)}, {format_ms(execute)} in all, {latest.per_s:.0f} a second"]
+    evidence = [
+        f"round trip {format_ms(round_trip)}, {format_ms(execute)} in all, {latest.per_s:.0f} a second"
+    ]
     if resent := sum(it.retransmissions for it in seen):
         evidence.append(f"{resent} requests were sent again")
     if logs:
         summary += f": they wait on {logs[0].pool}'s log device {titles(logs)}"
-        evidence += [*(f"{it.name} takes {format_ms(_await_ms(state, it))} a request" for it in logs), *identities(logs)]
+        evidence += [
+            *(f"{it.name} takes {format_ms(_await_ms(state, it))} a request" for it in logs),
+            *identities(logs),
+        ]
         advice = _LOG_ADVICE
     elif round_trip < execute / 2:
         advice = "Most of the time is spent queueing on this client. Try the nconnect mount option."

@@ -86,16 +86,22 @@ class PingStall(Detector):
             ]
             yield self._finding(state, name, spikes, tests, state.time - frames * state.host.interval)
 
-    def _finding(self, state: "State", name: str, spikes: _Spikes, tests: dict[str, Coincidence], start: float) -> Finding:
+    def _finding(
+        self, state: "State", name: str, spikes: _Spikes, tests: dict[str, Coincidence], start: float
+    ) -> Finding:
         disks = [disk for disk in state.disks if disk.id in spikes.blamed]
         count = len(runs_of(spikes.frames))
         best = max((tests[disk.id] for disk in disks), default=max(tests.values(), default=None))
         head, evidence = f"pings to {name} spike to {format_ms(spikes.worst_ms)}", []
         if spikes.staircase:
             steps = ", ".join(f"{ms:.0f}" for ms in spikes.staircase[:5])
-            evidence.append(f"replies arrive together ({steps} ms): the far end froze, and the network lost nothing")
+            evidence.append(
+                f"replies arrive together ({steps} ms): the far end froze, and the network lost nothing"
+            )
         if best and disks:
-            summary = f"{head} when {titles(disks)} stall{'s' * (len(disks) == 1)}: {best.hits} of {count} spikes"
+            summary = (
+                f"{head} when {titles(disks)} stall{'s' * (len(disks) == 1)}: {best.hits} of {count} spikes"
+            )
             evidence[:0] = [
                 f"{best.hits} of {count} spikes came during a stall, and the disks were stalled for "
                 f"{format_percent(100 * self._stalls[disks[0].id].bit_count() / spikes.frames.bit_length())} of the time"
@@ -104,12 +110,16 @@ class PingStall(Detector):
             advice = "The far end is waiting on these disks. Deal with them, not with the network."
         elif best and best.hits >= 0.6 * count:
             summary = f"{head}; disks stall too, but so far no more often with them than by chance"
-            evidence.append(f"{best.hits} of {count} spikes met a stall; chance would give {best.by_chance * count:.0f}")
+            evidence.append(
+                f"{best.hits} of {count} spikes met a stall; chance would give {best.by_chance * count:.0f}"
+            )
             advice = "Keep watching: a few more spikes will tell."
         else:
             summary = f"{head}, and the spikes do not coincide with any disk's stalls"
             evidence.append(f"{best.hits if best else 0} of {count} spikes came while a disk was stalled")
-            advice = "The disks here are not the cause. Look at the network, and at the far end's CPU and storage."
+            advice = (
+                "The disks here are not the cause. Look at the network, and at the far end's CPU and storage."
+            )
         return Finding("ping_stall", name, "warning", summary, tuple(evidence), advice, ids(disks), start)
 
 

@@ -36,11 +36,19 @@ class PoolTrouble(Detector):
                 progress = min(running, key=lambda it: (it.scan.kind == "scrub", not it.stalled_for))
                 yield from self._scan(state, pool, progress, was_limited)
 
-    def _scan(self, state: "State", pool: PoolState, progress: Progress, was_limited: tuple[str, ...]) -> Iterator[Finding]:
+    def _scan(
+        self, state: "State", pool: PoolState, progress: Progress, was_limited: tuple[str, ...]
+    ) -> Iterator[Finding]:
         tops = [top for top in pool.tops if top.vdev.role not in ("spare", "cache", "log")]
         if progress.scan.kind != "scrub":
-            tops = [top for top in tops if top.name == progress.scan.vdev or not all(it.whole for it in top.leaves())] or tops
-        members = dict.fromkeys(it for top in tops for leaf in top.leaves() if not leaf.failed for it in leaf.disks)
+            tops = [
+                top
+                for top in tops
+                if top.name == progress.scan.vdev or not all(it.whole for it in top.leaves())
+            ] or tops
+        members = dict.fromkeys(
+            it for top in tops for leaf in top.leaves() if not leaf.failed for it in leaf.disks
+        )
         disks = [disk for disk_id in members if (disk := state.disks.get(disk_id))]
         slow = [disk for disk in disks if disk.slow]
         hung = [disk for disk in disks if disk.status == "hung"]
@@ -57,17 +65,30 @@ class PoolTrouble(Detector):
 
     def _busy(self, state: "State", disk: DiskState) -> float:
         looks = self._slowness.looks(disk.id)[-_READINGS:]
-        return fmean(look.busy_ms for look in looks) / state.host.interval / 1000 if len(looks) == _READINGS else 0.0
+        return (
+            fmean(look.busy_ms for look in looks) / state.host.interval / 1000
+            if len(looks) == _READINGS
+            else 0.0
+        )
 
-    def _pacer(self, state: "State", disks: list[DiskState], was_limited: tuple[str, ...]) -> DiskState | None:
+    def _pacer(
+        self, state: "State", disks: list[DiskState], was_limited: tuple[str, ...]
+    ) -> DiskState | None:
         """A sound disk that is always busy while the rest wait for it."""
         busy = sorted(((self._busy(state, disk), disk) for disk in disks), key=lambda item: -item[0])
-        if len(busy) < 2 or busy[0][1].id in self._slowness.suspects and not was_limited:
+        if len(busy) < 2 or (busy[0][1].id in self._slowness.suspects and not was_limited):
             return None
         slack = 0.2 if busy[0][1].id in was_limited else 0.0
         return busy[0][1] if busy[0][0] >= _SATURATED - slack and busy[1][0] < 0.6 + slack else None
 
-    def _evidence(self, state: "State", pool: PoolState, progress: Progress, culprits: list[DiskState], disks: list[DiskState]) -> Iterator[str]:
+    def _evidence(
+        self,
+        state: "State",
+        pool: PoolState,
+        progress: Progress,
+        culprits: list[DiskState],
+        disks: list[DiskState],
+    ) -> Iterator[str]:
         if others := [self._busy(state, disk) for disk in disks if disk not in culprits]:
             yield (
                 f"{culprits[0].name} is {format_percent(100 * self._busy(state, culprits[0]))} busy, "
@@ -76,7 +97,14 @@ class PoolTrouble(Detector):
         yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {margin_words(pool.can_lose)}"
         yield from identities(culprits)
 
-    def _held_back(self, state: "State", pool: PoolState, progress: Progress, slow: list[DiskState], disks: list[DiskState]) -> Finding:
+    def _held_back(
+        self,
+        state: "State",
+        pool: PoolState,
+        progress: Progress,
+        slow: list[DiskState],
+        disks: list[DiskState],
+    ) -> Finding:
         verdicts = [self._slowness.verdicts[disk.id] for disk in slow]
         pull = pull_advice(state, slow[0])
         return Finding(
@@ -91,7 +119,9 @@ class PoolTrouble(Detector):
             min(verdict.since for verdict in verdicts),
         )
 
-    def _paced(self, state: "State", pool: PoolState, progress: Progress, pacer: DiskState, disks: list[DiskState]) -> Finding:
+    def _paced(
+        self, state: "State", pool: PoolState, progress: Progress, pacer: DiskState, disks: list[DiskState]
+    ) -> Finding:
         rate = format_rate(median(look.bytes_per_s for look in self._slowness.looks(pacer.id)[-_READINGS:]))
         return Finding(
             "rebuild_limited",
@@ -121,7 +151,9 @@ def _suspended(state: "State", pool: PoolState) -> Finding:
 
 
 def _stalled(state: "State", pool: PoolState, progress: Progress, culprits: list[DiskState]) -> Finding:
-    held = (state.facts.get(Tunables) or Tunables()).values.get("zfs_scan_suspend_progress") and pool.family == "zfs"
+    held = (state.facts.get(Tunables) or Tunables()).values.get(
+        "zfs_scan_suspend_progress"
+    ) and pool.family == "zfs"
     cause = f" on {titles(culprits)}" if culprits else ": zfs_scan_suspend_progress is set" if held else ""
     return Finding(
         "rebuild_stalled",
@@ -133,7 +165,9 @@ def _stalled(state: "State", pool: PoolState, progress: Progress, culprits: list
             *(f"{disk.name}: {disk.remark(state.time)}" for disk in culprits[:6]),
             *identities(culprits),
         ),
-        "Set zfs_scan_suspend_progress back to 0." if held else "Look for a hung disk (1) and for resets (6).",
+        "Set zfs_scan_suspend_progress back to 0."
+        if held
+        else "Look for a hung disk (1) and for resets (6).",
         ids(culprits),
         progress.read_at - progress.stalled_for,
     )

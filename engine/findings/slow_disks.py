@@ -4,7 +4,16 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from baytop.engine.disk import HUNG_AFTER, DiskState
-from baytop.engine.findings.evidence import Writers, how_slow, identities, ids, part_words, slow_evidence, titles, volumes
+from baytop.engine.findings.evidence import (
+    Writers,
+    how_slow,
+    identities,
+    ids,
+    part_words,
+    slow_evidence,
+    titles,
+    volumes,
+)
 from baytop.engine.findings.finding import Detector, Finding
 from baytop.engine.findings.slowness import Slowness
 from baytop.engine.pools.advice import pull_advice
@@ -58,7 +67,9 @@ class SlowDisks(Detector):
                 yield self._shared_path(state, hop, affected, len(members))
                 troubled = [disk for disk in troubled if disk not in members]
             elif sum(disk.id in suspects for disk in members) >= needed:
-                troubled = [it for it in troubled if it not in affected or self._age(state, it) > _WAIT_FOR_SIBLINGS]
+                troubled = [
+                    it for it in troubled if it not in affected or self._age(state, it) > _WAIT_FOR_SIBLINGS
+                ]
         hung = [disk for disk in troubled if disk in hung]
         if len(hung) > 1 and len(silent) >= _MOST * len(self._slowness.measured | suspects):
             yield self._hung(state, hung, "all")
@@ -92,7 +103,9 @@ class SlowDisks(Detector):
             advice += f" Before you touch it: {pull}."
         how = "slow only under writes, which is consistent with SMR" if like_smr else "slow"
         summary = f"{disk.title} is {how}: {how_slow(verdict)}"
-        return Finding("slow_disk", disk.id, "warning", summary, tuple(evidence), advice, (disk.id,), verdict.since)
+        return Finding(
+            "slow_disk", disk.id, "warning", summary, tuple(evidence), advice, (disk.id,), verdict.since
+        )
 
     def _hung(self, state: "State", disks: list[DiskState], subject: str) -> Finding:
         evidence = [
@@ -108,7 +121,16 @@ class SlowDisks(Detector):
             advice += f" Before you reseat it: {pull}."
         summary = f"{titles(disks)} {'has' if len(disks) == 1 else 'have'} stopped answering"
         evidence += identities(disks)
-        return Finding("hung_disk", subject, "critical", summary, tuple(evidence), advice, ids(disks), self._start(state, disks))
+        return Finding(
+            "hung_disk",
+            subject,
+            "critical",
+            summary,
+            tuple(evidence),
+            advice,
+            ids(disks),
+            self._start(state, disks),
+        )
 
     def _smr(self, state: "State", shingled: list[DiskState]) -> Iterator[Finding]:
         groups: dict[str, list[DiskState]] = {}
@@ -142,7 +164,11 @@ class SlowDisks(Detector):
         verdicts = [verdict for disk in affected if (verdict := self._slowness.verdicts.get(disk.id))]
         hung = sum(disk.status == "hung" for disk in affected) > len(affected) / 2 or not verdicts
         others = len(self._slowness.measured - self._slowness.suspects - set(ids(affected)))
-        how = "have stopped answering" if hung else f"are slow ({format_ms(max(it.latency_ms for it in verdicts))})"
+        how = (
+            "have stopped answering"
+            if hung
+            else f"are slow ({format_ms(max(it.latency_ms for it in verdicts))})"
+        )
         count = f"all {total}" if len(affected) == total else f"{len(affected)} of the {total}"
         return Finding(
             "shared_path",
@@ -165,7 +191,9 @@ def _shared_parts(state: "State", measured: set[str]) -> list[tuple[Hop, list[Di
     behind: dict[Hop, list[DiskState]] = {}
     for disk in state.disks:
         if disk.id in measured:
-            for hop in dict.fromkeys(hop for path in disk.info.paths for hop in path.hops if hop.role != "port"):
+            for hop in dict.fromkeys(
+                hop for path in disk.info.paths for hop in path.hops if hop.role != "port"
+            ):
                 behind.setdefault(hop, []).append(disk)
     parts = [
         (hop, disks)

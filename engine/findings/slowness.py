@@ -125,13 +125,17 @@ class Slowness:
         if latency > 100 and busy > _TIMES_THE_WORK * work:
             self.stalled_now.append(disk.id)
         if max(was_silent, disk.silent_for) < _LONG_SILENCE:  # one long silence is a hang, or a spin-up
-            watch.looks.append(Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate))
+            watch.looks.append(
+                Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate)
+            )
 
     def _judge(self, state: "State") -> None:
         if len(self._watches) > len(state.disks):
             self._watches = {key: watch for key, watch in self._watches.items() if key in state.disks.by_id}
         fresh = state.time - 2 * WINDOW * state.host.interval
-        watches = {key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh}
+        watches = {
+            key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh
+        }
         classes: dict[str, list[float]] = {}
         for watch in watches.values():
             ordered = sorted([look[2] for look in watch.looks])
@@ -147,12 +151,18 @@ class Slowness:
             self._judge_disk(state, state.disks.by_id[disk_id], watch, classes[watch.media.name], noise)
         for disk_id, verdict in list(self.verdicts.items()):
             disk = state.disks.get(disk_id)
-            if disk is None or disk.gone_since is not None or state.frames - verdict.confirmed_frame > _CLEAR_AFTER:
+            if (
+                disk is None
+                or disk.gone_since is not None
+                or state.frames - verdict.confirmed_frame > _CLEAR_AFTER
+            ):
                 del self.verdicts[disk_id]
         for disk in state.disks:
             disk.slow = disk.id in self.verdicts
 
-    def _judge_disk(self, state: "State", disk: DiskState, watch: _Watch, middles: list[float], noise: float) -> None:
+    def _judge_disk(
+        self, state: "State", disk: DiskState, watch: _Watch, middles: list[float], noise: float
+    ) -> None:
         media, looks = watch.media, watch.looks
         baseline, compared_with = _baseline(watch, middles)
         limit = max(TIMES_THE_BASELINE * baseline, baseline + media.margin_ms) + TIMES_THE_BASELINE * noise
@@ -184,7 +194,13 @@ class Slowness:
         return min(1.0, median(paces)) if len(paces) >= 2 else 1.0
 
     def _convict(
-        self, state: "State", disk: DiskState, watch: _Watch, bad: list[Look], baseline: float, compared_with: str
+        self,
+        state: "State",
+        disk: DiskState,
+        watch: _Watch,
+        bad: list[Look],
+        baseline: float,
+        compared_with: str,
     ) -> None:
         known = self.verdicts.get(disk.id)
         under_writes = sum(look.writing for look in bad) >= 0.8 * len(bad)

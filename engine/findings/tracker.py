@@ -27,7 +27,15 @@ KINDS = (
 )  # fmt: skip
 """Causes before their effects, which is their order within one severity."""
 _EXPLAINED_BY = {
-    "slow_disk": {"shared_path", "smr", "rebuild_limited", "rebuild_stalled", "nfs_slow", "hung_disk", "usb_dropout"},
+    "slow_disk": {
+        "shared_path",
+        "smr",
+        "rebuild_limited",
+        "rebuild_stalled",
+        "nfs_slow",
+        "hung_disk",
+        "usb_dropout",
+    },
     "hung_disk": {"shared_path", "rebuild_stalled"},
     "rebuild_limited": {"shared_path", "smr", "rebuild_stalled", "hung_disk"},
 }
@@ -92,7 +100,9 @@ class Findings:
         """
         begun = [finding for finding in findings if (finding.start or 0.0) <= now]
         self._ended = [finding for finding in begun if finding.end is not None and finding.end <= now]
-        self._carried = [replace(it, end=it.end or known_until) for it in begun if it.end is None or it.end > now]
+        self._carried = [
+            replace(it, end=it.end or known_until) for it in begun if it.end is None or it.end > now
+        ]
         self.active = sorted((replace(finding, end=None) for finding in self._carried), key=_rank)
 
     def _track(self, now: float, found: list[Finding]) -> None:
@@ -114,7 +124,9 @@ class Findings:
         self.active.sort(key=_rank)
         for finding in before.values():
             # One that a better explanation has soon replaced was only a first guess.
-            if not (_is_explained(finding, holding) and now - (finding.start or now) < 2 * _SAME_IF_BACK_WITHIN):
+            if not (
+                _is_explained(finding, holding) and now - (finding.start or now) < 2 * _SAME_IF_BACK_WITHIN
+            ):
                 self._end(replace(finding, end=now))
 
     def _reopen(self, finding: Finding, now: float) -> Finding | None:

@@ -111,7 +111,9 @@ class UsbDropouts(Detector):
         for incident in (incident for incident in self._incidents if not incident.over):
             disks = [disk for disk_id in incident.old_names.values() if (disk := state.disks.get(disk_id))]
             pools = [pool for pool in state.pools.all if set(pool.disks) & set(ids(disks))]
-            incident.in_use |= bool(pools) or any(layer.mounts for disk in disks for layer in disk.info.layers)
+            incident.in_use |= bool(pools) or any(
+                layer.mounts for disk in disks for layer in disk.info.layers
+            )
             # An idle disk that nothing was using has simply been unplugged.
             if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:
                 harmed = [pool for pool in pools if pool.state != "ONLINE"]
@@ -124,7 +126,9 @@ def _link_words(state: "State", disk: DiskState) -> str:
     device, hub = state.hardware.usb_device_of(disk), disk.hop("hub")
     if device is None:
         return ""
-    return f"{f'hub {hub.name}' if hub else 'no hub'}, {device.driver}, {format_link_speed(device.speed_mbit)}"
+    return (
+        f"{f'hub {hub.name}' if hub else 'no hub'}, {device.driver}, {format_link_speed(device.speed_mbit)}"
+    )
 
 
 def _fates(state: "State", incident: _Incident) -> Iterator[str]:
@@ -134,7 +138,9 @@ def _fates(state: "State", incident: _Incident) -> Iterator[str]:
         if disk is None or disk.gone_since is not None:
             yield f"{name}{serial} has not come back"
         else:
-            yield f"{name}{serial} came back" + (f" as {disk.name}" if disk.name != name else " under the same name")
+            yield f"{name}{serial} came back" + (
+                f" as {disk.name}" if disk.name != name else " under the same name"
+            )
 
 
 def _finding(state: "State", incident: _Incident, disks: list[DiskState], effects: list[str]) -> Finding:
@@ -145,15 +151,25 @@ def _finding(state: "State", incident: _Incident, disks: list[DiskState], effect
     summary = f"USB controller {controller} died" if incident.dead_controller else ""
     if names:
         summary += f"{summary and ': '}{listed(names)} dropped off USB"
-        summary += f" and came back as {listed(back)}" if len(back) == len(names) and set(back) != set(names) else ""
+        summary += (
+            f" and came back as {listed(back)}" if len(back) == len(names) and set(back) != set(names) else ""
+        )
         summary += " and came back" if set(back) == set(names) else ""
     evidence = [
         *_fates(state, incident),
         *([part_words(state, controller)] if controller else []),
         *([f"port {listed(list(dict.fromkeys(incident.ports)))}"] if incident.ports else []),
         *(f"connection: {link}" for link in links),
-        "the load at that moment was not seen" if incident.load is None else f"load at that moment: {format_rate(incident.load)}",
-        *([f"the kernel logged {listed([counted(n, _SYMPTOMS[it]) for it, n in incident.symptoms.items()])}"] if incident.symptoms else []),
+        "the load at that moment was not seen"
+        if incident.load is None
+        else f"load at that moment: {format_rate(incident.load)}",
+        *(
+            [
+                f"the kernel logged {listed([counted(n, _SYMPTOMS[it]) for it, n in incident.symptoms.items()])}"
+            ]
+            if incident.symptoms
+            else []
+        ),
         *effects,
     ]
     return Finding(

@@ -44,7 +44,9 @@ def replacements(state: "State", top: Member) -> list[str]:
     for pair in (member for member in top.walk() if member.is_pair):
         old, new = pair.children[0].leaves()[0], pair.children[-1].leaves()[-1]
         name = f"distributed spare {new.name}" if new.is_distributed_spare else member_title(state, new)
-        verb = "has been covered by" if new.whole and pair.name.startswith("spare") else "is being replaced by"
+        verb = (
+            "has been covered by" if new.whole and pair.name.startswith("spare") else "is being replaced by"
+        )
         words.append(f"{member_title(state, old)} {verb} {name}")
     return words
 
@@ -73,7 +75,9 @@ def cards_for(state: "State", pool: PoolState) -> list[Card]:
 
 
 def _suspension_card(state: "State", pool: PoolState) -> Card:
-    needed = [leaf for top in pool.tops if top.can_lose is not None for leaf in top.leaves() if not leaf.failed]
+    needed = [
+        leaf for top in pool.tops if top.can_lose is not None for leaf in top.leaves() if not leaf.failed
+    ]
     disks = [disk for leaf in needed for disk_id in leaf.disks if (disk := state.disks.get(disk_id))]
     missing = [disk.title for disk in disks if disk.gone_since is not None]
     command = shlex.join(["zpool", "clear", pool.name])
@@ -81,35 +85,58 @@ def _suspension_card(state: "State", pool: PoolState) -> Card:
         return Card("critical", f"suspended: reconnect {listed(missing)}, then clear the pool", (), command)
     unknown = not needed or any(not leaf.disks and not leaf.is_distributed_spare for leaf in needed)
     if unknown:
-        return Card("critical", "suspended: see that all its disks are connected, then clear the pool", (), command)
+        return Card(
+            "critical", "suspended: see that all its disks are connected, then clear the pool", (), command
+        )
     return Card("critical", "suspended, and its disks are back: clear the pool to resume", (), command)
 
 
 def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card]:
     margin = (f"{top.name}: {margin_words(top.can_lose)}",) if top.can_lose is not None else ()
-    replaced = [leaf for it in top.walk() if it.is_pair and it.name.startswith("repl") for leaf in it.children[0].leaves()]
+    replaced = [
+        leaf
+        for it in top.walk()
+        if it.is_pair and it.name.startswith("repl")
+        for leaf in it.children[0].leaves()
+    ]
     for leaf in top.leaves():
         disk = state.disks.get(next(iter(leaf.disks), None))
         title = member_title(state, leaf)
         facts = (*_identity(disk), *margin)
         if leaf.failed and leaf.vdev.state == "OFFLINE" and leaf not in replaced:
             command = shlex.join(["zpool", "online", pool.name, leaf.name])
-            yield Card("warning", f"{title} is offline: it can be pulled, or brought back", facts, command, disk.id if disk else "")
+            yield Card(
+                "warning",
+                f"{title} is offline: it can be pulled, or brought back",
+                facts,
+                command,
+                disk.id if disk else "",
+            )
         elif leaf.failed:
             there = disk is not None and disk.gone_since is None
-            headline = f"{title} has failed: pull it" if there else f"{title} is missing: reconnect or replace it"
+            headline = (
+                f"{title} has failed: pull it" if there else f"{title} is missing: reconnect or replace it"
+            )
             command = "" if leaf in replaced else _replace_command(pool, leaf)
             yield Card("critical", headline, facts, command, disk.id if disk else "")
         elif disk and disk.status in ("slow", "hung") and top.vdev.role != "spare":
             advice = pull_advice(state, disk)
-            command = _replace_command(pool, leaf) if advice.startswith("it can be") and pool.family == "zfs" else ""
+            command = (
+                _replace_command(pool, leaf)
+                if advice.startswith("it can be") and pool.family == "zfs"
+                else ""
+            )
             yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk.id)
 
 
 def _identity(disk: DiskState | None) -> tuple[str, ...]:
     if disk is None:
         return ()
-    parts = (f"bay {disk.bay}" if disk.bay else "", f"serial {disk.info.serial}" if disk.info.serial else "", disk.info.model)
+    parts = (
+        f"bay {disk.bay}" if disk.bay else "",
+        f"serial {disk.info.serial}" if disk.info.serial else "",
+        disk.info.model,
+    )
     return (", ".join(filter(None, parts)),)
 
 

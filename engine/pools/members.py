@@ -79,7 +79,9 @@ def build_top(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]], repairing:
 
 
 def _build(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]]) -> Member:
-    return Member(vdev, [_build(child, resolve) for child in vdev.children], () if vdev.children else resolve(vdev))
+    return Member(
+        vdev, [_build(child, resolve) for child in vdev.children], () if vdev.children else resolve(vdev)
+    )
 
 
 def _judge(member: Member, filling: list[Member]) -> None:

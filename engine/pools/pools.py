@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from baytop.engine.state import State
 
 _SUSPENDED_IDS = ("ZFS-8000-HC", "ZFS-8000-JQ", "ZFS-8000-MM")
-_KERNEL_NAME = re.compile(r"(/dev/)?(x?[shv]d[a-z]+\d*|nvme\d+n\d+(p\d+)?|loop\d+(p\d+)?|(a?da|nvd|nda)\d+\S*)")
+_KERNEL_NAME = re.compile(
+    r"(/dev/)?(x?[shv]d[a-z]+\d*|nvme\d+n\d+(p\d+)?|loop\d+(p\d+)?|(a?da|nvd|nda)\d+\S*)"
+)
 _LOAD_GOOD_FOR = 30.0
 SOURCE_NAMES = {"zfs": "zpool", "md": "md", "lvm": "lvm"}
 
@@ -94,7 +96,14 @@ class Pools:
             if scan.kind in ("resilver", "rebuild") and scan.state == "running"
         )
         kstats = {it.pool: it for it in (facts.get(PoolKstats) or PoolKstats()).pools}
-        shape = hash((facts.revision_of(samples.Pools), state.disks.revision, repairs, *(it.state for it in kstats.values())))
+        shape = hash(
+            (
+                facts.revision_of(samples.Pools),
+                state.disks.revision,
+                repairs,
+                *(it.state for it in kstats.values()),
+            )
+        )
         revisions = (shape, facts.revision_of(Scans))
         if shape != self._revisions[0]:
             self._take_pools(state, {name: it.state for name, it in kstats.items()}, repairs)
@@ -113,7 +122,9 @@ class Pools:
         if rates:
             state.history.put(metrics.SCAN_BYTES, {**rates, metrics.HOST: sum(rates.values())})
 
-    def _take_pools(self, state: "State", kstats: dict[str, str], repairs: frozenset[tuple[str, str]]) -> None:
+    def _take_pools(
+        self, state: "State", kstats: dict[str, str], repairs: frozenset[tuple[str, str]]
+    ) -> None:
         known = {(pool.family, pool.name): pool for pool in self.all}
         listed = [(it.family, info) for it in state.facts.all(samples.Pools).values() for info in it.pools]
         if state.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
@@ -124,7 +135,9 @@ class Pools:
             before, pool.info = pool.state, info
             pool.state = _true_state(info, kstats.get(info.name, "") if family == "zfs" else "")
             if before and before != pool.state:
-                severity: Severity = "info" if pool.state == "ONLINE" else "critical" if pool.suspended else "warning"
+                severity: Severity = (
+                    "info" if pool.state == "ONLINE" else "critical" if pool.suspended else "warning"
+                )
                 state.log.add(Event(state.time, "pools", f"{info.name} is now {pool.state}", severity))
             pool.tops = [
                 build_top(
@@ -148,7 +161,9 @@ class Pools:
         earlier = remembered.get(key)
         if leaf.was.endswith("/old") or leaf.name == "old":
             found = earlier or gone
-        elif not _KERNEL_NAME.fullmatch(path) or (leaf.state in (*WORKING, "AVAIL", "INUSE") and not pool.suspended):
+        elif not _KERNEL_NAME.fullmatch(path) or (
+            leaf.state in (*WORKING, "AVAIL", "INUSE") and not pool.suspended
+        ):
             found = present or earlier or gone
         else:
             doubtful = leaf.was or leaf.state in ("UNAVAIL", "REMOVED")
@@ -193,10 +208,14 @@ class Pools:
                 rate = 100 * hits / (hits + misses) if hits + misses > 0 else None
                 self.arc = ArcFigures(arc.size_mib[0] << 20, arc.max_mib[0] << 20, rate)
         for load in frame.of(VdevLoad):
-            rows = zip(load.keys, load.read_wait_us, load.write_wait_us, load.pending, load.active, strict=True)
+            rows = zip(
+                load.keys, load.read_wait_us, load.write_wait_us, load.pending, load.active, strict=True
+            )
             self._load_at = state.time
             self.load = {
-                key: ZfsLoad(read / 1000 if read >= 0 else None, write / 1000 if write >= 0 else None, pending, active)
+                key: ZfsLoad(
+                    read / 1000 if read >= 0 else None, write / 1000 if write >= 0 else None, pending, active
+                )
                 for key, read, write, pending, active in rows
             }
         if self.load and state.time - self._load_at > _LOAD_GOOD_FOR:

@@ -151,7 +151,10 @@ class Progress:
             if rate > 0 and self.percent != _ALMOST:
                 marks = [points[round((len(points) - 1) * third / 3)] for third in range(4)]
                 rates = [(b.done - a.done) / (b.time - a.time) for a, b in pairwise(marks) if b.time > a.time]
-                fast, slow = min(max(*rates, rate * 1.05), rate * 1.5), max(min(*rates, rate * 0.95), rate / 2)
+                fast, slow = (
+                    min(max(*rates, rate * 1.05), rate * 1.5),
+                    max(min(*rates, rate * 0.95), rate / 2),
+                )
                 self.eta_s, self.eta_range = left / rate, (left / fast, left / slow)
 
 

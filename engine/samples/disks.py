@@ -135,3 +135,14 @@ class DiskPower(Fact):
     @property
     def key(self) -> str:
         return self.disk
+
+
+@dataclass(frozen=True)
+class Mounts(Fact):
+    kind = "mounts"
+    holders: tuple[tuple[Text, Text], ...] = ()
+    """Mount points, each with its ZFS pool's name, its device's path, or nothing."""
+
+    def holder_of(self, path: str) -> str:
+        above = (mount for mount in self.holders if f"{path}/".startswith(mount[0].rstrip("/") + "/"))
+        return max(above, key=lambda mount: len(mount[0]), default=("", ""))[1]

@@ -19,6 +19,7 @@ class Host(Fact):
     interval: float = 1.0
     privileged: bool = False
     read_only: bool = False
+    source_count: int = 0
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Literal
 from baytop.engine.samples.base import DiskId, Fact, HostName, Text
 
 StressKind = Literal["read", "seek", "survey", "write", "fio", "iperf3", "blink"]
+StressState = Literal["running", "finished", "stopped", "failed"]
 FIO_PRESETS = ("randread", "randwrite", "read", "write", "mixed")
 LONGEST_RUN = 7 * 86400.0
 
@@ -54,7 +55,7 @@ class StressRun(Fact):
 
     kind = "stress_run"
     plan: StressPlan | None = None
-    state: Literal["running", "finished", "stopped", "failed"] = "finished"
+    state: StressState = "finished"
     request: int = 0
     started: float = 0.0
     ended: float | None = None

@@ -1,0 +1,203 @@
+"""The command line."""
+
+import argparse
+import re
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from baytop.engine.samples.stress import FIO_PRESETS
+from baytop.engine.units import parse_bytes
+from baytop.engine.version import VERSION
+
+Parser = argparse.ArgumentParser
+
+
+class Options(argparse.Namespace):
+    """A flag that was not given is None, so that the config can fill it in."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return None
+
+
+def _within(low: float, high: float, kind: type = float) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            if low <= (number := kind(text)) <= high:
+                return number
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:.10g}")
+
+    return parse
+
+
+def _size(text: str) -> int:
+    try:
+        return parse_bytes(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _host(text: str) -> str:
+    if not re.fullmatch(r"[^\s-]\S*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a host name or address")
+    return text
+
+
+def _sampling(parser: Parser) -> None:
+    add = parser.add_argument_group("sampling").add_argument
+    add(
+        "--disk",
+        action="append",
+        metavar="PATTERN",
+        help="watch only this name, glob, path or serial; can select loop devices",
+    )
+    add(
+        "--ping",
+        action="append",
+        type=_host,
+        metavar="HOST",
+        help="ping this host, `gateway` or `ssh` (default: loopback)",
+    )
+    add("--interval", type=_within(0.1, 60), metavar="SECONDS", help="time between samples (default: 1)")
+    add("--no-probe", action="store_true", help="send no latency probes")
+    add(
+        "--always-probe",
+        action="store_true",
+        help="probe idle and sleeping disks too, which keeps them spinning",
+    )
+    add("--read-only", action="store_true", help="allow no stress runs and no LEDs")
+    add("--host", type=_host, metavar="[USER@]HOST", help="sample that machine, through ssh")
+    add("--sudo", action="store_true", help="with --host: run the sampler under `sudo -n`")
+    add("--remote-python", metavar="PATH", help="with --host: its Python (default: python3)")
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
+
+
+def _screen(parser: Parser) -> None:
+    add = parser.add_argument_group("screen").add_argument
+    add("--theme", metavar="NAME", help="dark, light, terminal, colorblind, or a file of your own")
+    add("--ascii", action="store_true", help="draw with ASCII only")
+    add("--low-bandwidth", action="store_true", help="16 colours and fewer redraws, for a poor connection")
+
+
+def _add_stress(stress: Parser) -> None:
+    kinds = stress.add_subparsers(dest="kind", metavar="KIND", required=True)
+
+    def kind(name: str, text: str, *first: tuple[str, dict[str, Any]]) -> Callable[..., Any]:
+        parser = kinds.add_parser(name, help=text, description=text, argument_default=argparse.SUPPRESS)
+        for argument, options in first:
+            parser.add_argument(argument, **options)
+        parser.add_argument("--seconds", type=_within(0.5, 604800), metavar="N", help="the time limit")
+        parser.add_argument("--yes", action="store_true", help="do not ask")
+        parser.add_argument("--json", action="store_true", help="print the result as JSON")
+        _sampling(parser)
+        return parser.add_argument
+
+    disks = (
+        "targets",
+        {
+            "nargs": "*",
+            "metavar": "DISK",
+            "help": "a disk, bay, pool, POOL/VDEV or controller (default: all)",
+        },
+    )
+    folder = ("directory", {"metavar": "DIR", "help": "where the scratch files go"})
+    streams = (
+        "--streams",
+        {"type": _within(1, 64, int), "metavar": "N", "help": "how many at once (default: 1)"},
+    )
+    size = ("--size", {"type": _size, "help": "of all scratch files together (default: 1G)"})
+    region = (
+        "--region",
+        {"choices": ("start", "middle", "end"), "help": "the part of the disk (default: start)"},
+    )
+    kind("read", "read disks sequentially, like dd", disks, region)
+    kind("seek", "read 4 KiB at random places", disks)
+    kind("survey", "read disks alone and together, and name the slow disk or controller", disks, region)
+    kind("blink", "blink activity lights with bursts of reads", disks)
+    kind("write", "write incompressible data to scratch files", folder, streams, size)
+    kind(
+        "fio",
+        "run a fio preset on scratch files",
+        ("preset", {"choices": FIO_PRESETS}),
+        folder,
+        streams,
+        size,
+    )
+    port = ("--port", {"type": _within(1, 65535, int), "help": "(default: 5201)"})
+    kind(
+        "iperf3", "send to an iperf3 server", ("server", {"type": _host, "metavar": "SERVER"}), streams, port
+    )
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="baytop",
+        description="Watch a storage server: disk latency, throughput, rebuilds, pings, CPU and events. "
+        "With no command, it opens the live monitor.",
+        argument_default=argparse.SUPPRESS,
+    )
+    parser.add_argument("--version", action="version", version=f"baytop {VERSION}")
+    parser.add_argument("--record", metavar="FILE", help="record to this new file while watching")
+    _screen(parser)
+    _sampling(parser)
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+
+    def command(name: str, text: str, *groups: Callable[[Parser], None]) -> Callable[..., Any]:
+        sub = commands.add_parser(name, help=text, description=text, argument_default=argparse.SUPPRESS)
+        for group in groups:
+            group(sub)
+        return sub.add_argument
+
+    add = command("snapshot", "watch for a few seconds, print once, and exit", _sampling)
+    add("--seconds", type=_within(0, 604800), metavar="N", help="how long to watch (default: 3)")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--record", metavar="FILE", help="also record to this new file")
+    command("doctor", "say which sources work, and how to get the others", _sampling)
+    add = command("locate", "turn a bay's locate LED on or off", _sampling)
+    add("target", metavar="DISK|BAY|all")
+    add("switch", choices=("on", "off"))
+    add("--fault", action="store_true", help="the fault LED instead")
+    command("stress", "put disks or the network under load", _add_stress)
+    add = command("record", "record with no screen", _sampling)
+    add("file", metavar="FILE")
+    add("--seconds", type=_within(0, 1e9), metavar="N", help="stop after this long")
+    add("--detach", action="store_true", help="go on in the background, also after logout")
+    add("--max-size", type=_size, metavar="SIZE", help="rotate, and keep all parts together under this size")
+    add("--metrics-file", metavar="PATH", help="keep a Prometheus text file there")
+    add = command("replay", "play a recording", _screen)
+    add("file", metavar="FILE")
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
+    command("demo", "play a bundled recording of an incident in a test VM", _screen)(
+        "name", nargs="?", metavar="NAME"
+    )
+    add = command("report", "sum up a recording")
+    add("file", metavar="FILE")
+    add("--format", choices=("text", "markdown", "html", "json"), help="(default: text)")
+    add("--redact", action="store_true", help="replace serials, WWNs, host names and addresses")
+    add("--output", "-o", metavar="FILE", help="write to this new file")
+    add = command("compare", "set two recordings side by side")
+    add("before", metavar="BEFORE")
+    add("after", metavar="AFTER")
+    add("--format", choices=("text", "markdown"), help="(default: text)")
+    add = command("export", "write a recording's figures, or a stretch of it")
+    add("file", metavar="FILE")
+    add("--format", choices=("csv", "jsonl", "recording"), required=True)
+    add("--table", choices=("disks", "ping", "host", "events"), help="for CSV (default: disks)")
+    add(
+        "--from",
+        dest="start",
+        metavar="TIME",
+        help="03:10, 2026-03-01T03:10, +90s from the start, or --from=-5m",
+    )
+    add("--to", dest="end", metavar="TIME")
+    add("--redact", action="store_true", help="replace serials, WWNs, host names and addresses")
+    add("--output", "-o", metavar="FILE", help="write to this new file")
+    command("completion", "print a shell's completion script")("shell", choices=("bash", "zsh", "fish"))
+    return parser
+
+
+def parse_arguments(arguments: Sequence[str]) -> Options:
+    return Options(**vars(build_parser().parse_args(arguments)))

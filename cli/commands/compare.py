@@ -1,0 +1,105 @@
+"""`baytop compare`."""
+
+from collections.abc import Callable, Iterator
+
+from baytop.cli.arguments import Options
+from baytop.cli.reports.digest import Digest, digest_recording
+from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
+from baytop.cli.reports.sections import period_words
+from baytop.engine.findings.host import socket_words
+from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
+
+Figure = tuple[str, float | None, Callable[[float | None], str]]
+
+
+def _figures(digest: Digest) -> Iterator[Figure]:
+    state = digest.state
+    averages = {disk.id: io for disk in state.disks if (io := disk.io_totals.average())}
+    for name, rate in digest.scan_rates.items():
+        yield f"{name} rate", rate, format_rate
+    yield (
+        "read, all disks",
+        sum(io.read_bytes_per_s for io in averages.values()) if averages else None,
+        format_rate,
+    )
+    yield (
+        "written, all disks",
+        sum(io.write_bytes_per_s for io in averages.values()) if averages else None,
+        format_rate,
+    )
+    for name, disks in state.disks.by_controller.items():
+        if name:
+            yield (
+                f"controller {name}",
+                sum(averages[it.id].bytes_per_s for it in disks if it.id in averages),
+                format_rate,
+            )
+    worst = (disk.period_figures().p99_ms for disk in state.disks)
+    yield "worst disk's probe p99", max(filter(None, worst), default=None), format_ms
+    for number, node in state.system.nodes.items():
+        load = node.period_load
+        yield f"node {number} CPU busy", load.busy if load else None, format_percent
+        yield f"node {number} CPU in the kernel", load.system if load else None, format_percent
+    for name, target in state.network.targets.items():
+        yield f"ping {name} median", target.histogram.percentile(50), format_ms
+        yield f"ping {name} longest", target.histogram.maximum, format_ms
+        yield f"ping {name} loss", 100 * target.lost / target.sent if target.sent else None, format_percent
+    if state.hardware.phy_totals:
+        yield "new SAS phy errors", digest.new_phy_errors, format_count
+
+
+def _change(before: float | None, after: float | None) -> str:
+    if before is None or after is None or not before:
+        return ""
+    return f"{after / before:.1f}x" if after >= 2 * before else f"{100 * (after / before - 1):+.0f}%"
+
+
+def _disk_rows(before: Digest, after: Digest) -> Iterator[list[str]]:
+    for disk_id in dict.fromkeys([*after.state.disks.by_id, *before.state.disks.by_id]):
+        pair = [digest.state.disks.get(disk_id) for digest in (before, after)]
+        figures = [disk.period_figures() if disk else None for disk in pair]
+        averages = [disk.io_totals.average() if disk else None for disk in pair]
+        yield [
+            next(disk.title for disk in reversed(pair) if disk),
+            *(format_ms(it.p50_ms) if it else "absent" for it in figures),
+            *(format_ms(it and it.p99_ms) for it in figures),
+            *(format_rate(it and it.bytes_per_s) for it in averages),
+        ]
+
+
+def _findings(before: Digest, after: Digest) -> list[str]:
+    old, new = (
+        {(it.kind, it.disks or it.subject): it.summary for it in digest.state.findings.all}
+        for digest in (before, after)
+    )
+    lines = [f"gone: {summary}" for key, summary in old.items() if key not in new]
+    lines += [f"{'still' if key in old else 'new'}: {summary}" for key, summary in new.items()]
+    return lines or ["none, before or after"]
+
+
+def run(options: Options) -> int:
+    before, after = digest_recording(options.before), digest_recording(options.after)
+    old, new = ({name: (value, show) for name, value, show in _figures(digest)} for digest in (before, after))
+    rows = []
+    for name, (_, show) in (old | new).items():
+        values = [side[name][0] if name in side else None for side in (old, new)]
+        rows.append(
+            [name, *(UNKNOWN_TEXT if value is None else show(value) for value in values), _change(*values)]
+        )
+    labelled = (("before", before), ("after", after))
+    memory = [
+        f"{when}: {socket_words(it)}" for when, digest in labelled for it in digest.state.hardware.sockets
+    ]
+    heads = ["disk", "p50 before", "p50 after", "p99 before", "p99 after", "rate before", "rate after"]
+    sections = [
+        Section(
+            "Before and after",
+            [f"{when}: {it.state.host.name}, {period_words(it.state)}" for when, it in labelled],
+        ),
+        Section("Findings", _findings(before, after)),
+        Section("Figures", table=Table(["figure", "before", "after", "change"], rows, right=(1, 2, 3))),
+        Section("Memory", memory),
+        Section("Disks", table=Table(heads, list(_disk_rows(before, after)), right=range(1, 7))),
+    ]
+    print((as_markdown if options.format == "markdown" else as_text)(sections))
+    return 0

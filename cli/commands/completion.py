@@ -1,0 +1,63 @@
+"""`baytop completion`. The scripts are made from the parser, so they cannot fall behind it."""
+
+import argparse
+from collections.abc import Iterator
+
+from baytop.cli.arguments import Options, build_parser
+from baytop.cli.commands.demo import DEMOS
+from baytop.themes.palette import BUILT_IN
+
+_BASH = """\
+_baytop() {{
+  local word at="" words="" current=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD-1]}}
+  for word in "${{COMP_WORDS[@]:1:$((COMP_CWORD-1))}}"; do
+    case "$at/$word" in {commands}) at="$at/$word" ;; esac
+  done
+  case "$at $previous" in
+{cases}
+  esac
+  COMPREPLY=($(compgen -W "$words" -- "$current"))
+}}
+complete -o default -F _baytop baytop"""
+_VALUES = {"theme": BUILT_IN, "ping": ("gateway", "ssh"), "name": tuple(DEMOS)}
+
+
+def _walk(
+    parser: argparse.ArgumentParser, path: str = ""
+) -> Iterator[tuple[str, list[str], dict[str, list[str]]]]:
+    """Each command, the words that may follow it, and the values of those flags that take one."""
+    words: list[str] = []
+    values: dict[str, list[str]] = {}
+    for action in parser._actions:
+        choices = list(action.choices or _VALUES.get(action.dest, ()))
+        words += action.option_strings or choices
+        if action.nargs != 0:
+            values |= dict.fromkeys(action.option_strings, choices)
+        if isinstance(action, argparse._SubParsersAction):
+            for name, sub in action.choices.items():
+                yield from _walk(sub, f"{path}/{name}")
+    yield path, words, values
+
+
+def _bash() -> str:
+    commands, cases = list(_walk(build_parser())), []
+    for path, words, values in commands:
+        cases += [f'    "{path} {flag}") words="{" ".join(choices)}" ;;' for flag, choices in values.items()]
+        cases.append(f'    "{path} "*) words="{" ".join(words)}" ;;')
+    return _BASH.format(commands="|".join(path for path, _, _ in commands if path), cases="\n".join(cases))
+
+
+def _fish() -> Iterator[str]:
+    for path, words, values in _walk(build_parser()):
+        seen = "; and ".join(f"__fish_seen_subcommand_from {name}" for name in path.split("/")[1:])
+        start = f"complete -c baytop -n '{seen or '__fish_use_subcommand'}'"
+        yield f"{start} -a '{' '.join(word for word in words if not word.startswith('-'))}'"
+        for flag in (word for word in words if word.startswith("--")):
+            yield f"{start} -l {flag[2:]}" + (f" -r -a '{' '.join(values[flag])}'" if flag in values else "")
+
+
+def run(options: Options) -> int:
+    if options.shell == "zsh":
+        print("autoload -U +X bashcompinit && bashcompinit")
+    print("\n".join(_fish()) if options.shell == "fish" else _bash())
+    return 0

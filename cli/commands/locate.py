@@ -1,0 +1,52 @@
+"""`baytop locate`."""
+
+import shlex
+
+from baytop.cli.arguments import Options
+from baytop.cli.config import load_config
+from baytop.cli.errors import Failure, UsageError
+from baytop.cli.session import ask, live_feed, wait_until, with_settings
+from baytop.cli.targets import find_place
+from baytop.engine.commands import ClearLeds, Command, SetLed
+from baytop.engine.state import State
+from baytop.engine.units import printable
+
+
+def run(options: Options) -> int:
+    everything = options.target.lower() == "all"
+    if everything and (options.switch == "on" or options.fault):
+        raise UsageError("`all` goes only with `off`, and only for locate LEDs")
+    config = with_settings(
+        load_config(options), probe=False, interval=0.5, alert_command=(), extra_disks=(options.target,)
+    )
+    if config.settings.read_only:
+        raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
+    with live_feed(options, config, quiet_about="LED left on") as feed:
+        wait_until(feed, lambda state: state.source("bays"))
+        if everything:
+            command: Command = ClearLeds()
+        else:
+            try:
+                command = _order(feed.newest, options)
+            except UsageError:  # it may be a pool's name for a member, and zpool is slower to answer
+                wait_until(feed, lambda state: state.source("zpool"), 10.0)
+                command = _order(feed.newest, options)
+        print(printable(ask(feed, command).message))
+    return 0
+
+
+def _order(state: State, options: Options) -> SetLed:
+    source = state.source("bays")
+    if source and source.state == "stale":
+        raise Failure(f"the enclosure is not answering: {source.detail}")
+    place = find_place(state, options.target)
+    if not (place.has_led and place.enclosure and place.bay):
+        blink = (
+            f"; `baytop stress blink {shlex.quote(place.disk.name)}` blinks its activity light"
+            if place.disk
+            else ""
+        )
+        raise Failure(f"{place.label} has no LED that baytop can control{blink}")
+    return SetLed(
+        options.switch == "on", "", place.enclosure.id, place.bay.name, "fault" if options.fault else "locate"
+    )

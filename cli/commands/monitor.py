@@ -1,0 +1,28 @@
+"""`baytop`: the live monitor."""
+
+from dataclasses import replace
+
+from baytop.cli.arguments import Options
+from baytop.cli.config import load_config
+from baytop.cli.ping_memory import PingMemory
+from baytop.cli.screen import choose_palette, has_terminal, open_screen
+from baytop.cli.session import check_patterns, live_feed, start_recording, wait_until
+
+
+def run(options: Options) -> int:
+    config = load_config(options)
+    palette = choose_palette(config)
+    if not has_terminal():
+        from baytop.cli.commands import snapshot
+
+        return snapshot.run(options)
+    memory = PingMemory(options, config.settings)
+    with live_feed(options, replace(config, settings=memory.apply(config.settings))) as feed:
+
+        def ready() -> None:
+            wait_until(feed, lambda state: state.frames)
+            check_patterns(feed.newest, config.settings)
+            if options.record:
+                start_recording(feed, options.record)
+
+        return open_screen(feed, config, palette, ready, memory.remember)

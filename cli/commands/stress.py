@@ -1,0 +1,91 @@
+"""`baytop stress`."""
+
+import os
+import sys
+from typing import Any
+
+from baytop.cli.arguments import Options
+from baytop.cli.config import load_config
+from baytop.cli.errors import Failure, UsageError
+from baytop.cli.reports.document import stress_document, to_json
+from baytop.cli.reports.layout import as_text
+from baytop.cli.reports.sections import stress_section
+from baytop.cli.session import ask, live_feed, settle, tell, wait_until, with_settings
+from baytop.cli.status_line import StatusLine
+from baytop.cli.targets import find_disks
+from baytop.engine.commands import StartStress, StopStress
+from baytop.engine.samples.stress import StressPlan
+from baytop.engine.state import State
+from baytop.engine.stress_plan import ON_DISKS, describe, fault_in, survey_seconds, warnings_for
+from baytop.engine.units import format_duration, format_rate
+from baytop.stream.live import LiveFeed
+
+
+def run(options: Options) -> int:
+    config = load_config(options)
+    if config.settings.read_only:
+        raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
+    if not options.yes and not sys.stdin.isatty():
+        raise UsageError("refused: there is no terminal to ask for a confirmation; pass --yes")
+    targets = tuple(options.targets or ())
+    interval = min(config.settings.interval, 1.0)
+    config = with_settings(config, extra_disks=tuple(it for it in targets if it != "*"), interval=interval)
+    with live_feed(options, config, quiet_about="LED left on") as feed:
+        settle(feed, config.settings)
+        plan = _plan(options, feed.newest)
+        _confirm(options, feed.newest, plan)
+        _watch(feed, ask(feed, StartStress(plan)).request)
+    result = feed.newest.stress
+    if result.state == "failed" and not options.json:
+        raise Failure(result.reason)
+    print(to_json(stress_document(result)) if options.json else as_text([stress_section(result)]))
+    return 0 if result.state == "finished" else 1
+
+
+def _plan(options: Options, state: State) -> StressPlan:
+    names = (options.targets or ["all"]) if options.kind in ON_DISKS else []
+    disks = tuple(dict.fromkeys(disk.id for name in names for disk in find_disks(state, name)))
+    directory = (
+        options.directory if options.host or not options.directory else os.path.realpath(options.directory)
+    )
+    given: dict[str, Any] = {
+        "seconds": options.seconds or (survey_seconds(len(disks)) if options.kind == "survey" else None),
+        "directory": directory,
+        "size_bytes": options.size,
+        **{name: getattr(options, name) for name in ("region", "streams", "preset", "server", "port")},
+    }
+    plan = StressPlan(
+        options.kind, disks=disks, **{name: value for name, value in given.items() if value is not None}
+    )
+    if fault := fault_in(state, plan):
+        raise UsageError(fault)
+    return plan
+
+
+def _confirm(options: Options, state: State, plan: StressPlan) -> None:
+    tell(describe(state, plan))
+    for warning in warnings_for(state, plan):
+        tell(f"WARNING: {warning}")
+    if not options.yes:
+        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise Failure("not confirmed; nothing was done")
+
+
+def _watch(feed: LiveFeed, request: int) -> None:
+    def ended(state: State) -> bool:
+        result = state.stress
+        if result.request == request and result.plan and result.state == "running":
+            rate = format_rate(sum(row.bytes_per_s_now or 0.0 for row in result.rows))
+            done = f"{format_duration(state.time - result.started)} of {format_duration(result.plan.seconds)}"
+            status.show(f"{done}  {result.phase if 'alone' in result.phase else f'{rate}  {result.phase}'}")
+        if feed.playback.problem.startswith("lost"):
+            raise Failure(f"the run has ended: {feed.playback.problem}")
+        return result.request == request and result.state != "running"
+
+    with StatusLine() as status:
+        try:
+            wait_until(feed, ended)
+        except KeyboardInterrupt:
+            feed.send(StopStress())
+            wait_until(feed, ended, 4.0)

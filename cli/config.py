@@ -1,0 +1,191 @@
+"""The config file, and how the flags override it."""
+
+import codecs
+import os
+import shlex
+import tomllib
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+from baytop.cli.arguments import Options
+from baytop.cli.errors import UsageError
+from baytop.engine.settings import EnclosureLayout, Settings
+
+Check = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    theme: str = "dark"
+    ascii: bool = False
+    low_bandwidth: bool = False
+    bell: bool = False
+    record_directory: str = "."
+    sudo: bool = False
+    remote_python: str = "python3"
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "baytop")
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from error
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise UsageError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8") from error
+    if "\0" in text:
+        raise UsageError(f"{path} is not UTF-8 text; save the file as UTF-8")
+    try:
+        return tomllib.loads(unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        hints = {
+            "“": "curly quotes",
+            "’": "curly quotes",
+            "\xa0": "non-breaking spaces",
+            "True": "True for true",
+            "False": "False for false",
+        }
+        hint = next((f"; it has {name}" for mark, name in hints.items() if mark in text), "")
+        raise UsageError(f"{path} is not valid TOML: {error}{hint}") from error
+
+
+def _flag(value: Any) -> bool:
+    if type(value) is not bool:
+        raise ValueError("must be true or false")
+    return value
+
+
+def _text(value: Any) -> str:
+    if type(value) not in (str, int) or "\0" in str(value):
+        raise ValueError("must be text in quotes")
+    return str(value)
+
+
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(_text, value if isinstance(value, list) else [value]))
+
+
+def _command(value: Any) -> tuple[str, ...]:
+    return tuple(shlex.split(value)) if isinstance(value, str) else _texts(value)
+
+
+def _number(low: float, high: float, kind: type = float) -> Check:
+    def check(value: Any) -> Any:
+        if type(value) not in (int, kind) or not low <= value <= high:
+            raise ValueError(f"must be a {'whole ' * (kind is int)}number from {low:g} to {high:g}")
+        return kind(value)
+
+    return check
+
+
+def _reader(value: Any) -> str:
+    if _text(value).lower() not in ("auto", "libzfs", "json", "text"):
+        raise ValueError("must be auto, libzfs, json or text")
+    return _text(value).lower()
+
+
+def _named(check: Check) -> Check:
+    def check_each(table: Any) -> dict[str, Any]:
+        if not isinstance(table, dict):
+            raise ValueError("must be a [section]")
+        return {name.strip(): _checked(name, check, value) for name, value in table.items()}
+
+    return check_each
+
+
+def _layout(table: Any) -> EnclosureLayout:
+    return EnclosureLayout(
+        **checked_table(
+            table, {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _text}
+        )
+    )
+
+
+_KEYS: dict[str, Check] = {
+    "disks": _texts,
+    "ping": _texts,
+    "interval": _number(0.1, 60),
+    "probe": _flag,
+    "always_probe": _flag,
+    "rest_after": _number(1, 604800),
+    "read_only": _flag,
+    "pool_reader": _reader,
+    "smart_interval": _number(10, 604800),
+    "stress_temperature_limit": _number(20, 100),
+    "stress_flash_temperature_limit": _number(20, 110),
+    "alert_command": _command,
+    "labels": _named(_text),
+    "enclosures": _named(_layout),
+    "theme": _text,
+    "ascii": _flag,
+    "low_bandwidth": _flag,
+    "bell": _flag,
+    "record_directory": _text,
+    "sudo": _flag,
+    "remote_python": _text,
+}
+
+
+def _checked(name: str, check: Check, value: Any) -> Any:
+    try:
+        return check(value)
+    except ValueError as error:
+        nested = isinstance(value, dict) and str(error).startswith("`")
+        raise ValueError(f"`{name}`: {error}" if nested else f"`{name}` {error}, not {value!r:.60}") from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f"; did you mean `{match}`?" for match in get_close_matches(word, list(known), 1))
+
+
+def checked_table(table: Any, checks: dict[str, Check]) -> dict[str, Any]:
+    """Keys are taken in any letter case, and with hyphens for underscores. Raises ValueError."""
+    if not isinstance(table, dict):
+        raise ValueError("must be a [section]")
+    values = {}
+    for written, value in table.items():
+        key = written.strip().lower().replace("-", "_")
+        if key not in checks or key in values:
+            raise ValueError(
+                f"`{written}` is given twice"
+                if key in values
+                else f"`{written}` is not a known key{suggestion(key, checks)}"
+            )
+        values[key] = _checked(written, checks[key], value)
+    return values
+
+
+def load_config(options: Options) -> Config:
+    path = Path(options.config or config_folder() / "config.toml")
+    try:
+        values = checked_table(read_toml(path) if options.config or os.path.lexists(path) else {}, _KEYS)
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from None
+    if misplaced := _KEYS.keys() & {name.lower() for name in values.get("labels", ())}:
+        raise UsageError(f"{path}: `{min(misplaced)}` is under [labels]; move it above the first [section]")
+    if options.no_probe and options.always_probe:
+        raise UsageError("--no-probe and --always-probe cannot both be given")
+    flags = {name: getattr(options, name) for name in _KEYS}
+    flags |= {"disks": options.disk and tuple(options.disk), "ping": options.ping and tuple(options.ping)}
+    flags["probe"] = False if options.no_probe else options.always_probe
+    values |= {name: value for name, value in flags.items() if value is not None}
+    for_sampler = {field.name: values.pop(field.name) for field in fields(Settings) if field.name in values}
+    settings = replace(
+        Settings(**for_sampler),
+        root=os.environ.get("BAYTOP_ROOT") or "/",
+        platform=os.environ.get("BAYTOP_PLATFORM", ""),
+    )
+    return Config(settings, **values)

@@ -1,0 +1,47 @@
+"""The `baytop` command."""
+
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from baytop.cli.arguments import parse_arguments
+from baytop.cli.errors import Failure
+from baytop.engine.units import printable
+from baytop.stream.chunks import StreamError
+
+
+def run(arguments: Sequence[str]) -> int:
+    try:
+        options = parse_arguments(arguments)
+        # Each command loads only what it needs: the first screen comes sooner, and `record` stays small.
+        status: int = import_module(f"baytop.cli.commands.{options.command or 'monitor'}").run(options)
+        sys.stdout.flush()
+    except (Failure, StreamError) as failure:
+        print(f"baytop: {printable(str(failure))}", file=sys.stderr)
+        return failure.status if isinstance(failure, Failure) else 1
+    except KeyboardInterrupt:
+        return 1
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            with contextlib.suppress(OSError):
+                print(
+                    f"baytop: {error.filename or 'cannot write the output'}: {error.strerror}",
+                    file=sys.stderr,
+                )
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")
+    sys.exit(run(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    main()

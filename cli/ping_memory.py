@@ -1,0 +1,33 @@
+"""Remembers the ping targets that were chosen on the screen, for each host."""
+
+import contextlib
+import json
+from dataclasses import replace
+
+from baytop.cli.arguments import Options
+from baytop.collectors.state_files import save_state, state_folder
+from baytop.engine.plain import from_plain
+from baytop.engine.settings import Settings
+
+Memory = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
+"""By host: what the config said at the time, and what was chosen."""
+
+
+class PingMemory:
+    """A flag beats the choice, and so does a config that has been changed since."""
+
+    def __init__(self, options: Options, settings: Settings) -> None:
+        self._path = state_folder() / "ping.json"
+        self._host, self._overruled = options.host or "", bool(options.ping)
+        self._configured = () if options.ping else settings.ping
+        self._memory: Memory = {}
+        with contextlib.suppress(OSError, ValueError):
+            self._memory = from_plain(Memory, json.loads(self._path.read_text()))
+
+    def apply(self, settings: Settings) -> Settings:
+        configured, chosen = self._memory.get(self._host, (None, ()))
+        return settings if self._overruled or configured != settings.ping else replace(settings, ping=chosen)
+
+    def remember(self, targets: tuple[str, ...]) -> None:
+        self._memory[self._host] = (self._configured, targets)
+        save_state(self._path, json.dumps(self._memory))

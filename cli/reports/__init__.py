@@ -1,0 +1,1 @@
+"""What a snapshot or a recording comes to, in each format."""

@@ -1,0 +1,224 @@
+"""The JSON that scripts rely on. docs/json.md describes it; a key that is here stays."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+from baytop.engine.disk import DiskState, Io
+from baytop.engine.findings.finding import Finding
+from baytop.engine.headline import headline
+from baytop.engine.network import Target
+from baytop.engine.pools.advice import cards_for
+from baytop.engine.pools.members import Member
+from baytop.engine.pools.pools import PoolState
+from baytop.engine.pools.progress import Progress
+from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.network import Bonds
+from baytop.engine.samples.stress import StressRun
+from baytop.engine.samples.system import Processes
+from baytop.engine.smr import smr_evidence
+from baytop.engine.state import State
+from baytop.engine.system import Node
+from baytop.engine.times import iso_time
+
+Json = dict[str, Any]
+
+
+def rounded(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: rounded(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [rounded(item) for item in value]
+    return round(value, 4) if isinstance(value, float) else value
+
+
+def to_json(document: Json) -> str:
+    return json.dumps(rounded(document), indent=1)
+
+
+def build_document(state: State) -> Json:
+    hardware, nfs = state.hardware, state.system.nfs
+    return {
+        "schema": 1,
+        "host": state.host.name,
+        "time": iso_time(state.wall),
+        "summary": headline(state).text,
+        "disks": [_disk(state, disk) for disk in state.disks],
+        "pools": [_pool(state, pool) for pool in state.pools.all],
+        "ping": [_ping(target) for target in state.network.targets.values()],
+        "numa": [_node(node) for node in state.system.nodes.values()],
+        "events": [
+            {"time": iso_time(state.wall_at(it.time)), "source": it.source, "message": it.message}
+            | {"severity": it.severity, "count": it.count, "disks": it.disks}
+            for it in state.log.entries
+        ],
+        "findings": [_finding(state, found) for found in state.findings.all],
+        "sources": [
+            {"name": it.name, "state": it.state, "detail": it.detail or None} for it in state.sources
+        ],
+        "bays": [
+            {
+                "enclosure": it.enclosure.id,
+                "name": it.bay.name,
+                "label": it.label,
+                "disk": it.bay.disk or None,
+            }
+            | {"locate": it.bay.locate, "fault": it.bay.fault}
+            for it in state.bays.places
+            if it.enclosure and it.bay
+        ],
+        "controllers": [asdict(controller) for controller in hardware.controllers.values()],
+        "usb": [asdict(device) for device in hardware.usb.values()],
+        "links": [asdict(phy) | {"errors": hardware.phy_totals.get(phy.name)} for phy in hardware.phys],
+        "memory": [
+            {"socket": it.number, "slots": it.slots, "modules": len(it.modules), "channels": it.channels}
+            | {"size_bytes": it.size_bytes, "speed_mts": it.speed_mts}
+            for it in hardware.sockets
+        ],
+        "interfaces": [{"name": name, **rates._asdict()} for name, rates in state.network.interfaces.items()],
+        "bonds": [asdict(bond) for bond in (state.facts.get(Bonds) or Bonds()).bonds],
+        "nfs": {"server": nfs.server and nfs.server._asdict(), "client": [it._asdict() for it in nfs.client]},
+        "processes": [asdict(process) for process in (state.facts.get(Processes) or Processes()).processes],
+    }
+
+
+def _disk(state: State, disk: DiskState) -> Json:
+    info, io, smart = disk.info, disk.io_totals.average(), state.facts.get(Smart, disk.id)
+    return {
+        "id": disk.id,
+        "name": disk.name,
+        "model": info.model or None,
+        "serial": info.serial or None,
+        "bay": disk.bay,
+        "pool": disk.pool,
+        "temperature_c": disk.temperature_c,
+        "state": disk.status,
+        "probe": {
+            "count": disk.probe_histogram.count,
+            "errors": disk.probe_errors,
+            **disk.period_figures()._asdict(),
+        },
+        "io": io._asdict() if io else dict.fromkeys(Io._fields),
+        "no_answer_s": disk.silent_for if disk.status == "hung" else None,
+        "wwn": info.wwn or None,
+        "size_bytes": info.size_bytes,
+        "transport": info.transport,
+        "rotating": info.rotating,
+        "smr": smr_evidence(state, disk) or None,
+        "vdev": disk.vdev,
+        "numa_node": info.numa_node,
+        "former_names": disk.former_names,
+        "paths": [{"name": path.name, "hops": [asdict(hop) for hop in path.hops]} for path in info.paths],
+        "smart": {name: value for name, value in asdict(smart).items() if name != "disk"} if smart else None,
+    }
+
+
+def _pool(state: State, pool: PoolState) -> Json:
+    return {
+        "name": pool.name,
+        "state": pool.state,
+        "source": pool.info.source,
+        "scans": [_scan(state, progress) for progress in pool.scans],
+        "vdevs": [_vdev(top) for top in pool.tops],
+        "size_bytes": pool.space and pool.space.size_bytes,
+        "allocated_bytes": pool.space and pool.space.allocated_bytes,
+        "can_lose": pool.can_lose,
+        "data_errors": pool.info.data_errors,
+        "limited_by": pool.limited_by,
+        "advice": [
+            {"text": card.headline, "command": card.command or None} for card in cards_for(state, pool)
+        ],
+        "not_understood": pool.info.not_understood,
+    }
+
+
+def _scan(state: State, progress: Progress) -> Json:
+    scan = progress.scan
+    return {
+        "kind": scan.kind,
+        "state": scan.state,
+        "percent": progress.percent,
+        "bytes_per_s": progress.bytes_per_s,
+        "eta_s": progress.eta_s,
+        "reported_percent": scan.reported_percent,
+        "reported_eta_s": scan.reported_eta_s,
+        "reported_bytes_per_s": scan.reported_bytes_per_s,
+        "eta_range_s": progress.eta_range,
+        "outlook": progress.outlook(state.time),
+        "vdev": scan.vdev or None,
+    }
+
+
+def _vdev(member: Member) -> Json:
+    vdev = member.vdev
+    return {
+        "name": vdev.name,
+        "state": vdev.state,
+        "disk": member.disks[0] if member.disks else None,
+        "read_errors": vdev.read_errors,
+        "write_errors": vdev.write_errors,
+        "checksum_errors": vdev.checksum_errors,
+        "class": vdev.role,
+        "can_lose": member.can_lose,
+        "note": f"was {vdev.was}" if vdev.was else vdev.note or None,
+        "children": [_vdev(child) for child in member.children],
+    }
+
+
+def _ping(target: Target) -> Json:
+    return {
+        "target": target.info.name,
+        "sent": target.sent,
+        "lost": target.lost,
+        "p50_ms": target.histogram.percentile(50),
+        "max_ms": target.histogram.maximum,
+        "jitter_ms": target.period_jitter_ms,
+        "late": target.late,
+        "address": target.info.address or None,
+        "problem": target.info.note or None,
+    }
+
+
+def _node(node: Node) -> Json:
+    load = node.period_load
+    return {
+        "node": node.info.node,
+        "cpus": node.info.cpus,
+        "busy_percent": load.busy if load else None,
+        "system_percent": load.system if load else None,
+        "iowait_percent": load.iowait if load else None,
+        "memory_total_bytes": node.info.memory_total_bytes,
+        "memory_free_bytes": node.free_bytes,
+    }
+
+
+def _finding(state: State, found: Finding) -> Json:
+    return {
+        "kind": found.kind,
+        "severity": found.severity,
+        "disks": found.disks,
+        "summary": found.summary,
+        "evidence": found.evidence,
+        "advice": found.advice,
+        "start": iso_time(state.wall_at(found.start or state.time)),
+        "end": None if found.end is None else iso_time(state.wall_at(found.end)),
+    }
+
+
+def stress_document(run: StressRun) -> Json:
+    rows = [
+        {name: value for name, value in asdict(row).items() if name != "bytes_per_s_now"}
+        | {"disk": row.disk or None, "bytes_per_s": row.bytes_per_s}
+        for row in run.rows
+    ]
+    return {
+        "schema": 1,
+        "kind": run.plan and run.plan.kind,
+        "state": run.state,
+        "reason": run.reason or None,
+        "seconds": run.ended and run.ended - run.started,
+        "bytes_per_s": sum(row.bytes_per_s or 0.0 for row in run.rows) if run.rows else None,
+        "results": rows,
+        "verdict": run.verdict,
+        "suspects": run.suspects,
+    }

@@ -1,0 +1,264 @@
+"""What a snapshot and a report say."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from baytop.cli.reports.layout import Section, Table
+from baytop.engine.findings.host import socket_words
+from baytop.engine.hardware_words import controller_words, smart_words, usb_tree, usb_words
+from baytop.engine.headline import headline
+from baytop.engine.pools.advice import cards_for, margin_words, member_title, replacements
+from baytop.engine.pools.members import Member
+from baytop.engine.pools.pools import PoolState
+from baytop.engine.pools.words import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.stress import StressRun
+from baytop.engine.smr import smr_evidence
+from baytop.engine.state import State
+from baytop.engine.stress_table import stress_table, total_rate
+from baytop.engine.times import format_moment
+from baytop.engine.units import (
+    counted,
+    format_bytes,
+    format_celsius,
+    format_count,
+    format_duration,
+    format_ms,
+    format_percent,
+    format_rate,
+)
+
+if TYPE_CHECKING:
+    from baytop.cli.reports.digest import Digest
+
+_SNAPSHOT_EVENTS, _REPORT_EVENTS = 10, 200
+_ESSENTIAL = ("disks", "disk counters", "probes", "ping", "cpu", "kernel log", "zpool")
+
+
+def period_words(state: State) -> str:
+    return f"{format_duration(state.time - state.started)} from {format_moment(state.wall_at(state.started))}"
+
+
+def snapshot_sections(state: State) -> list[Section]:
+    return [
+        Section(f"{state.host.name}, {period_words(state)}", [headline(state).text]),
+        _findings(state),
+        *_figures(state),
+        _events(state, _SNAPSHOT_EVENTS),
+        _lacking(state),
+    ]
+
+
+def report_sections(digest: "Digest") -> list[Section]:
+    state = digest.state
+    count = len(state.findings.all)
+    lines = [
+        period_words(state),
+        f"{counted(count, 'finding')} in this time" if count else "no finding in this time",
+    ]
+    lines += [
+        f"at the end: {headline(state).text}",
+        *([f"warning: {digest.warning}"] if digest.warning else []),
+    ]
+    lines += [f"{name}: {format_rate(rate)} on average" for name, rate in digest.scan_rates.items()]
+    return [
+        Section(f"baytop report: {state.host.name}", lines),
+        _findings(state),
+        _events(state, _REPORT_EVENTS),
+        *map(stress_section, digest.runs),
+        *_figures(state),
+        _hardware(state),
+        _lacking(state),
+    ]
+
+
+def stress_section(run: StressRun) -> Section:
+    heads, rows = stress_table(run)
+    lines = [run.reason, f"{format_rate(total_rate(run))} in all" * bool(rows), *run.verdict]
+    length = format_duration((run.ended or run.started) - run.started)
+    title = f"{run.plan.kind if run.plan else 'stress'} run {run.state} after {length}"
+    return Section(title, list(filter(None, lines)), Table(heads, rows, range(1, len(heads))))
+
+
+def _findings(state: State) -> Section:
+    lines = []
+    for found in state.findings.all:
+        start = found.start or state.time
+        length = f"for {format_duration((found.end or state.time) - start)}" + ", and still" * (
+            found.end is None
+        )
+        lines.append(f"{found.severity.upper()} {found.kind}: {found.summary}")
+        lines.append(f"  from {format_moment(state.wall_at(start), state.wall)} {length}")
+        lines += [f"  {line}" for line in (*found.evidence, f"next: {found.advice}")]
+    return Section("Findings", lines)
+
+
+def _figures(state: State) -> Iterator[Section]:
+    yield _disks(state)
+    yield from (_pool(state, pool) for pool in state.pools.all)
+    pings = [
+        [
+            name,
+            str(it.sent),
+            str(it.lost),
+            str(it.late),
+            *map(format_ms, (it.histogram.percentile(50), it.histogram.maximum, it.period_jitter_ms)),
+            it.info.note,
+        ]
+        for name, it in state.network.targets.items()
+    ]
+    yield Section(
+        "Ping",
+        table=Table(["target", "sent", "lost", "late", "p50", "max", "jitter", ""], pings, range(1, 7)),
+    )
+    nodes = [
+        [str(number), str(len(node.info.cpus))]
+        + [
+            format_percent(load and value)
+            for value in ((load.busy, load.system, load.iowait) if load else [None] * 3)
+        ]
+        + [format_bytes(node.info.memory_total_bytes), format_bytes(node.free_bytes)]
+        for number, node in state.system.nodes.items()
+        for load in [node.period_load]
+    ]
+    yield Section(
+        "CPU and NUMA",
+        table=Table(["node", "cpus", "busy", "system", "iowait", "memory", "free"], nodes, range(7)),
+    )
+
+
+def _disks(state: State) -> Section:
+    heads = [
+        "disk",
+        "bay",
+        "pool",
+        "p50",
+        "p99",
+        "max",
+        "read",
+        "write",
+        "ops/s",
+        "await",
+        "busy",
+        "temp",
+        "state",
+    ]
+    rows = []
+    for disk in state.disks:
+        io = disk.io_totals.average()
+        rows.append(
+            [
+                *(disk.name, disk.bay or "", disk.pool or ""),
+                *map(format_ms, disk.period_figures()),
+                *map(format_rate, io[:2] if io else (None, None)),
+                format_count(io and io.reads_per_s + io.writes_per_s),
+                format_ms(io and io.await_ms),
+                format_percent(io and io.busy_percent),
+                format_celsius(disk.temperature_c),
+                disk.remark(state.time) or "ok",
+            ]
+        )
+    return Section("Disks", table=Table(heads, rows, range(3, 12)))
+
+
+def _members(state: State, member: Member, depth: int) -> Iterator[list[str]]:
+    vdev = member.vdev
+    notes = (
+        vdev.role if not depth and vdev.role != "data" else "",
+        margin_words(member.can_lose),
+        vdev.note,
+        vdev.was and f"was {vdev.was}",
+    )
+    errors = map(format_count, (vdev.read_errors, vdev.write_errors, vdev.checksum_errors))
+    yield [
+        "  " * depth + vdev.name,
+        vdev.state,
+        *errors,
+        member_title(state, member) if member.disks else "",
+        ", ".join(filter(None, notes)),
+    ]
+    for child in member.children:
+        yield from _members(state, child, depth + 1)
+
+
+def _pool(state: State, pool: PoolState) -> Section:
+    space, lines = pool.space, []
+    if space and space.allocated_bytes is not None:
+        lines.append(f"{format_bytes(space.allocated_bytes)} of {format_bytes(space.size_bytes)} used")
+    for it in pool.scans:
+        parts = [
+            f"{it.title} {percent_words(it.percent)}",
+            it.bytes_per_s and format_rate(it.bytes_per_s),
+            it.outlook(state.time),
+        ]
+        parts += [
+            finish_words(it, state.wall),
+            reported_words(it, "zpool" if pool.family == "zfs" else "the kernel"),
+        ]
+        lines.append(
+            ", ".join(str(part) for part in parts if part) if it.active else ended_words(it, state.wall, True)
+        )
+    lines += [line for top in pool.tops for line in replacements(state, top)]
+    for card in cards_for(state, pool):
+        lines += [card.headline, *(f"  {line}" for line in (*card.facts, card.command) if line)]
+    lines += [counted(pool.info.data_errors or 0, "data error")] * bool(pool.info.data_errors)
+    lines += [*pool.info.remarks, *(f"not understood: {line}" for line in pool.info.not_understood)]
+    rows = [row for top in pool.tops for row in _members(state, top, 0)]
+    table = Table(["vdev", "state", "read", "write", "cksum", "disk", ""], rows, (2, 3, 4))
+    return Section(
+        f"Pool {pool.name}: {pool.state}", lines or ["its members are not known"] * (not rows), table
+    )
+
+
+def _events(state: State, most: int) -> Section:
+    entries = state.log.entries
+    chosen = sorted(entries, key=lambda entry: (entry.source == "note", entry.time))[-most:]
+    rows = [
+        [
+            format_moment(state.wall_at(it.time), state.wall),
+            it.source,
+            it.message + f" (x{it.count})" * (it.count > 1),
+        ]
+        for it in sorted(chosen, key=lambda entry: entry.time)
+    ]
+    left_out = [f"the last {most} of {len(entries)}; the JSON has them all"] * (len(entries) > most)
+    return Section("What happened", left_out, Table(["time", "source", "event"], rows))
+
+
+def _hardware(state: State) -> Section:
+    lines = [f"{state.host.system} {state.host.release}", *map(socket_words, state.hardware.sockets)]
+    lines += [
+        f"{controller_words(state, name)}: {counted(len(disks), 'disk')}"
+        for name, disks in state.disks.by_controller.items()
+        if name
+    ]
+    lines += [
+        f"USB {usb_words(device)}"
+        for _, device, disks in usb_tree(state)
+        if disks or (device.parent and device.driver == "hub")
+    ]
+    rows = [
+        [
+            disk.name,
+            disk.info.model + " (SMR)" * bool(smr_evidence(state, disk)),
+            disk.info.serial,
+            format_bytes(disk.info.size_bytes),
+            disk.info.transport,
+            disk.controller,
+            format_celsius(state.hardware.hottest.get(disk.id)),
+            smart_words(state.facts.get(Smart, disk.id)),
+        ]
+        for disk in state.disks
+    ]
+    return Section(
+        "Hardware",
+        lines,
+        Table(["disk", "model", "serial", "size", "bus", "controller", "hottest", "SMART"], rows, (3, 6)),
+    )
+
+
+def _lacking(state: State) -> Section:
+    lacking = (
+        it for it in state.sources if it.state == "stale" or (it.state != "ok" and it.name in _ESSENTIAL)
+    )
+    return Section("Not available", [f"{source.name}: {source.detail}" for source in lacking])

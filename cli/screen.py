@@ -1,0 +1,70 @@
+"""Chooses the look of the screen, and opens it."""
+
+import locale
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from baytop.cli.config import Config, config_folder, read_toml
+from baytop.cli.errors import Failure, UsageError
+from baytop.engine.feed import Feed
+from baytop.themes.palette import BUILT_IN, Palette, built_in, palette_from
+
+
+def has_terminal() -> bool:
+    return sys.stdout.isatty() and sys.stdin.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def require_terminal(instead: str) -> None:
+    if not has_terminal():
+        raise Failure(f"this needs a terminal; without one, use `{instead}`")
+
+
+def choose_palette(config: Config) -> Palette:
+    name = "terminal" if config.low_bandwidth and config.theme == "dark" else config.theme
+    if name.lower() in BUILT_IN:
+        return built_in(name.lower())
+    own = config_folder() / "themes" / f"{name}.toml"
+    path = own if own.is_file() else Path(os.path.expanduser(name))
+    if not path.is_file():
+        raise UsageError(
+            f"there is no theme {name!r}: choose {', '.join(BUILT_IN)}, or a file in {own.parent}"
+        )
+    try:
+        return palette_from(path.stem, read_toml(path))
+    except ValueError as error:
+        raise UsageError(f"{path}: {error}") from None
+
+
+def _has_utf8() -> bool:
+    """By the user's own variables first, since Python quietly turns the C locale into UTF-8."""
+    chosen = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C")
+    coerced = chosen == os.environ.get("LC_CTYPE") == "C.UTF-8" and os.environ.get("LANG") in ("C", "POSIX")
+    named = "utf8" in chosen.lower().replace("-", "")
+    return not coerced and (
+        named or ("." not in chosen and locale.getencoding() == "UTF-8" and len(chosen) > 5)
+    )
+
+
+def open_screen(
+    feed: Feed,
+    config: Config,
+    palette: Palette,
+    ready: Callable[[], None] = lambda: None,
+    remember_targets: Callable[[tuple[str, ...]], None] = lambda targets: None,
+) -> int:
+    """`ready` is called once Textual has loaded, so that the sampler has had that time to start."""
+    from baytop.tui.options import ScreenOptions
+    from baytop.tui.run import run_screen
+
+    ready()
+    options = ScreenOptions(
+        palette,
+        config.ascii or not _has_utf8(),
+        config.low_bandwidth,
+        config.bell,
+        os.path.abspath(os.path.expanduser(config.record_directory)),
+        remember_targets,
+    )
+    return run_screen(feed, options)

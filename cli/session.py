@@ -1,0 +1,105 @@
+"""A live feed for the length of one command."""
+
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from baytop.cli.arguments import Options
+from baytop.cli.config import Config
+from baytop.cli.errors import Failure, UsageError
+from baytop.engine.commands import Command, StartRecording
+from baytop.engine.disk_names import matches
+from baytop.engine.samples.disks import Inventory, ProbeMode
+from baytop.engine.samples.session import Notice
+from baytop.engine.settings import Settings
+from baytop.engine.state import State
+from baytop.engine.units import printable
+from baytop.stream.link import Link
+from baytop.stream.live import LiveFeed
+
+_SETTLE_LIMIT = 20.0
+
+
+def tell(line: str) -> None:
+    """For all that is not a command's result."""
+    print(printable(line), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def live_feed(options: Options, config: Config, quiet_about: str = "\0") -> Iterator[LiveFeed]:
+    if options.host:
+        from baytop.stream.remote import SshLink
+
+        link: Link = SshLink(config.settings, options.host, config.sudo, config.remote_python)
+    elif options.sudo:
+        raise UsageError("--sudo goes with --host; on this machine, run `sudo baytop`")
+    else:
+        link = Link(config.settings)
+    feed = LiveFeed(link)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield feed
+    finally:
+        for line in feed.close():
+            if quiet_about not in line:
+                tell(line)
+
+
+def wait_until(feed: LiveFeed, done: Callable[[State], object], limit: float = float("inf")) -> bool:
+    deadline = time.monotonic() + limit
+    feed.poll()
+    while not done(feed.newest):
+        if feed.failure:
+            raise Failure(feed.failure)
+        if (left := deadline - time.monotonic()) <= 0:
+            return False
+        feed.wait(min(left, 0.25))
+    return True
+
+
+def is_settled(state: State) -> bool:
+    """Every source has answered or is known to be stale, and no disk waits to be asked whether it sleeps."""
+    awaiting = any(disk.probe_mode == ProbeMode.AWAITING_POWER_STATE for disk in state.disks)
+    return state.frames > 1 and len(state.sources) >= state.host.source_count and not awaiting
+
+
+def settle(feed: LiveFeed, settings: Settings) -> None:
+    wait_until(feed, lambda state: state.frames)
+    wait_until(feed, is_settled, _SETTLE_LIMIT + settings.interval)
+    check_patterns(feed.newest, settings)
+
+
+def check_patterns(state: State, settings: Settings) -> None:
+    inventory = state.facts.get(Inventory)
+    unmatched = [
+        it for it in settings.disks if inventory and not any(matches(disk, it) for disk in inventory.disks)
+    ]
+    if unmatched and len(unmatched) == len(settings.disks):
+        raise UsageError(f"no disk matches {', '.join(unmatched)}; `baytop snapshot` lists the disks")
+
+
+def ask(feed: LiveFeed, command: Command, limit: float = 60.0) -> Notice:
+    """Sends a command and waits for its answer. Raises `Failure` if that is a refusal."""
+    request, answers = feed.send(command), list[Notice]()
+
+    def answered(_: State) -> bool:
+        answers.extend(notice for notice in feed.take_notices() if notice.request == request)
+        return bool(answers)
+
+    if not wait_until(feed, answered, limit):
+        raise Failure(f"no answer after {limit:.0f} s")
+    if not answers[0].ok:
+        raise Failure(answers[0].message)
+    return answers[0]
+
+
+def start_recording(feed: LiveFeed, path: str, max_bytes: int = 0) -> Notice:
+    return ask(feed, StartRecording(os.path.abspath(path), max_bytes))
+
+
+def with_settings(config: Config, **changes: object) -> Config:
+    return replace(config, settings=replace(config.settings, **changes))  # type: ignore[arg-type]

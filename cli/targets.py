@@ -1,0 +1,46 @@
+"""Finds the disks and bays that a command line names."""
+
+from baytop.cli.errors import UsageError
+from baytop.engine.bays import Place
+from baytop.engine.disk import DiskState
+from baytop.engine.disk_names import matches
+from baytop.engine.state import State
+from baytop.engine.units import listed
+
+
+def _single_disks(state: State, name: str) -> list[DiskState]:
+    named = [disk for disk in state.disks if matches(disk.info, name)]
+    named = named or list(filter(None, map(state.disks.get, state.disks.names.present(name))))
+    return [disk for disk in named if disk.gone_since is None] or named
+
+
+def find_disks(state: State, name: str) -> list[DiskState]:
+    """By a disk's own names, or by its bay, pool, `POOL/VDEV`, controller or hub."""
+
+    def groups(disk: DiskState) -> list[str | None]:
+        hops = (hop.name for path in disk.info.paths for hop in path.hops)
+        return ["all", disk.pool, f"{disk.pool}/{disk.vdev}", *hops]
+
+    found = (
+        _single_disks(state, name)
+        or [place.disk for place in state.bays.find(name) if place.disk]
+        or [disk for disk in state.disks if disk.gone_since is None and name in groups(disk)]
+    )
+    if not found:
+        raise UsageError(f"no disk, bay, pool or controller is called {name!r}; `baytop snapshot` lists them")
+    return found
+
+
+def find_place(state: State, name: str) -> Place:
+    members = (
+        leaf for pool in state.pools.all for top in pool.tops for leaf in top.leaves() if leaf.name == name
+    )
+    disks = [disk.id for disk in _single_disks(state, name)] or [it for leaf in members for it in leaf.disks]
+    places = [state.bays.by_disk[disk] for disk in dict.fromkeys(disks) if disk in state.bays.by_disk]
+    places = state.bays.find(name) or places
+    if not places:
+        known = listed([place.label for place in state.bays.places if place.bay], 5)
+        raise UsageError(f"no disk or bay is called {name!r}" + (known and f"; the bays are {known}"))
+    if len(places) > 1:
+        raise UsageError(f"{name!r} could be {listed([place.key for place in places])}; name one")
+    return places[0]

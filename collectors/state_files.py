@@ -1,0 +1,25 @@
+"""Small files that outlast a run. baytop works without them."""
+
+import contextlib
+import os
+import threading
+from pathlib import Path
+
+
+def state_folder() -> Path:
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "baytop")
+
+
+def save_state(path: Path, text: str) -> None:
+    """Without complaint, and with little wait: the home directory may be on the pool that has hung."""
+
+    def save() -> None:
+        with contextlib.suppress(OSError):
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_text(text)
+            draft.replace(path)
+
+    thread = threading.Thread(target=save, daemon=True)
+    thread.start()
+    thread.join(0.03)

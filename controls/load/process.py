@@ -1,0 +1,60 @@
+"""Takes a job on standard input and reports on standard output. It stops when its input closes."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+import threading
+import time
+
+from baytop.controls.load.job import Job, Load, LoadError, Report
+from baytop.controls.load.programs import Fio, Iperf
+from baytop.controls.load.reads import Reads
+from baytop.controls.load.writes import Writes
+from baytop.engine.plain import from_plain, to_plain
+
+_LOADS: dict[str, type[Load]] = {"write": Writes, "fio": Fio, "iperf3": Iperf}
+_REPORT_EVERY = 1.0
+
+
+def _send(report: Report) -> None:
+    with contextlib.suppress(OSError):
+        sys.stdout.write(json.dumps(to_plain(report)) + "\n")
+        sys.stdout.flush()
+
+
+def main() -> None:
+    job = from_plain(Job, json.loads(sys.stdin.buffer.readline()))
+    load, stop, errors = _LOADS.get(job.plan.kind, Reads)(job), threading.Event(), []
+
+    def run() -> None:
+        try:
+            load.run()
+        except (LoadError, OSError, RuntimeError) as error:
+            errors.append(str(error))
+        finally:
+            stop.set()
+
+    def watch_input() -> None:
+        sys.stdin.buffer.read()
+        stop.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, lambda *_: stop.set())
+    for target in (run, watch_input):
+        threading.Thread(target=target, daemon=True).start()
+    reported = time.monotonic()
+    while not stop.wait(0.1) and not any(meter.error for meter in load.meters):
+        if time.monotonic() - reported >= _REPORT_EVERY:
+            reported = time.monotonic()
+            _send(Report(load.rows(), load.phase))
+    errors += [meter.error for meter in load.meters if meter.error]
+    report = Report(load.rows(), "", True, next(iter(errors), ""))
+    load.clean_up()
+    _send(report)
+    os._exit(0)  # ends the threads that are still at work
+
+
+if __name__ == "__main__":
+    main()

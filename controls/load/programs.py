@@ -1,0 +1,169 @@
+"""Loads that fio and iperf3 make."""
+
+import re
+import sys
+from dataclasses import replace
+from typing import Any
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.loose_json import dig, integer, load_object
+from baytop.collectors.programs import Programs
+from baytop.controls.load.job import Job, Load, LoadError
+from baytop.controls.load.scratch import Scratch
+from baytop.engine.samples.stress import StressRow
+
+_FIO_OPTIONS = {
+    "randread": ("--rw=randread", "--bs=4k"),
+    "randwrite": ("--rw=randwrite", "--bs=4k"),
+    "read": ("--rw=read", "--bs=4M"),
+    "write": ("--rw=write", "--bs=4M"),
+    "mixed": ("--rw=randrw", "--rwmixread=70", "--bs=4k"),
+}
+_IPERF_INTERVAL = re.compile(
+    r"\[( *\d+|SUM)\] +([0-9.]{1,12})-([0-9.]{1,12}) +sec .*? ([0-9]{1,15}) Kbits/sec(.*)"
+)
+
+
+class _ProgramLoad(Load):
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        self._programs = Programs()
+        self._rows: tuple[StressRow, ...] = ()
+        self._complaint = ""
+
+    def rows(self) -> tuple[StressRow, ...]:
+        return self._rows
+
+    def clean_up(self) -> None:
+        self._programs.stop_all()
+
+    def _run_program(self, program: str, *arguments: str) -> None:
+        try:
+            status = self._programs.follow(program, *arguments, on_line=self._take).wait()
+        except Unavailable as lack:
+            raise LoadError(str(lack)) from lack
+        if status or not self._rows:
+            raise LoadError(f"{program} failed: {self._complaint or f'exit status {status}'}")
+
+    def _take(self, line: str) -> None:
+        raise NotImplementedError
+
+
+class Fio(_ProgramLoad):
+    phase = "making the files"
+    _scratch: Scratch | None = None
+    _document: list[str] | None = None
+
+    def run(self) -> None:
+        plan = self.job.plan
+        self._scratch = scratch = Scratch(plan.directory, plan.size_bytes, self.job.journal)
+        queued = sys.platform == "linux" and plan.preset not in ("read", "write")
+        self._run_program(
+            "fio",
+            "--name=baytop",
+            "--thread",  # its forked workers would outlive a kill
+            "--directory=" + scratch.path.replace("\\", "\\\\").replace(":", "\\:"),
+            "--filename_format=stream-$jobnum",
+            *_FIO_OPTIONS[plan.preset],
+            *(("--ioengine=libaio", "--iodepth=16") if queued else ("--ioengine=psync",)),
+            f"--direct={int(scratch.allows_direct_io())}",
+            f"--numjobs={plan.streams}",
+            f"--size={plan.size_bytes // plan.streams >> 22 << 22}",
+            f"--runtime={round(plan.seconds * 1000)}ms",
+            "--time_based",
+            "--refill_buffers",
+            "--group_reporting",
+            "--output-format=json",
+            "--status-interval=1",
+        )
+
+    def clean_up(self) -> None:
+        super().clean_up()
+        self._programs.survivors(0.5)
+        if self._scratch:
+            self._scratch.remove()
+
+    def _take(self, line: str) -> None:
+        if line == "{":
+            self._document = []
+        if self._document is None:
+            self._complaint = self._complaint or (line.strip() if not line.startswith("note:") else "")
+            return
+        self._document.append(line)
+        if line == "}":
+            rows, self._document = parse_fio(load_object("".join(self._document))), None
+            self._rows = tuple(_with_recent_rate(row, self._rows) for row in rows)
+            self.phase = "" if rows else self.phase
+
+
+def parse_fio(document: Any) -> list[StressRow]:
+    rows = []
+    for job in (dig(document, list, "jobs") or ())[:1]:
+        for side in ("read", "write"):
+            if transferred := integer(job, side, "io_bytes"):
+                p50, p99 = (
+                    integer(job, side, "clat_ns", "percentile", f"{rank}.000000") for rank in (50, 99)
+                )
+                p50_ms, p99_ms, max_ms = (
+                    it and it / 1e6 for it in (p50, p99, integer(job, side, "clat_ns", "max"))
+                )
+                operations, seconds = (
+                    integer(job, side, "total_ios") or 0,
+                    (integer(job, side, "runtime") or 0) / 1000,
+                )
+                failed = int(bool(integer(job, "error")))
+                rows.append(
+                    StressRow(
+                        f"fio {side}s",
+                        "",
+                        transferred,
+                        operations,
+                        seconds,
+                        failed,
+                        None,
+                        None,
+                        p50_ms,
+                        p99_ms,
+                        max_ms,
+                    )
+                )
+    return rows
+
+
+def _with_recent_rate(row: StressRow, earlier: tuple[StressRow, ...]) -> StressRow:
+    last = next((it for it in earlier if it.name == row.name), StressRow(""))
+    seconds = row.seconds - last.seconds
+    return replace(
+        row,
+        bytes_per_s_now=(row.transferred_bytes - last.transferred_bytes) / seconds if seconds > 0 else None,
+    )
+
+
+class Iperf(_ProgramLoad):
+    def run(self) -> None:
+        plan = self.job.plan
+        self._run_program(
+            "iperf3",
+            *("--client", plan.server, "--port", str(plan.port), "--parallel", str(plan.streams)),
+            *(
+                "--time",
+                str(max(1, round(plan.seconds))),
+                "--connect-timeout",
+                "5000",
+                "--format",
+                "k",
+                "--forceflush",
+            ),
+        )
+
+    def _take(self, line: str) -> None:
+        match = _IPERF_INTERVAL.match(line)
+        if match is None:
+            self._complaint = line.removeprefix("iperf3: ") if "error" in line else self._complaint
+        elif (match[1] == "SUM") == (self.job.plan.streams > 1) and "sender" not in match[5]:
+            seconds, rate = float(match[3]) - float(match[2]), int(match[4]) * 125
+            last = StressRow("") if "receiver" in match[5] or not self._rows else self._rows[0]
+            transferred = last.transferred_bytes + round(rate * seconds)
+            self._rows = (
+                StressRow(f"to {self.job.plan.server}", "", transferred, 0, last.seconds + seconds, 0, rate),
+            )

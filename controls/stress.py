@@ -1,0 +1,189 @@
+"""Starts a stress run in a process of its own, watches over it, and stops it."""
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import threading
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
+
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.collectors.spawn import start_module
+from baytop.collectors.state_files import state_folder
+from baytop.controls.load.job import Device, Job, Report
+from baytop.controls.load.scratch import sweep
+from baytop.controls.stress_guard import reason_to_stop, too_hot
+from baytop.engine.commands import Command, StartStress, StopStress
+from baytop.engine.plain import from_plain, to_plain
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.session import Event, Notice
+from baytop.engine.samples.stress import StressPlan, StressRow, StressRun, StressState
+from baytop.engine.state import State
+from baytop.engine.stress_plan import ON_DISKS, describe, fault_in, loaded_disks
+from baytop.engine.survey import judge_survey
+from baytop.engine.units import format_rate
+
+_TIME_TO_CLEAN_UP = 1.2
+
+
+class StressRunner(Source):
+    name = "stress"
+    commands = (StartStress, StopStress)
+    period = 86400.0
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._state = State()
+        self._run = StressRun()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._reports: deque[Report] = deque(maxlen=1)
+        self._stop_reason = ""
+        self._stopped_at = 0.0
+        self._hottest: dict[str, float] = {}
+        self._journal = state_folder() / "scratch"
+
+    def read(self) -> Iterable[Sample]:
+        machine = self.machine
+        yield self._run
+        extras = [program for program in ("fio", "iperf3") if machine.programs.find(program) is None]
+        self.detail = (
+            "off (--read-only)"
+            if machine.settings.read_only
+            else " and ".join(extras) + " not installed" * bool(extras)
+        )
+        for path in () if machine.settings.read_only else sweep(self._journal):
+            yield Event(machine.clock.now(), "stress", f"removed {path}, which an interrupted run had left")
+
+    def handle(self, command: Command) -> None:
+        if isinstance(command, StartStress):
+            fault = "a stress run is already going" if self._process else fault_in(self._state, command.plan)
+            fault = fault or too_hot(self.machine.settings, loaded_disks(self._state, command.plan))
+            if not fault:
+                self._start(command.plan, command.request)
+            self.machine.emit(Notice(fault or f"{command.plan.kind} run started", not fault, command.request))
+        else:
+            self.machine.emit(
+                Notice(
+                    "stopping the run" if self._process else "no stress run is going", request=command.request
+                )
+            )
+            self._stop("stopped by the user")
+
+    def observe(self, state: State) -> None:
+        self._state, process = state, self._process
+        if process is None:
+            return
+        for disk in filter(None, map(state.disks.get, self._run.loaded_disks)):
+            if disk.temperature_c:
+                self._hottest[disk.id] = max(disk.temperature_c, self._hottest.get(disk.id, 0.0))
+        report = self._reports.pop() if self._reports else None
+        if report:
+            self._run = replace(
+                self._run,
+                rows=tuple(map(self._with_temperature, report.rows)) or self._run.rows,
+                phase=report.phase,
+            )
+        if (report and report.done) or (
+            self._stop_reason and state.time - self._stopped_at > _TIME_TO_CLEAN_UP
+        ):
+            self._finish(report.error if report else "")
+        elif reason := reason_to_stop(self.machine, state, self._run):
+            self._stop(reason)
+        self.machine.emit(self._run)
+
+    def close(self) -> Iterable[str]:
+        if self._process is None:
+            return ()
+        self._stop("baytop was closed")
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(_TIME_TO_CLEAN_UP)
+        self._finish("")
+        self.machine.emit(self._run)
+        return ["the stress run was stopped"]
+
+    def _start(self, plan: StressPlan, request: int) -> None:
+        machine, disks = self.machine, loaded_disks(self._state, plan)
+        devices = [
+            Device(
+                it.id,
+                it.name,
+                str(machine.path(f"/dev/{it.name}")),
+                it.info.size_bytes,
+                it.info.sector_bytes,
+                it.info.node_inode,
+            )
+            for it in (disks if plan.kind in ON_DISKS else ())
+        ]
+        self._process = process = start_module("baytop.controls.load.process", own_session=True)
+        machine.programs.adopt_helper("the stress run", process)
+        self._reports, self._stop_reason, self._hottest = deque(maxlen=1), "", {}
+        job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal)))).encode() + b"\n"
+        threading.Thread(target=self._talk, args=(process, job, self._reports), daemon=True).start()
+        now = machine.clock.now()
+        self._run = StressRun(plan, "running", request, now, loaded_disks=tuple(disk.id for disk in disks))
+        machine.emit(self._run)
+        machine.emit(Event(now, "stress", f"started: {describe(self._state, plan)}"))
+
+    @staticmethod
+    def _talk(process: "subprocess.Popen[bytes]", job: bytes, reports: deque[Report]) -> None:
+        assert process.stdin and process.stdout
+        report = Report()
+        with contextlib.suppress(OSError, ValueError), process.stdout:
+            process.stdin.write(job)
+            process.stdin.flush()
+            for line in process.stdout:
+                reports.append(report := from_plain(Report, json.loads(line)))
+        if not report.done:
+            reports.append(Report(done=True, error="the load process was killed"))
+
+    def _stop(self, reason: str) -> None:
+        if self._process and not self._stop_reason:
+            self._stop_reason, self._stopped_at = reason, self.machine.clock.now()
+            self._process.terminate()
+            # In case the sampler's own interval is long, or the process cannot finish its cleaning.
+            timer = threading.Timer(_TIME_TO_CLEAN_UP + 0.3, _kill_group, (self._process,))
+            timer.daemon = True
+            timer.start()
+
+    def _finish(self, error: str) -> None:
+        process, self._process = self._process, None
+        assert process and process.stdin and self._run.plan
+        _kill_group(process)
+        with contextlib.suppress(OSError):
+            process.stdin.close()
+        plan, now = self._run.plan, self.machine.clock.now()
+        reason = self._stop_reason or error
+        state: StressState = (
+            "finished" if not reason else "stopped" if self._stop_reason or self._run.rows else "failed"
+        )
+        verdict, suspects = (
+            judge_survey(self._state, self._run.rows) if plan.kind == "survey" and not reason else ((), ())
+        )
+        self._run = replace(
+            self._run, state=state, ended=now, phase="", reason=reason, verdict=verdict, suspects=suspects
+        )
+        total = format_rate(sum(row.bytes_per_s or 0.0 for row in self._run.rows)) if self._run.rows else ""
+        message = f"{plan.kind} run {state}: " + "; ".join(
+            filter(None, [reason, total and f"{total} in all", *verdict])
+        )
+        self.machine.emit(
+            Event(
+                now, "stress", message, "warning" if suspects or (reason and "user" not in reason) else "info"
+            )
+        )
+        self.machine.emit(Notice(message, state != "failed"))
+        self.machine.wake(self.name)
+
+    def _with_temperature(self, row: StressRow) -> StressRow:
+        hottest = self._hottest.get(row.disk) if row.disk else max(self._hottest.values(), default=None)
+        return replace(row, max_temperature_c=hottest)
+
+
+def _kill_group(process: "subprocess.Popen[bytes]") -> None:
+    if process.returncode is None:  # once it is reaped, its number may be another's
+        with contextlib.suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)

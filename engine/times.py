@@ -1,0 +1,52 @@
+"""Times of day as people read and type them, in the local time zone."""
+
+import re
+from datetime import datetime, timedelta
+
+_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_LATEST = 1e11
+_OFFSET = re.compile(r"([+-]?)([0-9]{1,9}(?:\.[0-9]+)?) ?(s|m|min|h|d|)")
+
+
+def _local(wall: float) -> datetime:
+    return datetime.fromtimestamp(min(max(wall, 86400.0), _LATEST))
+
+
+def format_clock(wall: float) -> str:
+    return f"{_local(wall):%H:%M:%S}"
+
+
+def format_moment(wall: float, today: float | None = None, seconds: bool = True) -> str:
+    """With the date, unless it is that of `today`."""
+    moment = _local(wall)
+    clock = f"{moment:%H:%M:%S}" if seconds else f"{moment:%H:%M}"
+    if today is None:
+        return f"{moment:%Y-%m-%d} {clock}"
+    return clock if moment.date() == _local(today).date() else f"{moment:%b} {moment.day} {clock}"
+
+
+def iso_time(wall: float) -> str:
+    return _local(wall).astimezone().isoformat(timespec="milliseconds")
+
+
+def is_offset(text: str) -> bool:
+    return bool(_OFFSET.fullmatch(text.strip()))
+
+
+def parse_moment(text: str, start: float, end: float) -> float:
+    """`03:10`, `2026-03-01 03:10:30`, `+90s` from the start or `-5m` from the end. Raises ValueError."""
+    text = text.strip()
+    if match := _OFFSET.fullmatch(text):
+        offset = float(match[2]) * _UNITS[match[3]]
+        return end - offset if match[1] == "-" else start + offset
+    try:
+        if match := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?", text):
+            hour, minute, second = (int(part or 0) for part in match.groups())
+            latest = _local(end).replace(hour=hour, minute=minute, second=second, microsecond=0)
+            days = ((latest - timedelta(days=back)).timestamp() for back in (0, 1, -1))
+            return min(days, key=lambda moment: max(start - moment, moment - end, 0))
+        return datetime.fromisoformat(text).timestamp()
+    except (ValueError, OverflowError):
+        raise ValueError(
+            f"{text!r} is not a time; write it like 03:10, 2026-03-01T03:10, +90s or -5m"
+        ) from None
