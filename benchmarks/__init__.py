@@ -1,0 +1,1 @@
+"""Measurements that are run by hand; they need root, loop devices and the programs they compare with."""

@@ -1,0 +1,47 @@
+"""Loop devices to measure on, and fio to keep them busy. Both need root."""
+
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+_LONGEST_LOAD = 3600  # so that fio ends by itself if its parent is killed
+
+
+@contextmanager
+def loop_devices(count: int, size_bytes: int) -> Iterator[list[str]]:
+    """The paths of new loop devices on sparse files, which are detached and removed afterwards."""
+    with tempfile.TemporaryDirectory(prefix="baytop-loop-") as folder, ExitStack() as attached:
+        paths = []
+        for number in range(count):
+            backing = Path(folder, f"disk{number}")
+            with backing.open("wb") as file:
+                file.truncate(size_bytes)
+            path = _losetup("--find", "--show", str(backing))
+            attached.callback(_losetup, "--detach", path)
+            paths.append(path)
+        yield paths
+
+
+@contextmanager
+def fio_load(paths: Sequence[str], *fio_options: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs one fio job on each path until the block ends. Without `--rw=...` it reads."""
+    command = ["fio", "--thread", "--direct=1", "--time_based", f"--runtime={_LONGEST_LOAD}"]
+    command += ["--allow_file_create=0", *fio_options]
+    for path in paths:
+        command += [f"--name={Path(path).name}", f"--filename={path}"]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL) as fio:
+        try:
+            yield fio
+            if fio.poll():
+                raise RuntimeError(f"fio failed with status {fio.returncode}, so there was no load")
+        finally:
+            fio.kill()
+
+
+def _losetup(*arguments: str) -> str:
+    result = subprocess.run(["losetup", *arguments], capture_output=True, text=True)
+    if result.returncode:
+        raise OSError(result.stderr.strip())
+    return result.stdout.strip()
