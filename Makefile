@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint lab-test dev
+.PHONY: run test lint lab-test dev pyz
 
 run: $(VENV)/.run
 	@$(BIN)/baytop $(ARGS)
@@ -20,6 +20,9 @@ lab-test: dev
 	$(BIN)/pytest -m lab tests/lab $(ARGS)
 
 dev: $(VENV)/.dev
+
+pyz: $(VENV)/.run
+	$(BIN)/python packaging/build_pyz.py baytop.pyz
 
 $(BIN)/pip:
 	$(PYTHON) -c 'import sys; sys.exit("baytop needs Python 3.11 or newer" if sys.version_info < (3, 11) else 0)'

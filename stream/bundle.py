@@ -10,31 +10,38 @@ from importlib.util import find_spec
 from pathlib import Path
 
 SAMPLER = ("baytop.collectors", "baytop.controls", "baytop.engine", "baytop.stream", "sh", "pyudev", "psutil")
-_LEFT_OUT = ("__pycache__", "tests")
+_PSUTIL_PLACE = "bundled-psutil/psutil"
+"""It has its own entry on the import path, which is dropped where its compiled part does not fit."""
 
 
-def _walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
+def walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
     for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name in ("__pycache__", "tests") or entry.name.endswith(".pyi") or entry.name[0] == ".":
+            continue
         if entry.is_dir():
-            yield from _walk(entry, f"{prefix}/{entry.name}") if entry.name not in _LEFT_OUT else ()
-        elif not entry.name.endswith(".pyi"):
+            yield from walk(entry, f"{prefix}/{entry.name}")
+        else:
             yield f"{prefix}/{entry.name}", entry.read_bytes()
+
+
+def _locate(path: Path) -> Traversable:
+    """A file or folder, which may be inside the single file."""
+    archive = next((parent for parent in path.parents if parent.is_file()), None)
+    return zipfile.Path(archive).joinpath(str(path.relative_to(archive))) if archive else path
 
 
 def package_files(packages: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     """Packages that are not installed are passed over. None is imported."""
     yield "baytop/__init__.py", b""
     for package in packages:
-        spec, place = find_spec(package), package.replace(".", "/")
+        spec = find_spec(package)
         if spec is None or spec.origin is None:
             continue
+        place = _PSUTIL_PLACE if package == "psutil" else package.replace(".", "/")
         if spec.submodule_search_locations is None:
-            yield f"{place}.py", spec.loader.get_data(spec.origin)  # type: ignore[union-attr]
+            yield f"{place}.py", _locate(Path(spec.origin)).read_bytes()
         else:
-            folder = Path(spec.origin).parent
-            place = "bundled-psutil/psutil" if package == "psutil" else place
-            if folder.is_dir() or package != "psutil":
-                yield from _walk(folder if folder.is_dir() else files(package), place)
+            yield from walk(_locate(Path(spec.origin).parent), place)
 
 
 def pack(contents: Iterable[tuple[str, bytes]]) -> bytes:
@@ -50,4 +57,4 @@ def digest_of(data: bytes) -> str:
 
 
 def bootstrap_source() -> str:
-    return files("baytop.stream").joinpath("bootstrap.py").read_text()
+    return files("baytop.stream").joinpath("bootstrap.py").read_text(encoding="utf-8")

@@ -4,35 +4,46 @@ stuck in the kernel cannot keep the connection open."""
 import contextlib
 import os
 import select
+import subprocess
 import sys
 import time
 
 from baytop.collectors.spawn import start_module
 from baytop.stream.chunks import GOODBYE, ChunkSplitter
+from baytop.stream.outlet import Outlet
 
 _VIEWER_GONE_AFTER = 120.0
+"""Seconds without a heartbeat. sshd itself can take hours to notice that its client has vanished."""
 _LAST_WORDS = 3.0
 
 
-def main() -> None:
-    sampler = start_module("baytop.stream.serve", own_session=True)
-    assert sampler.stdin and sampler.stdout
-    splitter, output = ChunkSplitter(), sampler.stdout.fileno()
-    watched, deadline = [0, output], time.monotonic() + _VIEWER_GONE_AFTER
-    with contextlib.suppress(OSError):
-        while ready := select.select(watched, [], [], max(0.0, deadline - time.monotonic()))[0]:
-            if 0 in ready:
-                data = os.read(0, 65536)
-                deadline = time.monotonic() + (_VIEWER_GONE_AFTER if data else _LAST_WORDS)
-                sampler.stdin.write(data)
-                sampler.stdin.flush()
-                if not data:
-                    sampler.stdin.close()
-                    watched.remove(0)
-            if output in ready:
-                data = os.read(output, 65536)
+def _relay(sampler: "subprocess.Popen[bytes]") -> None:
+    assert sampler.stdin and sampler.stdout and sampler.stderr
+    commands = Outlet(os.dup(sampler.stdin.fileno()))
+    sampler.stdin.close()
+    splitter, output, errors = ChunkSplitter(), sampler.stdout.fileno(), sampler.stderr.fileno()
+    watched, deadline = [0, errors, output], time.monotonic() + _VIEWER_GONE_AFTER
+    while (left := deadline - time.monotonic()) > 0:
+        for descriptor in select.select(watched, [], [], left)[0]:
+            if not (data := os.read(descriptor, 65536)):
+                watched.remove(descriptor)
+            if descriptor == errors:
+                os.write(2, data)
+            elif descriptor == output:
                 sys.stdout.buffer.write(data)
                 sys.stdout.buffer.flush()
                 if not data or any(found.chunk.type == GOODBYE for found in splitter.feed(data)):
-                    break
+                    return
+            elif data:
+                commands.put(data)
+                deadline = time.monotonic() + _VIEWER_GONE_AFTER
+            else:
+                commands.close()  # which tells the sampler to end
+                deadline = time.monotonic() + _LAST_WORDS
+
+
+def main() -> None:
+    sampler = start_module("baytop.stream.serve", own_session=True, stderr=subprocess.PIPE)
+    with contextlib.suppress(OSError):
+        _relay(sampler)
     os._exit(0)
