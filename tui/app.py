@@ -1,0 +1,228 @@
+"""The Textual app: it polls the feed, lays out the panels, and hands keys to whoever wants them."""
+
+import asyncio
+import contextlib
+import gc
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar
+
+from textual import events
+from textual.app import App
+from textual.binding import BindingType
+from textual.driver import Driver
+from textual.geometry import Region
+
+from baytop.engine.feed import Feed
+from baytop.themes.palette import BUILT_IN, Palette, built_in
+from baytop.tui.actions import Actions
+from baytop.tui.bars import hint_row, top_rows
+from baytop.tui.dialogs.form import Dialog
+from baytop.tui.ink import Ink
+from baytop.tui.layout import arrange
+from baytop.tui.navigation import Navigation, next_of
+from baytop.tui.options import ScreenOptions
+from baytop.tui.panel import Panel, framed
+from baytop.tui.rows import Row, fit, wrapped
+from baytop.tui.scene import SPANS, Scene
+from baytop.tui.travel import Travel
+
+_LIVE_HINTS = (
+    "1-9 zoom, enter details, l LED, x stress, r record, p ping, space pause, m note, / filter, 9 findings"
+)
+_PAUSED_HINTS = "space play, End now, [/] step, n/N finding, </> speed, G go to, 1-9 zoom, enter details"
+_REPLAY_HINTS = "space pause, n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
+_NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
+_SPARING_REDRAW = 5.0
+_SMALLEST = (20, 6)
+
+
+class BaytopApp(App[None]):
+    CSS = "Screen { overflow: hidden; layers: panes dialog; } Panel { layer: panes; } .dialog { layer: dialog; }"
+    ENABLE_COMMAND_PALETTE = False
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [("ctrl+z", "suspend_process")]
+
+    def __init__(self, feed: Feed, options: ScreenOptions, driver_class: type[Driver] | None = None) -> None:
+        super().__init__(driver_class, ansi_color=True)
+        self.animation_level = "none"
+        self.feed, self.options, self.scene = feed, options, Scene(feed)
+        self.navigation = Navigation(self.scene, self._ask, self._say)
+        self.dialog: Dialog | None = None
+        self.ink = Ink(Palette("no colour") if self.no_color else options.palette, options.ascii)
+        self._travel = Travel(feed, self.navigation.timeline, self._ask, self._say)
+        self._actions = Actions(self.scene, options, self._ask, self._say)
+        self._panels = {name: Panel(name) for name in ("top", "bottom", *self.navigation.views, "dialog")}
+        self._panels["dialog"].add_class("dialog")
+        self._notice: tuple[str, bool, float] | None = None
+        self._drawn_at = 0.0
+        self._announced: set[tuple[str, str, float | None]] = set()
+        self._woken = False
+
+    def compose(self) -> Iterator[Panel]:
+        yield from self._panels.values()
+
+    def on_mount(self) -> None:
+        loop, playback = asyncio.get_running_loop(), self.feed.playback
+
+        def wake() -> None:
+            if not self._woken:  # or calls would pile up behind a blocked terminal
+                self._woken = True
+                with contextlib.suppress(RuntimeError):  # the loop has closed
+                    loop.call_soon_threadsafe(self.call_next, self.tick)
+
+        self.feed.on_data(wake)
+        if not playback.live:
+            self.scene.span = next(
+                (span for span in SPANS if span >= playback.end - playback.start), SPANS[-1]
+            )
+        self.set_interval(1.0 if playback.live else 0.2, self.tick)
+        self.tick()
+        self.draw()
+        self.call_after_refresh(gc.freeze)
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.call_next(self.draw)
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.dialog and self.dialog.fields:
+            self.dialog.press("paste", " ".join(event.text.split()))
+            self.draw()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "ctrl+z":
+            return
+        event.prevent_default()
+        character = event.character if event.is_printable and event.character else ""
+        key = character if character.strip() else event.key
+        if key == "ctrl+c" or (key == "q" and not self.dialog):
+            self.exit()
+        elif dialog := self.dialog:
+            dialog.press(key, character)
+            self.dialog = None if self.dialog is dialog and dialog.closed else self.dialog
+        else:
+            self._notice = None
+            self._press(key)
+        self.draw()
+
+    def _press(self, key: str) -> None:
+        navigation = self.navigation
+        if key == "t":
+            self._next_theme()
+        elif navigation.view.press(key) or navigation.press(key) or self._travel.press(key):
+            return
+        elif key != "f" or navigation.zoomed == "d":
+            self._actions.press(key, navigation.view.current)
+
+    def tick(self) -> None:
+        self._woken = False
+        feed, now = self.feed, time.monotonic()
+        changed, urgent = feed.poll(), self._announce_findings()
+        for notice in feed.take_notices():
+            self._say(notice.message, notice.ok)
+            urgent = True
+        if self._notice and now > self._notice[2]:
+            self._notice, urgent = None, True
+        waited = now - self._drawn_at
+        due = (
+            waited >= _SPARING_REDRAW
+            if self.options.low_bandwidth and feed.state.frames > 3
+            else changed or waited > 1.5
+        )
+        if urgent or due:
+            self.draw()
+
+    def _announce_findings(self) -> bool:
+        active = {(it.kind, it.subject, it.start) for it in self.feed.newest.findings.active}
+        new, self._announced = active - self._announced, active
+        if new and self.options.bell and self.feed.playback.live:
+            self.bell()
+        return bool(new)
+
+    def _ask(self, dialog: Dialog) -> None:
+        self.dialog = dialog
+
+    def _say(self, message: str, ok: bool) -> None:
+        self._notice = (message, ok, time.monotonic() + (_NOTICE_SECONDS if ok else _FAILURE_SECONDS))
+
+    def _next_theme(self) -> None:
+        own = [self.options.palette] if self.options.palette.name not in BUILT_IN else []
+        palette = next_of([*own, *map(built_in, BUILT_IN)], self.ink.palette)
+        palette = replace(Palette(), name="none, since NO_COLOR is set") if self.no_color else palette
+        self.ink = Ink(palette, self.options.ascii)
+        self._say(f"theme: {palette.name}", True)
+
+    def draw(self) -> None:
+        self._drawn_at = time.monotonic()
+        width, height = self.size
+        if not width or not height:
+            return
+        top, bottom = top_rows(self.feed, width, 2 if height >= 20 else 1), self._bottom_rows(width)
+        if width < _SMALLEST[0] or height < _SMALLEST[1]:
+            drawn = {"top": (Region(0, 0, width, min(height, len(top))), top[-height:])}
+        else:
+            body = Region(0, len(top), width, height - len(top) - 1)
+            drawn = {"top": (Region(0, 0, width, len(top)), top), **self._draw_views(body)}
+            drawn["bottom"] = (Region(0, height - 1, width, 1), bottom[:1])
+            if self.dialog or len(bottom) > 1:
+                drawn["dialog"] = (
+                    self._draw_dialog(self.dialog, body)
+                    if self.dialog
+                    else (Region(0, height - len(bottom), width, len(bottom)), bottom)
+                )
+        for name, panel in self._panels.items():
+            panel.place(drawn[name][0] if name in drawn else None)
+            if name in drawn:
+                panel.show(drawn[name][1], self.ink)
+
+    def _draw_views(self, body: Region) -> dict[str, tuple[Region, list[Row]]]:
+        navigation, state = self.navigation, self.feed.state
+        if navigation.zoomed:
+            places = {navigation.zoomed: body}
+        else:
+            places = arrange(body, len(state.disks), bool(state.pools.all), navigation.shows_stress)
+            navigation.on_screen = list(places)
+            navigation.focus = navigation.focus if navigation.focus in places else "1"
+        drawn = {}
+        for name, area in places.items():
+            view = navigation.views[name]
+            view.zoomed, view.focused, view.hidden_lines = (
+                bool(navigation.zoomed),
+                view is navigation.view,
+                "",
+            )
+            rows = view.draw(area.width - 4, area.height - 2)
+            title = [(f"{view.hotkey} " * bool(view.hotkey), "bold accent"), (view.title, "bold text")]
+            border = "accent" if view.focused else "border"
+            drawn[name] = (
+                area,
+                framed(rows, area.width, area.height, title, view.caption(), view.hidden_lines, border),
+            )
+        return drawn
+
+    def _draw_dialog(self, dialog: Dialog, body: Region) -> tuple[Region, list[Row]]:
+        width = min(body.width, 76)
+        rows = dialog.draw(width - 4)[-(body.height - 2) or 0 :]
+        height = len(rows) + 2
+        area = Region((body.width - width) // 2, body.y + (body.height - height) * 2 // 3, width, height)
+        return area, framed(rows, width, height, [(dialog.title, "bold accent")], [], "", "bold accent")
+
+    def _bottom_rows(self, width: int) -> list[Row]:
+        """A long notice takes more lines, over the panes."""
+        navigation, playback = self.navigation, self.feed.playback
+        if self.dialog:
+            return [hint_row(self.dialog.hints, width)]
+        if self._notice:
+            message, ok, _ = self._notice
+            style = "bold accent" if ok else "bold warning"
+            return [fit(row, width) for row in wrapped(message, style, width, (" ▸ ", style))[:3]]
+        hints = _PAUSED_HINTS if playback.paused else _LIVE_HINTS if playback.live else _REPLAY_HINTS
+        if navigation.zoomed:
+            shared = hints.replace("1-9 zoom, ", "").replace(
+                "enter details, " * ("enter" in navigation.view.hints), ""
+            )
+            hints = ", ".join(
+                dict.fromkeys(filter(None, f"esc back, {navigation.view.hints}, {shared}".split(", ")))
+            )
+        return [hint_row(f"{hints}, ? help, q quit", width)]

@@ -1,0 +1,96 @@
+"""The two lines at the top of the screen and the one at the bottom."""
+
+from baytop.engine.feed import Feed
+from baytop.engine.headline import headline
+from baytop.engine.pools.words import percent_words
+from baytop.engine.times import format_clock, format_moment
+from baytop.engine.units import format_duration
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, fit, joined, spread, width_of, wrapped
+
+POOL_STYLES = {
+    "ONLINE": "good",
+    "DEGRADED": "bold warning",
+    "AVAIL": "dim",
+    "INUSE": "accent",
+    "OFFLINE": "warning",
+}
+
+
+def pool_style(state: str) -> str:
+    return POOL_STYLES.get(state, "bold critical")
+
+
+def _mode(feed: Feed) -> list[Span]:
+    playback, state = feed.playback, feed.state
+    behind = format_duration(playback.end - state.time)
+    if not playback.live:
+        where = f"{format_duration(state.time - playback.start)} of {format_duration(playback.end - playback.start)}"
+        how = "paused" if playback.paused else "at the end" if playback.following else f"{playback.speed:g}x"
+        return [(" REPLAY ", "bold reverse accent"), (f"{how}, {where}", "accent"), (playback.title, "dim")]
+    spans = []
+    if not playback.following:
+        spans += [
+            (" PAUSED " if playback.paused else f" {playback.speed:g}x ", "bold reverse warning"),
+            (f"{behind} ago", "warning"),
+        ]
+    recording, now = feed.recording, feed.newest
+    if recording.path:
+        text = (
+            "● rec FAILING"
+            if recording.problem
+            else f"● rec {format_duration(max(0.0, now.time - recording.started))}"
+        )
+        spans.append((text, "bold critical" if recording.problem else "critical"))
+    if now.stress.state == "running":
+        spans.append((" STRESS ", "bold reverse warning"))
+    if lit := sum(place.lit for place in now.bays.places):
+        spans.append((f"◉ {lit} lit", "bold led"))
+    return [*spans, ("read-only" * state.host.read_only, "dim")]
+
+
+def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
+    state, playback = feed.state, feed.playback
+    clock = (
+        format_clock(state.wall)
+        if playback.live
+        else format_moment(state.wall)
+        if width >= 110
+        else format_clock(state.wall)
+    )
+    left = joined(
+        [
+            (" baytop", "bold accent"),
+            (state.host.name, "bold text"),
+            (clock * bool(state.frames), "text"),
+            *_mode(feed),
+        ],
+        width,
+    )
+    right: Row = []
+    for pool in sorted(state.pools.all, key=lambda pool: (pool.state == "ONLINE", not pool.active_scans))[:1]:
+        if pool.state != "ONLINE" or pool.active_scans:
+            parts = [(f"{pool.name} {pool.state}", pool_style(pool.state))]
+            for progress in pool.active_scans[:1]:
+                parts.append((f"{progress.title} {percent_words(progress.percent)}", "text"))
+                parts.append(
+                    (f"{format_duration(progress.eta_s)} left" * (progress.eta_s is not None), "text")
+                )
+            right = [*joined(parts, width - width_of(left) - 3), (" ", "text")]
+    level, text = headline(state)
+    if playback.problem and (playback.live or level == "ok"):
+        level, text = "critical" if playback.live else "warning", playback.problem
+    style = LEVEL_STYLES[level]
+    lines = wrapped(
+        text, f"bold {style}" if level != "ok" else style, width, (f" {LEVEL_MARKS[level]} ", style)
+    )
+    if len(lines) > most_lines:
+        lines[most_lines - 1].append((" " + lines[most_lines][1][0], lines[0][1][1]))
+    return [fit(row, width) for row in (spread(left, right, width), *lines[:most_lines])]
+
+
+def hint_row(hints: str, width: int) -> Row:
+    """`key what, key what`. The last two always stay, and the others give way from the right."""
+    pairs = [hint.partition(" ")[::2] for hint in hints.split(", ")]
+    while len(pairs) > 2 and sum(len(key) + len(what) + 3 for key, what in pairs) > width + 1:
+        del pairs[-3]
+    return fit([span for key, what in pairs for span in ((f" {key}", "accent"), (f" {what} ", "dim"))], width)

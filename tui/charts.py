@@ -1,0 +1,116 @@
+"""Sparklines, bars and graphs. An unknown value is a gap, never a zero."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from baytop.engine.scales import latency_at, latency_level
+from baytop.engine.units import format_ms
+from baytop.tui.rows import Row
+
+HEAT_STEPS = 8
+Values = Sequence[float | None]
+_BARS = "▁▂▃▄▅▆▇█"
+_SHADES = "░░░▒▒▓██"
+_HEAT = tuple(f"heat{step}" for step in range(HEAT_STEPS))
+_AXIS = 10
+
+
+def heat_step(ms: float) -> int:
+    return min(HEAT_STEPS - 1, int(latency_level(ms) * HEAT_STEPS))
+
+
+def heat_style(ms: float | None) -> str:
+    return "dim" if ms is None else _HEAT[heat_step(ms)]
+
+
+def latency_spark(values: Values, shaded: bool = False) -> Row:
+    """A cell takes the colour of the one before it if it is nearly the same, which spares the connection."""
+    row: Row = []
+    run, colour, glyphs = "", -1, _SHADES if shaded else _BARS
+    for value in values:
+        if value is None:
+            run += " "
+            continue
+        step = heat_step(value)
+        if step != colour and (colour < 0 or max(step, colour) > 4 or abs(step - colour) > 1):
+            if run:
+                row.append((run, _HEAT[colour]))
+            run, colour = "", step
+        run += glyphs[step]
+    return [*row, (run, _HEAT[colour])]
+
+
+def spark(values: Values, top: float, style: str) -> Row:
+    scale = 7.99 / top if top > 0 else 0.0
+    return [("".join(" " if value is None else _BARS[min(7, int(value * scale))] for value in values), style)]
+
+
+def bar(parts: Sequence[tuple[float, str]], width: int, glyphs: str = "━━━") -> Row:
+    """Shares of the whole, each with its style."""
+    row, total, used = [], 0.0, 0
+    for (share, style), glyph in zip(parts, glyphs, strict=False):
+        total += max(0.0, share)
+        cells = min(width, round(total * width)) - used
+        row.append((glyph * cells, style))
+        used += cells
+    return [*row, ("╌" * (width - used), "border")]
+
+
+def peak(values: Values) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def round_top(value: float | None, least: float) -> float:
+    """A power of two times `least`, so that a graph's scale seldom changes."""
+    return least * math.pow(2, max(0, math.ceil(math.log2(value / least)))) if value else least
+
+
+def columns(shares: Values, height: int) -> list[str]:
+    """The lines of a column chart, from the top."""
+    eighths = [-1 if share is None else max(1, round(min(share, 1.0) * height * 8)) for share in shares]
+    return [
+        "".join(
+            [
+                " " if (left := size - line * 8) <= 0 else _BARS[7 if left > 7 else left - 1]
+                for size in eighths
+            ]
+        )
+        for line in reversed(range(height))
+    ]
+
+
+def graph_width(width: int) -> int:
+    return max(1, width - _AXIS)
+
+
+def graph(
+    values: Values, height: int, top: float, style: str, show: Callable[[float], str], name: str = ""
+) -> list[Row]:
+    """`graph_width` values beside an axis."""
+    labels = [show(top), name, *[""] * height]
+    lines = columns([None if value is None else value / top for value in values], height)
+    return [
+        [(f"{label:>{_AXIS - 1}.{_AXIS - 1}} ", "dim"), (line, style)]
+        for label, line in zip(labels, lines, strict=False)
+    ]
+
+
+def latency_graph(values: Values, height: int) -> list[Row]:
+    """On the shared logarithmic scale. Each line is labelled with the latency at its top."""
+    rows = []
+    for line, text in enumerate(
+        columns([None if value is None else latency_level(value) for value in values], height)
+    ):
+        ms = latency_at(1 - line / height)
+        label = format_ms(float(f"{ms:.1g}")) if height < 5 or line % 2 == 0 else ""
+        rows.append(
+            [(f"{label:>{_AXIS - 1}} ", "dim"), (text, heat_style(latency_at(1 - (line + 0.5) / height)))]
+        )
+    return rows
+
+
+def heat_legend() -> Row:
+    marks = [
+        (f"{_SHADES[heat_step(ms)] * 2} {format_ms(ms)}  ", heat_style(ms)) for ms in (0.1, 1, 10, 100, 1000)
+    ]
+    return [("scale  ", "dim"), *marks]

@@ -1,0 +1,1 @@
+"""Questions to the user, drawn over the panes."""

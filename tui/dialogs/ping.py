@@ -1,0 +1,49 @@
+"""Chooses the ping targets."""
+
+from collections.abc import Callable
+
+from baytop.engine.samples.network import PingTarget, PingTargets
+from baytop.engine.state import State
+from baytop.tui.dialogs.form import Dialog, Field
+from baytop.tui.rows import Span
+
+_MOST = 12
+
+
+class PingDialog(Dialog):
+    hints = "↑↓ move, space switch, enter OK, esc cancel"
+
+    def __init__(self, state: State, on_choice: Callable[[tuple[str, ...]], None]) -> None:
+        known = state.facts.get(PingTargets) or PingTargets()
+        active = [target.name for target in known.targets if target.name != "localhost"]
+        offers = {name: PingTarget(name) for name in active} | {offer.name: offer for offer in known.offers}
+        switches = [
+            Field(
+                name,
+                "on" if name in active else "off",
+                ("off", "on"),
+                ", ".join(filter(None, [it.address * (it.address != name), it.note])),
+            )
+            for name, it in offers.items()
+        ]
+        super().__init__("Ping", [*switches, Field("other hosts")])
+        self._on_choice = on_choice
+
+    def remarks(self) -> list[Span]:
+        return [
+            (
+                "Each target gets 5 pings a second. With none, only loopback does. The choice is remembered.",
+                "dim",
+            )
+        ]
+
+    def accept(self) -> None:
+        *switches, others = self.fields
+        targets = tuple(
+            dict.fromkeys(
+                [*(it.label for it in switches if it.value == "on"), *others.value.replace(",", " ").split()]
+            )
+        )
+        if len(targets) > _MOST or any(target.startswith("-") for target in targets):
+            raise ValueError(f"name at most {_MOST} hosts, none beginning with -")
+        self._on_choice(targets)

@@ -1,0 +1,126 @@
+"""Sets up a stress run."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from baytop.engine.disk import DiskState
+from baytop.engine.samples.stress import FIO_PRESETS, StressKind, StressPlan
+from baytop.engine.state import State
+from baytop.engine.stress_plan import ON_DISKS, ON_FILES, describe, fault_in, survey_seconds
+from baytop.engine.units import counted, parse_bytes
+from baytop.tui.dialogs.form import Dialog, Field
+from baytop.tui.rows import Span
+
+_KINDS: dict[StressKind, str] = {
+    "read": "sequential, like dd",
+    "seek": "random 4 KiB reads",
+    "survey": "find the slow disk or controller",
+    "write": "streams into scratch files",
+    "fio": "a preset on scratch files",
+    "iperf3": "the network",
+}
+
+
+def _scopes(state: State, disk: DiskState | None) -> dict[str, list[DiskState]]:
+    present = [it for it in state.disks if it.gone_since is None]
+    scopes = {}
+    if disk in present and disk:
+        scopes[disk.title] = [disk]
+        if disk.pool:
+            scopes[f"{disk.pool} {disk.vdev}"] = [
+                it for it in present if (it.pool, it.vdev) == (disk.pool, disk.vdev)
+            ]
+            scopes[f"pool {disk.pool}"] = [it for it in present if it.pool == disk.pool]
+        if disk.controller:
+            scopes[f"controller {disk.controller}"] = [
+                it for it in present if it.controller == disk.controller
+            ]
+    return scopes | {"all disks": present}
+
+
+def _number(field: Field) -> float:
+    try:
+        return float(field.value)
+    except ValueError:
+        raise ValueError(f"{field.label} must be a number") from None
+
+
+class StressDialog(Dialog):
+    hints = "↑↓ move, ←→ change, enter next, esc cancel"
+
+    def __init__(self, state: State, disk: DiskState | None, on_plan: Callable[[StressPlan], None]) -> None:
+        super().__init__("Stress run")
+        self._state, self._on_plan, self._scopes = state, on_plan, _scopes(state, disk)
+        self._kind = Field("kind", "read", tuple(_KINDS))
+        self._scope = Field("disks", next(iter(self._scopes)), tuple(self._scopes))
+        self._region = Field("place", "start", ("start", "middle", "end"))
+        self._preset = Field("preset", FIO_PRESETS[0], FIO_PRESETS)
+        self._directory, self._size = Field("directory"), Field("size", "1G")
+        self._server, self._streams, self._seconds = (
+            Field("server"),
+            Field("streams", "1"),
+            Field("seconds", "30"),
+        )
+        self._was = ""
+        self.changed()
+
+    @property
+    def _chosen(self) -> StressKind:
+        return next(kind for kind in _KINDS if kind == self._kind.value)
+
+    def changed(self) -> None:
+        kind = self._chosen
+        if kind == "survey" != self._was and len(self._scopes[self._scope.value]) == 1:
+            self._scope.value = "all disks"
+        self._was, disks = kind, self._scopes[self._scope.value]
+        self._kind.note, self._scope.note = _KINDS[kind], counted(len(disks), "disk")
+        if self._seconds.untouched:
+            self._seconds.value = f"{survey_seconds(len(disks)):.0f}" if kind == "survey" else "30"
+        own = {
+            "read": [self._scope, self._region],
+            "write": [self._directory, self._streams, self._size],
+            "fio": [self._preset, self._directory, self._streams, self._size],
+            "iperf3": [self._server, self._streams],
+        }
+        self.fields = [self._kind, *own.get(kind, [self._scope]), self._seconds]
+
+    def _plan(self) -> StressPlan:
+        kind = self._chosen
+        plan = StressPlan(kind, _number(self._seconds))
+        if kind in ON_DISKS:
+            disks = tuple(disk.id for disk in self._scopes[self._scope.value])
+            plan = replace(
+                plan,
+                disks=disks,
+                region="end"
+                if self._region.value == "end"
+                else "middle"
+                if self._region.value == "middle"
+                else "start",
+            )
+        else:
+            plan = replace(
+                plan,
+                streams=int(self._streams.value) if self._streams.value.isdecimal() else 0,
+                server=self._server.value.strip(),
+            )
+        if kind in ON_FILES:
+            preset = self._preset.value * (kind == "fio")
+            plan = replace(
+                plan,
+                directory=self._directory.value.strip(),
+                size_bytes=parse_bytes(self._size.value),
+                preset=preset,
+            )
+        if fault := fault_in(self._state, plan):
+            raise ValueError(fault)
+        return plan
+
+    def remarks(self) -> list[Span]:
+        try:
+            return [(describe(self._state, self._plan()), "text")]
+        except ValueError as error:
+            return [(str(error), "dim")]
+
+    def accept(self) -> None:
+        self._on_plan(self._plan())

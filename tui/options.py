@@ -1,0 +1,16 @@
+"""What the command line and the config say about the screen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from baytop.themes.palette import Palette
+
+
+@dataclass(frozen=True)
+class ScreenOptions:
+    palette: Palette
+    ascii: bool = False
+    low_bandwidth: bool = False
+    bell: bool = False
+    record_directory: str = "."
+    remember_targets: Callable[[tuple[str, ...]], None] = lambda targets: None

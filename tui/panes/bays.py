@@ -1,0 +1,210 @@
+"""View 7: each enclosure as a grid of bays."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from baytop.engine.bays import Place, Shelf
+from baytop.engine.units import counted, format_celsius, format_ms
+from baytop.tui.charts import heat_legend, heat_style
+from baytop.tui.rows import Row, cell, heading, joined, restyled
+from baytop.tui.scene import STATUS_MARKS, Scene
+from baytop.tui.view import Line, View
+
+_STATE_STYLES = {
+    "hung": "critical",
+    "slow": "warning",
+    "gone": "critical",
+    "asleep": "dim",
+    "resting": "dim",
+    "ok": "good",
+}
+_BOXED, _FLAT = 4, 1
+"""The lines that a bay takes."""
+
+
+class BaysView(View):
+    title, hotkey = "Bays", "7"
+    hints = "←↑↓→ move, c colour by state or latency, L all LEDs off"
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._by_latency = False
+        self._grid: list[list[Place]] = []
+        self._chosen, self._chosen_with = "", ""
+        self._failed: set[str] = set()
+
+    def caption(self) -> Row:
+        return [(f"coloured by {'latency' if self._by_latency else 'state'}", "dim")]
+
+    @property
+    def current(self) -> Line | None:
+        places, disk = [place for row in self._grid for place in row], self.scene.disk
+        own = next((it for it in places if it.key == self._chosen and self._chosen_with == disk), None)
+        place = own or next((it for it in places if it.disk and it.disk.id == disk), next(iter(places), None))
+        return Line([], place.key, place.disk.id if place.disk else "", place=place) if place else None
+
+    def press(self, key: str) -> bool:
+        steps = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "k": (-1, 0), "down": (1, 0), "j": (1, 0)}
+        if key == "c":
+            self._by_latency = not self._by_latency
+        elif key in steps and (current := self.current):
+            y, x = next(
+                (y, x)
+                for y, row in enumerate(self._grid)
+                for x, it in enumerate(row)
+                if it.key == current.key
+            )
+            row = self._grid[min(max(y + steps[key][0], 0), len(self._grid) - 1)]
+            place = row[min(max(x + steps[key][1], 0), len(row) - 1)]
+            self.scene.disk = place.disk.id if place.disk else self.scene.disk
+            self._chosen, self._chosen_with = place.key, self.scene.disk
+        return key == "c" or key in steps
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        state = self.scene.state
+        shelves = state.bays.shelves
+        self._failed = {
+            it
+            for pool in state.pools.all
+            for top in pool.tops
+            for leaf in top.leaves()
+            if leaf.failed
+            for it in leaf.disks
+        }
+        head = self.lacking(width, "bays")
+        room = height - len(head) - 2
+        for lines, cells in ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 7)):
+            grids = [self._rows_of(shelf, width // cells) for shelf in shelves]
+            if sum(1 + lines * len(grid) for grid in grids) <= room and all(
+                len(grid[0]) * cells <= width for grid in grids if grid
+            ):
+                break
+        self._grid = [row for grid in grids for row in grid]
+        current = self.current
+        rows, at = list[Row](), 0
+        for shelf, grid in zip(shelves, grids, strict=True):
+            filled = sum(bool(it.disk and it.disk.gone_since is None) for it in shelf.places)
+            in_bays = (
+                f"{filled} of {counted(len(shelf.places), 'bay')} filled"
+                if shelf.places and shelf.places[0].bay
+                else counted(filled, "disk")
+            )
+            rows.append(heading(f"{shelf.title}, {in_bays}", width))
+            for places in grid:
+                draw = partial(self._box if lines == _BOXED else self._flat, width=cells)
+                drawn = [draw(place, bool(current and place.key == current.key)) for place in places]
+                rows += [[span for bay in drawn for span in bay[line]] for line in range(lines)]
+                at = len(rows) if current and any(place.key == current.key for place in places) else at
+        rows = rows[max(0, at - room) :][: max(0, room)]
+        return [
+            *head,
+            *rows,
+            *[Row()] * (room - len(rows)),
+            *self._foot(current.place if current else None, width),
+        ]
+
+    @staticmethod
+    def _rows_of(shelf: Shelf, most: int) -> list[list[Place]]:
+        count = len(shelf.places)
+        even = next((n for n in range(most, max(3, most // 2), -1) if count % n == 0), most)
+        across = max(1, min(shelf.columns or even, max(most, 1)))
+        return [list(shelf.places[start : start + across]) for start in range(0, count, across)]
+
+    def _look(self, place: Place) -> tuple[str, str, str]:
+        """Its mark, its style, and a word or figure."""
+        disk = place.disk
+        if disk is None:
+            return "◉" if place.lit else "·", "bold led" if place.lit else "border", "empty"
+        status = disk.status
+        failed = disk.id in self._failed and status != "gone"
+        style = (
+            heat_style(disk.latency_now_ms)
+            if self._by_latency and status != "gone"
+            else "critical"
+            if failed
+            else _STATE_STYLES[status]
+        )
+        word = (
+            "failed"
+            if failed
+            else format_ms(disk.latency_now_ms)
+            if status == "ok" or (self._by_latency and status == "slow")
+            else status
+        )
+        return "◉" if place.lit else "✖" if failed else STATUS_MARKS[status], style, word
+
+    def _box(self, place: Place, selected: bool, width: int) -> list[Row]:
+        mark, style, word = self._look(place)
+        edge, inner = "bold led" if place.lit else style, width - 3
+        label = _tail(place.label, inner)
+        fault = " FAULT" * bool(place.bay and place.bay.fault)
+        lines = [[(f"{mark} ", edge), (cell(place.disk.name if place.disk else "", inner - 2), "bold text")]]
+        lines.append(
+            [
+                (
+                    cell(f"  {'LIT' if place.lit and not fault else fault.strip() or word}", inner),
+                    edge if place.disk or place.lit else "dim",
+                )
+            ]
+        )
+        body = [
+            [("│", edge), *(restyled(line, "selected") if selected else line), ("│ ", edge)] for line in lines
+        ]
+        top = [
+            ("╭", edge),
+            (label, "reverse accent" if selected else "text"),
+            ("─" * (inner - len(label)) + "╮ ", edge),
+        ]
+        return [top, *body, [("╰" + "─" * inner + "╯ ", edge)]]
+
+    def _flat(self, place: Place, selected: bool, width: int) -> list[Row]:
+        mark, style, _ = self._look(place)
+        name = (
+            cell(place.disk.name if place.disk and place.label != place.disk.name else "", 6)
+            if width >= 18
+            else ""
+        )
+        room = width - 3 - len(name)
+        row = [
+            (f"{mark} ", "bold led" if place.lit else style),
+            (cell(_tail(place.label, room - bool(name)), room), style if place.disk else "dim"),
+            (name, "dim"),
+        ]
+        return [[*(restyled(row, "selected") if selected else row), (" ", "text")]]
+
+    def _foot(self, place: Place | None, width: int) -> Iterator[Row]:
+        disk = place.disk if place else None
+        parts = [(place.label, "bold text")] if place else []
+        if disk:
+            parts += [
+                (disk.name, "text"),
+                (self._look(place)[2] if place else "", "text"),
+                (disk.pool or "", "text"),
+            ]
+            parts += [
+                (disk.info.serial, "dim"),
+                (disk.info.model, "dim"),
+                (format_celsius(disk.temperature_c), "dim"),
+            ]
+        elif place and place.bay:
+            parts.append(
+                ("empty" + f", last held {place.bay.last_serial}" * bool(place.bay.last_serial), "dim")
+            )
+        yield joined([*parts, ("no LED" * bool(place and not place.has_led), "dim")], width)
+        legend = [
+            ("■ ok", "good"),
+            ("▲ slow", "warning"),
+            ("✖ hung or failed", "critical"),
+            ("□ gone", "critical"),
+            ("◉ lit", "led"),
+            ("· empty or asleep", "dim"),
+        ]
+        yield heat_legend() if self._by_latency else joined(legend, width)
+
+
+def _tail(label: str, width: int) -> str:
+    """The end of a bay's name is what tells it from the next."""
+    label = cell(label, max(width, len(label))).rstrip()
+    if len(label) > width:
+        label = label.rpartition("/")[2]
+    return label if len(label) <= width else label.rpartition(" ")[2][-width:]

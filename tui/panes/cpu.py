@@ -1,0 +1,122 @@
+"""Pane 5: load and memory for each NUMA node, each core, and I/O pressure."""
+
+from collections.abc import Iterator
+
+from baytop.engine import metrics
+from baytop.engine.findings.host import socket_words
+from baytop.engine.system import Load, Node
+from baytop.engine.units import format_bytes, format_count, format_percent
+from baytop.tui.charts import bar, graph, graph_width, spark
+from baytop.tui.rows import Row, joined
+from baytop.tui.view import Line, View
+
+_CORE_WIDTH = 26
+
+
+def _load_bar(load: Load | None, cells: int) -> Row:
+    shares = (
+        [(load.user / 100, "good"), (load.system / 100, "write"), ((load.iowait or 0.0) / 100, "warning")]
+        if load
+        else []
+    )
+    return bar(shares, cells, "█▓░")
+
+
+class CpuView(View):
+    title, hotkey = "CPU and NUMA", "5"
+    hints = "+/- time span"
+
+    def caption(self) -> Row:
+        legend = [("█ user ", "good"), ("▓ system ", "write"), ("░ iowait", "warning")]
+        return [*legend, ("  " * self.zoomed, "dim"), *self.span_caption()]
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        state = self.scene.state
+        system, rows = state.system, self.lacking(width, "cpu", "numa")
+        roomy = height >= 2 * len(system.nodes) + 1
+        for node in system.nodes.values():
+            rows += [self._load(node, width), *([self._memory(node, width)] if roomy else [])]
+            rows += self._cores(node, width) if self.zoomed else []
+        pressure = system.io_pressure
+        stalled = [
+            (f"stalled on I/O {format_percent(pressure)}", "warning" if (pressure or 0.0) >= 20 else "dim")
+        ]
+        stalled += [(f"all tasks at once {format_percent(system.io_pressure_full)}", "dim")] * (
+            pressure is not None
+        )
+        rows += self.lacking(width, "pressure")[:1] or [joined(stalled, width, ", ")]
+        starved = any(found.kind == "memory_population" for found in state.findings.active)
+        if self.zoomed or starved:
+            rows += [[(socket_words(it), "warning" if starved else "dim")] for it in state.hardware.sockets]
+            rows += self.lacking(width, "dimms")
+        return self.listing(map(Line, [*rows, *self._graphs(width, height - len(rows))]), width, height)
+
+    def _load(self, node: Node, width: int) -> Row:
+        load = node.load
+        figures = f" {format_percent(load and load.busy):>4}"
+        detail = (
+            f" sys {format_percent(load and load.system):>3}"
+            + f" wait {format_percent(load and load.iowait):>3}" * (width > 44)
+        )
+        cells = max(3, min(60, width - 6 - len(figures) - len(detail) - 1))
+        return [
+            (f"node{node.info.node} ", "bold text"),
+            *_load_bar(load, cells),
+            (figures, "text"),
+            (detail, "dim"),
+        ]
+
+    def _memory(self, node: Node, width: int) -> Row:
+        state = self.scene.state
+        sockets = state.hardware.sockets if len(state.hardware.sockets) == len(state.system.nodes) else []
+        dimms = [
+            (f"{len(it.modules)} of {it.slots} DIMMs", "dim")
+            for it in sockets
+            if it.number == node.info.node + 1 and it.slots > 1
+        ]
+        loads = [load and load.busy for load in map(state.system.core, node.info.cpus)]
+        cores = spark(loads, 100, "good") if not self.zoomed and len(loads) <= width // 3 else []
+        free = (
+            f"{format_bytes(node.free_bytes)} free of {format_bytes(node.info.memory_total_bytes)}",
+            "dim",
+        )
+        misses = (
+            f"{format_count(node.misses_per_s)} misses/s",
+            "warning" if (node.misses_per_s or 0) > 1000 else "dim",
+        )
+        return [("      ", "dim"), *joined([*cores, free, *dimms, misses], width - 6)]
+
+    def _cores(self, node: Node, width: int) -> Iterator[Row]:
+        cpus, across = node.info.cpus, max(1, width // _CORE_WIDTH)
+        for start in range(0, len(cpus), across):
+            row: Row = []
+            for cpu in cpus[start : start + across]:
+                load = self.scene.state.system.core(cpu)
+                row += [
+                    (f"{cpu:>5} ", "dim"),
+                    *_load_bar(load, _CORE_WIDTH - 11),
+                    (f" {format_percent(load and load.busy):>4}", "text"),
+                ]
+            yield row
+
+    def _graphs(self, width: int, height: int) -> Iterator[Row]:
+        shown = [(metrics.CPU_PERCENT, metrics.HOST, "good", "busy")]
+        if self.zoomed:
+            shown = [
+                (metrics.CPU_PERCENT, str(number), "good", f"node{number}")
+                for number in self.scene.state.system.nodes
+            ]
+            shown += [
+                (metrics.SYSTEM_PERCENT, metrics.HOST, "write", "system"),
+                (metrics.IO_PRESSURE_PERCENT, metrics.HOST, "warning", "I/O stall"),
+            ]
+        each = max(2 * self.zoomed, height // len(shown))
+        for metric, key, style, name in shown if each >= 2 else ():
+            yield from graph(
+                self.scene.series(metric, key, graph_width(width), self.zoomed),
+                each,
+                100,
+                style,
+                format_percent,
+                name,
+            )

@@ -1,0 +1,155 @@
+"""All that is known of one disk."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from baytop.engine import metrics
+from baytop.engine.disk import DiskState
+from baytop.engine.hardware_words import path_words, smart_words
+from baytop.engine.pools.advice import pull_advice
+from baytop.engine.samples.hardware import Smart
+from baytop.engine.smr import smr_evidence
+from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
+from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, peak, round_top, spark
+from baytop.tui.panes.events import event_row
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
+from baytop.tui.scene import STATUS_STYLES
+from baytop.tui.view import Line, View
+
+_BOUNDS_MS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, float("inf"))
+
+
+class DetailsView(View):
+    title = "Disk"
+    hints = "f fault LED, ←→ other disks, +/- time span"
+
+    @property
+    def current(self) -> Line | None:
+        return Line([], self.scene.disk, self.scene.disk)
+
+    def caption(self) -> Row:
+        return self.span_caption()
+
+    def move(self, step: int) -> None:
+        self._top += step
+
+    def press(self, key: str) -> bool:
+        order = [disk.id for disk in self.scene.disks()]
+        if key in ("left", "right") and self.scene.disk in order:
+            self.scene.disk = order[
+                (order.index(self.scene.disk) + (1 if key == "right" else -1)) % len(order)
+            ]
+            return True
+        return super().press(key)
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        state = self.scene.state
+        disk = state.disks.get(self.scene.disk)
+        if disk is None:
+            return [[("this disk is not known at this time", "dim")]]
+        rows = [
+            [
+                (disk.title, "bold text"),
+                (f"  {disk.remark(state.time) or 'ok'}", STATUS_STYLES[disk.status].replace("text", "good")),
+            ]
+        ]
+        for found in (found for found in state.findings.active if disk.id in found.disks):
+            style = LEVEL_STYLES.get(found.severity, "text")
+            rows += wrapped(found.summary, style, width, (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style))
+        rows += [
+            row
+            for label, text in self._facts(disk)
+            if text
+            for row in wrapped(text, "text", width, (f"{label:10}", "dim"))
+        ]
+        rows += [*self._latency(disk, width, max(3, min(6, height // 8))), *self._history(disk, width)]
+        if events := [entry for entry in state.log.entries if disk.id in entry.disks]:
+            rows += [heading("Events", width), *(event_row(self.scene, entry) for entry in events[:-21:-1])]
+        return self.listing(map(Line, rows), width, height)
+
+    def _facts(self, disk: DiskState) -> Iterator[tuple[str, str]]:
+        state, info = self.scene.state, disk.info
+        media = {True: "rotating", False: "flash", None: ""}[info.rotating]
+        yield (
+            "model",
+            ", ".join(filter(None, [info.model, format_bytes(info.size_bytes), media, info.transport])),
+        )
+        yield (
+            "identity",
+            ", ".join(filter(None, [info.serial and f"serial {info.serial}", info.wwn and f"WWN {info.wwn}"]))
+            or disk.id,
+        )
+        yield "was", ", ".join(disk.former_names)
+        yield "note", smr_evidence(state, disk)
+        place = state.bays.by_disk.get(disk.id)
+        if place and place.bay and place.has_led:
+            locate, fault = (
+                {True: "ON", False: "off", None: "unknown"}[it] for it in (place.bay.locate, place.bay.fault)
+            )
+            yield "bay", f"{place.label} in {disk.enclosure}; locate LED {locate}, fault LED {fault}"
+        if disk.pool:
+            yield (
+                "pool",
+                f"{disk.pool}, {disk.vdev} ({disk.pool_role})"
+                + "".join(f"; {it}" for it in [pull_advice(state, disk)] if it),
+            )
+        for path in info.paths:
+            yield "path", " → ".join([*path_words(state, disk, path), f"{path.name} {path.address}".strip()])
+        layers = [
+            f"{it.name} ({' '.join(filter(None, [it.role, it.label]))})"
+            + "".join(f" on {mount}" for mount in it.mounts)
+            for it in info.layers
+        ]
+        yield "on top", ", ".join([*(f"mounted on {mount}" for mount in info.mounts), *layers])
+        source = state.source("smart")
+        yield (
+            "SMART",
+            smart_words(state.facts.get(Smart, disk.id)) or (source.detail if source else "") or "not known",
+        )
+        if io := disk.io:
+            yield (
+                "now",
+                (
+                    f"read {format_rate(io[0])}, write {format_rate(io[1])}, await {format_ms(io.await_ms)}, "
+                    f"{format_percent(io.busy_percent)} busy, {format_celsius(disk.temperature_c)}"
+                ),
+            )
+
+    def _latency(self, disk: DiskState, width: int, height: int) -> Iterator[Row]:
+        histogram, figures = disk.probe_histogram, disk.period_figures()
+        yield heading("Probe latency", width)
+        yield from latency_graph(
+            self.scene.series(metrics.LATENCY_MS, disk.id, graph_width(width), True), height
+        )
+        p50, p99, most = map(format_ms, figures)
+        yield [
+            (
+                f"{counted(histogram.count, 'probe')}, {disk.probe_errors} failed: p50 {p50}, p99 {p99}, max {most}",
+                "text",
+            )
+        ]
+        counts: Counter[int] = Counter()
+        for ms, count in histogram.items():
+            counts[next(index for index, bound in enumerate(_BOUNDS_MS) if ms <= bound)] += count
+        for index in range(min(counts), max(counts) + 1) if counts else ():
+            bound = min(_BOUNDS_MS[index], _BOUNDS_MS[-2])
+            label = f"{'<' if index < len(_BOUNDS_MS) - 1 else '>'} {format_ms(bound)}"
+            share = counts[index] / max(counts.values())
+            cells = min(60, max(1, width - 18))
+            filled = bar([(share and max(share, 1 / cells), heat_style(bound * 0.6))], cells, "█")
+            yield [(f"{label:>9} ", "dim"), *filled, (f" {counts[index]}", "dim")]
+
+    def _history(self, disk: DiskState, width: int) -> Iterator[Row]:
+        yield heading("Throughput and temperature", width)
+        tracks = (
+            ("read", metrics.READ_BYTES, "read", format_rate, 1 << 20),
+            ("write", metrics.WRITE_BYTES, "write", format_rate, 1 << 20),
+            ("temp", metrics.TEMPERATURE_C, "warning", format_celsius, 70),
+        )
+        for name, metric, style, show, least in tracks:
+            values = self.scene.series(metric, disk.id, max(1, width - 25), True)
+            yield [
+                (f"{name:>9} ", "dim"),
+                *spark(values, round_top(peak(values), least), style),
+                (f" max {show(peak(values))}", "dim"),
+            ]

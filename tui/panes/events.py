@@ -1,0 +1,83 @@
+"""Pane 6: the event log, newest first, and the USB tree."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from baytop.engine.hardware_words import usb_tree, usb_words
+from baytop.engine.log import LogEntry
+from baytop.engine.times import format_moment
+from baytop.engine.units import listed
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
+from baytop.tui.scene import Scene
+from baytop.tui.view import Line, View
+
+_MOST_IN_A_PANE = 100
+
+
+def event_row(scene: Scene, entry: LogEntry, with_source: bool = False) -> Row:
+    state = scene.state
+    style = (
+        "accent"
+        if entry.source == "note"
+        else "text"
+        if entry.severity == "info"
+        else LEVEL_STYLES.get(entry.severity, "text")
+    )
+    disks = [disk for disk_id in entry.disks if (disk := state.disks.get(disk_id))]
+    unnamed = [disk.title for disk in disks if disk.name not in entry.message]
+    mark = " " if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, " ")
+    return [
+        (format_moment(scene.feed.wall(entry.time), state.wall), "dim"),
+        (f" {mark} ", style),
+        (f"{entry.source:<7}" if with_source else "note: " * (entry.source == "note"), "dim"),
+        (f"{entry.count}x " * (entry.count > 1), "bold text"),
+        (entry.message, style),
+        (f"  {listed(unnamed, 3)}" * bool(unnamed), "dim"),
+    ]
+
+
+class EventsView(View):
+    title, hotkey = "USB and kernel events", "6"
+    hints = "/ filter, enter go there"
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        scene = self.scene
+        rows = self.lacking(width, "kernel log")[:1]
+        usb = list(self._usb(width))[: height // 2] if self.zoomed or height >= 7 else []
+        entries = scene.state.log.entries[None if self.zoomed else -_MOST_IN_A_PANE :]
+        lines = [
+            Line(
+                partial(event_row, scene, it, self.zoomed),
+                str(it.identity),
+                next(iter(it.disks), ""),
+                time=it.time,
+            )
+            for it in reversed(entries if self.focused or self.zoomed else entries[-height:])
+            if not self.zoomed or scene.matches(it.message, it.source)
+        ]
+        room = height - len(rows) - len(usb)
+        shown = self.listing(lines or [Line([("no event", "dim")])], width, room - 2 * self.zoomed)
+        chosen = (
+            next((it for it in entries if self.current and str(it.identity) == self.current.key), None)
+            if self.zoomed
+            else None
+        )
+        in_full = (
+            wrapped(chosen.message, "dim", width)[:2] if chosen and len(chosen.message) > width - 22 else []
+        )
+        return [*rows, *shown, *[Row()] * (room - len(shown) - len(in_full)), *in_full, *usb]
+
+    def _usb(self, width: int) -> Iterator[Row]:
+        tree = list(usb_tree(self.scene.state))
+        if self.zoomed:
+            yield heading("USB", width)
+            yield from self.lacking(width, "usb", "udev")
+        for depth, device, disks in tree:
+            names = listed([disk.title for disk in disks])
+            if self.zoomed:
+                yield [
+                    ("  " * depth + usb_words(device), "text" if disks else "dim"),
+                    (f"  {names}", "accent"),
+                ]
+            elif disks:
+                yield [(f"{names} ", "accent"), (f"usb {usb_words(device)}", "dim")]

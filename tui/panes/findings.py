@@ -1,0 +1,64 @@
+"""View 9: each finding, with its evidence and the next thing to try."""
+
+from collections.abc import Iterator
+
+from baytop.engine.findings.finding import Finding
+from baytop.engine.times import format_moment
+from baytop.engine.units import format_duration
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
+from baytop.tui.view import Line, View
+
+
+class FindingsView(View):
+    title, hotkey = "Findings", "9"
+    hints = "enter see it on the timeline, d disk details"
+
+    def caption(self) -> Row:
+        findings = self.scene.state.findings
+        return [(f"{len(findings.active)} now, {len(findings.all) - len(findings.active)} over", "dim")]
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        state = self.scene.state
+        findings = [
+            *state.findings.active,
+            *(it for it in reversed(state.findings.all) if it.end is not None),
+        ]
+        if not findings:
+            self.listing([], width, height)
+            return wrapped(
+                "Nothing has been found. Each disk is compared with its peers and its own past all the time.",
+                "good",
+                width,
+            )
+        by_key = {f"{it.kind} {it.subject} {it.start}": it for it in findings}
+        lines = [
+            Line(self._row(it), key, next(iter(it.disks), ""), time=it.start) for key, it in by_key.items()
+        ]
+        rows = self.listing(lines, width, min(len(lines), max(2, height // 4)))
+        current = self.current
+        return rows + (list(self._details(by_key[current.key], width)) if current else [])
+
+    def _row(self, found: Finding) -> Row:
+        scene = self.scene
+        style = "dim" if found.end is not None else LEVEL_STYLES.get(found.severity, "text")
+        start = format_moment(scene.feed.wall(found.start or 0.0), scene.state.wall)
+        return [
+            (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style),
+            (f"{start} ", "dim"),
+            (found.summary, style),
+        ]
+
+    def _details(self, found: Finding, width: int) -> Iterator[Row]:
+        state, start = self.scene.state, found.start or 0.0
+        length = format_duration((found.end or state.time) - start)
+        when = f"from {format_moment(self.scene.feed.wall(start), state.wall)}, " + (
+            f"lasted {length}" if found.end else f"for {length} so far"
+        )
+        disks = [disk.title for disk_id in found.disks if (disk := state.disks.get(disk_id))]
+        yield heading(found.kind, width)
+        yield from wrapped(found.summary, f"bold {LEVEL_STYLES.get(found.severity, 'text')}", width)
+        yield from wrapped(when, "text", width, ("when      ", "dim"))
+        yield from wrapped(", ".join(disks), "text", width, ("disks     ", "dim"))[:2] if disks else ()
+        yield from wrapped(found.advice, "accent", width, ("try next  ", "dim"))
+        for number, line in enumerate(found.evidence):
+            yield from wrapped(line, "text", width, (f"{'' if number else 'evidence':8}· ", "dim"))

@@ -1,0 +1,144 @@
+"""Pane 1: each disk's probes."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from baytop.engine import metrics
+from baytop.engine.disk import DiskState
+from baytop.engine.units import counted, format_celsius, format_ms
+from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
+from baytop.tui.columns import Column, Columns, text_column
+from baytop.tui.rows import Row, Span, cell, heading
+from baytop.tui.scene import STATUS_MARKS, STATUS_STYLES, Scene
+from baytop.tui.view import Line, View
+
+_SPARK = 30
+
+
+def disk_mark(scene: Scene, disk: DiskState) -> Span:
+    place, status = scene.state.bays.by_disk.get(disk.id), disk.status
+    if place and place.lit:
+        return "◉", "bold led"
+    return STATUS_MARKS[status], STATUS_STYLES[
+        status
+    ] if status != "ok" else "good" if disk.recent_probes else "dim"
+
+
+def name_columns(disks: list[DiskState], rank: int) -> list[Column]:
+    return [
+        text_column("disk", [disk.name for disk in disks], 12),
+        text_column("bay", [disk.bay for disk in disks], 16, rank),
+        text_column("pool", [disk.pool for disk in disks], 10, rank + 3),
+    ]
+
+
+def name_cells(scene: Scene, disk: DiskState) -> dict[str, Span]:
+    style, place = STATUS_STYLES[disk.status], scene.state.bays.by_disk.get(disk.id)
+    bay = (disk.bay or "", "bold reverse led" if place and place.lit else style)
+    return {"disk": (disk.name, style), "bay": bay, "pool": (disk.pool or "", style)}
+
+
+class LatencyView(View):
+    title, hotkey = "Latency", "1"
+    hints = "h heat map, +/- time span, / filter, s sort, g group"
+    _heat_map = False
+
+    def caption(self) -> Row:
+        scene = self.scene
+        choices = [scene.filter and f"/{scene.filter}", f"by {scene.sort}" * (scene.sort != "worst")]
+        chosen = [(f"{choice}  ", "accent") for choice in choices if choice]
+        return [*chosen, *(self.span_caption() or [(counted(len(scene.state.disks), "disk"), "dim")])]
+
+    def press(self, key: str) -> bool:
+        if key == "h" and self.zoomed:
+            self._heat_map = not self._heat_map
+            return True
+        return super().press(key)
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        scene, disks = self.scene, self.scene.disks()
+        rows = self.lacking(width, "disks", "probes")[: max(1, height // 3)]
+        if not disks:
+            return rows or [[(f"no disk matches /{scene.filter}" if scene.filter else "no disk", "dim")]]
+        if self.zoomed and self._heat_map:
+            return self._map(disks, width, height)
+        figures = [Column("now", 7), Column("p50", 7, 5), Column("p99", 7, 2), Column("max", 7, 6)]
+        if self.zoomed:
+            figures += [
+                Column("temp", 5, 7),
+                text_column("model", [disk.info.model for disk in disks], 18, 8),
+            ]
+        table = Columns([*name_columns(disks, 1), *figures], width, max(11, width // 3))
+        lines = list(self._lines_of(disks, table))
+        rows += [table.heads("history" if self.zoomed else "last minute")] if height > 3 else []
+        room = height - len(rows)
+        strip = self._strip(width, max(1, room // 4)) if len(lines) > room > 2 else []
+        rows += self.listing(lines, width, room - len(strip)) + strip
+        if (spare := height - len(rows)) >= 4 and not strip:
+            values = scene.series(metrics.LATENCY_MS, metrics.HOST, graph_width(width), self.zoomed)
+            rows += [[("the slowest disk at each moment", "dim")], *latency_graph(values, spare - 1)]
+        return rows
+
+    def _lines_of(self, disks: list[DiskState], table: Columns) -> Iterator[Line]:
+        groups = self.scene.grouped(disks, self.scene.group) if self.scene.group else {"": disks}
+        for name, members in groups.items():
+            if name:
+                yield Line(heading(f"{name}, {counted(len(members), 'disk')}", 0))
+            for disk in members:
+                yield Line(partial(self._row, disk, table), disk.id, disk.id)
+
+    def _row(self, disk: DiskState, table: Columns) -> Row:
+        scene, style, figures = self.scene, STATUS_STYLES[disk.status], disk.recent_figures()
+        texts = map(format_ms, (disk.latency_now_ms, *figures))
+        cells = name_cells(scene, disk) | {
+            head: (text, style) for head, text in zip(("now", "p50", "p99", "max"), texts, strict=True)
+        }
+        if self.zoomed:
+            cells |= {"temp": (format_celsius(disk.temperature_c), style), "model": (disk.info.model, "dim")}
+        remark = disk.remark(scene.state.time)
+        if len(remark) > table.rest:
+            remark = remark.replace("no answer for", "hung")
+        room = table.rest - len(remark) - bool(remark)
+        if room < 3:
+            return [*table.row(cells), (remark, style)]
+        if self.zoomed:
+            values = scene.series(metrics.LATENCY_MS, disk.id, table.rest, True)[-room:]
+        else:
+            values = scene.last_minute(metrics.LATENCY_MS, disk.id, min(room, _SPARK))
+        return [
+            *table.row(cells),
+            *latency_spark(values),
+            (remark and f" {remark}", style if style != "text" else "dim"),
+        ]
+
+    def _strip(self, width: int, most: int) -> list[Row]:
+        """Every disk as one mark, vdev by vdev."""
+        scene, everything = self.scene, list(self.scene.state.disks)
+        label = f" all {len(everything)}"
+        marks: Row = []
+        for members in scene.grouped(everything, "pool").values():
+            marks += [*(disk_mark(scene, disk) for disk in members), (" ", "good")]
+        room = max(1, width - len(label))
+        rows = [marks[start : start + room] for start in range(0, len(marks) - 1, room)]
+        return [*rows[:-1], [*rows[-1], (label, "dim")]] if len(rows) <= max(most, 3) else []
+
+    def _map(self, disks: list[DiskState], width: int, height: int) -> list[Row]:
+        scene, per_column = self.scene, max(1, height - 1)
+        disks = [disk for members in scene.grouped(disks, scene.group or "pool").values() for disk in members]
+        label = min(12, max(len(disk.name) for disk in disks)) + 1
+        count = max(1, min(math.ceil(len(disks) / per_column), width // (label + 7)))
+        per_column, cells = math.ceil(len(disks) / count), max(1, width // count - label - 1)
+
+        def row(first: int) -> Row:
+            spans: Row = []
+            for disk in disks[first::per_column]:
+                values = scene.series(metrics.LATENCY_MS, disk.id, cells, True)
+                style = STATUS_STYLES[disk.status] if disk.status != "ok" else heat_style(None)
+                spans += [(cell(disk.name, label), style), *latency_spark(values, shaded=True), (" ", "text")]
+            return spans
+
+        return [
+            heat_legend(),
+            *self.listing((Line(partial(row, first)) for first in range(per_column)), width, height - 1),
+        ]

@@ -1,0 +1,154 @@
+"""Pane 4: pings, interfaces, bonds and NFS."""
+
+from collections.abc import Iterator
+
+from baytop.engine import metrics
+from baytop.engine.findings.host import bond_faults
+from baytop.engine.network import LATE_MS, Target
+from baytop.engine.samples.network import Bonds, Interfaces
+from baytop.engine.units import (
+    counted,
+    format_count,
+    format_duration,
+    format_link_speed,
+    format_ms,
+    format_percent,
+    format_rate,
+)
+from baytop.tui.charts import graph_width, latency_graph, latency_spark, peak, round_top, spark
+from baytop.tui.rows import Row, Span, cell, joined
+from baytop.tui.view import Line, View
+
+
+class NetworkView(View):
+    title, hotkey = "Network", "4"
+    hints = "p ping targets, +/- time span"
+
+    def caption(self) -> Row:
+        only_loopback = [it.info.name for it in self.scene.state.network.active_targets] == ["localhost"]
+        return self.span_caption() or [("p adds a target", "dim")] * (
+            only_loopback and self.scene.feed.playback.live
+        )
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        targets = self.scene.state.network.active_targets
+        others = [*self._bonds(width), *self._nfs(width), *self._interfaces(width)]
+        count = max(1, len(targets))
+        each = min((height - min(len(others), height // 2)) // count - 1, 12)
+        rows = [] if targets else self.lacking(width, "ping")
+        for target in targets:
+            rows += self._target(target, width, each)
+        return self.listing(map(Line, rows + others), width, height)
+
+    def _target(self, target: Target, width: int, graph_height: int) -> Iterator[Row]:
+        name, loss = target.info.name, target.recent_loss_percent
+        if target.info.note:
+            yield [(f"{name} ", "bold text"), (target.info.note, "warning")]
+            return
+        if target.silent_for:
+            now = (f"no reply for {format_duration(max(1.0, target.silent_for))}", "bold critical")
+        else:
+            late = (target.last_ms or 0.0) > LATE_MS
+            now = (f"{format_ms(target.last_ms):>7}" + " late" * late, "bold warning" if late else "text")
+        parts: list[Span] = [
+            (name, "bold text"),
+            now,
+            (f"loss {format_percent(loss)}", "warning" if loss else "dim"),
+            (f"jitter {format_ms(target.jitter_ms)}", "dim"),
+            (f"{target.recent_late} late" * bool(target.recent_late), "warning"),
+        ]
+        if self.zoomed:
+            figures = (
+                target.histogram.percentile(50),
+                target.histogram.percentile(99),
+                target.histogram.maximum,
+            )
+            parts += [
+                (f"{label} {format_ms(ms)}", "dim")
+                for label, ms in zip(("p50", "p99", "max"), figures, strict=True)
+            ]
+            parts += [
+                (f"{target.lost} of {target.sent} lost", "dim"),
+                (target.info.address * (target.info.address != name), "dim"),
+            ]
+        yield joined(parts, width, " " if width < 50 else "  ")
+        if graph_height == 1:
+            yield latency_spark(self.scene.series(metrics.PING_MS, name, width, self.zoomed))
+        elif graph_height > 1:
+            losses = self.scene.series(metrics.PING_LOSS, name, graph_width(width), self.zoomed)
+            lossy = any(losses) and graph_height > 2
+            yield from latency_graph(
+                self.scene.series(metrics.PING_MS, name, graph_width(width), self.zoomed),
+                graph_height - lossy,
+            )
+            if lossy:
+                yield [("  overdue ", "dim"), ("".join("✖" if loss else " " for loss in losses), "critical")]
+
+    def _interfaces(self, width: int) -> Iterator[Row]:
+        state = self.scene.state
+        interfaces = (state.facts.get(Interfaces) or Interfaces()).interfaces
+        yield from self.lacking(width, "interfaces")[:1]
+        names = min(12, max((len(it.name) for it in interfaces), default=0))
+        for it in interfaces:
+            rates = state.network.interfaces.get(it.name)
+            received, sent = map(format_rate, rates[:2] if rates else (None, None))
+            parts = [
+                (cell(it.name, names), "text"),
+                *(
+                    [(f"↓{received:>9}", "read"), (f"↑{sent:>9}", "write")]
+                    if it.up
+                    else [("down", "critical")]
+                ),
+            ]
+            parts += [(counted(rates.errors, "error"), "warning")] if rates and rates.errors else []
+            parts += [(format_link_speed(it.speed_mbit), "dim")] * (it.speed_mbit is not None)
+            yield joined(parts, width, " " if width < 50 else "  ")
+            for metric, style in (
+                ((metrics.RECEIVED_BYTES, "read"), (metrics.SENT_BYTES, "write"))
+                if self.zoomed and it.up
+                else ()
+            ):
+                values = self.scene.series(metric, it.name, graph_width(width), True)
+                top = round_top(peak(values), 1 << 17)
+                yield [(f"{format_rate(top):>9} ", "dim"), *spark(values, top, style)]
+
+    def _bonds(self, width: int) -> Iterator[Row]:
+        for bond in (self.scene.state.facts.get(Bonds) or Bonds()).bonds:
+            members = [
+                (f"■ {it.name}", "good") if it.up and it.aggregated else (f"✖ {it.name}", "critical")
+                for it in bond.members
+            ]
+            faults = [(fault, "warning") for fault in bond_faults(bond)]
+            yield joined([(bond.name, "bold text"), *members, *faults, (bond.mode, "dim")], width)
+
+    def _nfs(self, width: int) -> Iterator[Row]:
+        nfs = self.scene.state.system.nfs
+        if server := nfs.server:
+            rates = [
+                (f"read {format_rate(server.read_bytes_per_s)}", "read"),
+                (f"write {format_rate(server.written_bytes_per_s)}", "write"),
+            ]
+            yield joined(
+                [
+                    ("NFS server", "bold text"),
+                    (f"{format_count(server.calls_per_s)} calls/s", "text"),
+                    *rates,
+                ],
+                width,
+            )
+        for it in nfs.client:
+            if it.per_s or self.zoomed:
+                style = "warning" if (it.execute_ms or 0.0) > 50 else "text"
+                parts = [
+                    (f"{it.mountpoint} {it.operation}", "text"),
+                    (f"rtt {format_ms(it.round_trip_ms)}", style),
+                ]
+                parts += [
+                    (f"exe {format_ms(it.execute_ms)}", style),
+                    (f"{format_count(it.per_s)} ops/s", "dim"),
+                ]
+                parts += [
+                    (format_rate(it.bytes_per_s), "dim"),
+                    (f"{it.retransmissions} resent" * bool(it.retransmissions), "warning"),
+                ]
+                yield joined(parts, width)

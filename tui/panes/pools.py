@@ -1,0 +1,219 @@
+"""Pane 3: every pool in a few lines, or in full with its vdev tree."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from baytop.engine import metrics
+from baytop.engine.pools.advice import Card, cards_for, margin_words, replacements
+from baytop.engine.pools.members import Member
+from baytop.engine.pools.pools import SOURCE_NAMES, PoolState
+from baytop.engine.pools.progress import Progress
+from baytop.engine.pools.words import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.samples.pools import Tunables
+from baytop.engine.units import (
+    counted,
+    format_bytes,
+    format_duration,
+    format_ms,
+    format_percent,
+    format_rate,
+    listed,
+)
+from baytop.tui.bars import pool_style
+from baytop.tui.charts import bar, graph, graph_width, peak, round_top
+from baytop.tui.panes.latency import disk_mark
+from baytop.tui.panes.vdev_tree import tree_lines
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell, heading, joined, spread, wrapped
+from baytop.tui.view import Line, View
+
+
+def _margin(can_lose: int | None, healthy: bool) -> Span:
+    if healthy and can_lose == 0:
+        return "not redundant", "dim"
+    return margin_words(can_lose), "dim" if healthy else "critical" if (can_lose or 0) < 1 else "warning"
+
+
+class PoolsView(View):
+    title, hotkey = "Pools", "3"
+    hints = "+/- time span"
+
+    def caption(self) -> Row:
+        state = self.scene.state
+        for source in filter(None, map(state.source, SOURCE_NAMES.values())):
+            if source.state == "stale" and source.last_answer:
+                return [(f"as of {format_duration(state.time - source.last_answer)} ago", "bold warning")]
+        arc = state.pools.arc
+        return (
+            [(f"ARC {format_bytes(arc.size_bytes)}, hits {format_percent(arc.hit_percent)}", "dim")]
+            if arc
+            else []
+        )
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        state = self.scene.state
+        pools = sorted(
+            state.pools.all, key=lambda it: (not it.suspended, it.state == "ONLINE", not it.active_scans)
+        )
+        failing = [
+            name for name in SOURCE_NAMES.values() if (it := state.source(name)) and it.state == "stale"
+        ]
+        has_zfs = any(pool.family == "zfs" for pool in pools)
+        rows = self.lacking(width, *failing, *["zpool"] * (has_zfs or not pools))
+        if not pools:
+            return rows or [
+                [
+                    (
+                        "no ZFS pool, md array or LVM RAID volume"
+                        if state.source("zpool")
+                        else "asking zpool",
+                        "dim",
+                    )
+                ]
+            ]
+        room = height - len(rows)
+        if self.zoomed:
+            lines = [line for pool in pools for line in self._in_full(pool, width)] + list(
+                self._tunables(width)
+            )
+            return rows + self.listing(lines, width, room)
+        for detail in (2, 1, 0):
+            lines = [line for pool in pools for line in self._in_brief(pool, width, detail)]
+            if len(lines) <= room:
+                break
+        rows += self.listing(lines, width, room)
+        return rows + self._rate_graph(metrics.HOST, width, height - len(rows))
+
+    def _title(self, pool: PoolState, width: int) -> Line:
+        space = pool.space
+        used: Row = []
+        if space and space.size_bytes and space.allocated_bytes is not None:
+            share = space.allocated_bytes / space.size_bytes
+            used = (
+                [*bar([(share, "warning" if share > 0.85 else "accent")], 8), (" ", "dim")]
+                if width >= 60
+                else []
+            )
+            used.append((f"{format_percent(100 * share):>3} of {format_bytes(space.size_bytes):>7}", "dim"))
+        names = min(14, max(len(it.name) for it in self.scene.state.pools.all))
+        parts = [(pool.name.ljust(names), "bold text"), (pool.state, pool_style(pool.state))]
+        parts += [] if pool.suspended else [_margin(pool.can_lose, pool.state == "ONLINE")]
+        if pool.state == "ONLINE" and width < 56:
+            parts.pop()
+        return Line(spread(joined(parts, width, " "), used, width), f"pool {pool.name}", pool=pool.name)
+
+    def _in_brief(self, pool: PoolState, width: int, detail: int) -> Iterator[Line]:
+        state = self.scene.state
+        yield self._title(pool, width)
+        for progress in pool.active_scans:
+            yield from map(Line, self._scan(pool, progress, width, detail > 0))
+        for card in cards_for(state, pool)[: detail + 1]:
+            yield from self._card(card, width, detail > 1 or pool.suspended)
+        if pool.info.data_errors or pool.info.not_understood:
+            errors = counted(pool.info.data_errors or 0, "data error") * bool(pool.info.data_errors)
+            yield Line(
+                [("  ", "text"), (errors or "some lines were not understood (3 shows them)", "warning")]
+            )
+        for top in pool.tops if detail > 1 else ():
+            if top.vdev.role != "spare":
+                yield Line(partial(self._marks, top, width))
+        if detail and not pool.active_scans and pool.scans:
+            newest = max(pool.scans, key=lambda it: it.scan.ended or 0.0)
+            yield Line([(f"  {ended_words(newest, state.wall)}", "dim")])
+
+    def _marks(self, top: Member, width: int) -> Row:
+        state, marks = self.scene.state, Row()
+        for slot in top.slots:
+            disk = state.disks.get(next((it for leaf in reversed(slot.leaves()) for it in leaf.disks), None))
+            if not slot.whole:
+                marks.append(
+                    ("✖", "critical") if all(leaf.failed for leaf in slot.leaves()) else ("○", "warning")
+                )
+            else:
+                marks.append(disk_mark(self.scene, disk) if disk and not slot.is_pair else ("■", "good"))
+        name = top.name if top.vdev.role == "data" else f"{top.vdev.role} {top.name if top.children else ''}"
+        row = [(f"  {cell(name, min(19, width // 3))} ", "dim"), *marks]
+        return row + [(f"  {self._log_load(top)}", "dim")] * (top.vdev.role == "log")
+
+    def _log_load(self, top: Member) -> str:
+        disks = filter(None, (self.scene.state.disks.get(it) for leaf in top.leaves() for it in leaf.disks))
+        io = max((disk.io for disk in disks if disk.io), key=lambda io: io.busy_percent or 0.0, default=None)
+        if io is None or not io.writes_per_s:
+            return "" if io is None else "idle"
+        return f"{io.writes_per_s:.0f} writes/s at {format_ms(io.await_ms)}, {format_percent(io.busy_percent)} busy"
+
+    def _scan(self, pool: PoolState, progress: Progress, width: int, in_full: bool) -> Iterator[Row]:
+        state = self.scene.state
+        troubled = progress.stalled_for or progress.suspended or progress.scan.state != "running"
+        label = f"  {progress.title} " + f"{progress.scan.vdev} " * (len(pool.active_scans) > 1)
+        figures = f" {percent_words(progress.percent):>5}" + f" {format_rate(progress.bytes_per_s):>9}" * (
+            progress.bytes_per_s is not None
+        )
+        cells = max(3, min(60, width - len(label) - len(figures)))
+        done = bar([((progress.percent or 0.0) / 100, "warning" if troubled else "good")], cells, "█")
+        yield [(label, "text"), *done, (figures, "bold text")]
+        limits = [disk.title for disk_id in pool.limited_by if (disk := state.disks.get(disk_id))]
+        outlook = (progress.outlook(state.time), "warning" if troubled else "text")
+        yield [
+            ("  ", "text"),
+            *joined([outlook, (finish_words(progress, state.wall), "text")], width - 2, ", "),
+        ]
+        if limits:
+            yield [(f"  limited by {listed(limits, 3)}", "warning")]
+        if in_full and (
+            theirs := reported_words(progress, "zpool" if pool.family == "zfs" else "the kernel")
+        ):
+            yield [(f"  {theirs}", "dim")]
+
+    def _card(self, card: Card, width: int, in_full: bool) -> Iterator[Line]:
+        style = LEVEL_STYLES[card.severity]
+        yield from map(
+            Line, wrapped(card.headline, style, width, (f"  {LEVEL_MARKS[card.severity]} ", style))
+        )
+        for fact in card.facts if self.zoomed else ():
+            yield Line([(f"    {fact}", "text")])
+        if in_full and card.command:
+            yield from map(Line, wrapped(card.command, "accent", width, ("    $ ", "dim")))
+
+    def _rate_graph(self, key: str, width: int, height: int) -> list[Row]:
+        values = (
+            self.scene.series(metrics.SCAN_BYTES, key, graph_width(width), self.zoomed) if height >= 2 else []
+        )
+        return (
+            graph(values, height, round_top(peak(values), 1 << 20), "good", format_rate, "scan")
+            if peak(values)
+            else []
+        )
+
+    def _in_full(self, pool: PoolState, width: int) -> Iterator[Line]:
+        state, info = self.scene.state, pool.info
+        yield self._title(pool, width)
+        for progress in pool.scans:
+            ended = [[(f"  {ended_words(progress, state.wall, True)}", "dim")]]
+            yield from map(Line, self._scan(pool, progress, width, True) if progress.active else ended)
+        yield from map(Line, self._rate_graph(pool.name, width, 4))
+        yield from (Line([(f"  {words}", "text")]) for top in pool.tops for words in replacements(state, top))
+        for card in cards_for(state, pool):
+            yield from self._card(card, width, True)
+        facts = [f"transaction groups sync in {format_ms(pool.sync_ms)}"] * (pool.sync_ms is not None)
+        facts += [
+            f"log: {load}" for top in pool.tops if top.vdev.role == "log" and (load := self._log_load(top))
+        ]
+        facts += [counted(info.data_errors or 0, "data error")] * bool(info.data_errors)
+        notes = [
+            (", ".join([*facts, *info.remarks]), "dim"),
+            (info.status if pool.state != "ONLINE" else "", "dim"),
+        ]
+        for text, style in [
+            *notes,
+            *((f"not understood: {line}", "warning") for line in info.not_understood),
+        ]:
+            yield from map(Line, wrapped(text, style, width, ("  ", "text")) if text else ())
+        yield from tree_lines(self.scene, pool, width)
+        yield Line([])
+
+    def _tunables(self, width: int) -> Iterator[Line]:
+        values = (self.scene.state.facts.get(Tunables) or Tunables()).values
+        if values:
+            yield Line(heading("What governs rebuild speed (read only)", width))
+            text = "  ".join(f"{name}={value}" for name, value in values.items())
+            yield from map(Line, wrapped(text, "dim", width))

@@ -1,0 +1,67 @@
+"""Pane 0: the stress run's progress, and then its result."""
+
+from baytop.engine.stress_table import stress_table, total_rate
+from baytop.engine.units import format_duration, format_rate
+from baytop.tui.charts import bar
+from baytop.tui.columns import Column, Columns
+from baytop.tui.rows import Row, wrapped
+from baytop.tui.view import Line, View
+
+
+class StressView(View):
+    title, hotkey = "Stress", "0"
+    hints = "X stop the run, x another"
+
+    def caption(self) -> Row:
+        run = self.scene.state.stress
+        return [
+            (f"{format_rate(total_rate(run))} in all", "text"),
+            ("  X stops it" if run.state == "running" else "  Esc hides it", "dim"),
+        ]
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        state = self.scene.state
+        run = state.stress
+        if run.plan is None:
+            return [[("there has been no stress run; x starts one", "dim")]]
+        elapsed = (run.ended or state.time) - run.started
+        if run.state == "running":
+            times = f" {format_duration(elapsed)} of {format_duration(run.plan.seconds)} {run.phase}"
+            rows = [
+                [
+                    (f"{run.plan.kind} ", "bold text"),
+                    *bar([(elapsed / max(run.plan.seconds, 0.1), "accent")], max(4, width // 4), "█"),
+                    (times, "text"),
+                ]
+            ]
+        else:
+            words = f"{run.plan.kind} run {run.state} after {format_duration(elapsed)}" + (
+                run.reason and f": {run.reason}"
+            )
+            rows = wrapped(words, "good" if run.state == "finished" else "warning", width)
+            rows += [
+                row
+                for line in run.verdict
+                for row in wrapped(line, "bold warning" if run.suspects else "text", width)
+            ]
+        heads, cells = stress_table(run)
+        widths = [max(len(row[at]) for row in (heads, *cells)) for at in range(len(heads))]
+        table = Columns(
+            [
+                Column(head, max(size, 7), max(0, at - 2), bool(at))
+                for at, (head, size) in enumerate(zip(heads, widths, strict=True))
+            ],
+            width,
+        )
+        lines = []
+        for result, texts in zip(run.rows, cells, strict=True):
+            style = "bold warning" if result.errors or result.disk in run.suspects else "text"
+            lines.append(
+                Line(
+                    table.row({head: (text, style) for head, text in zip(heads, texts, strict=True)}),
+                    result.name,
+                    result.disk,
+                )
+            )
+        rows += [table.heads()] if lines else []
+        return rows + self.listing(lines, width, height - len(rows))

@@ -1,0 +1,154 @@
+"""Pane 2: iostat's figures for each disk, with totals for each controller and the host."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from baytop.engine import metrics
+from baytop.engine.disk import DiskState, Io
+from baytop.engine.disks import total_io
+from baytop.engine.samples.system import Processes
+from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
+from baytop.tui.charts import bar, graph, graph_width, peak, round_top, spark
+from baytop.tui.columns import Column, Columns
+from baytop.tui.panes.latency import name_cells, name_columns
+from baytop.tui.rows import Row, Span, joined, spread
+from baytop.tui.scene import STATUS_STYLES
+from baytop.tui.view import Line, View
+
+_FIGURES = [
+    Column("read", 9),
+    Column("write", 9),
+    Column("r/s", 5, 6),
+    Column("w/s", 5, 6),
+    Column("await", 7, 2),
+    Column("queue", 5, 4),
+    Column("busy", 4, 1),
+]
+_MIB = 1 << 20
+
+
+def _figures(io: Io | None, style: str) -> dict[str, Span]:
+    if io is None:
+        return {column.head: (UNKNOWN_TEXT, "dim") for column in _FIGURES}
+    queue = UNKNOWN_TEXT if io.queue is None else f"{io.queue:.{int(io.queue < 100)}f}"
+    texts = (
+        *map(format_rate, io[:2]),
+        *map(format_count, io[2:4]),
+        format_ms(io.await_ms),
+        queue,
+        format_percent(io.busy_percent),
+    )
+    return {column.head: (text, style) for column, text in zip(_FIGURES, texts, strict=True)}
+
+
+class ThroughputView(View):
+    title, hotkey = "Throughput", "2"
+    hints = "+/- time span, / filter, s sort, g group"
+    _total: Io | None = None
+
+    def caption(self) -> Row:
+        total = self._total
+        read, written = map(format_rate, total[:2] if total else (None, None))
+        return [
+            (f"read {read}", "read"),
+            (f"  write {written}", "write"),
+            ("  " * self.zoomed, "dim"),
+            *self.span_caption(),
+        ]
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        scene, disks = self.scene, self.scene.disks(by_load=True)
+        self._total = total_io(scene.state.disks)
+        rows = self.lacking(width, "disk counters")
+        table = Columns([*name_columns(disks, 5), *_FIGURES], width, 16 if self.zoomed and width > 100 else 0)
+        groups = scene.grouped(disks, scene.group or "controller")
+        processes = self._processes(width) if height >= 10 else []
+        wanted = len(disks) + len(groups) + 1 + len(processes)
+        graphs = self._graphs(width, max(height - wanted, height // 4 if self.zoomed and height > 20 else 0))
+        rows += graphs + ([table.heads()] if height > 3 else [])
+        room = height - len(rows) - len(processes)
+        if not (self.zoomed or self.focused) and len(disks) + len(groups) > room:
+            shown = {disk.id for disk in disks[: max(room - len(groups), room // 2)]} | {scene.disk}
+        else:
+            shown = {disk.id for disk in disks}
+        listed = self.listing(self._lines_of(groups, shown, table, width, room), width, room)
+        return rows + listed + [Row()] * (room - len(listed)) + processes
+
+    def _lines_of(
+        self, groups: dict[str, list[DiskState]], shown: set[str], table: Columns, width: int, room: int
+    ) -> Iterator[Line]:
+        totals = {name: total_io(members) for name, members in groups.items()}
+        top = round_top(max((io.bytes_per_s for io in totals.values() if io), default=0.0), _MIB)
+        # Where not all fit, the controllers that have something to show come first.
+        for name, members in sorted(
+            groups.items(), key=lambda item: not any(disk.id in shown for disk in item[1])
+        ):
+            yield Line(partial(self._group_row, name, members, totals[name], top, width))
+            for disk in members:
+                if disk.id in shown:
+                    yield Line(partial(self._row, disk, table), disk.id, disk.id)
+
+    def _group_row(self, name: str, members: list[DiskState], io: Io | None, top: float, width: int) -> Row:
+        it, cells = self.scene.state.hardware.controllers.get(name), min(20, width // 5)
+        node = f"node{it.numa_node}" if it and it.numa_node is not None else ""
+        parts = [
+            (name.removeprefix("0000:"), "accent"),
+            (counted(len(members), "disk"), "dim"),
+            (node, "dim"),
+            (it.driver if it else "", "dim"),
+        ]
+        shares = [(io[0] / top, "read"), (io[1] / top, "write")] if io else []
+        right = [*bar(shares, cells), (f" {format_rate(io and io.bytes_per_s):>9}", "accent")]
+        return spread(joined(parts, width - cells - 11, " "), right, width)
+
+    def _row(self, disk: DiskState, table: Columns) -> Row:
+        scene, io = self.scene, disk.io
+        idle = disk.status == "ok" and not (io and io.bytes_per_s)
+        style = "dim" if idle else STATUS_STYLES[disk.status]
+        cells = name_cells(scene, disk) | _figures(io, style)
+        if disk.status == "hung":
+            cells["await"] = (f">{format_ms(disk.silent_for * 1000)}", style)
+        row = table.row(cells)
+        if self.zoomed and table.rest >= 8:
+            reads, writes = (
+                scene.series(it, disk.id, table.rest, True)
+                for it in (metrics.READ_BYTES, metrics.WRITE_BYTES)
+            )
+            values = [
+                None if read is None else read + (written or 0.0)
+                for read, written in zip(reads, writes, strict=True)
+            ]
+            row += spark(
+                values,
+                round_top(peak(values), _MIB),
+                "write" if (peak(writes) or 0) > (peak(reads) or 0) else "read",
+            )
+        return row
+
+    def _graphs(self, width: int, height: int) -> list[Row]:
+        rows = []
+        for metric, style in (
+            ((metrics.READ_BYTES, "read"), (metrics.WRITE_BYTES, "write")) if height >= 4 else ()
+        ):
+            values = self.scene.series(metric, metrics.HOST, graph_width(width), self.zoomed)
+            rows += graph(values, height // 2, round_top(peak(values), _MIB), style, format_rate, style)
+        return rows
+
+    def _processes(self, width: int) -> list[Row]:
+        seen = self.scene.state.facts.get(Processes) or Processes()
+        processes, seconds = seen.processes, max(seen.seconds, 0.1)
+        writers = [
+            (f"{it.name} {format_rate(it.write_bytes / seconds)}", "write")
+            for it in processes
+            if it.write_bytes
+        ]
+        by_reads = sorted(processes, key=lambda it: -it.read_bytes)
+        readers = [
+            (f"{it.name} {format_rate(it.read_bytes / seconds)}", "read") for it in by_reads if it.read_bytes
+        ]
+        stuck = [(f"{it.name} ({it.pid})", "warning") for it in processes if it.stuck]
+        if not self.zoomed:
+            spans = [*writers[:2], *readers[:2], *((f"{name} stuck", style) for name, style in stuck[:2])]
+            return [joined([("processes", "dim"), *(spans or [("none is doing I/O", "dim")])], width)]
+        kinds = (("writing", writers), ("reading", readers), ("stuck  ", stuck))
+        return [joined([(name, "dim"), *(spans or [("none", "dim")])], width) for name, spans in kinds]

@@ -1,0 +1,195 @@
+"""View 8: everything on one clock, with one cursor."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from baytop.engine import metrics
+from baytop.engine.scales import latency_level
+from baytop.engine.times import format_moment
+from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
+from baytop.tui.charts import Values, columns, heat_style, latency_spark, peak, round_top
+from baytop.tui.panes.events import event_row
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
+from baytop.tui.scene import Scene
+from baytop.tui.view import View
+
+_LABEL = 12
+
+
+class _Track(NamedTuple):
+    name: str
+    metric: str
+    show: Callable[[float | None], str]
+    style: str = ""
+    """Empty for a latency."""
+    least_top: float = 1 << 20
+
+
+_TRACKS = (
+    _Track("disk latency", metrics.LATENCY_MS, format_ms),
+    _Track("ping", metrics.PING_MS, format_ms),
+    _Track("read", metrics.READ_BYTES, format_rate, "read"),
+    _Track("write", metrics.WRITE_BYTES, format_rate, "write"),
+    _Track("rebuild", metrics.SCAN_BYTES, format_rate, "good"),
+    _Track("CPU", metrics.CPU_PERCENT, format_percent, "accent", 100),
+)
+
+
+class TimelineView(View):
+    title, hotkey = "Timeline", "8"
+    hints = "←→ cursor, +/- time span, n/N finding, G go to, End now"
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._start, self._step, self._cells = 0.0, 1.0, 1
+        self._beyond: float | None = None
+        """Where the cursor is when it has gone back past the oldest state, among the summaries."""
+
+    @property
+    def cursor(self) -> float:
+        playback = self.scene.feed.playback
+        if not playback.paused or self.scene.state.time > playback.earliest_seek + 120:
+            self._beyond = None
+        return self._beyond or self.scene.state.time
+
+    def caption(self) -> Row:
+        moment = format_moment(self.scene.feed.wall(self.cursor))
+        return [(moment, "bold text"), (f"  span {format_duration(self.scene.span)}", "dim")]
+
+    def go_to(self, time: float) -> None:
+        feed = self.scene.feed
+        feed.seek(time)
+        playback = feed.playback
+        self._beyond = max(time, playback.start) if time < playback.earliest_seek else None
+
+    def press(self, key: str) -> bool:
+        steps = {"left": -1, "right": 1, "pageup": -self._cells // 2, "pagedown": self._cells // 2}
+        if key in steps:
+            interval = self.scene.state.host.interval
+            self.go_to(self.cursor + steps[key] * max(self._step, interval) + interval / 2)
+        return key in steps
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        feed, span = self.scene.feed, self.scene.span
+        self._cells = cells = max(1, width - _LABEL - 1)
+        self._step = step = span / cells
+        cursor, playback = self.cursor, feed.playback
+        start = (
+            self._start if self._start + step <= cursor <= self._start + span - step else cursor - span / 2
+        )
+        start = max(
+            min(start, playback.end - span + step), playback.start - step if not playback.live else -math.inf
+        )
+        self._start = start = (
+            math.floor(
+                (start if not playback.following or not playback.live else playback.end - span + step) / step
+                + 1e-6
+            )
+            * step
+        )
+        series = {
+            track: feed.series(track.metric, metrics.HOST, start, start + span, cells) for track in _TRACKS
+        }
+        shown = {
+            track: values
+            for track, values in series.items()
+            if track.name != "rebuild" or peak(values) is not None
+        }
+        each = max(1, min(7, (height - 4 - max(2, height // 7)) // len(shown)))
+        rows = [row for track, values in shown.items() for row in self._track(track, values, each)]
+        rows += [*self._marks(), self._axis()]
+        return rows + list(self._near_cursor(height - len(rows)))
+
+    def _column(self, time: float) -> int:
+        return math.floor((time - self._start) / self._step)
+
+    def _with_cursor(self, row: Row) -> Row:
+        at, marked = (
+            min(self._cells - 1, max(0, self._column(self.cursor - self.scene.state.elapsed / 2))),
+            Row(),
+        )
+        for text, style in row:
+            if 0 <= at < len(text):
+                under = ("┊", "text") if text[at] == " " else (text[at], "bold text")
+                marked += [(text[:at], style), under, (text[at + 1 :], style)]
+            else:
+                marked.append((text, style))
+            at -= len(text)
+        return marked
+
+    def _track(self, track: _Track, values: Values, height: int) -> Iterator[Row]:
+        here = values[min(self._cells - 1, max(0, self._column(self.cursor - self.scene.state.elapsed / 2)))]
+        top = round_top(peak(values), track.least_top)
+        shares = [None if it is None else it / top if track.style else latency_level(it) for it in values]
+        labels: list[Span] = [(track.name, "bold text"), (track.show(here), track.style or heat_style(here))]
+        labels += [(f"max {track.show(peak(values))}", "dim"), *[("", "dim")] * height]
+        if height == 1:
+            labels[0] = (f"{track.name[:4]} {track.show(here).replace(' ', '')}", "text")
+        for line, (text, label) in enumerate(zip(columns(shares, height), labels, strict=False)):
+            style = track.style or f"heat{min(7, int((height - line - 0.5) / height * 8))}"
+            body = latency_spark(values) if height == 1 and not track.style else [(text, style)]
+            yield [(cell(label[0], _LABEL + 1), label[1]), *self._with_cursor(body)]
+
+    def _marks(self) -> Iterator[Row]:
+        feed = self.scene.feed
+        lanes: dict[str, list[Span]] = {
+            name: [(" ", "dim")] * self._cells for name in ("findings", "events", "stress, notes")
+        }
+
+        def mark(lane: str, start: float, end: float, glyph: str, style: str) -> None:
+            for column in range(max(0, self._column(start)), min(self._cells - 1, self._column(end)) + 1):
+                lanes[lane][column] = (glyph, style)
+
+        for found in sorted(feed.findings(), key=lambda found: found.severity == "critical"):
+            mark(
+                "findings",
+                found.start or 0.0,
+                found.end or feed.playback.end,
+                "━",
+                LEVEL_STYLES.get(found.severity, "text"),
+            )
+        began = None
+        for entry in feed.events():
+            if entry.source == "stress":
+                mark("stress, notes", began or entry.time, entry.time, "━", "write")
+                began = entry.time if entry.message.startswith("started") else None
+        if began and feed.newest.stress.state == "running":
+            mark("stress, notes", began, feed.playback.end, "━", "write")
+        for entry in sorted(feed.events(), key=lambda entry: entry.severity != "info"):
+            if entry.source == "note":
+                mark("stress, notes", entry.time, entry.time, "◆", "accent")
+            elif entry.source != "stress":
+                glyph = "·" if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, "·")
+                mark("events", entry.time, entry.time, glyph, LEVEL_STYLES.get(entry.severity, "text"))
+        for name, lane in lanes.items():
+            yield [(cell(name, _LABEL + 1), "dim"), *self._with_cursor(lane)]
+
+    def _axis(self) -> Row:
+        feed, text = self.scene.feed, ""
+        today = feed.wall(feed.playback.end)
+        while True:
+            label = "└" + format_moment(
+                feed.wall(self._start + len(text) * self._step), today, seconds=self._step < 10
+            )
+            if len(text) + len(label) > self._cells:
+                return [(" " * (_LABEL + 1) + text, "dim")]
+            text += label.ljust(20)
+
+    def _near_cursor(self, room: int) -> Iterator[Row]:
+        feed, cursor = self.scene.feed, self.cursor + self._step
+        holding = [
+            it
+            for it in feed.findings()
+            if (it.start or 0.0) <= cursor and self.cursor <= (it.end or math.inf)
+        ][: max(0, room // 2)]
+        for found in holding:
+            yield [
+                (
+                    f"{LEVEL_MARKS.get(found.severity, '')} {found.summary}",
+                    LEVEL_STYLES.get(found.severity, "text"),
+                )
+            ]
+        earlier = [entry for entry in feed.events() if self._start <= entry.time <= cursor]
+        for entry in earlier[::-1][: max(0, room - len(holding))]:
+            yield event_row(self.scene, entry)

@@ -1,0 +1,80 @@
+"""A pool's members, with ZFS's own latency and queues beside the block layer's."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from baytop.engine.pools.advice import margin_words
+from baytop.engine.pools.members import Member
+from baytop.engine.pools.pools import PoolState
+from baytop.engine.units import format_count, format_ms, format_percent
+from baytop.tui.bars import pool_style
+from baytop.tui.columns import Column, Columns, text_column
+from baytop.tui.panes.latency import name_cells
+from baytop.tui.rows import Row, Span
+from baytop.tui.scene import STATUS_STYLES, Scene
+from baytop.tui.view import Line
+
+
+def _walk(member: Member, depth: int) -> Iterator[tuple[Member, str]]:
+    yield member, "  " * depth + member.name
+    for child in member.children:
+        yield from _walk(child, depth + 1)
+
+
+def tree_lines(scene: Scene, pool: PoolState, width: int) -> Iterator[Line]:
+    members = [item for top in pool.tops for item in _walk(top, 1)]
+    disks = [disk for disk_id in pool.disks if (disk := scene.state.disks.get(disk_id))]
+    zfs = pool.family == "zfs"
+    columns = [
+        text_column("  vdev", [name for _, name in members], max(16, width // 3)),
+        Column("state", 8, 0, False),
+        Column("errors r/w/c", 12 * zfs, 2),
+        text_column("disk", [disk.name for disk in disks], 12, 1),
+        text_column("bay", [disk.bay for disk in disks], 16, 1),
+        Column("zfs read", 8 * zfs, 5),
+        Column("zfs write", 9 * zfs, 5),
+        Column("queued", 6 * zfs, 6),
+        Column("await", 7, 3),
+        Column("busy", 4, 4),
+    ]
+    table = Columns(columns, width, 10)
+    if members:
+        yield Line(table.heads())
+    for index, (member, name) in enumerate(members):
+        draw = partial(_row, scene, pool, member, name, table)
+        yield Line(draw, f"{pool.name} {index}", next(iter(member.disks), ""))
+
+
+def _row(scene: Scene, pool: PoolState, member: Member, name: str, table: Columns) -> Row:
+    state, vdev = scene.state, member.vdev
+    errors = (vdev.read_errors, vdev.write_errors, vdev.checksum_errors)
+    cells: dict[str, Span] = {"  vdev": (name, "text"), "state": (vdev.state, pool_style(vdev.state))}
+    if vdev.read_errors is not None:
+        cells["errors r/w/c"] = ("/".join(map(format_count, errors)), "critical" if any(errors) else "dim")
+    if load := state.pools.load.get(f"{pool.name} {vdev.name}"):
+        cells |= {
+            "zfs read": (format_ms(load.read_ms), "text"),
+            "zfs write": (format_ms(load.write_ms), "text"),
+        }
+        cells["queued"] = (f"{load.pending}+{load.active}", "text")
+    notes = [vdev.role if member in pool.tops and vdev.role != "data" else ""]
+    notes += [
+        margin_words(member.can_lose) if vdev.role != "log" else "",
+        vdev.was and f"was {vdev.was}",
+        vdev.note,
+    ]
+    notes += [
+        "awaiting resilver"
+        if vdev.deferred
+        else "being filled" * (not member.whole and not member.children and not member.failed)
+    ]
+    style = "dim"
+    if disk := state.disks.get(next(iter(member.disks), None)):
+        style = STATUS_STYLES[disk.status]
+        cells |= name_cells(scene, disk) | {"await": (format_ms(disk.io and disk.io.await_ms), style)}
+        cells["busy"] = (format_percent(disk.io and disk.io.busy_percent), style)
+        notes[:0] = [
+            disk.remark(state.time) * (disk.status != "ok"),
+            "limits the scan" * (disk.id in pool.limited_by),
+        ]
+    return [*table.row(cells), (", ".join(filter(None, notes)), "dim" if style == "text" else style)]

@@ -1,0 +1,81 @@
+"""Rows of styled text. Views make them; nothing in them is ever read as markup.
+
+A style is a palette role, or `heat0` to `heat7`, with any of `bold`, `reverse` and `selected` beside it.
+"""
+
+import textwrap
+from collections.abc import Iterable
+
+from rich.cells import cell_len, set_cell_size
+
+from baytop.engine.units import printable
+
+Span = tuple[str, str]
+Row = list[Span]
+LEVEL_STYLES = {"ok": "good", "info": "accent", "warning": "warning", "critical": "critical"}
+LEVEL_MARKS = {"ok": "●", "info": "◆", "warning": "▲", "critical": "✖"}
+_SINGLE_WIDTH = frozenset(map(chr, range(32, 127))) | frozenset("╭╮╰╯├└┴─│┊▁▂▃▄▅▆▇█░▒▓━╌■□▲✖●○◆◉·‹›▸…°↑↓←→")
+
+
+def _measured(text: str) -> tuple[str, int]:
+    if _SINGLE_WIDTH.issuperset(text):
+        return text, len(text)
+    text = printable(text)
+    return text, cell_len(text)
+
+
+def width_of(row: Iterable[Span]) -> int:
+    return sum(_measured(text)[1] for text, _ in row)
+
+
+def cell(text: str, width: int) -> str:
+    """Exactly that wide, and ending in … if it was cut."""
+    text, size = _measured(text)
+    if size <= width:
+        return text + " " * (width - size)
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def fit(row: Iterable[Span], width: int) -> Row:
+    fitted = []
+    for text, style in row:
+        text, size = _measured(text)
+        if size > width:
+            fitted.append((cell(text, width) if text[width:].strip() else set_cell_size(text, width), style))
+            return fitted
+        if size:
+            fitted.append((text, style))
+            width -= size
+    if width:
+        fitted.append((" " * width, "text"))
+    return fitted
+
+
+def spread(left: Row, right: Row, width: int) -> Row:
+    """The right part gives way when both do not fit."""
+    gap = width - width_of(left) - width_of(right)
+    return [*left, (" " * gap, "text"), *right] if gap > 0 else left
+
+
+def joined(parts: Iterable[Span], width: int, separator: str = "  ") -> Row:
+    """As many of the parts as fit, whole."""
+    row: Row = []
+    for text, style in parts:
+        if text and (not row or width_of(row) + len(separator) + _measured(text)[1] <= width):
+            row += [(separator, "dim"), (text, style)] if row else [(text, style)]
+    return row
+
+
+def wrapped(text: str, style: str, width: int, first: Span = ("", "text")) -> list[Row]:
+    """Later lines hang under the first's text."""
+    indent = len(first[0])
+    lines = textwrap.wrap(printable(text), max(8, width - indent), break_on_hyphens=False) or [""]
+    return [[(" " * indent, "text") if number else first, (line, style)] for number, line in enumerate(lines)]
+
+
+def restyled(row: Row, extra: str) -> Row:
+    return [(text, f"{extra} {style}") for text, style in row]
+
+
+def heading(text: str, width: int) -> Row:
+    return [(f"{text} ", "bold accent"), ("─" * max(0, width - len(text) - 1), "border")]

@@ -1,0 +1,139 @@
+"""What all views share: the feed, the selected disk, and how disks are filtered, sorted and grouped."""
+
+import math
+from collections.abc import Callable
+
+from baytop.engine.disk import DiskState
+from baytop.engine.disk_names import natural_key
+from baytop.engine.feed import Feed
+from baytop.engine.state import State
+from baytop.tui.charts import Values
+
+SPANS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
+SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
+GROUPS = ("", "pool", "controller", "enclosure")
+_STATUS_RANKS = {"hung": 0, "slow": 1, "gone": 2}
+_RESORT_EVERY = 10.0
+_FRAMES_PER_CELL = 2
+
+STATUS_STYLES = {
+    "hung": "bold critical",
+    "slow": "bold warning",
+    "gone": "critical",
+    "asleep": "dim",
+    "resting": "dim",
+    "ok": "text",
+}
+STATUS_MARKS = {"hung": "✖", "slow": "▲", "gone": "□", "asleep": "·", "resting": "·", "ok": "■"}
+
+
+def _group_name(disk: DiskState, group: str) -> str:
+    if group == "pool":
+        return " ".join(filter(None, [disk.pool, disk.vdev])) or "in no pool"
+    return (
+        (disk.controller or "no controller") if group == "controller" else disk.enclosure or "in no enclosure"
+    )
+
+
+class Scene:
+    def __init__(self, feed: Feed) -> None:
+        self.feed = feed
+        self.disk = ""
+        """The id of the disk that the user has selected; empty until then."""
+        self.filter = ""
+        self.sort = SORTS[0]
+        self.group = GROUPS[0]
+        self.span = SPANS[1]
+        """The seconds that full-screen graphs show."""
+        self._orders: dict[str, tuple[object, float, list[str]]] = {}
+
+    @property
+    def state(self) -> State:
+        return self.feed.state
+
+    def matches(self, *texts: str | None) -> bool:
+        if not self.filter:
+            return True
+        haystack = " ".join(filter(None, texts)).casefold()
+        return all(word in haystack for word in self.filter.casefold().split())
+
+    def disks(self, by_load: bool = False) -> list[DiskState]:
+        """The order is renewed only now and then, and the selected disk keeps its row when it is."""
+        state, sort = self.state, "throughput" if by_load and self.sort == "worst" else self.sort
+        choice = (self.filter, self.sort, self.group)
+        troubled = [(disk.id, status) for disk in state.disks if (status := disk.status) in _STATUS_RANKS]
+        signature = (choice, state.disks.revision, troubled)
+        known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))
+        if (
+            known != signature
+            or abs(state.time - sorted_at) >= _RESORT_EVERY
+            or (state.frames < 6 and state.time != sorted_at)
+        ):
+            shown = [
+                disk
+                for disk in state.disks
+                if self.matches(
+                    disk.name,
+                    disk.bay,
+                    disk.pool,
+                    disk.vdev,
+                    disk.info.model,
+                    disk.info.serial,
+                    disk.controller,
+                    disk.status,
+                )
+            ]
+            key = self._sort_key(sort)
+            fresh = [disk.id for disk in sorted(shown, key=lambda disk: (key(disk), natural_key(disk.name)))]
+            if isinstance(known, tuple) and known[0] == choice and self.disk in order and self.disk in fresh:
+                fresh.remove(self.disk)
+                fresh.insert(order.index(self.disk), self.disk)
+            self._orders[sort] = (signature, state.time, order := fresh)
+        return [disk for disk_id in order if (disk := state.disks.by_id.get(disk_id))]
+
+    def grouped(self, disks: list[DiskState], group: str) -> dict[str, list[DiskState]]:
+        groups: dict[str, list[DiskState]] = {}
+        for disk in disks:
+            groups.setdefault(_group_name(disk, group), []).append(disk)
+        return dict(sorted(groups.items(), key=lambda item: natural_key(item[0])))
+
+    def _sort_key(self, sort: str) -> Callable[[DiskState], object]:
+        def coarse(value: float | None) -> float:
+            """So that disks which differ only by noise stay in the order of their names."""
+            return -math.floor(math.log(value, 4)) if value else math.inf
+
+        keys: dict[str, Callable[[DiskState], object]] = {
+            "worst": lambda it: (
+                _STATUS_RANKS.get(it.status, 4 - bool(it.probe_error)),
+                coarse(it.recent_figures().p99_ms),
+            ),
+            "name": lambda it: 0,
+            "bay": lambda it: (it.bay is None, natural_key(it.bay or "")),
+            "latency": lambda it: -(it.recent_figures().p99_ms or 0.0),
+            "throughput": lambda it: (
+                _STATUS_RANKS.get(it.status, 3),
+                coarse(it.io.bytes_per_s if it.io else None),
+            ),
+            "temperature": lambda it: -(it.temperature_c or 0.0),
+        }
+        return keys[sort]
+
+    def last_minute(self, metric: str, key: str, cells: int) -> Values:
+        """Two frames to a cell; cheap enough for every row of a table."""
+        extra = self.state.frames % _FRAMES_PER_CELL
+        values = self.state.history.recent(metric, key, cells * 2 - extra)
+        values = [*[None] * (cells * 2 - extra - len(values)), *values, *[None] * extra]
+        return [
+            b if a is None else a if b is None or a > b else b
+            for a, b in zip(values[::2], values[1::2], strict=True)
+        ]
+
+    def series(self, metric: str, key: str, cells: int, zoomed: bool) -> Values:
+        """Up to the playhead. Cells keep their bounds from one frame to the next, so peaks do not shimmer."""
+        state = self.state
+        step = self.span / cells if zoomed else _FRAMES_PER_CELL * state.host.interval
+        end = math.ceil(state.time / step) * step
+        source = (
+            self.feed.series if end - step * cells < state.history_start and zoomed else state.history.series
+        )
+        return source(metric, key, end - step * cells, end, cells)

@@ -1,0 +1,78 @@
+"""The keys that move in time."""
+
+from collections.abc import Callable
+
+from baytop.engine.feed import Feed
+from baytop.tui.dialogs.form import Dialog, Prompt
+from baytop.tui.panes.timeline import TimelineView
+
+_SPEEDS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0)
+_LONGEST_TO_RAISE = 40
+
+
+class Travel:
+    def __init__(
+        self,
+        feed: Feed,
+        timeline: TimelineView,
+        ask: Callable[[Dialog], None],
+        say: Callable[[str, bool], None],
+    ) -> None:
+        self._feed, self._timeline, self._ask, self._say = feed, timeline, ask, say
+        self._visited: tuple[float, int] | None = None
+
+    def press(self, key: str) -> bool:
+        feed, go_to = self._feed, self._timeline.go_to
+        interval, playback = feed.state.host.interval, feed.playback
+        steps = {"[": -interval, "]": interval, "{": -60.0, "}": 60.0}
+        if key in steps:
+            go_to(self._timeline.cursor + steps[key] + interval / 2)
+        elif key == "space":
+            self._pause_or_play()
+        elif key in ("<", ">"):
+            index = _SPEEDS.index(playback.speed) + (1 if key == ">" else -1)
+            feed.play(_SPEEDS[min(max(index, 0), len(_SPEEDS) - 1)] if not playback.following else 1.0)
+        elif key in ("n", "N"):
+            self._to_finding(1 if key == "n" else -1)
+        elif key == "home":
+            go_to(playback.start)
+        elif key == "end":
+            feed.follow()
+        elif key == "G":
+            examples = "03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end"
+            self._ask(Prompt("Go to", "", examples, lambda text: go_to(feed.time_of(text))))
+        else:
+            return False
+        return True
+
+    def _pause_or_play(self) -> None:
+        feed, playback = self._feed, self._feed.playback
+        if playback.paused:
+            feed.play(playback.speed)
+        elif playback.following and not playback.live:
+            feed.seek(playback.start)
+            feed.play()
+        else:
+            feed.pause()
+
+    def _to_finding(self, step: int) -> None:
+        feed, cursor = self._feed, self._timeline.cursor
+        findings = list(feed.findings())
+        if self._visited and self._visited[0] == cursor:
+            index = self._visited[1] + step
+        else:
+            index = sum((found.start or 0.0) <= cursor for found in findings) - (step < 0)
+        if not 0 <= index < len(findings):
+            self._say(f"there is no {'later' if step > 0 else 'earlier'} finding", True)
+            return
+        found = findings[index]
+        self._timeline.go_to(found.start or 0.0)
+        # A finding begins a little before there is the evidence to raise it.
+        for _ in range(_LONGEST_TO_RAISE):
+            if self._timeline.cursor != feed.state.time or any(
+                it.kind == found.kind for it in feed.state.findings.active
+            ):
+                break
+            feed.seek(feed.state.time + 1.5 * feed.state.host.interval)
+        self._visited = (self._timeline.cursor, index)
+        self._say(f"finding {index + 1} of {len(findings)}: {found.summary}", True)

@@ -1,0 +1,118 @@
+"""A view says what one pane holds. It draws state, and computes none."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from baytop.engine.bays import Place
+from baytop.engine.units import format_duration
+from baytop.tui.rows import Row, fit, restyled, wrapped
+from baytop.tui.scene import Scene
+
+
+@dataclass(slots=True)
+class Line:
+    """A line of a list. It is drawn only if it is in sight, and can be selected only if it has a key."""
+
+    draw: Row | Callable[[], Row]
+    key: str = ""
+    disk: str = ""
+    pool: str = ""
+    time: float | None = None
+    place: Place | None = None
+
+
+class View:
+    title: ClassVar[str]
+    hotkey: ClassVar[str] = ""
+    hints: ClassVar[str] = ""
+    """Its own keys, for the bottom line: `key what, key what`."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.zoomed = False
+        self.focused = False
+        self.hidden_lines = ""
+        self._lines: list[Line] = []
+        self._key = ""
+        self._disk_at_move = ""
+        self._top = 0
+        self._page = 1
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        raise NotImplementedError
+
+    def caption(self) -> Row:
+        """For the right of the top border."""
+        return []
+
+    def press(self, key: str) -> bool:
+        """True if the key was this view's."""
+        steps = {"down": 1, "j": 1, "up": -1, "k": -1, "pagedown": self._page, "pageup": -self._page}
+        if key in steps:
+            self.move(steps[key])
+        return key in steps
+
+    @property
+    def current(self) -> Line | None:
+        """The line that was moved to here, unless another pane has since selected another disk."""
+        lines, disk = [line for line in self._lines if line.key], self.scene.disk
+        own = next((line for line in lines if line.key == self._key), None)
+        if own and self._disk_at_move == disk:
+            return own
+        return next((line for line in lines if disk and line.disk == disk), own or next(iter(lines), None))
+
+    def move(self, step: int) -> None:
+        lines, current = [line for line in self._lines if line.key], self.current
+        if current is None:
+            self._top += step
+            return
+        index = next(index for index, line in enumerate(lines) if line is current) + step
+        if not 0 <= index < len(lines):
+            self._top += step  # to show what lies beyond the last line that can be selected
+        self.select(lines[min(max(index, 0), len(lines) - 1)])
+
+    def select(self, line: Line) -> None:
+        self.scene.disk = line.disk or self.scene.disk
+        self._key, self._disk_at_move = line.key, self.scene.disk
+
+    def listing(self, lines: Iterable[Line], width: int, height: int) -> list[Row]:
+        """Scrolls so that the selected line is in sight."""
+        was = self.current
+        self._lines, self._page = list(lines), max(1, height - 1)
+        current = self.current
+        marked = current if current and (self.focused or current.disk == self.scene.disk != "") else None
+        if marked and (was is None or not self.focused or self._must_follow(marked)):
+            index = next(index for index, line in enumerate(self._lines) if line is marked)
+            self._top = min(max(self._top, index - height + 1), max(0, index - (height > 2)))
+        self._top = max(0, min(self._top, len(self._lines) - height))
+        below = max(0, len(self._lines) - self._top - height)
+        self.hidden_lines = " ".join(
+            filter(None, [f"↑{self._top}" * bool(self._top), f"↓{below}" * bool(below)])
+        )
+        rows = []
+        for line in self._lines[self._top : self._top + max(0, height)]:
+            row = line.draw() if callable(line.draw) else line.draw
+            rows.append(restyled(fit(row, width), "selected") if line is marked else row)
+        return rows
+
+    def _must_follow(self, marked: Line) -> bool:
+        """Past the first or last line that can be selected, the list scrolls on without the selection."""
+        keyed = [line for line in self._lines if line.key]
+        index = next(index for index, line in enumerate(self._lines) if line is marked)
+        scrolled_on = (marked is keyed[-1] and index < self._top) or (
+            marked is keyed[0] and index >= self._top + self._page
+        )
+        return not (scrolled_on and self._key == marked.key and len(keyed) > 0)
+
+    def lacking(self, width: int, *sources: str) -> list[Row]:
+        """One line for the first of these sources that is stale or unavailable."""
+        for source in filter(None, map(self.scene.state.source, sources)):
+            if source.state != "ok":
+                stale = source.state == "stale"
+                text = f"{source.name}: {source.detail}" if stale else source.detail
+                return wrapped(text, "warning" if stale else "dim", width)[:3]
+        return []
+
+    def span_caption(self) -> Row:
+        return [(f"last {format_duration(self.scene.span)}", "dim")] if self.zoomed else []
