@@ -10,6 +10,9 @@ from baytop.engine.units import parse_bytes
 from baytop.engine.version import VERSION
 
 Parser = argparse.ArgumentParser
+_SAMPLING = (None, "snapshot", "doctor", "locate", "stress", "record")
+_NOT_FOR_ALL = {"record": (None, "snapshot"), "host": _SAMPLING, "disk": _SAMPLING}
+"""The monitor's flags can stand before any command. To ignore one of these would mislead."""
 
 
 class Options(argparse.Namespace):
@@ -28,7 +31,9 @@ def _within(low: float, high: float, kind: type = float) -> Callable[[str], Any]
                 return number
         except ValueError:
             pass
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from {low:g} to {high:.10g}")
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a {'whole ' * (kind is int)}number from {low:g} to {high:.10g}"
+        )
 
     return parse
 
@@ -40,8 +45,13 @@ def _size(text: str) -> int:
         raise argparse.ArgumentTypeError(str(error)) from None
 
 
+def is_host(text: str) -> bool:
+    """It is handed to ssh or ping, which must not take it for a flag."""
+    return text.isprintable() and bool(re.fullmatch(r"[^\s,-][^\s,]*", text))
+
+
 def _host(text: str) -> str:
-    if not re.fullmatch(r"[^\s-]\S*", text):
+    if not is_host(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a host name or address")
     return text
 
@@ -190,9 +200,9 @@ def build_parser() -> Parser:
         "--from",
         dest="start",
         metavar="TIME",
-        help="03:10, 2026-03-01T03:10, +90s from the start, or --from=-5m",
+        help="03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end",
     )
-    add("--to", dest="end", metavar="TIME")
+    add("--to", dest="end", metavar="TIME", help="likewise")
     add("--redact", action="store_true", help="replace serials, WWNs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
     command("completion", "print a shell's completion script")("shell", choices=("bash", "zsh", "fish"))
@@ -200,4 +210,15 @@ def build_parser() -> Parser:
 
 
 def parse_arguments(arguments: Sequence[str]) -> Options:
-    return Options(**vars(build_parser().parse_args(arguments)))
+    words: list[str] = []
+    for word in arguments:
+        if words and words[-1] in ("--from", "--to") and re.match("-[0-9]", word):
+            words[-1] += f"={word}"  # or it would be taken for a flag
+        else:
+            words.append(word)
+    parser = build_parser()
+    options = Options(**vars(parser.parse_args(words)))
+    for flag, takers in _NOT_FOR_ALL.items():
+        if getattr(options, flag) and options.command not in takers:
+            parser.error(f"--{flag} does not go with `{options.command}`")
+    return options

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import shlex
 import tomllib
 import unicodedata
@@ -10,11 +11,18 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from baytop.cli.arguments import Options
+from baytop.cli.arguments import Options, is_host
 from baytop.cli.errors import UsageError
 from baytop.engine.settings import EnclosureLayout, Settings
 
 Check = Callable[[Any], Any]
+_SLIPS = (
+    (r"[=\[,]\s*[“”„‘’]", "curly quotes"),
+    ("\xa0", "non-breaking spaces"),
+    (r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o|on|off)\b", "a switch that is not written as true or false"),
+    (r"=\s*[0-9]+,[0-9]", "a decimal comma, which must be a point"),
+    (r"=\s*(?!true\b|false\b)[A-Za-z/~#]", "text without quotes"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,9 @@ class Config:
     record_directory: str = "."
     sudo: bool = False
     remote_python: str = "python3"
+
+    def with_settings(self, **changes: Any) -> "Config":
+        return replace(self, settings=replace(self.settings, **changes))
 
 
 def config_folder() -> Path:
@@ -48,15 +59,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UsageError(f"{path} is not UTF-8 text; save the file as UTF-8")
     try:
         return tomllib.loads(unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hints = {
-            "“": "curly quotes",
-            "’": "curly quotes",
-            "\xa0": "non-breaking spaces",
-            "True": "True for true",
-            "False": "False for false",
-        }
-        hint = next((f"; it has {name}" for mark, name in hints.items() if mark in text), "")
+    except (ValueError, RecursionError) as error:
+        hint = next((f"; it has {name}" for pattern, name in _SLIPS if re.search(pattern, text)), "")
         raise UsageError(f"{path} is not valid TOML: {error}{hint}") from error
 
 
@@ -76,8 +80,18 @@ def _texts(value: Any) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list) else [value]))
 
 
+def _hosts(value: Any) -> tuple[str, ...]:
+    hosts = tuple(host.strip() for host in _texts(value))
+    if not all(map(is_host, hosts)):
+        raise ValueError('must be a list of host names or addresses, such as ["gateway", "10.0.0.5"]')
+    return hosts
+
+
 def _command(value: Any) -> tuple[str, ...]:
-    return tuple(shlex.split(value)) if isinstance(value, str) else _texts(value)
+    try:
+        return tuple(shlex.split(_text(value))) if isinstance(value, str) else _texts(value)
+    except ValueError:
+        raise ValueError("must be a command with its quotes closed, or a list of words") from None
 
 
 def _number(low: float, high: float, kind: type = float) -> Check:
@@ -105,16 +119,13 @@ def _named(check: Check) -> Check:
 
 
 def _layout(table: Any) -> EnclosureLayout:
-    return EnclosureLayout(
-        **checked_table(
-            table, {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _text}
-        )
-    )
+    checks = {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _text}
+    return EnclosureLayout(**_checked_table(table, checks))
 
 
 _KEYS: dict[str, Check] = {
     "disks": _texts,
-    "ping": _texts,
+    "ping": _hosts,
     "interval": _number(0.1, 60),
     "probe": _flag,
     "always_probe": _flag,
@@ -145,37 +156,52 @@ def _checked(name: str, check: Check, value: Any) -> Any:
         raise ValueError(f"`{name}`: {error}" if nested else f"`{name}` {error}, not {value!r:.60}") from None
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def _as_key(written: str) -> str:
+    return written.strip().lower().replace("-", "_")
+
+
+def _suggestion(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     return "".join(f"; did you mean `{match}`?" for match in get_close_matches(word, list(known), 1))
 
 
-def checked_table(table: Any, checks: dict[str, Check]) -> dict[str, Any]:
+def _checked_table(table: Any, checks: dict[str, Check]) -> dict[str, Any]:
     """Keys are taken in any letter case, and with hyphens for underscores. Raises ValueError."""
     if not isinstance(table, dict):
         raise ValueError("must be a [section]")
     values = {}
     for written, value in table.items():
-        key = written.strip().lower().replace("-", "_")
-        if key not in checks or key in values:
-            raise ValueError(
-                f"`{written}` is given twice"
-                if key in values
-                else f"`{written}` is not a known key{suggestion(key, checks)}"
-            )
+        key = _as_key(written)
+        if key in values:
+            raise ValueError(f"`{written}` is given twice")
+        if key not in checks:
+            raise ValueError(f"`{written}` is not a known key{_suggestion(key, checks)}")
         values[key] = _checked(written, checks[key], value)
     return values
+
+
+def _check_placement(table: dict[str, Any], sections: tuple[str, ...] = ()) -> None:
+    """A key that is added at the end of the file lands in its last section."""
+    for written, value in table.items():
+        if isinstance(value, dict):
+            _check_placement(value, (*sections, written))
+        elif sections and _as_key(written) in _KEYS:
+            raise ValueError(
+                f"`{written}` is under [{'.'.join(sections)}]; move it above the first [section]"
+            )
 
 
 def load_config(options: Options) -> Config:
     path = Path(options.config or config_folder() / "config.toml")
     try:
-        values = checked_table(read_toml(path) if options.config or os.path.lexists(path) else {}, _KEYS)
+        table = read_toml(path) if options.config or os.path.lexists(path) else {}
+        _check_placement(table)
+        values = _checked_table(table, _KEYS)
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
-    if misplaced := _KEYS.keys() & {name.lower() for name in values.get("labels", ())}:
-        raise UsageError(f"{path}: `{min(misplaced)}` is under [labels]; move it above the first [section]")
+    if options.sudo and not options.host:
+        raise UsageError("--sudo goes with --host; on this machine, run `sudo baytop`")
     if options.no_probe and options.always_probe:
         raise UsageError("--no-probe and --always-probe cannot both be given")
     flags = {name: getattr(options, name) for name in _KEYS}

@@ -13,6 +13,10 @@ from baytop.engine.units import printable
 from baytop.stream.chunks import StreamError
 
 
+def _complain(message: str) -> None:
+    print(f"baytop: {printable(message)}", file=sys.stderr)
+
+
 def run(arguments: Sequence[str]) -> int:
     try:
         options = parse_arguments(arguments)
@@ -20,17 +24,15 @@ def run(arguments: Sequence[str]) -> int:
         status: int = import_module(f"baytop.cli.commands.{options.command or 'monitor'}").run(options)
         sys.stdout.flush()
     except (Failure, StreamError) as failure:
-        print(f"baytop: {printable(str(failure))}", file=sys.stderr)
+        _complain(str(failure))
         return failure.status if isinstance(failure, Failure) else 1
     except KeyboardInterrupt:
         return 1
     except OSError as error:
         if not isinstance(error, BrokenPipeError):
             with contextlib.suppress(OSError):
-                print(
-                    f"baytop: {error.filename or 'cannot write the output'}: {error.strerror}",
-                    file=sys.stderr,
-                )
+                _complain(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
+        # Or Python would fail again on flushing it at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     return status

@@ -14,19 +14,23 @@ from baytop.stream.recording import Recording
 from baytop.stream.redact import Redactor
 
 
-def frames_of(recording: Recording, redact: bool = False) -> Iterator[Frame]:
+@contextmanager
+def reading(path: str) -> Iterator[Recording]:
+    """Afterwards it warns of any damage that was met."""
+    with Recording(path) as recording:
+        yield recording
+        if recording.warning:
+            tell(f"warning: {path}: {recording.warning}")
+
+
+def frames_of(recording: Recording, doing: str = "reading", since: float = float("-inf")) -> Iterator[Frame]:
     name = os.path.basename(recording.path)
     with StatusLine() as status:
-        frames = recording.frames(lambda done: status.show(f"reading {name}: {done:.0%}"))
-        if redact:
-            known = recording.damaged_stretches
-            redactor = Redactor(
-                recording.frames(lambda done: status.show(f"finding identifiers: {done:.0%}"))
-            )
-            recording.damaged_stretches, frames = known, redactor.redact(frames)
-        yield from frames
-    if recording.warning:
-        tell(f"warning: {recording.warning}")
+        yield from recording.frames(lambda done: status.show(f"{doing} {name}: {done:.0%}"), since)
+
+
+def redactor_for(recording: Recording) -> Redactor:
+    return Redactor(frames_of(recording, "finding identifiers in"))
 
 
 @contextmanager

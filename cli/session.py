@@ -6,7 +6,6 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config
@@ -30,13 +29,11 @@ def tell(line: str) -> None:
 
 
 @contextmanager
-def live_feed(options: Options, config: Config, quiet_about: str = "\0") -> Iterator[LiveFeed]:
+def live_feed(options: Options, config: Config, mention_leds: bool = True) -> Iterator[LiveFeed]:
     if options.host:
         from baytop.stream.remote import SshLink
 
         link: Link = SshLink(config.settings, options.host, config.sudo, config.remote_python)
-    elif options.sudo:
-        raise UsageError("--sudo goes with --host; on this machine, run `sudo baytop`")
     else:
         link = Link(config.settings)
     feed = LiveFeed(link)
@@ -45,7 +42,7 @@ def live_feed(options: Options, config: Config, quiet_about: str = "\0") -> Iter
         yield feed
     finally:
         for line in feed.close():
-            if quiet_about not in line:
+            if mention_leds or "LED left on" not in line:
                 tell(line)
 
 
@@ -97,9 +94,11 @@ def ask(feed: LiveFeed, command: Command, limit: float = 60.0) -> Notice:
     return answers[0]
 
 
-def start_recording(feed: LiveFeed, path: str, max_bytes: int = 0) -> Notice:
-    return ask(feed, StartRecording(os.path.abspath(path), max_bytes))
+def start_recording(feed: LiveFeed, path: str) -> Notice:
+    return ask(feed, StartRecording(real_location(path)))
 
 
-def with_settings(config: Config, **changes: object) -> Config:
-    return replace(config, settings=replace(config.settings, **changes))  # type: ignore[arg-type]
+def real_location(path: str) -> str:
+    """With the links in its folder followed, so that the pool that holds it can be told."""
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)

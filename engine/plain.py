@@ -1,6 +1,5 @@
 """Converts dataclasses to JSON's types and back, checking each value against its annotation."""
 
-import math
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
@@ -51,7 +50,7 @@ def _reader(hint: Any) -> Reader:
         (present,) = (_reader(argument) for argument in arguments if argument is not NoneType)
         return lambda data: None if data is None else present(data)
     if origin is Literal:
-        return _reader(type(arguments[0]))
+        return _reader(arguments[0].__class__)  # any value will do, since a newer writer may know more
     if origin is dict:
         read_value = _reader(arguments[1])
         return lambda data: {key: read_value(value) for key, value in _expect(dict, data).items()}
@@ -62,8 +61,8 @@ def _reader(hint: Any) -> Reader:
         return _row_reader([_reader(argument) for argument in arguments])
     if hint in (int, float):
         return lambda data: _number(hint, data)
-    if is_dataclass(hint):
-        return _dataclass_reader(cast(type, hint))
+    if isinstance(hint, type) and is_dataclass(hint):
+        return _dataclass_reader(hint)
     return lambda data: _expect(hint, data)
 
 
@@ -74,7 +73,7 @@ def _expect(kind: type[T], data: Any) -> T:
 
 
 def _number(kind: type, data: Any) -> Any:
-    if type(data) not in (int, float) or not abs(data) < _LARGEST or math.isnan(data):
+    if type(data) not in (int, float) or not abs(data) < _LARGEST:  # NaN fails this too
         raise ShapeError(f"expected a number, found {data!r:.40}")
     return kind(data)
 

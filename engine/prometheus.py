@@ -72,15 +72,15 @@ def _escaped(text: str) -> str:
 
 
 def render_metrics(state: State) -> str:
-    families: dict[str, list[str]] = {}
+    families: dict[str, dict[str, float]] = {}
     for name, labels, value in _readings(state):
         if value is not None:
             pairs = ",".join(f'{label}="{_escaped(text)}"' for label, text in labels.items())
-            families.setdefault(name, []).append(
-                f"baytop_{name}{pairs and f'{{{pairs}}}'} {round(value, 7)}\n"
-            )
-    return "".join(
-        f"# HELP baytop_{name} {_HELP[name]}\n# TYPE baytop_{name} {'counter' if name.endswith('_total') else 'gauge'}\n"
-        + "".join(lines)
-        for name, lines in families.items()
-    )
+            # One series given twice would make node_exporter drop the file.
+            families.setdefault(name, {})[f"{{{pairs}}}" if pairs else ""] = value
+    lines = []
+    for name, series in families.items():
+        lines.append(f"# HELP baytop_{name} {_HELP[name]}\n")
+        lines.append(f"# TYPE baytop_{name} {'counter' if name.endswith('_total') else 'gauge'}\n")
+        lines += [f"baytop_{name}{labels} {round(value, 7)}\n" for labels, value in series.items()]
+    return "".join(lines)

@@ -1,5 +1,6 @@
 """The stream's outer layer: a header, then checksummed chunks. docs/recording-format.md describes it."""
 
+import os
 import struct
 import zlib
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ _CHECKED = struct.Struct(">cId")
 _CHUNK_HEAD = struct.Struct(">4sIcId")
 HEADER_BYTES = _HEADER.size
 _FREE_TO_UNPACK, _HIGHEST_RATIO = 1 << 20, 200
+_MOST_CHECKED_IN_VAIN = 1 << 30
+LATEST_TIME = 1e11
 
 
 class StreamError(Exception):
@@ -25,6 +28,10 @@ class StreamError(Exception):
 
 class Damage(Exception):
     """One stretch cannot be read; what follows the next keyframe can."""
+
+
+BAD_DATA = (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError)
+"""What taking apart JSON of the wrong shape can raise."""
 
 
 class Chunk(NamedTuple):
@@ -37,7 +44,11 @@ class Chunk(NamedTuple):
         return MARKER + zlib.crc32(checked).to_bytes(4) + checked
 
 
-def pack_header(identity: bytes = b"") -> bytes:
+def new_identity() -> bytes:
+    return os.urandom(8)
+
+
+def pack_header(identity: bytes) -> bytes:
     return _HEADER.pack(MAGIC, FORMAT, identity)
 
 
@@ -80,9 +91,11 @@ class ChunkSplitter:
     """Finds the sound chunks in bytes that arrive in pieces, and passes over all else."""
 
     def __init__(self, offset: int = 0) -> None:
+        self.in_damage = False
+        """Bytes have been passed over since the last sound chunk."""
         self._buffer = b""
         self._offset = offset
-        self._skipped = False
+        self._checked_in_vain = 0
 
     def feed(self, data: bytes, at_end: bool = False) -> Iterator[Located]:
         """`at_end` says that no more is coming for now, so a damaged length must not hide later chunks."""
@@ -92,25 +105,37 @@ class ChunkSplitter:
             stop = position + _CHUNK_HEAD.size + length
             if marker == MARKER and length <= LARGEST_CHUNK:
                 if stop > len(buffer):
-                    if not (at_end and _holds_chunk(buffer, position + 1)):
+                    if not (at_end and self._holds_chunk(buffer, position + 1)):
                         break
-                elif zlib.crc32(buffer[position + 8 : stop]) == checksum and abs(time) < 1e11:
+                elif self._is_sound(buffer, position, stop, checksum) and abs(time) < LATEST_TIME:
                     chunk = Chunk(kind, time, buffer[stop - length : stop])
-                    yield Located(chunk, self._offset + position, self._offset + stop, self._skipped)
-                    position, self._skipped = stop, False
+                    yield Located(chunk, self._offset + position, self._offset + stop, self.in_damage)
+                    position, self.in_damage = stop, False
                     continue
-            self._skipped = True
+            self.in_damage = True
             found = buffer.find(MARKER, position + 1)
             position = found if found >= 0 else len(buffer) - len(MARKER) + 1
         self._buffer = buffer[position:]
         self._offset += position
 
+    def _holds_chunk(self, buffer: bytes, position: int) -> bool:
+        while 0 <= (position := buffer.find(MARKER, position)) <= len(buffer) - _CHUNK_HEAD.size:
+            _, checksum, _, length, _ = _CHUNK_HEAD.unpack_from(buffer, position)
+            stop = position + _CHUNK_HEAD.size + length
+            if stop <= len(buffer) and self._is_sound(buffer, position, stop, checksum):
+                return True
+            self._count_in_vain(1000)  # about what looking at a head costs
+            position += 1
+        return False
 
-def _holds_chunk(buffer: bytes, position: int) -> bool:
-    while 0 <= (position := buffer.find(MARKER, position)) <= len(buffer) - _CHUNK_HEAD.size:
-        _, checksum, _, length, _ = _CHUNK_HEAD.unpack_from(buffer, position)
-        stop = position + _CHUNK_HEAD.size + length
-        if stop <= len(buffer) and zlib.crc32(buffer[position + 8 : stop]) == checksum:
+    def _is_sound(self, buffer: bytes, start: int, stop: int, checksum: int) -> bool:
+        if zlib.crc32(buffer[start + 8 : stop]) == checksum:
             return True
-        position += 1
-    return False
+        self._count_in_vain(stop - start)
+        return False
+
+    def _count_in_vain(self, count: int) -> None:
+        """False heads can overlap, so that checking them all would take hours."""
+        self._checked_in_vain += count
+        if self._checked_in_vain > _MOST_CHECKED_IN_VAIN:
+            raise StreamError("refused: the recording is made of little but false chunks")

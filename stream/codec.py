@@ -9,7 +9,7 @@ from typing import Any
 from baytop.engine.counters import columns_of
 from baytop.engine.plain import from_plain, to_plain
 from baytop.engine.samples.base import KINDS, UNKNOWN, Column, Frame, Sample, Table
-from baytop.stream.chunks import Damage, unpack
+from baytop.stream.chunks import BAD_DATA, LATEST_TIME, Damage, unpack
 
 _FLUSH_TAIL = b"\x00\x00\xff\xff"  # ends every flush, so it is left out
 to_json = json.JSONEncoder(separators=(",", ":")).encode
@@ -44,24 +44,29 @@ class SegmentEncoder:
 
 class SegmentDecoder:
     def __init__(self) -> None:
+        self.left_out = 0
+        """How many samples did not fit their kind."""
         self._decompressor = zlib.decompressobj(wbits=-15)
         self._tables: dict[str, Table] = {}
-        self._first = True
 
     def decode(self, time: float, payload: bytes) -> Frame:
         text = unpack(self._decompressor, payload + _FLUSH_TAIL)
-        keyframe, self._first = self._first, False
         try:
             plain = json.loads(text)
-            wall = round(time + from_plain(float, plain["wall"]), 3)
-            if not 0 <= wall < 1e11:
-                raise ValueError("the time is out of range")
-            samples = [
-                self._sample(KINDS[kind], data, time) for kind, data in plain["samples"] if kind in KINDS
-            ]
-        except (ValueError, TypeError, LookupError, OverflowError, AttributeError, RecursionError) as error:
+            frame = Frame(time, round(time + from_plain(float, plain["wall"]), 3))
+            known = [(KINDS[kind], data) for kind, data in plain["samples"] if kind in KINDS]
+        except BAD_DATA as error:
             raise Damage(str(error)) from error
-        return Frame(time, wall, samples, keyframe)
+        if not 0 <= frame.wall < LATEST_TIME:
+            raise Damage("the time is out of range")
+        for kind, data in known:
+            # Keyframes restate a bad fact, so failing the frame would lose all the rest of the stream.
+            try:
+                frame.samples.append(self._sample(kind, data, time))
+            except BAD_DATA:
+                self.left_out += 1
+                self._tables.pop(kind.kind, None)
+        return frame
 
     def _sample(self, kind: type[Sample], plain: dict[str, Any], time: float) -> Sample:
         if not issubclass(kind, Table):

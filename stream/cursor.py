@@ -35,11 +35,12 @@ class Cursor:
         frames = self.state.frames
         while (self._ahead or self._fetch()) and self._ahead[0].time <= until:
             chunk = self._ahead.popleft()
-            try:
-                if self._decoder:
+            if self._decoder:
+                try:
                     self.state.apply(self._decoder.decode(chunk.time, chunk.payload))
-            except Damage:
-                self._decoder, self.met_damage = None, True
+                    self.met_damage |= self._decoder.left_out > 0
+                except Damage:
+                    self._decoder, self.met_damage = None, True
         return self.state.frames != frames
 
     def next_time(self) -> float | None:
@@ -47,12 +48,14 @@ class Cursor:
 
     def _fetch(self) -> bool:
         segments = self._store.segments
-        if self._segment is None or len(self._segment) <= self._fetched:
-            number = self._segment.number if self._segment else -1
-            index = bisect_right(segments, number, key=lambda segment: segment.number)
-            if index == len(segments):
-                return False
-            self._segment, self._decoder, self._fetched = segments[index], SegmentDecoder(), 0
-        self._ahead.extend(self._segment.chunks(self._fetched))
-        self._fetched += len(self._ahead)
-        return bool(self._ahead)
+        while not self._ahead:
+            if self._segment is None or len(self._segment) <= self._fetched:
+                number = -1 if self._segment is None else self._segment.number
+                index = bisect_right(segments, number, key=lambda segment: segment.number)
+                if index == len(segments):
+                    return False
+                self._segment, self._decoder, self._fetched = segments[index], SegmentDecoder(), 0
+            promised = len(self._segment)  # fewer come if the file has since been rotated away or altered
+            self._ahead.extend(self._segment.chunks(self._fetched))
+            self._fetched = max(promised, self._fetched + len(self._ahead))
+        return True

@@ -8,6 +8,7 @@ from baytop.stream.codec import SegmentEncoder
 from baytop.stream.summary import Summary
 
 SEGMENT_SECONDS = 60.0
+CLOCK_STEP = 1.0
 
 
 class StreamEncoder:
@@ -22,29 +23,20 @@ class StreamEncoder:
         state, chunks = self.state, []
         if state.frames and frame.time <= state.time:
             return []
-        if self._segment and (self._cut or state.time - self._segment_start >= SEGMENT_SECONDS - 0.05):
+        if self._segment and self._ends_before(frame):
             chunks += self.finish()
         if self._segment is None and state.frames:
             restated: list[Sample] = [*state.facts, *self._counters.values()]
-            chunks.append(self._begin(Frame(state.time, state.wall, restated, keyframe=True)))
+            chunks.append(self._begin(Frame(state.time, state.wall, restated)))
         if self._segment is None:
             chunks.append(self._begin(frame))
         else:
             chunks.append(Chunk(FRAME, frame.time, self._segment.encode(frame)))
-        self.skip(frame)
-        return chunks
-
-    def skip(self, frame: Frame) -> None:
-        """Take in a frame without writing it. Later keyframes restate what it said."""
-        self.state.apply(frame)
+        state.apply(frame)
         for sample in frame.samples:
             if isinstance(sample, Table) and Column.COUNTER in columns_of(type(sample)).values():
                 self._counters[sample.kind] = sample
-
-    def forget_past(self) -> None:
-        """So that the events and findings of skipped frames reach no summary."""
-        self.state.log.take_changed()
-        self.state.findings.take_changed()
+        return chunks
 
     def cut(self) -> None:
         """Begin a new segment with the next frame, for a reader that has lost its place."""
@@ -53,10 +45,14 @@ class StreamEncoder:
     def finish(self) -> list[Chunk]:
         if self._segment is None:
             return []
-        state, start = self.state, self._segment_start
         self._segment, self._cut = None, False
-        peaks, findings = state.history.peaks_since(start), state.findings.take_changed()
-        return [Summary(start, state.time, state.wall, peaks, state.log.take_changed(), findings).to_chunk()]
+        return [Summary.take(self.state, self._segment_start).to_chunk()]
+
+    def _ends_before(self, frame: Frame) -> bool:
+        state = self.state
+        # A summary has one reading of the machine's clock, so it must not span a step of that clock.
+        stepped = abs(frame.wall - state.wall_at(frame.time)) >= CLOCK_STEP
+        return self._cut or stepped or state.time - self._segment_start >= SEGMENT_SECONDS - 0.05
 
     def _begin(self, keyframe: Frame) -> Chunk:
         self._segment, self._segment_start = SegmentEncoder(), keyframe.time

@@ -23,6 +23,8 @@ class LiveFeed(Player):
     """A local sampler records by itself. A remote one's stream is recorded here, on the link's thread."""
 
     def __init__(self, link: Link) -> None:
+        self.recording_cut_short = False
+        """Set by `close`, for a recording that was written here."""
         self._link = link
         self._ring = Ring(keep_older_summaries=link.remote)
         super().__init__(self._ring)
@@ -33,7 +35,9 @@ class LiveFeed(Player):
         self._arrived = threading.Event()
         self._wake: Callable[[], None] = lambda: None
         self._beat_at = 0.0
+        self._unanswered_orders: dict[int, StartRecording] = {}
         self._recording_order: StartRecording | None = None
+        """The one that was carried out, for a sampler that has to be restarted."""
         link.start(self._receive, self._resume)
 
     @property
@@ -77,7 +81,9 @@ class LiveFeed(Player):
         if isinstance(command, SetPingTargets):
             self._link.settings = replace(self._link.settings, ping=command.targets)
         if isinstance(command, StartRecording):
-            self._recording_order = command
+            self._unanswered_orders[command.request] = command
+        elif isinstance(command, StopRecording):
+            self._unanswered_orders, self._recording_order = {}, None
         if self._link.remote and isinstance(command, StartRecording | StopRecording):
             with self._desk_lock:
                 self._desk.handle(command, self.newest.time)
@@ -88,23 +94,27 @@ class LiveFeed(Player):
     def close(self) -> list[str]:
         lines = self._link.close()
         with self._desk_lock:
-            return [line for line in (*lines, self._desk.close(wait=1.0)) if line]
+            ending = self._desk.close(wait=1.0)
+        self.recording_cut_short = bool(ending and not ending.ok)
+        return [*lines, ending.message] if ending else lines
 
     def _receive(self, located: Located) -> None:
         if located.chunk.type == NOTICE:
-            self._notices.append(read_notice(located.chunk))
+            self._notify(read_notice(located.chunk))
         else:
             with self._desk_lock:
                 self._desk.add(located.chunk, located.after_damage)
-        self._announce()
+            self._announce()
 
     def _resume(self) -> None:
         order = self._recording_order
-        if order and not self._link.remote and self.recording.path == order.path:
+        if order and not self._link.remote:
             self._link.send(replace(order, resume=True, request=0))
         self._notify(Notice("reconnected" if self._link.remote else "the sampler ended and was restarted"))
 
     def _notify(self, notice: Notice) -> None:
+        if (order := self._unanswered_orders.pop(notice.request, None)) and notice.ok:
+            self._recording_order = order
         self._notices.append(notice)
         self._announce()
 

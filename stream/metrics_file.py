@@ -12,6 +12,15 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.state import State
 
 _EVERY = 10.0
+_OPENING = b"# HELP baytop_"
+
+
+def may_replace(path: str) -> bool:
+    """Whether nothing is there, or only the metrics of an earlier run."""
+    if not os.path.isfile(path):
+        return not os.path.lexists(path)
+    with open(path, "rb") as file:
+        return file.read(len(_OPENING)) in (b"", _OPENING)
 
 
 class MetricsFile(Source):
@@ -29,6 +38,8 @@ class MetricsFile(Source):
             self.machine.wake(self.name)
 
     def read(self) -> Iterable[Sample]:
+        if not self._text:
+            return ()
         path = self.machine.settings.metrics_file
         draft = f"{path}.{os.getpid()}.tmp"  # renamed into place, so that no scrape sees half a file
         try:

@@ -7,10 +7,11 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.history import History
 from baytop.engine.log import EventLog, LogEntry
 from baytop.engine.state import State
-from baytop.stream.encoder import SEGMENT_SECONDS
+from baytop.stream.encoder import CLOCK_STEP, SEGMENT_SECONDS
 from baytop.stream.summary import Summary
 
 _MOST_ROWS = 1500
+_MOST_KEYS = 2000
 _MOST_FINDINGS = 1000
 
 
@@ -18,6 +19,8 @@ class Overview:
     def __init__(self) -> None:
         self.history = History()
         self.start: float | None = None
+        self.end = float("-inf")
+        self._keys: dict[str, dict[str, float]] = {}
         self._log = EventLog()
         self._unmerged: list[LogEntry] = []
         self._findings: dict[tuple[str, str, float | None], Finding] = {}
@@ -25,28 +28,18 @@ class Overview:
         self._clock_offsets: list[float] = []
 
     def add(self, summary: Summary) -> None:
+        if summary.end < self.end:
+            return
         if self.start is None:
             self.start = summary.start
-        self.history.begin(summary.start, summary.end)
-        for metric, values in summary.peaks.items():
-            self.history.put(metric, values)
+        self._add_peaks(summary)
         self._coarsen(summary.end, summary.end - self.start)
         self._unmerged += summary.log
         if len(self._unmerged) > 1000:
             self._merge_log()
-        # One that the summary leaves out has ended, as happens when the sampler is restarted.
-        for key, known in self._findings.items():
-            if known.end is None:
-                self._findings[key] = replace(known, end=summary.start)
-        self._findings |= {(found.kind, found.subject, found.start): found for found in summary.findings}
-        while len(self._findings) > _MOST_FINDINGS:
-            del self._findings[next(iter(self._findings))]
-        offset = summary.wall - summary.end
-        if self._clock_offsets and abs(offset - self._clock_offsets[-1]) < 1:
-            self._clock_times[-1] = summary.end
-        else:
-            self._clock_times.append(summary.end)
-            self._clock_offsets.append(offset)
+        self._add_findings(summary)
+        self._add_clock(summary)
+        self.end = summary.end
 
     def wall(self, time: float) -> float | None:
         index = bisect_left(self._clock_times, time)
@@ -60,7 +53,36 @@ class Overview:
         now = state.time
         state.started = min(state.started, self.start)
         state.log.merge(entry for entry in self._log.entries if entry.time <= now)
-        state.findings.restore(self._findings.values(), now, self._clock_times[-1] + SEGMENT_SECONDS + 1)
+        state.findings.restore(self._findings.values(), now, self.end + SEGMENT_SECONDS + 1)
+
+    def _add_peaks(self, summary: Summary) -> None:
+        self.history.begin(max(summary.start, self.end), summary.end)
+        for metric, values in summary.peaks.items():
+            # Rows with the same keys share them, which takes a twentieth of the memory.
+            unknown = self._keys.get(metric, {})
+            if not values.keys() <= unknown.keys():
+                kept = unknown if len(unknown) < _MOST_KEYS else {}
+                unknown = self._keys[metric] = kept | dict.fromkeys(values, -1.0)
+            self.history.put(metric, unknown | values)
+
+    def _add_findings(self, summary: Summary) -> None:
+        """An active finding that the next summary leaves out was withdrawn, or ended with its sampler."""
+        for key in [key for key, known in self._findings.items() if known.end is None]:
+            if summary.start == self.end:
+                del self._findings[key]
+            else:
+                self._findings[key] = replace(self._findings[key], end=self.end)
+        self._findings |= {(found.kind, found.subject, found.start): found for found in summary.findings}
+        while len(self._findings) > _MOST_FINDINGS:
+            del self._findings[next(iter(self._findings))]
+
+    def _add_clock(self, summary: Summary) -> None:
+        offset = summary.wall - summary.end
+        if self._clock_offsets and abs(offset - self._clock_offsets[-1]) < CLOCK_STEP:
+            self._clock_times[-1] = summary.end
+        else:
+            self._clock_times.append(summary.end)
+            self._clock_offsets.append(offset)
 
     def _merge_log(self) -> None:
         self._log.merge(self._unmerged)

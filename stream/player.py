@@ -1,7 +1,8 @@
 """The part of a `Feed` that live, remote and recorded streams share: the playhead and the past."""
 
 import time
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
 
 from baytop.engine.feed import Playback
 from baytop.engine.findings.finding import Finding
@@ -19,6 +20,7 @@ _LONGEST_FINE_RANGE = 16 * 60.0
 _CACHED_SEGMENTS = 20
 _SEEK_INSTEAD = 150.0
 _LONGEST_PAUSE_PLAYED = 5.0
+_MOST_REBUILT_AT_ONCE = 20
 
 
 class Player:
@@ -26,9 +28,12 @@ class Player:
         self._store = store
         self._overview = Overview()
         self._met_damage = False
+        self._rebuilt_up_to = -1
         self._take_summaries()
         segments = store.segments
         self._head = Cursor.at(store, self._overview, segments[-1].end) if segments else Cursor(store)
+        if self._overview.end >= self._head.state.time:
+            self._overview.restore(self._head.state)
         self._view: Cursor | None = None
         """None while following the head."""
         self._position = 0.0
@@ -68,7 +73,7 @@ class Player:
         if upcoming is None:
             self.follow()
             return True
-        if upcoming - self._position > _LONGEST_PAUSE_PLAYED * self._speed:
+        if upcoming - self._position > self._view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
             self._position = upcoming
         return self._move_view(self._position)
 
@@ -96,7 +101,8 @@ class Player:
         return self._head.state.findings.all
 
     def wall(self, time: float) -> float:
-        return self._overview.wall(time) or self._head.state.wall_at(time)
+        summarized = self._overview.wall(time)
+        return self._head.state.wall_at(time) if summarized is None else summarized
 
     def time_of(self, text: str) -> float:
         playback = self.describe(False)
@@ -104,27 +110,22 @@ class Player:
         if is_offset(text):
             return parse_moment(text, start, end)
         wall = parse_moment(text, self.wall(start), self.wall(end))
+        # The machine's clock may have been stepped, so try the offsets from several places.
         guesses = (wall - self.wall(time) + time for time in (end, start, (start + end) / 2))
-        return min(
-            guesses, key=lambda time: round(abs(self.wall(time) - wall))
-        )  # the clock may have been stepped
+        return min(guesses, key=lambda time: (round(abs(self.wall(time) - wall)), not start <= time <= end))
 
     def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
         head, segments = self._head.state, self._store.segments
-        histories = [head.history]
-        if start < head.history_start:
-            older = [s for s in segments if s.end > start and s.start < min(end, head.history_start)]
-            if end - start > _LONGEST_FINE_RANGE or not segments or end < segments[0].start:
-                histories.append(self._overview.history)
-            else:
-                histories += map(self._history_of, older)
-        rows = [history.series(metric, key, start, end, buckets) for history in histories]
-        if len(rows) == 1:
-            return rows[0]
-        return [
-            max((value for value in values if value is not None), default=None)
-            for values in zip(*rows, strict=True)
-        ]
+        rows = [head.history.series(metric, key, start, end, buckets)]
+        if start < min(end, head.history_start) and segments:
+            coarse = self._overview.history.series(metric, key, start, end, buckets)
+            if end - start <= _LONGEST_FINE_RANGE:
+                older = (it for it in segments if it.end > start and it.start < min(end, head.history_start))
+                rows += (self._history_of(it).series(metric, key, start, end, buckets) for it in older)
+                before_frames = max(0, round((segments[0].start - start) / (end - start) * buckets))
+                coarse = [value if at < before_frames else None for at, value in enumerate(coarse)]
+            rows.append(coarse)
+        return rows[0] if len(rows) == 1 else [_peak(values) for values in zip(*rows, strict=True)]
 
     def _move_view(self, time: float) -> bool:
         view = self._view
@@ -134,11 +135,34 @@ class Player:
         return True
 
     def _take_summaries(self) -> None:
+        segments = self._store.segments  # taken first, so that the summaries of all but the last have come
+        allowance = _MOST_REBUILT_AT_ONCE
+        for summary in self._stored_summaries():
+            allowance = self._rebuild_summaries(summary.start, allowance)
+            self._overview.add(summary)
+        if segments:
+            self._rebuild_summaries(segments[-1].start, allowance)
+
+    def _stored_summaries(self) -> Iterator[Summary]:
         for chunk in self._store.take_summaries():
             try:
-                self._overview.add(Summary.from_chunk(chunk))
+                yield Summary.from_chunk(chunk)
             except Damage:
                 self._met_damage = True
+
+    def _rebuild_summaries(self, before: float, allowance: int) -> int:
+        """The minute in which a sampler died has no summary, and is the one most worth finding again."""
+        segments = self._store.segments
+        first = bisect_left(segments, self._overview.end, key=_start)
+        for segment in segments[first : bisect_left(segments, before, key=_start)]:
+            if allowance and segment.number > self._rebuilt_up_to:
+                allowance -= 1
+                cursor = Cursor.at(self._store, self._overview, segment.start)
+                cursor.advance(segment.end)
+                if cursor.state.frames:
+                    self._overview.add(Summary.take(cursor.state, segment.start))
+            self._rebuilt_up_to = max(self._rebuilt_up_to, segment.number)
+        return allowance
 
     def _history_of(self, segment: Segment) -> History:
         key = (segment.number, len(segment))
@@ -151,3 +175,11 @@ class Player:
         if len(self._histories) > _CACHED_SEGMENTS:
             del self._histories[next(iter(self._histories))]
         return history
+
+
+def _start(segment: Segment) -> float:
+    return segment.start
+
+
+def _peak(values: Sequence[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)

@@ -32,9 +32,10 @@ class Recorder:
         self._dropping = self._closing = False
         self._error = ""
         self._busy_since: float | None = time.monotonic()
+        self._synced = time.monotonic()
         self._changed = threading.Condition()
-        self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
-        self._thread.start()
+        self._last_written = threading.Event()
+        threading.Thread(target=self._run, name="recorder", daemon=True).start()
 
     @property
     def problem(self) -> str:
@@ -52,13 +53,12 @@ class Recorder:
                 self._waiting_bytes += len(chunk.payload)
             self._changed.notify()
 
-    def close(self, wait: float = 0.0) -> bool:
-        """True if all has been written by the end of the wait."""
+    def close(self, wait: float) -> bool:
+        """True if all has been written by the end of the wait. The last sync is not waited for."""
         with self._changed:
             self._closing = True
             self._changed.notify()
-        self._thread.join(wait)
-        return not self._waiting
+        return self._last_written.wait(wait) and not self._waiting
 
     def _run(self) -> None:
         order = self._order
@@ -71,29 +71,29 @@ class Recorder:
         finally:
             self.opened.set()
         self._notify(Notice(f"recording to {order.path}", request=order.request))
-        synced = time.monotonic()
-        while True:
-            closing = self._closing
-            try:
-                self._write_waiting(file)
-                if closing or time.monotonic() - synced > _SYNC_EVERY:
-                    synced = time.monotonic()
-                    file.sync()
-                self._error = ""
-            except OSError as error:
-                self._error = f"cannot write to {self.path}: {error.strerror}"
-            self._busy_since = None
-            if closing:
-                break
+        while not self._closing:
+            self._write_waiting(file)
             with self._changed:
+                # After an error, the next chunk is the cue for another try.
                 if not self._closing and (self._error or not self._waiting):
                     self._changed.wait()
-        with contextlib.suppress(OSError):
-            file.close()
+        self._write_waiting(file)
+        self._last_written.set()
+        for finish in (file.sync, file.close):
+            with contextlib.suppress(OSError):
+                finish()
 
     def _write_waiting(self, file: RecordingFile) -> None:
-        while self._waiting:
-            self._busy_since = time.monotonic()
-            file.write(self._waiting[0])
-            with self._changed:
-                self._waiting_bytes -= len(self._waiting.popleft().payload)
+        try:
+            while self._waiting:
+                self._busy_since = time.monotonic()
+                file.write(self._waiting[0])
+                with self._changed:
+                    self._waiting_bytes -= len(self._waiting.popleft().payload)
+            if time.monotonic() - self._synced > _SYNC_EVERY:
+                self._busy_since = self._synced = time.monotonic()
+                file.sync()
+            self._error = ""
+        except OSError as error:
+            self._error = f"cannot write to {self.path}: {error.strerror}"
+        self._busy_since = None

@@ -3,9 +3,11 @@
 import contextlib
 import os
 import stat
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
 from baytop.engine.samples.base import Frame
+from baytop.engine.units import counted
 from baytop.stream.chunks import (
     FRAME,
     HEADER_BYTES,
@@ -47,22 +49,33 @@ class _Part:
                 raise StreamError(f"{path} is not a file")
             self.identity = read_header(self.read(0, HEADER_BYTES), path)
         except StreamError:
-            os.close(self.descriptor)
+            self.close()
             raise
-        self._splitter = ChunkSplitter(HEADER_BYTES)
+        self.splitter = ChunkSplitter(HEADER_BYTES)
         self._position = HEADER_BYTES
+
+    def is_at(self, path: str) -> bool:
+        try:
+            return os.path.samestat(os.stat(path), os.fstat(self.descriptor))
+        except OSError:
+            return False
+
+    def close(self) -> None:
+        if self.descriptor >= 0:
+            os.close(self.descriptor)
+            self.descriptor = -1
 
     def read(self, start: int, stop: int) -> bytes:
         try:
-            return os.pread(self.descriptor, stop - start, start)
+            return os.pread(self.descriptor, stop - start, start) if self.descriptor >= 0 else b""
         except OSError as error:
             raise StreamError(f"cannot read the recording: {error.strerror}") from error
 
     def new_chunks(self) -> Iterator[Located]:
         while data := self.read(self._position, self._position + _BLOCK):
             self._position += len(data)
-            yield from self._splitter.feed(data)
-        yield from self._splitter.feed(b"", at_end=True)
+            yield from self.splitter.feed(data)
+        yield from self.splitter.feed(b"", at_end=True)
 
 
 class _FileSegment:
@@ -71,13 +84,13 @@ class _FileSegment:
         self.number = number
         self.count = 1
         self.first_byte, self.stop_byte = keyframe.start, keyframe.stop
-        self._part = part
+        self.part = part
 
     def __len__(self) -> int:
         return self.count
 
     def chunks(self, skip: int = 0) -> list[Chunk]:
-        found = ChunkSplitter().feed(self._part.read(self.first_byte, self.stop_byte))
+        found = ChunkSplitter().feed(self.part.read(self.first_byte, self.stop_byte))
         return [located.chunk for located in found if located.chunk.type in (KEYFRAME, FRAME)][skip:]
 
 
@@ -86,24 +99,21 @@ class Recording:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        self.damaged_stretches = 0
         self.finished = False
         """It ends with a summary, as one does whose recorder was stopped."""
         self._segments: list[_FileSegment] = []
         self._summaries: list[tuple[_Part, int, int]] = []
-        self._broken = True
-        newest = _Part(path)
-        self._parts = []
-        for _, older in rotated_parts(path):
-            with contextlib.suppress(StreamError):
-                self._parts.append(_Part(older))
-        self._parts.append(newest)
-        for part in self._parts:
-            if part.identity == newest.identity:
-                self._index(part)
-        if not self._segments:
+        self._open_segment: _FileSegment | None = None
+        self._damaged_stretches = 0
+        self._unreadable_segments: set[int] = set()
+        self._parts: list[_Part] = []
+        try:
+            self._add_parts(_Part(path))
+            if not self._segments:
+                raise StreamError(f"{path} holds no samples" + (" that can be read" if self.warning else ""))
+        except StreamError:
             self.close()
-            raise StreamError(f"{path} holds no samples" + (" that can be read" if self.warning else ""))
+            raise
 
     def __enter__(self) -> "Recording":
         return self
@@ -117,10 +127,12 @@ class Recording:
 
     @property
     def warning(self) -> str:
-        count = self.damaged_stretches
-        places = "1 place" if count == 1 else f"{count} places"
+        count = self._damaged_stretches + len(self._unreadable_segments)
+        count += sum(part.splitter.in_damage for part in self._parts)
+        if not count:
+            return ""
         return (
-            f"the recording is damaged in {places}; the rest of each such minute is missing" if count else ""
+            f"the recording is damaged in {counted(count, 'place')}; the rest of each such minute is missing"
         )
 
     def take_summaries(self) -> Iterator[Chunk]:
@@ -130,50 +142,81 @@ class Recording:
 
     def refresh(self) -> None:
         """Take in what has been written since, also after a rotation."""
-        newest = self._parts[-1]
-        self._index(newest)
-        with contextlib.suppress(OSError, StreamError):
-            if not os.path.samestat(os.stat(self.path), os.fstat(newest.descriptor)):
-                part = _Part(self.path)
-                if part.identity != newest.identity:
-                    os.close(part.descriptor)
-                    return
-                self._index(newest)
-                self._parts.append(part)
-                self._index(part)
+        last = self._parts[-1]
+        try:
+            newest = None if last.is_at(self.path) else _Part(self.path)
+        except StreamError:  # between the rename and the new header
+            newest = None
+        self._index(last)
+        if newest and newest.identity == last.identity:
+            self._add_parts(newest)
+        elif newest:
+            newest.close()
+        self._drop_deleted_parts()
 
-    def frames(self, on_progress: Callable[[float], None] = lambda fraction: None) -> Iterator[Frame]:
-        """Every frame in order, without the keyframes that only restate."""
+    def frames(
+        self, on_progress: Callable[[float], None] = lambda fraction: None, since: float = float("-inf")
+    ) -> Iterator[Frame]:
+        """Every frame from the minute of `since` on, without the keyframes that only restate."""
+        segments = self._segments[bisect_left(self._segments, since, key=lambda segment: segment.end) :]
         latest = float("-inf")
-        for done, segment in enumerate(self._segments):
-            on_progress(done / len(self._segments))
+        for done, segment in enumerate(segments):
+            on_progress(done / len(segments))
             decoder = SegmentDecoder()
             try:
                 for chunk in segment.chunks():
                     frame = decoder.decode(chunk.time, chunk.payload)
+                    if decoder.left_out:
+                        self._unreadable_segments.add(segment.number)
                     if frame.time > latest:
                         latest = frame.time
                         yield frame
             except Damage:
-                self.damaged_stretches += 1
-        on_progress(1.0)
+                self._unreadable_segments.add(segment.number)
 
     def close(self) -> None:
-        while self._parts:
-            os.close(self._parts.pop().descriptor)
+        for part in self._parts:
+            part.close()
+
+    def _add_parts(self, newest: _Part) -> None:
+        """With those before it that belong to the same recording, and are not yet open."""
+        known = len(self._parts)
+        for _, path in rotated_parts(self.path):
+            if not any(part.is_at(path) for part in (*self._parts, newest)):
+                with contextlib.suppress(StreamError):
+                    if (part := _Part(path)).identity == newest.identity:
+                        self._parts.append(part)
+                    else:
+                        part.close()
+        self._parts.append(newest)
+        for part in self._parts[known:]:
+            self._open_segment = None
+            self._index(part)
+
+    def _drop_deleted_parts(self) -> None:
+        """A part that is held open would keep its space, and so break the recorder's cap."""
+        while (
+            self._parts[0] is not self._segments[-1].part and not os.fstat(self._parts[0].descriptor).st_nlink
+        ):
+            part = self._parts.pop(0)
+            self._segments = [segment for segment in self._segments if segment.part is not part]
+            part.close()
 
     def _index(self, part: _Part) -> None:
         for located in part.new_chunks():
             kind, time, _ = located.chunk
             self.finished = kind == SUMMARY
             if located.after_damage:
-                self.damaged_stretches += 1
-                self._broken = True
-            if kind == KEYFRAME:
-                self._segments.append(_FileSegment(part, located, len(self._segments)))
-                self._broken = False
-            elif kind == FRAME and not self._broken:
-                segment = self._segments[-1]
+                self._damaged_stretches += 1
+                self._open_segment = None
+            last = self._segments[-1] if self._segments else None
+            if kind in (KEYFRAME, FRAME) and last is not None and time < last.end:
+                self._unreadable_segments.add(last.number)  # all that follows relies on the order of time
+                self._open_segment = None
+            elif kind == KEYFRAME:
+                self._open_segment = _FileSegment(part, located, 0 if last is None else last.number + 1)
+                self._segments.append(self._open_segment)
+            elif kind == FRAME and (segment := self._open_segment) is not None:
                 segment.end, segment.stop_byte = time, located.stop
                 segment.count += 1
             elif kind == SUMMARY:

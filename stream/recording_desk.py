@@ -1,12 +1,15 @@
 """Starts and stops the recording of one stream, and says how it is going."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from baytop.engine.commands import StartRecording, StopRecording
 from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.stream.chunks import Chunk
 from baytop.stream.recorder import Recorder
 from baytop.stream.store import Ring
+
+_STOP_WAIT = 1.0
 
 
 class RecordingDesk:
@@ -34,20 +37,20 @@ class RecordingDesk:
     def handle(self, command: StartRecording | StopRecording, now: float) -> None:
         path = self.status.path
         if isinstance(command, StopRecording):
-            self.close()
-            message = f"recording saved to {path}" if path else "nothing is being recorded"
-            self._notify(Notice(message, bool(path), command.request))
+            notice = self.close(_STOP_WAIT) or Notice("nothing is being recorded", ok=False)
+            self._notify(replace(notice, request=command.request))
         elif path:
             self._notify(Notice(f"already recording to {path}", False, command.request))
         else:
             self._started = now
             self.recorder = Recorder(command, self.ring.everything() if self.ring else [], self._notify)
 
-    def close(self, wait: float = 0.0) -> str:
-        """Returns a line for the user, if there was a recording."""
+    def close(self, wait: float) -> Notice | None:
+        """Says how the recording ended, if there was one."""
         status, recorder, self.recorder = self.status, self.recorder, None
         if recorder is None or not status.path:
-            return ""
+            return None
         if recorder.close(wait):
-            return f"recording saved to {status.path}"
-        return f"the end of the recording is missing: {recorder.problem or f'{status.path} does not answer'}"
+            return Notice(f"recording saved to {status.path}")
+        reason = recorder.failure or recorder.problem or f"{status.path} does not answer"
+        return Notice(f"the end of the recording is missing: {reason}", ok=False)

@@ -3,7 +3,15 @@
 import contextlib
 import os
 
-from baytop.stream.chunks import HEADER_BYTES, KEYFRAME, Chunk, StreamError, pack_header, read_header
+from baytop.stream.chunks import (
+    HEADER_BYTES,
+    KEYFRAME,
+    Chunk,
+    StreamError,
+    new_identity,
+    pack_header,
+    read_header,
+)
 from baytop.stream.recording import rotated_parts
 
 SMALLEST_CAP = 1 << 20
@@ -16,7 +24,7 @@ class RecordingFile:
     def __init__(self, path: str, max_bytes: int = 0, resume: bool = False) -> None:
         self.path = path
         self._max_bytes = max_bytes
-        self._identity = os.urandom(8)
+        self._identity = new_identity()
         self._older: list[tuple[int, str]] = []
         try:
             if resume and os.path.exists(path):
@@ -33,6 +41,8 @@ class RecordingFile:
     def write(self, chunk: Chunk) -> None:
         """Raises OSError, and then leaves no part of the chunk behind."""
         data = chunk.pack()
+        if chunk.type == KEYFRAME and not os.fstat(self._descriptor).st_nlink:
+            self._begin_again()  # it has been deleted, and all that was written to it would be lost
         if self._max_bytes:
             if chunk.type == KEYFRAME and self._size >= self._max_bytes // _PARTS:
                 self._rotate()
@@ -67,22 +77,36 @@ class RecordingFile:
         self._identity = _identity_of(self.path)
         self._descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW)
         self._size = os.fstat(self._descriptor).st_size
-        for number, older in rotated_parts(self.path):
-            with contextlib.suppress(StreamError):
+        for _, older in rotated_parts(self.path):
+            with contextlib.suppress(StreamError, OSError):
                 if _identity_of(older) == self._identity:
-                    self._older.append((os.path.getsize(older), f"{self.path}.{number}"))
+                    self._older.append((os.path.getsize(older), older))
 
     def _rotate(self) -> None:
         number = max((number for number, _ in rotated_parts(self.path)), default=0) + 1
-        renamed, size, descriptor = f"{self.path}.{number}", self._size, self._descriptor
+        renamed, size = f"{self.path}.{number}", self._size
+        if not self._is_in_place():
+            self._begin_again()
+            return
         os.rename(self.path, renamed)
         try:
-            self._create()
+            self._begin_again()
         except OSError:
             os.rename(renamed, self.path)
             raise
-        os.close(descriptor)
         self._older.append((size, renamed))
+
+    def _is_in_place(self) -> bool:
+        """False once someone has moved it; whatever has its name now is not ours to rename or delete."""
+        try:
+            return os.path.samestat(os.lstat(self.path), os.fstat(self._descriptor))
+        except FileNotFoundError:
+            return False
+
+    def _begin_again(self) -> None:
+        descriptor = self._descriptor
+        self._create()
+        os.close(descriptor)
 
     def _make_room(self, needed: int) -> None:
         while self._older and sum(size for size, _ in self._older) + self._size + needed > self._max_bytes:

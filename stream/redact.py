@@ -8,19 +8,25 @@ from functools import cache, lru_cache
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
 from baytop.engine.samples.base import Frame, Privacy
+from baytop.stream.summary import Summary
 
 Change = Callable[[Privacy, str], str]
 _ANONYMOUS = ("localhost", "gateway", "ssh", "ledctl", "127.0.0.1", "::1")
 # What is an identifier by its look, for those that only free text holds.
 _BY_LOOK = (
-    r"(?P<uuid>\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b)"
-    r"|(?P<mac>\b[0-9a-f]{2}(?::[0-9a-f]{2}){5}\b)"
+    r"(?P<uuid>(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"|(?P<iqn>iqn\.\d{4}-\d\d\.[^\s/]+)"
+    r"|(?P<mac>\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,7}\b|(?<=\benx)[0-9a-f]{12})"
     r"|(?P<wwn>[0-9a-f]{16,})"
-    r"|(?P<address>(?<![\w.-])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)|(?<![\w:])[0-9a-f]{0,4}(?::[0-9a-f]{0,4}){2,7}(?![\w:]))"
+    r"|(?P<address>(?<![0-9.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)"
+    r"|(?<!\w)(?:[0-9a-f]{1,4}|(?=::))(?::{1,2}[0-9a-f]{1,4}){1,7}(?:::)?(?!\w|\.\d))"
 )
-_SERIAL_IN_NAME = re.compile(
-    r"\b(?:ata|scsi|usb|nvme|mmc)-\S+_([^\s_/]{5,}?)(?:_\d)?(?:-\d+:\d+)?(?:-part\d+)?(?:$|[\s/)])|DISK-(\w+?)(?:[ps]\d+)?\b"
+_SERIAL_IN_TEXT = re.compile(
+    r"\b(?:ata|scsi|usb|nvme|mmc)-\S+_([^\s_/]{5,}?)(?:_\d)?(?:-\d+:\d+)?(?:-part\d+)?(?:$|[\s/),;'\"])"
+    r"|\bDISK-([\w%-]+?)(?:[ps]\d+)?(?![\w%-])"
+    r"|(?i:\bserial ?(?:number)?[:=] ?|\bserial number |\bs/n:? )([\w-]*\d[\w-]*)"
 )
+_DOMAIN_HOST = r"(?P<host>(?:[a-z0-9-]{{1,63}}\.){{0,4}}(?:{domains})(?![a-z0-9]))"
 
 
 @cache
@@ -51,31 +57,52 @@ class Redactor:
 
     def __init__(self, frames: Iterable[Frame]) -> None:
         self._stand_ins: dict[str, str] = {}
+        self._spellings: dict[str, str] = {}
+        self._domains: set[str] = set()
         self._counts: dict[str, int] = {}
         learn = lru_cache(maxsize=100_000)(self._learn)
         for frame in frames:
             for sample in frame.samples:
                 _rewrite(sample, None, learn)
-        known = "|".join(map(_pattern_for, sorted(self._stand_ins, key=len, reverse=True))) or "(?!)"
-        self._pattern = re.compile(f"(?P<known>{known})|{_BY_LOOK}", re.IGNORECASE)
+        # An identifier beats another's spelling, or two disks could become one.
+        self._stand_ins = self._spellings | self._stand_ins
+        self._pattern = self._compile()
         self._change = lru_cache(maxsize=100_000)(self._replace)
 
     def redact(self, frames: Iterable[Frame]) -> Iterator[Frame]:
         for frame in frames:
             yield replace(frame, samples=[_rewrite(sample, None, self._change) for sample in frame.samples])
 
+    def redact_summary(self, summary: Summary) -> Summary:
+        """Its peaks, whose keys would have to be rewritten too, are left out."""
+        redacted: Summary = _rewrite(replace(summary, peaks={}), None, self._change)
+        return redacted
+
+    def _compile(self) -> re.Pattern[str]:
+        known = "|".join(map(_pattern_for, sorted(self._stand_ins, key=len, reverse=True))) or "(?!)"
+        hosts = _DOMAIN_HOST.format(domains="|".join(map(re.escape, sorted(self._domains))) or "(?!)")
+        # Device paths must still lead to their disks on a host that is called `dev`.
+        return re.compile(
+            f"(?P<kept>/dev/)|(?P<known>{known})|(?<![a-z0-9-]){hosts}|{_BY_LOOK}", re.IGNORECASE
+        )
+
     def _learn(self, privacy: Privacy, text: str) -> str:
         if privacy is Privacy.TEXT:
-            for serials in _SERIAL_IN_NAME.findall(text):
-                self._stand_in("serial", "".join(serials))
-        elif privacy is Privacy.WWN and (digits := re.search("[0-9a-f-]{8,}$", text.lower())):
-            self._stand_in("wwn", digits[0])
-        elif privacy is not Privacy.WWN and text not in _ANONYMOUS:
-            kind = "address" if _is_address(text) else privacy.value
-            stand_in = self._stand_in(kind, text)
-            spellings = (text.replace(" ", "_"), text.replace("-", "--"), text.replace("-", ""))
-            for spelling in (*spellings, text.partition(".")[0]) if kind != "address" else ():
-                self._stand_ins.setdefault(spelling.lower(), stand_in)
+            for serials in _SERIAL_IN_TEXT.findall(text):
+                self._learn(Privacy.SERIAL, "".join(serials))
+        elif privacy is Privacy.WWN:
+            if digits := re.search("[0-9a-f-]{8,}$", text.lower()):
+                self._stand_in("wwn", digits[0])
+        elif text in _ANONYMOUS or not text.strip("0 "):
+            pass
+        elif _is_address(text):
+            self._stand_in("address", text)
+        else:
+            stand_in = self._stand_in(privacy.value, text)
+            for spelling in _other_spellings(privacy, text):
+                self._spellings.setdefault(spelling.lower(), stand_in)
+            if privacy is Privacy.HOST and "." in (domain := text.partition(".")[2]):
+                self._domains.add(domain)
         return text
 
     def _stand_in(self, kind: str, text: str) -> str:
@@ -85,25 +112,41 @@ class Redactor:
         return self._stand_ins[text.lower()]
 
     def _replace(self, privacy: Privacy, text: str) -> str:
+        if privacy is Privacy.WWN and text not in _ANONYMOUS and not self._pattern.search(text):
+            return self._stand_in("wwn", text)
         return self._pattern.sub(self._substitute, text)
 
     def _substitute(self, match: re.Match[str]) -> str:
         found, kind = match[0], match.lastgroup or "known"
-        if kind == "address" and (found in _ANONYMOUS or not _is_address(found)):
+        if kind == "kept" or (kind == "address" and (found in _ANONYMOUS or not _is_address(found))):
             return found
         if kind == "wwn" and found[1:].lower() in self._stand_ins:  # scsi-3 and then the WWN
             return found[0] + self._stand_ins[found[1:].lower()]
         return self._stand_in(kind, found)
 
 
+def _other_spellings(privacy: Privacy, text: str) -> list[str]:
+    """As udev, LVM, FreeBSD and the labels on a disk write it."""
+    spellings = [text.replace(" ", "_"), text.replace("-", "--"), text.replace("-", "")]
+    if privacy is Privacy.SERIAL:
+        in_hex = text.encode(errors="replace").hex()
+        return [*spellings, text.replace(" ", "%20"), text.removeprefix("WD-"), in_hex]
+    short = text.partition(".")[0]
+    return spellings if short in _ANONYMOUS else [*spellings, short, short.replace("-", "--")]
+
+
 def _pattern_for(identifier: str) -> str:
     """A short one counts only as a word of its own, and an address only in full."""
     escaped = re.escape(identifier)
     if _is_address(identifier):
-        return rf"(?<![0-9]){escaped}(?![0-9a-f])"
+        return (
+            rf"(?<![0-9a-f]){escaped}(?!:?[0-9a-f])"
+            if ":" in identifier
+            else rf"(?<![0-9]){escaped}(?![0-9])"
+        )
     if len(identifier) < 3:
         return f"^{escaped}$" if identifier else "(?!)"
-    return escaped if len(identifier) >= 8 else rf"(?<![a-z0-9]){escaped}(?![a-z0-9])"
+    return escaped if len(identifier) >= 8 else rf"(?<![a-z0-9]){escaped}(?=p[0-9]|[^a-z0-9]|$)"
 
 
 def _is_address(text: str) -> bool:

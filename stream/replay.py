@@ -1,5 +1,6 @@
 """The feed that plays a recording."""
 
+import itertools
 import time
 from collections.abc import Callable
 
@@ -22,12 +23,18 @@ class ReplayFeed(Player):
         self._file = Recording(path)
         self._title = title or path
         self._notices: list[Notice] = []
+        self._requests = itertools.count(1)
         self._refreshed = 0.0
         self._failure = ""
-        super().__init__(self._file)
-        if not self.newest.frames:
-            raise StreamError(f"{path} holds no samples that can be read")
-        if self._file.finished or time.time() - self.newest.wall > _STILL_GROWING_FOR:
+        try:
+            super().__init__(self._file)
+            if not self.newest.frames:
+                raise StreamError(f"{path} holds no samples that can be read")
+        except StreamError:
+            self._file.close()
+            raise
+        age = time.time() - self.newest.wall
+        if self._file.finished or abs(age) > self.newest.host.interval + _STILL_GROWING_FOR:
             self.seek(0.0)
             self.play()
 
@@ -56,13 +63,21 @@ class ReplayFeed(Player):
         except StreamError as error:
             self._failure = str(error)
 
+    def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
+        try:
+            return super().series(metric, key, start, end, buckets)
+        except StreamError as error:
+            self._failure = str(error)
+            return [None] * buckets
+
     def take_notices(self) -> list[Notice]:
         notices, self._notices = self._notices, []
         return notices
 
     def send(self, command: Command) -> int:
-        self._notices.append(Notice("this is a replay: there is no machine to act on", ok=False))
-        return 0
+        request = next(self._requests)
+        self._notices.append(Notice("this is a replay: there is no machine to act on", False, request))
+        return request
 
     def close(self) -> list[str]:
         self._file.close()

@@ -14,6 +14,7 @@ from baytop.engine.commands import AddNote, Command, Heartbeat, Quit, StartRecor
 from baytop.engine.samples.base import Fact, Frame, Sample, Table
 from baytop.engine.samples.bays import BayLayout, Labels
 from baytop.engine.samples.session import Event, Host, Notice
+from baytop.engine.samples.stress import StressRun
 from baytop.engine.stress_plan import recording_warning
 from baytop.engine.version import VERSION
 from baytop.stream.chunks import Chunk, StreamError
@@ -24,6 +25,8 @@ from baytop.stream.worker import Worker
 
 _GRACE, _FIRST_GRACE = 0.1, 0.25
 """Seconds that a frame waits for the reads that were started for it."""
+_OPEN_WAIT = 30.0
+"""Long enough for a disk to spin up."""
 _EXIT_WAIT = 0.5
 
 
@@ -39,8 +42,8 @@ class Sampler:
         self.encoder = StreamEncoder()
         self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         """Safe to put into from any thread, and from a signal handler."""
-        self._ring: Ring | None = Ring()
-        self.desk = RecordingDesk(self._ring, on_notice)
+        self.desk = RecordingDesk(Ring(), on_notice)
+        self.recording_cut_short = False
         self._on_chunk, self._on_notice = on_chunk, on_notice
         self._pending: deque[Sample] = deque()
         self._recording_problem = self._recording_warning = ""
@@ -60,9 +63,9 @@ class Sampler:
             except BaseException:
                 self._leave()
                 raise
-            if state.time - state.started >= seconds - min(interval, 1.0) / 3:
-                break
-            if not self._obey_until(epoch + ((time.monotonic() - epoch) // interval + 1) * interval):
+            left, now = seconds - (state.time - state.started), time.monotonic()
+            next_turn = epoch + ((now - epoch) // interval + 1) * interval
+            if left <= min(interval, 1.0) / 3 or not self._obey_until(min(next_turn, now + left)):
                 break
         return self._leave()
 
@@ -70,9 +73,10 @@ class Sampler:
         """For a sampler with no viewer, which has nothing else to do. Raises `StreamError`."""
         self.desk.handle(order, self.machine.clock.now())
         recorder = self.desk.recorder
-        if recorder and recorder.opened.wait() and recorder.failure:
-            raise StreamError(recorder.failure)
-        self.desk.ring = self._ring = None
+        assert recorder
+        if not recorder.opened.wait(_OPEN_WAIT) or recorder.failure:
+            raise StreamError(recorder.failure or f"cannot record to {order.path}: it does not answer")
+        self.desk.ring = None  # no later recording will need the history
 
     def _introduce(self) -> None:
         settings, system = self.machine.settings, os.uname()
@@ -90,6 +94,7 @@ class Sampler:
         )
         layouts = [BayLayout(name, it.rows, it.columns, it.label) for name, it in settings.enclosures.items()]
         self._emit(Labels(tuple(settings.labels.items()), tuple(layouts)))
+        self._emit(StressRun())  # a run that an earlier sampler left as running has ended with it
 
     def _emit(self, sample: Sample) -> None:
         if isinstance(sample, Notice):
@@ -114,15 +119,12 @@ class Sampler:
         self._report_recording()
         self._publish()
         for worker in self._workers.values():
-            worker.source.observe(state)
-        if self._ring:
-            self._ring.take_summaries()
+            worker.observe(state)
 
     def _publish(self) -> None:
         samples = [self._pending.popleft() for _ in range(len(self._pending))]
-        samples.sort(
-            key=lambda sample: (not isinstance(sample, Table), isinstance(sample, Table) and sample.kind)
-        )
+        # Threads finish in any order, and a steady one compresses better.
+        samples.sort(key=lambda sample: (0, sample.kind) if isinstance(sample, Table) else (1, ""))
         self._send(self.encoder.encode(Frame(self.machine.clock.now(), round(time.time(), 3), samples)))
 
     def _send(self, chunks: list[Chunk]) -> None:
@@ -133,17 +135,17 @@ class Sampler:
     def _report_recording(self) -> None:
         status = self.desk.status
         self._emit(status)
-        if bool(status.problem) != bool(self._recording_problem):
-            message = status.problem or "the recording is being written again"
-            self._emit(
-                Event(self.machine.clock.now(), "baytop", message, "warning" if status.problem else "info")
-            )
-            self._on_notice(Notice(message, ok=not status.problem))
+        if status.path and bool(status.problem) != bool(self._recording_problem):
+            self._announce(status.problem or "the recording is being written again", not status.problem)
         self._recording_problem = status.problem
         warning = status.path and recording_warning(self.encoder.state, status.path)
         if warning and warning != self._recording_warning:
-            self._on_notice(Notice(warning, ok=False))
+            self._announce(warning, ok=False)
         self._recording_warning = warning
+
+    def _announce(self, message: str, ok: bool) -> None:
+        self._emit(Event(self.machine.clock.now(), "baytop", message, "info" if ok else "warning"))
+        self._on_notice(Notice(message, ok))
 
     def _obey_until(self, deadline: float) -> bool:
         while (left := deadline - time.monotonic()) > 0:
@@ -171,21 +173,23 @@ class Sampler:
         else:
             for worker in self._workers.values():
                 if isinstance(command, worker.source.commands):
-                    worker.source.handle(command)
+                    worker.handle(command)
 
     def _leave(self) -> list[str]:
-        lines = [line for worker in self._workers.values() for line in worker.source.close()]
+        lines = [line for worker in self._workers.values() for line in worker.close()]
         self.machine.programs.stop_all()
         self._pending = deque(sample for sample in self._pending if not isinstance(sample, Table))
         if self._pending:
             self._publish()
         self._send(self.encoder.finish())
-        lines.append(self.desk.close(wait=2 * _EXIT_WAIT))
+        if ending := self.desk.close(wait=2 * _EXIT_WAIT):
+            lines.append(ending.message)
+            self.recording_cut_short = not ending.ok
         lines += [
             f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"
             for name, pid in self.machine.programs.survivors(_EXIT_WAIT)
         ]
-        return [line for line in lines if line]
+        return lines
 
 
 def _raise_descriptor_limit() -> None:

@@ -11,7 +11,7 @@ from baytop.collectors.machine import Clock, Machine
 from baytop.engine.commands import Quit
 from baytop.engine.plain import from_plain
 from baytop.engine.samples.session import Notice
-from baytop.stream.chunks import KEYFRAME, Chunk, pack_header
+from baytop.stream.chunks import BAD_DATA, KEYFRAME, Chunk, new_identity, pack_header
 from baytop.stream.messages import PROTOCOL, Hello, goodbye_chunk, notice_chunk, read_command
 from baytop.stream.outlet import Outlet
 from baytop.stream.sampler import Sampler
@@ -34,7 +34,7 @@ class _Viewer:
         for line in sys.stdin.buffer:
             try:
                 self.sampler.commands.put(read_command(line))
-            except ValueError as error:
+            except BAD_DATA as error:
                 self._notify(Notice(str(error), ok=False))
         self.sampler.commands.put(Quit())
 
@@ -55,7 +55,7 @@ class _Viewer:
 def main() -> None:
     outlet = Outlet(os.dup(1))
     os.dup2(2, 1)  # a stray print must not reach the stream
-    outlet.put(pack_header())
+    outlet.put(pack_header(new_identity()))
     hello = from_plain(Hello, json.loads(sys.stdin.buffer.readline()))
     if hello.protocol != PROTOCOL:
         lines = [f"the sampler speaks protocol {PROTOCOL} and the viewer {hello.protocol}: update the older"]

@@ -9,7 +9,8 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.history import Peaks
 from baytop.engine.log import LogEntry
 from baytop.engine.plain import from_plain, to_plain
-from baytop.stream.chunks import SUMMARY, Chunk, Damage, unpack
+from baytop.engine.state import State
+from baytop.stream.chunks import BAD_DATA, LATEST_TIME, SUMMARY, Chunk, Damage, unpack
 from baytop.stream.codec import to_json
 
 
@@ -24,6 +25,12 @@ class Summary:
     """The entries that began or grew."""
     findings: tuple[Finding, ...] = ()
     """Those that held at some time in this minute."""
+
+    @classmethod
+    def take(cls, state: State, start: float) -> "Summary":
+        """Of all that has changed in a state since the last summary was taken from it."""
+        peaks, findings = state.history.peaks_since(start), state.findings.take_changed()
+        return cls(start, state.time, state.wall, peaks, state.log.take_changed(), findings)
 
     def to_chunk(self) -> Chunk:
         peaks = {
@@ -40,17 +47,20 @@ class Summary:
         try:
             plain = json.loads(text)
             for values in plain["peaks"].values():
-                if not sum(array("f", values.values())) < 1e30:
+                if not abs(sum(array("f", values.values()))) < 1e30:
                     raise ValueError("a peak is out of range")
+            start = from_plain(float, plain["start"])
+            if not -LATEST_TIME < start <= chunk.time:
+                raise ValueError("the start is out of range")
             return cls(
-                from_plain(float, plain["start"]),
+                start,
                 chunk.time,
                 from_plain(float, plain["wall"]),
                 plain["peaks"],
                 from_plain(tuple[LogEntry, ...], plain["log"]),
                 from_plain(tuple[Finding, ...], plain["findings"]),
             )
-        except (ValueError, TypeError, LookupError, OverflowError, AttributeError, RecursionError) as error:
+        except BAD_DATA as error:
             raise Damage(str(error)) from error
 
 

@@ -6,20 +6,29 @@ import time
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.source import Source
-from baytop.engine.samples.session import SourceStatus
+from baytop.engine.commands import Command
+from baytop.engine.samples.session import Notice, SourceStatus
+from baytop.engine.state import State
 from baytop.engine.units import format_duration
 
 _RETRY_FAILED = 3.0
 _ASK_WHY_EVERY = 5.0
 
 
+def _failure(error: Exception) -> str:
+    return f"failed: {type(error).__name__}: {error}"[:200]
+
+
 class Worker:
+    """Whatever one source raises, the others go on."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self.idle = threading.Event()
         self.idle.set()
         self._wanted = threading.Event()
         self._outcome: SourceStatus | None = None
+        self._observing_failed: SourceStatus | None = None
         self._began = self._retry_at = float("-inf")
         self._last_answer: float | None = None
         self._reason = ""
@@ -41,15 +50,34 @@ class Worker:
     def status(self, now: float) -> SourceStatus | None:
         """None until the first read ends or is overdue."""
         if self.idle.is_set() or now - self._began < self.source.patience:
-            return self._outcome
+            return self._observing_failed or self._outcome
         if now - self._asked > _ASK_WHY_EVERY and not (self._asker and self._asker.is_alive()):
             self._asked = now
             self._asker = threading.Thread(target=self._ask_why, daemon=True)
             self._asker.start()
-        detail = f"no answer for {format_duration(now - self._began)}" + (
-            self._reason and f": {self._reason}"
+        detail = ": ".join(
+            filter(None, [f"no answer for {format_duration(now - self._began)}", self._reason])
         )
         return SourceStatus(self.source.name, "stale", detail, self._last_answer)
+
+    def observe(self, state: State) -> None:
+        try:
+            self.source.observe(state)
+            self._observing_failed = None
+        except Exception as error:
+            self._observing_failed = SourceStatus(self.source.name, "unavailable", _failure(error))
+
+    def handle(self, command: Command) -> None:
+        try:
+            self.source.handle(command)
+        except Exception as error:
+            self.source.machine.emit(Notice(f"{self.source.name} {_failure(error)}", False, command.request))
+
+    def close(self) -> list[str]:
+        try:
+            return list(self.source.close())
+        except Exception as error:
+            return [f"{self.source.name} {_failure(error)}"]
 
     def _ask_why(self) -> None:
         with contextlib.suppress(Exception):
@@ -67,8 +95,8 @@ class Worker:
                     source.machine.emit(sample)
             except Unavailable as lack:
                 self._fail(str(lack), lack.retry_after)
-            except Exception as error:  # whatever one source does, the others go on
-                self._fail(f"failed: {type(error).__name__}: {error}"[:200], _RETRY_FAILED)
+            except Exception as error:
+                self._fail(_failure(error), _RETRY_FAILED)
             else:
                 self._outcome = SourceStatus(source.name, "ok", source.detail)
                 self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")

@@ -38,21 +38,23 @@ ROLES = tuple(field.name for field in fields(Palette) if field.name not in ("nam
 
 @cache
 def built_in(name: str) -> Palette:
-    return palette_from(
-        name, tomllib.loads(files("baytop.themes").joinpath(f"{name}.toml").read_text()), Palette()
-    )
+    text = files("baytop.themes").joinpath(f"{name}.toml").read_text(encoding="utf-8")
+    return palette_from(name, tomllib.loads(text), Palette())
 
 
 def _colour(role: str, value: Any) -> str:
-    if not isinstance(value, str) or not _COLOUR.fullmatch(value.strip().lower()):
+    colour = re.sub("[ -]", "_", value.strip().lower()) if isinstance(value, str) else ""
+    if re.fullmatch("#[0-9a-f]{3}", colour):
+        colour = "#" + "".join(2 * digit for digit in colour[1:])
+    if not _COLOUR.fullmatch(colour):
         raise ValueError(f'`{role}` must be a colour such as "#ff8800" or "bright_red", not {value!r:.40}')
-    return value.strip().lower()
+    return colour
 
 
 def palette_from(name: str, table: dict[str, Any], base: Palette | None = None) -> Palette:
     """Raises ValueError."""
     table = {key.lower(): value for key, value in table.items()}
-    base_name = str(table.pop("base", "dark")).lower()
+    base_name = str(table.pop("base", "dark")).strip().lower()
     if base_name not in BUILT_IN:
         raise ValueError(f"`base` must be one of {', '.join(BUILT_IN)}, not {base_name!r:.40}")
     colours: dict[str, Any] = {}

@@ -1,39 +1,37 @@
 """`baytop compare`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from baytop.cli.arguments import Options
 from baytop.cli.reports.digest import Digest, digest_recording
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
 from baytop.cli.reports.sections import period_words
+from baytop.engine.disk import DiskState, Io
 from baytop.engine.findings.host import socket_words
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
 
 Figure = tuple[str, float | None, Callable[[float | None], str]]
 
 
+def _averages(disks: Iterable[DiskState]) -> list[Io]:
+    return [io for disk in disks if (io := disk.io_totals.average())]
+
+
+def _total(values: Iterable[float]) -> float | None:
+    known = list(values)
+    return sum(known) if known else None
+
+
 def _figures(digest: Digest) -> Iterator[Figure]:
     state = digest.state
-    averages = {disk.id: io for disk in state.disks if (io := disk.io_totals.average())}
     for name, rate in digest.scan_rates.items():
         yield f"{name} rate", rate, format_rate
-    yield (
-        "read, all disks",
-        sum(io.read_bytes_per_s for io in averages.values()) if averages else None,
-        format_rate,
-    )
-    yield (
-        "written, all disks",
-        sum(io.write_bytes_per_s for io in averages.values()) if averages else None,
-        format_rate,
-    )
+    averages = _averages(state.disks)
+    yield "read, all disks", _total(io.read_bytes_per_s for io in averages), format_rate
+    yield "written, all disks", _total(io.write_bytes_per_s for io in averages), format_rate
     for name, disks in state.disks.by_controller.items():
         if name:
-            yield (
-                f"controller {name}",
-                sum(averages[it.id].bytes_per_s for it in disks if it.id in averages),
-                format_rate,
-            )
+            yield f"controller {name}", _total(io.bytes_per_s for io in _averages(disks)), format_rate
     worst = (disk.period_figures().p99_ms for disk in state.disks)
     yield "worst disk's probe p99", max(filter(None, worst), default=None), format_ms
     for number, node in state.system.nodes.items():
@@ -49,7 +47,7 @@ def _figures(digest: Digest) -> Iterator[Figure]:
 
 
 def _change(before: float | None, after: float | None) -> str:
-    if before is None or after is None or not before:
+    if not before or after is None:
         return ""
     return f"{after / before:.1f}x" if after >= 2 * before else f"{100 * (after / before - 1):+.0f}%"
 

@@ -11,25 +11,18 @@ _WORDS = {"ok": "works", "stale": "STALE", "unavailable": "lacking"}
 
 def run(options: Options) -> int:
     config = load_config(options)
-    with live_feed(options, config, quiet_about="LED left on") as feed:
+    config = config.with_settings(interval=min(config.settings.interval, 1.0))
+    with live_feed(options, config, mention_leds=False) as feed:
         settle(feed, config.settings)
     state, path = feed.newest, config_folder() / "config.toml"
     host = state.host
+    config_file = options.config or (path if path.exists() else f"none (it would be {path})")
+    user = "as root" if host.privileged else "not as root"
     lines = [
-        f"{host.system} {host.release}, {'as root' if host.privileged else 'not as root'}, {counted(len(state.disks), 'disk')}",
-        f"config: {options.config or (path if path.exists() else f'none (it would be {path})')}",
+        f"{host.system} {host.release}, {user}, {counted(len(state.disks), 'disk')}",
+        f"config: {config_file}",
     ]
     sources = sorted(state.sources, key=lambda source: (source.state != "ok", source.name))
-    rows = [[source.name, _WORDS[source.state], source.detail] for source in sources]
-    print(
-        as_text(
-            [
-                Section(
-                    f"baytop {host.baytop_version} on {host.name}",
-                    lines,
-                    Table(["source", "state", "detail"], rows),
-                )
-            ]
-        )
-    )
+    table = Table(["source", "state", "detail"], [[it.name, _WORDS[it.state], it.detail] for it in sources])
+    print(as_text([Section(f"baytop {host.baytop_version} on {host.name}", lines, table)]))
     return 0

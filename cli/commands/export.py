@@ -5,99 +5,97 @@ import io
 import json
 import sys
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.recorded import frames_of, output_to
-from baytop.cli.reports.rows import COLUMNS, FrameRows
+from baytop.cli.recorded import frames_of, output_to, reading, redactor_for
+from baytop.cli.reports.rows import COLUMNS, Tables, spreadsheet_safe, tables_of
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
-from baytop.engine.units import printable
-from baytop.stream.chunks import pack_header
+from baytop.engine.times import format_moment, iso_time
+from baytop.stream.chunks import new_identity, pack_header
 from baytop.stream.encoder import StreamEncoder
+from baytop.stream.excerpt import Stretch, starting_at, with_log_of
 from baytop.stream.player import Player
 from baytop.stream.recording import Recording
 
-Stretch = tuple[float, float]
+_WARM_UP = 600.0
+"""Seconds before the stretch that the engine sees, so that it knows which disks are slow."""
 
 
 def run(options: Options) -> int:
-    if options.format == "recording" and not options.output and sys.stdout.isatty():
+    if options.format == "recording" and options.output in (None, "-") and sys.stdout.isatty():
         raise UsageError("a recording is not text: give --output FILE, or redirect it")
-    with Recording(options.file) as recording, output_to(options.output) as output:
-        stretch = _stretch(options, recording)
-        frames = frames_of(recording, bool(options.redact))
+    if options.table and options.format != "csv":
+        raise UsageError("--table goes with --format csv")
+    with reading(options.file) as recording, output_to(options.output) as output:
+        start, frames = _chosen_frames(options, recording)
+        if options.redact:
+            frames = redactor_for(recording).redact(frames)
         if options.format == "recording":
-            _write_recording(frames, stretch, output)
+            written = _write_recording(starting_at(start, frames), output)
         elif options.format == "jsonl":
-            for time, tables in _rows(frames, stretch):
-                output.write(json.dumps({"time": time, **tables, "host": tables["host"][0]}).encode() + b"\n")
+            written = _write_json_lines(_rows(frames, start), output)
         else:
-            _write_csv(_rows(frames, stretch), options.table or "disks", output)
+            written = _write_csv(_rows(frames, start), options.table or "disks", output)
+        if not written:
+            raise Failure(f"{options.file} holds no samples that can be read in that time")
     return 0
 
 
-def _stretch(options: Options, recording: Recording) -> Stretch:
+def _chosen_frames(options: Options, recording: Recording) -> tuple[float, Iterator[Frame]]:
+    """The start of the stretch, and its frames after a warm-up."""
     if options.start is None and options.end is None:
-        return float("-inf"), float("inf")
+        return Stretch().start, frames_of(recording)
     player, first, last = Player(recording), recording.segments[0].start, recording.segments[-1].end
+    given = {"start": options.start, "end": options.end}
     try:
-        start = first if options.start is None else player.time_of(options.start)
-        end = last if options.end is None else player.time_of(options.end)
+        stretch = Stretch(**{name: player.time_of(text) for name, text in given.items() if text is not None})
     except ValueError as error:
         raise UsageError(str(error)) from None
-    if start > end or start > last or end < first:
-        raise Failure("the recording holds nothing between --from and --to")
-    return start, end
+    if max(first, stretch.start) > min(last, stretch.end):
+        period = " to ".join(format_moment(player.wall(time)) for time in (first, last))
+        raise Failure(f"the recording holds nothing between --from and --to; it runs from {period}")
+    frames = frames_of(recording, since=stretch.start - _WARM_UP)
+    return stretch.start, with_log_of(stretch, frames, player.events())
 
 
-def _write_recording(frames: Iterator[Frame], stretch: Stretch, output: BinaryIO) -> None:
-    encoder, begun = StreamEncoder(), False
-    output.write(pack_header())
+def _rows(frames: Iterator[Frame], start: float) -> Iterator[tuple[str, Tables]]:
+    state = State(history_seconds=120)
     for frame in frames:
-        if frame.time < stretch[0]:
-            encoder.skip(frame)
-        elif frame.time <= stretch[1]:
-            if not begun:
-                encoder.forget_past()
-            begun = True
-            output.writelines(chunk.pack() for chunk in encoder.encode(frame))
-        else:
-            break
-    output.writelines(chunk.pack() for chunk in encoder.finish())
-
-
-def _rows(frames: Iterator[Frame], stretch: Stretch) -> Iterator[tuple[str, dict[str, list[dict[str, Any]]]]]:
-    state = State(history_seconds=60)
-    rows = FrameRows(state)
-    for frame in frames:
-        if frame.time > stretch[1]:
-            break
         state.apply(frame)
-        if frame.time >= stretch[0]:
-            yield rows.time(), rows.tables()
+        if frame.time >= start:
+            yield iso_time(state.wall), tables_of(state)
         else:
             state.log.take_changed()
 
 
-def spreadsheet_safe(value: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
-    if not isinstance(value, str):
-        return value
-    text = printable(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+def _write_recording(frames: Iterator[Frame], output: BinaryIO) -> bool:
+    encoder = StreamEncoder()
+    output.write(pack_header(new_identity()))
+    for frame in frames:
+        output.writelines(chunk.pack() for chunk in encoder.encode(frame))
+    output.writelines(chunk.pack() for chunk in encoder.finish())
+    return encoder.state.frames > 0
 
 
-def _write_csv(
-    rows: Iterator[tuple[str, dict[str, list[dict[str, Any]]]]], table: str, output: BinaryIO
-) -> None:
-    text = io.TextIOWrapper(output, encoding="utf-8", errors="replace", newline="")
-    writer = csv.DictWriter(text, ["time", *COLUMNS[table]])
-    writer.writeheader()
+def _write_json_lines(rows: Iterator[tuple[str, Tables]], output: BinaryIO) -> bool:
+    written = False
     for time, tables in rows:
-        writer.writerows(
-            {"time": time} | {name: spreadsheet_safe(cell) for name, cell in row.items()}
-            for row in tables[table]
-        )
-    text.detach()
+        output.write(json.dumps({"time": time, **tables, "host": tables["host"][0]}).encode() + b"\n")
+        written = True
+    return written
+
+
+def _write_csv(rows: Iterator[tuple[str, Tables]], table: str, output: BinaryIO) -> bool:
+    text = io.TextIOWrapper(output, encoding="utf-8", errors="replace", newline="")
+    writer, written = csv.writer(text), False
+    try:
+        writer.writerow(["time", *COLUMNS[table]])
+        for time, tables in rows:
+            writer.writerows([time, *map(spreadsheet_safe, row.values())] for row in tables[table])
+            written = True
+    finally:
+        text.detach()
+    return written

@@ -5,7 +5,7 @@ import shlex
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.session import ask, live_feed, wait_until, with_settings
+from baytop.cli.session import ask, live_feed, wait_until
 from baytop.cli.targets import find_place
 from baytop.engine.commands import ClearLeds, Command, SetLed
 from baytop.engine.state import State
@@ -16,12 +16,12 @@ def run(options: Options) -> int:
     everything = options.target.lower() == "all"
     if everything and (options.switch == "on" or options.fault):
         raise UsageError("`all` goes only with `off`, and only for locate LEDs")
-    config = with_settings(
-        load_config(options), probe=False, interval=0.5, alert_command=(), extra_disks=(options.target,)
+    config = load_config(options).with_settings(
+        probe=False, interval=0.5, alert_command=(), extra_disks=(options.target,)
     )
     if config.settings.read_only:
         raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
-    with live_feed(options, config, quiet_about="LED left on") as feed:
+    with live_feed(options, config, mention_leds=False) as feed:
         wait_until(feed, lambda state: state.source("bays"))
         if everything:
             command: Command = ClearLeds()

@@ -11,16 +11,22 @@ from collections.abc import Callable
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure, UsageError
+from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
 from baytop.engine.commands import Quit, StartRecording
+from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
+from baytop.engine.stress_plan import recording_warning
 from baytop.engine.times import format_clock
 from baytop.engine.units import printable
 from baytop.stream.chunks import StreamError
+from baytop.stream.metrics_file import may_replace
 from baytop.stream.outlet import Outlet
 from baytop.stream.recording_file import SMALLEST_CAP
 
 _READY = "ready"
+_LONGEST_START = 5.0
+"""Seconds that the start waits for sources, so that a wrong --disk or a warning can still be told."""
 
 
 class _Console:
@@ -28,7 +34,7 @@ class _Console:
 
     def __init__(self, bell: bool) -> None:
         self.outlet = Outlet(os.dup(2))
-        self._bell = "\a" * (bell and sys.stderr.isatty())
+        self._bell = "\a" if bell and sys.stderr.isatty() else ""
         self._announced: set[tuple[str, str, float | None]] = set()
 
     def say(self, line: str, prefix: str = "") -> None:
@@ -41,107 +47,138 @@ class _Console:
 
     def announce(self, state: State) -> None:
         active = {(found.kind, found.subject, found.start): found for found in state.findings.active}
-        for key in active.keys() - self._announced:
-            self.say(f"{format_clock(state.wall)} {active[key].kind}: {active[key].summary}", self._bell)
+        for key, found in active.items():
+            if key not in self._announced:
+                self.say(f"{format_clock(state.wall)} {found.kind}: {found.summary}", self._bell)
         self._announced = set(active)
+
+
+class _Job:
+    """`started` is called once the file is open and the sources have answered."""
+
+    def __init__(
+        self, options: Options, config: Config, order: StartRecording, started: Callable[[str], object]
+    ) -> None:
+        self._options, self._config, self._order, self._started = options, config, order, started
+        self._seconds: float = float("inf") if options.seconds is None else options.seconds
+        self._console = _Console(config.bell)
+
+    def run(self) -> int:
+        try:
+            return self._remotely() if self._options.host else self._here()
+        finally:
+            self._console.outlet.drain(1.0)
+
+    def _here(self) -> int:
+        from baytop.collectors.machine import Machine
+        from baytop.stream.sampler import Sampler
+        from baytop.stream.sources import create_sources
+
+        settings, console = self._config.settings, self._console
+        machine = Machine(settings)
+        sampler = Sampler(machine, create_sources(machine), on_notice=console.notice)
+        under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+        for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
+            signal.signal(number, lambda *_: sampler.commands.put(Quit()))
+        state, told = sampler.encoder.state, False
+
+        def after_frame() -> None:
+            nonlocal told
+            overdue = state.time - state.started + settings.interval >= min(self._seconds, _LONGEST_START)
+            if not sampler.desk.recorder and (overdue or not settings.disks or state.facts.get(Inventory)):
+                check_patterns(state, settings)
+                sampler.start_recording(self._order)
+            if (
+                sampler.desk.recorder
+                and not told
+                and (overdue or len(state.sources) >= state.host.source_count)
+            ):
+                told = True
+                self._started(recording_warning(state, self._order.path))
+            console.announce(state)
+
+        for line in sampler.run(self._seconds, after_frame):
+            console.say(line)
+        return int(sampler.recording_cut_short)
+
+    def _remotely(self) -> int:
+        console = self._console
+        with live_feed(self._options, self._config) as feed, contextlib.suppress(KeyboardInterrupt):
+            wait_until(feed, lambda state: state.frames)
+            wait_until(feed, lambda state: state.facts.get(Inventory), _LONGEST_START)
+            check_patterns(feed.newest, self._config.settings)
+            ask(feed, self._order)
+            self._started("")
+            end, problem = time.monotonic() + self._seconds, ""
+            while time.monotonic() < end:
+                feed.wait()
+                console.announce(feed.newest)
+                for notice in feed.take_notices():
+                    console.notice(notice)
+                was, problem = problem, feed.playback.problem or feed.recording.problem
+                if problem and not was:
+                    console.say(f"warning: {problem}")
+        return int(feed.recording_cut_short)
 
 
 def run(options: Options) -> int:
     config = load_config(options)
     if options.max_size is not None and options.max_size < SMALLEST_CAP:
         raise UsageError("--max-size must be at least 1M")
-    if options.metrics_file and not options.host:
-        options.metrics_file = os.path.abspath(options.metrics_file)
-        if not os.access(folder := os.path.dirname(options.metrics_file), os.W_OK) or os.path.isdir(
-            options.metrics_file
-        ):
-            raise Failure(f"--metrics-file: cannot write a file of that name in {folder}")
-    order = StartRecording(os.path.abspath(options.file), options.max_size or 0, request=1)
-    if not options.detach:
-        return _record(
-            options, config, order, lambda console: console.say(f"recording to {order.path}; Ctrl-C stops it")
+    order = StartRecording(real_location(options.file), options.max_size or 0, request=1)
+    if options.host:
+        config = config.with_settings(metrics_file=options.metrics_file or "")
+    else:
+        config = config.with_settings(
+            metrics_file=_metrics_path(options.metrics_file, order.path) if options.metrics_file else "",
+            ssh_client=os.environ.get("SSH_CONNECTION", "").partition(" ")[0],
         )
+    if options.detach:
+        return _detach(options, config, order)
+    return _Job(options, config, order, lambda _: tell(f"recording to {order.path}; Ctrl-C stops it")).run()
+
+
+def _metrics_path(given: str, recording: str) -> str:
+    path = real_location(given)
+    folder = os.path.dirname(path)
+    if path == recording:
+        raise UsageError("--metrics-file must not be the recording itself")
+    if not os.access(folder, os.W_OK):
+        raise Failure(f"--metrics-file: cannot write in {folder}")
+    if not may_replace(path):
+        raise Failure(f"--metrics-file: {path} exists, and does not hold baytop's metrics")
+    return path
+
+
+def _detach(options: Options, config: Config, order: StartRecording) -> int:
+    """The child's one line to its parent is `ready` and any warning, or an exit status and the reason."""
     reading, writing = os.pipe()
     if child := os.fork():
         os.close(writing)
-        with open(reading) as pipe:
-            if (answer := pipe.readline().strip()) != _READY:
-                raise Failure(answer or "the recorder ended at once")
+        with open(reading, errors="replace") as pipe:
+            word, _, message = pipe.readline().strip().partition(" ")
+        if word != _READY:
+            raise (UsageError if word == str(UsageError.status) else Failure)(
+                message or "the recorder ended at once"
+            )
+        if message:
+            tell(f"warning: {message}")
         print(printable(f"recording to {order.path} in the background, as process {child}"))
         print(printable(f"watch it: baytop replay {shlex.quote(order.path)}"))
         print(f"stop it:  kill {child}")
         return 0
-    os.setsid()
-    for descriptor in (0, 1, 2):
-        os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
-    try:
-        return _record(options, config, order, lambda _: os.write(writing, f"{_READY}\n".encode()))
-    except (Failure, StreamError) as failure:
+
+    def answer(word: object, message: str) -> None:
         with contextlib.suppress(OSError):
-            os.write(writing, f"{failure}\n".encode(errors="replace"))
-        raise
+            os.write(writing, f"{word} {printable(message)}\n".encode())
 
-
-def _record(
-    options: Options, config: Config, order: StartRecording, started: Callable[[_Console], object]
-) -> int:
-    from baytop.cli.session import with_settings
-
-    client = "" if options.host else os.environ.get("SSH_CONNECTION", "").partition(" ")[0]
-    config = with_settings(config, metrics_file=options.metrics_file or "", ssh_client=client)
-    console = _Console(config.bell)
+    os.close(reading)
+    os.setsid()
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nowhere, descriptor)
     try:
-        record = _record_remotely if options.host else _record_here
-        return record(options, config, order, console, lambda: started(console))
-    finally:
-        console.outlet.drain(1.0)
-
-
-def _record_here(
-    options: Options, config: Config, order: StartRecording, console: _Console, started: Callable[[], object]
-) -> int:
-    from baytop.cli.session import check_patterns
-    from baytop.collectors.machine import Machine
-    from baytop.stream.sampler import Sampler
-    from baytop.stream.sources import create_sources
-
-    machine = Machine(config.settings)
-    sampler = Sampler(machine, create_sources(machine), on_notice=console.notice)
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN or number != signal.SIGHUP:  # as under nohup
-            signal.signal(number, lambda *_: sampler.commands.put(Quit()))
-    state = sampler.encoder.state
-
-    def after_frame() -> None:
-        if state.frames == 1:
-            check_patterns(state, config.settings)
-            sampler.start_recording(order)
-            started()
-        console.announce(state)
-
-    lines = sampler.run(float("inf") if options.seconds is None else options.seconds, after_frame)
-    for line in lines:
-        console.say(line)
-    return int(any("is missing" in line for line in lines))
-
-
-def _record_remotely(
-    options: Options, config: Config, order: StartRecording, console: _Console, started: Callable[[], object]
-) -> int:
-    from baytop.cli.session import ask, check_patterns, live_feed, wait_until
-
-    with live_feed(options, config) as feed, contextlib.suppress(KeyboardInterrupt):
-        wait_until(feed, lambda state: state.frames)
-        check_patterns(feed.newest, config.settings)
-        ask(feed, order)
-        started()
-        end, problem = time.monotonic() + (float("inf") if options.seconds is None else options.seconds), ""
-        while time.monotonic() < end:
-            feed.wait()
-            console.announce(feed.newest)
-            for notice in feed.take_notices():
-                console.notice(notice)
-            was, problem = problem, feed.playback.problem or feed.recording.problem
-            if problem and not was:
-                console.say(f"warning: {problem}")
-    return 0
+        return _Job(options, config, order, lambda warning: answer(_READY, warning)).run()
+    except (Failure, StreamError) as failure:
+        answer(failure.status if isinstance(failure, Failure) else 1, str(failure))
+        raise

@@ -2,12 +2,15 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
+from baytop.cli.errors import Failure
 from baytop.cli.reports.document import build_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import snapshot_sections
-from baytop.cli.session import is_settled, live_feed, settle, start_recording, wait_until
+from baytop.cli.session import is_settled, live_feed, settle, start_recording, tell, wait_until
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.state import State
+
+_LONGEST_OUTAGE = 30.0
 
 
 def _has_probed(state: State) -> bool:
@@ -19,14 +22,23 @@ def _has_probed(state: State) -> bool:
 
 def run(options: Options) -> int:
     config = load_config(options)
-    interval = config.settings.interval
     seconds = 3.0 if options.seconds is None else options.seconds
-    with live_feed(options, config, quiet_about="LED left on") as feed:
+    interval = min(config.settings.interval, max(1.0, seconds / 3))
+    config = config.with_settings(interval=interval)
+
+    def has_watched(state: State) -> bool:
+        return state.time - state.started >= seconds - min(interval, 1.0) / 2
+
+    with live_feed(options, config, mention_leds=False) as feed:
+        settle(feed, config.settings)
         if options.record:
             start_recording(feed, options.record)
-        settle(feed, config.settings)
-        wait_until(feed, lambda state: state.time - state.started >= seconds - min(interval, 1.0) / 2)
+        if not wait_until(feed, has_watched, seconds + interval + _LONGEST_OUTAGE):
+            raise Failure(feed.playback.problem or "the sampler has stopped answering")
         wait_until(feed, lambda state: _has_probed(state) or not is_settled(state), 3 * interval)
+        for notice in feed.take_notices():
+            if not notice.ok:
+                tell(f"warning: {notice.message}")
     feed.poll()
     state = feed.newest
     print(to_json(build_document(state)) if options.json else as_text(snapshot_sections(state)))

@@ -10,7 +10,7 @@ from baytop.cli.errors import Failure, UsageError
 from baytop.cli.reports.document import stress_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import stress_section
-from baytop.cli.session import ask, live_feed, settle, tell, wait_until, with_settings
+from baytop.cli.session import ask, live_feed, settle, tell, wait_until
 from baytop.cli.status_line import StatusLine
 from baytop.cli.targets import find_disks
 from baytop.engine.commands import StartStress, StopStress
@@ -29,8 +29,8 @@ def run(options: Options) -> int:
         raise UsageError("refused: there is no terminal to ask for a confirmation; pass --yes")
     targets = tuple(options.targets or ())
     interval = min(config.settings.interval, 1.0)
-    config = with_settings(config, extra_disks=tuple(it for it in targets if it != "*"), interval=interval)
-    with live_feed(options, config, quiet_about="LED left on") as feed:
+    config = config.with_settings(extra_disks=tuple(it for it in targets if it != "*"), interval=interval)
+    with live_feed(options, config, mention_leds=False) as feed:
         settle(feed, config.settings)
         plan = _plan(options, feed.newest)
         _confirm(options, feed.newest, plan)

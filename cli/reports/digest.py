@@ -1,14 +1,20 @@
 """Runs a whole recording through the engine, and keeps what the final state would not show."""
 
+import contextlib
 from dataclasses import dataclass, field
 
 from baytop.cli.errors import Failure
-from baytop.cli.recorded import frames_of
+from baytop.cli.recorded import frames_of, reading, redactor_for
 from baytop.engine.history import History
+from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import PhyErrors
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
+from baytop.stream.chunks import Damage
+from baytop.stream.overview import Overview
 from baytop.stream.recording import Recording
+from baytop.stream.redact import Redactor
+from baytop.stream.summary import Summary
 
 CHART_STEPS = 300
 _MOST_RUNS = 20
@@ -33,12 +39,17 @@ class Digest:
         """The mean rate of each scan while it ran, by `pool kind`."""
         return {name: total / count for name, (total, count) in self._rate_sums.items()}
 
-    def note_frame(self) -> None:
+    def take(self, frame: Frame) -> None:
         state = self.state
+        state.apply(frame)
+        for errors in frame.of(PhyErrors):
+            growth = state.hardware.phy_growth.values()
+            self.new_phy_errors += sum(count for it in growth for at, count in it if at == errors.at)
         for pool in state.pools.all:
             for progress in pool.scans:
                 if progress.bytes_per_s is not None:
-                    total, count = self._rate_sums.get(name := f"{pool.name} {progress.title}", (0.0, 0))
+                    name = f"{pool.name} {progress.title}"
+                    total, count = self._rate_sums.get(name, (0.0, 0))
                     self._rate_sums[name] = (total + progress.bytes_per_s, count + 1)
         run = state.stress
         if run.ended is not None and run not in self.runs:
@@ -51,21 +62,21 @@ class Digest:
 
 
 def digest_recording(path: str, redact: bool = False) -> Digest:
-    with Recording(path) as recording:
-        step = max(0.0, recording.segments[-1].end - recording.segments[0].start) / CHART_STEPS
-        digest = Digest(state := State(history_seconds=2 * step + 60))
+    with reading(path) as recording:
+        redactor = redactor_for(recording) if redact else None
+        earlier = _before_the_frames(recording, redactor)
         since = recording.segments[0].start
-        for frame in frames_of(recording, redact):
-            if state.frames and frame.time - state.time > 2 * max(
-                step, state.host.interval + 1
-            ):  # a gap stays one
-                digest.note_peaks(since)
+        step = (recording.segments[-1].end - since) / CHART_STEPS
+        digest = Digest(state := State(history_seconds=2 * step + 120))
+        frames = frames_of(recording)
+        for frame in redactor.redact(frames) if redactor else frames:
+            if state.frames and frame.time - state.time > 2 * max(step, state.host.interval + 1):
+                digest.note_peaks(since)  # so that a gap stays one
                 since = frame.time - state.host.interval
-            state.apply(frame)
-            digest.note_frame()
-            for errors in frame.of(PhyErrors):
-                growth = state.hardware.phy_growth.values()
-                digest.new_phy_errors += sum(count for it in growth for at, count in it if at == errors.at)
+            digest.take(frame)
+            if state.frames == 1:
+                earlier.restore(state)
+                state.started = frame.time  # the figures cover only the frames
             if state.time - since >= step:
                 digest.note_peaks(since)
                 since = state.time
@@ -74,3 +85,15 @@ def digest_recording(path: str, redact: bool = False) -> Digest:
         digest.note_peaks(since)
         digest.warning = recording.warning
     return digest
+
+
+def _before_the_frames(recording: Recording, redactor: Redactor | None) -> Overview:
+    """A recording that was begun late has only summaries of all but the last hour before it."""
+    overview = Overview()
+    for chunk in recording.take_summaries():
+        if chunk.time > recording.segments[0].start:
+            break
+        with contextlib.suppress(Damage):
+            summary = Summary.from_chunk(chunk)
+            overview.add(redactor.redact_summary(summary) if redactor else summary)
+    return overview

@@ -3,8 +3,13 @@
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from unicodedata import combining, east_asian_width
 
 from baytop.engine.units import printable
+
+# Emphasis, links, tables, mentions and formulas; what forums turn into links; what begins a list or a rule.
+_MARKUP = re.compile(r"[\\`*_\[\]|~#@$]|:(?=//)|(?<=www)\.|^[+-](?= |-.)")
+_NUMBERED = re.compile(r"^([0-9]+)([.)] )")
 
 
 @dataclass(frozen=True)
@@ -27,16 +32,22 @@ class Section:
         return not self.lines and not (self.table and self.table.rows)
 
 
+def _width(text: str) -> int:
+    """In a terminal's cells."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (east_asian_width(letter) in "WF") for letter in text if not combining(letter))
+
+
 def _aligned(table: Table) -> list[str]:
     rows = [[printable(cell) for cell in row] for row in (table.heads, *table.rows)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell.rjust(widths[at]) if at in table.right else cell.ljust(widths[at])
-            for at, cell in enumerate(row)
-        ).rstrip()
-        for row in rows
-    ]
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        padding = " " * (widths[at] - _width(cell))
+        return padding + cell if at in table.right else cell + padding
+
+    return ["  ".join(padded(at, cell) for at, cell in enumerate(row)).rstrip() for row in rows]
 
 
 def as_text(sections: Sequence[Section]) -> str:
@@ -52,24 +63,26 @@ def as_text(sections: Sequence[Section]) -> str:
 
 def _escaped(text: str) -> str:
     text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"([\\`*_\[\]|~#@])", r"\\\1", text)
+    return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
+
+
+def _markdown_table(table: Table) -> str:
+    rule = ["--:" if at in table.right else "---" for at in range(len(table.heads))]
+    heads, *rows = (
+        [_escaped(cell).replace("  ", "&nbsp;&nbsp;") for cell in row] for row in (table.heads, *table.rows)
+    )
+    return "\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows))
 
 
 def as_markdown(sections: Sequence[Section]) -> str:
     blocks: list[str] = []
     for section in (section for section in sections if not section.is_empty):
         blocks.append(f"{'##' if blocks else '#'} {_escaped(section.title)}")
-        if section.lines:
-            blocks.append(
-                "\n".join(
-                    f"{'  ' * line.startswith('  ')}- {_escaped(line.strip())}" for line in section.lines
-                )
-            )
-        if (table := section.table) and table.rows:
-            rule = ["--:" if at in table.right else "---" for at in range(len(table.heads))]
-            rows = [
-                [_escaped(cell).replace("  ", "&nbsp;&nbsp;") for cell in row]
-                for row in (table.heads, *table.rows)
-            ]
-            blocks.append("\n".join(f"| {' | '.join(row)} |" for row in (rows[0], rule, *rows[1:])))
+        items = [
+            f"{'  ' if line.startswith('  ') else ''}- {_escaped(line.strip())}" for line in section.lines
+        ]
+        if items:
+            blocks.append("\n".join(items))
+        if section.table and section.table.rows:
+            blocks.append(_markdown_table(section.table))
     return "\n\n".join(blocks)

@@ -1,6 +1,7 @@
 """One frame's figures as flat rows, for CSV and JSON Lines."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from baytop.cli.reports.document import rounded
@@ -8,6 +9,7 @@ from baytop.engine.disk import Io
 from baytop.engine.disks import total_io
 from baytop.engine.state import State
 from baytop.engine.times import iso_time
+from baytop.engine.units import printable
 
 COLUMNS = {
     "disks": ("id", "name", "bay", "pool", "state", "probe_ms", "no_answer_s", *Io._fields, "temperature_c"),
@@ -23,73 +25,56 @@ COLUMNS = {
     ),
     "events": ("began", "source", "severity", "count", "message"),
 }
+_FORMULA = re.compile(r"""(^|;)([\s"]*[=+@-])""")
+Tables = dict[str, list[dict[str, Any]]]
+Row = tuple[Any, ...]
 
 
-class FrameRows:
-    def __init__(self, state: State) -> None:
-        self._state = state
+def tables_of(state: State) -> Tables:
+    """The events are those since the last call."""
+    cells: dict[str, Iterable[Row]] = {
+        "disks": _disks(state),
+        "ping": _ping(state),
+        "host": [_host(state)],
+        "events": _events(state),
+    }
+    return {
+        name: [dict(zip(COLUMNS[name], map(rounded, row), strict=True)) for row in rows]
+        for name, rows in cells.items()
+    }
 
-    def time(self) -> str:
-        return iso_time(self._state.wall)
 
-    def tables(self) -> dict[str, list[dict[str, Any]]]:
-        cells = {"disks": self._disks(), "ping": self._ping(), "host": self._host(), "events": self._events()}
-        return {
-            name: [dict(zip(COLUMNS[name], map(rounded, row), strict=True)) for row in rows]
-            for name, rows in cells.items()
-        }
+def spreadsheet_safe(value: Any) -> Any:
+    """A spreadsheet would run text that begins like a formula, also after a semicolon if it splits there."""
+    return _FORMULA.sub(r"\1'\2", printable(value)) if isinstance(value, str) else value
 
-    def _disks(self) -> Iterator[tuple[Any, ...]]:
-        for disk in self._state.disks:
-            io = disk.io or [None] * len(Io._fields)
-            yield (
-                disk.id,
-                disk.name,
-                disk.bay,
-                disk.pool,
-                disk.status,
-                disk.probe_ms,
-                disk.silent_for or None,
-                *io,
-                disk.temperature_c,
-            )
 
-    def _ping(self) -> Iterator[tuple[Any, ...]]:
-        for it in self._state.network.active_targets:
-            yield (
-                it.info.name,
-                len(it.new_replies),
-                max((ms for _, ms in it.new_replies), default=None),
-                it.jitter_ms,
-                it.lost,
-            )
+def _disks(state: State) -> Iterator[Row]:
+    for disk in state.disks:
+        names = (disk.id, disk.name, disk.bay, disk.pool)
+        io = disk.io or [None] * len(Io._fields)
+        yield *names, disk.status, disk.probe_ms, disk.silent_for or None, *io, disk.temperature_c
 
-    def _host(self) -> Iterator[tuple[Any, ...]]:
-        state = self._state
-        io, load = total_io(state.disks), state.system.load
-        scan = next((progress for pool in state.pools.all for progress in pool.active_scans), None)
-        yield (
-            *(io[:2] if io else (None, None)),
-            *((scan.percent, scan.bytes_per_s) if scan else (None, None)),
-            *((load.busy, load.system) if load else (None, None)),
-            state.system.io_pressure,
-        )
 
-    def _events(self) -> Iterator[tuple[Any, ...]]:
-        state = self._state
-        for entry in state.log.take_changed():
-            yield (
-                iso_time(state.wall_at(entry.time)),
-                entry.source,
-                entry.severity,
-                entry.count,
-                entry.message,
-            )
-        for found in state.findings.raised:
-            yield (
-                iso_time(state.wall_at(found.start or state.time)),
-                found.kind,
-                found.severity,
-                1,
-                found.summary,
-            )
+def _ping(state: State) -> Iterator[Row]:
+    for target in state.network.active_targets:
+        longest = max((reply.ms for reply in target.new_replies), default=None)
+        yield target.info.name, len(target.new_replies), longest, target.jitter_ms, target.lost
+
+
+def _host(state: State) -> Row:
+    io, load = total_io(state.disks), state.system.load
+    scan = next((progress for pool in state.pools.all for progress in pool.active_scans), None)
+    return (
+        *((io.read_bytes_per_s, io.write_bytes_per_s) if io else (None, None)),
+        *((scan.percent, scan.bytes_per_s) if scan else (None, None)),
+        *((load.busy, load.system) if load else (None, None)),
+        state.system.io_pressure,
+    )
+
+
+def _events(state: State) -> Iterator[Row]:
+    for entry in state.log.take_changed():
+        yield iso_time(state.wall_at(entry.time)), entry.source, entry.severity, entry.count, entry.message
+    for found in state.findings.raised:
+        yield iso_time(state.wall_at(found.start or state.time)), found.kind, found.severity, 1, found.summary

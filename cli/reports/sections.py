@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from baytop.cli.reports.layout import Section, Table
+from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.host import socket_words
 from baytop.engine.hardware_words import controller_words, smart_words, usb_tree, usb_words
 from baytop.engine.headline import headline
@@ -54,13 +55,12 @@ def report_sections(digest: "Digest") -> list[Section]:
     count = len(state.findings.all)
     lines = [
         period_words(state),
-        f"{counted(count, 'finding')} in this time" if count else "no finding in this time",
-    ]
-    lines += [
+        f"{counted(count, 'finding') if count else 'no finding'} in this time",
         f"at the end: {headline(state).text}",
-        *([f"warning: {digest.warning}"] if digest.warning else []),
     ]
     lines += [f"{name}: {format_rate(rate)} on average" for name, rate in digest.scan_rates.items()]
+    if digest.warning:
+        lines.append(f"warning: {digest.warning}")
     return [
         Section(f"baytop report: {state.host.name}", lines),
         _findings(state),
@@ -80,69 +80,55 @@ def stress_section(run: StressRun) -> Section:
     return Section(title, list(filter(None, lines)), Table(heads, rows, range(1, len(heads))))
 
 
+def finding_period(state: State, found: Finding) -> str:
+    start = found.start or state.time
+    length = format_duration((found.end or state.time) - start)
+    still = ", and still" if found.end is None else ""
+    return f"from {format_moment(state.wall_at(start), state.wall)} for {length}{still}"
+
+
 def _findings(state: State) -> Section:
     lines = []
     for found in state.findings.all:
-        start = found.start or state.time
-        length = f"for {format_duration((found.end or state.time) - start)}" + ", and still" * (
-            found.end is None
-        )
+        details = (finding_period(state, found), *found.evidence, found.advice and f"next: {found.advice}")
         lines.append(f"{found.severity.upper()} {found.kind}: {found.summary}")
-        lines.append(f"  from {format_moment(state.wall_at(start), state.wall)} {length}")
-        lines += [f"  {line}" for line in (*found.evidence, f"next: {found.advice}")]
+        lines += [f"  {line}" for line in details if line]
     return Section("Findings", lines)
 
 
 def _figures(state: State) -> Iterator[Section]:
     yield _disks(state)
     yield from (_pool(state, pool) for pool in state.pools.all)
-    pings = [
-        [
-            name,
-            str(it.sent),
-            str(it.lost),
-            str(it.late),
-            *map(format_ms, (it.histogram.percentile(50), it.histogram.maximum, it.period_jitter_ms)),
-            it.info.note,
-        ]
-        for name, it in state.network.targets.items()
-    ]
-    yield Section(
-        "Ping",
-        table=Table(["target", "sent", "lost", "late", "p50", "max", "jitter", ""], pings, range(1, 7)),
-    )
-    nodes = [
-        [str(number), str(len(node.info.cpus))]
-        + [
-            format_percent(load and value)
-            for value in ((load.busy, load.system, load.iowait) if load else [None] * 3)
-        ]
-        + [format_bytes(node.info.memory_total_bytes), format_bytes(node.free_bytes)]
-        for number, node in state.system.nodes.items()
-        for load in [node.period_load]
-    ]
-    yield Section(
-        "CPU and NUMA",
-        table=Table(["node", "cpus", "busy", "system", "iowait", "memory", "free"], nodes, range(7)),
-    )
+    yield _ping(state)
+    yield _nodes(state)
+
+
+def _ping(state: State) -> Section:
+    rows = []
+    for name, target in state.network.targets.items():
+        times = (target.histogram.percentile(50), target.histogram.maximum, target.period_jitter_ms)
+        counts = (target.sent, target.lost, target.late)
+        rows.append([name, *map(str, counts), *map(format_ms, times), target.info.note])
+    heads = ["target", "sent", "lost", "late", "p50", "max", "jitter", ""]
+    return Section("Ping", table=Table(heads, rows, range(1, 7)))
+
+
+def _nodes(state: State) -> Section:
+    rows = []
+    for number, node in state.system.nodes.items():
+        load = node.period_load
+        shares = (load.busy, load.system, load.iowait) if load else (None, None, None)
+        memory = (node.info.memory_total_bytes, node.free_bytes)
+        rows.append(
+            [str(number), str(len(node.info.cpus)), *map(format_percent, shares), *map(format_bytes, memory)]
+        )
+    heads = ["node", "cpus", "busy", "system", "iowait", "memory", "free"]
+    return Section("CPU and NUMA", table=Table(heads, rows, range(7)))
 
 
 def _disks(state: State) -> Section:
-    heads = [
-        "disk",
-        "bay",
-        "pool",
-        "p50",
-        "p99",
-        "max",
-        "read",
-        "write",
-        "ops/s",
-        "await",
-        "busy",
-        "temp",
-        "state",
-    ]
+    heads = ["disk", "bay", "pool", "p50", "p99", "max", "read", "write", "ops/s", "await", "busy"]
+    heads += ["temp", "state"]
     rows = []
     for disk in state.disks:
         io = disk.io_totals.average()
@@ -212,7 +198,7 @@ def _pool(state: State, pool: PoolState) -> Section:
 
 def _events(state: State, most: int) -> Section:
     entries = state.log.entries
-    chosen = sorted(entries, key=lambda entry: (entry.source == "note", entry.time))[-most:]
+    chosen = sorted(entries, key=lambda it: (it.source == "note", it.severity != "info", it.time))[-most:]
     rows = [
         [
             format_moment(state.wall_at(it.time), state.wall),
@@ -221,7 +207,9 @@ def _events(state: State, most: int) -> Section:
         ]
         for it in sorted(chosen, key=lambda entry: entry.time)
     ]
-    left_out = [f"the last {most} of {len(entries)}; the JSON has them all"] * (len(entries) > most)
+    left_out = [f"{most} of {len(entries)}, notes and warnings first; the JSON has them all"] * (
+        len(entries) > most
+    )
     return Section("What happened", left_out, Table(["time", "source", "event"], rows))
 
 

@@ -90,13 +90,12 @@ class Frame:
     """One interval's samples.
 
     `time` is on the stream's steady clock, which every other time in a sample shares; `wall` is the
-    machine's own clock at that moment. A keyframe only restates what earlier frames said.
+    machine's own clock at that moment.
     """
 
     time: float
     wall: float
     samples: list[Sample] = field(default_factory=list)
-    keyframe: bool = False
 
     def of(self, kind: type[SampleT]) -> list[SampleT]:
         return [sample for sample in self.samples if type(sample) is kind]
