@@ -1,7 +1,50 @@
 """Bays on FreeBSD, through sesutil."""
 
-from baytop.controls.leds import BaySource
+from dataclasses import replace
+
+from baytop.collectors.freebsd.sesutil import parse_map
+from baytop.controls.leds import BaySource, LedError
+from baytop.engine.disk_names import natural_key
+from baytop.engine.samples.bays import Bay, Enclosure, Led
+from baytop.engine.samples.disks import Disk
 
 
 class SesutilBays(BaySource):
-    pass
+    """A bay is addressed by its element, never by its disk: to sesutil, `da1` also means `ada1`."""
+
+    def list_enclosures(self, disks: list[Disk]) -> list[Enclosure]:
+        output = self.machine.programs.run("sesutil", "map")
+        found = parse_map(output.stdout, {path.name: disk.id for disk in disks for path in disk.paths})
+        denied = "denied" in output.stderr
+        self.lack = "sesutil needs root" if denied else "no enclosure was found"
+        if output.status and not denied:
+            self.lack += f" ({output.complaint})"
+        merged: dict[str, Enclosure] = {}
+        for enclosure in sorted((it for it in found if it.bays), key=lambda it: natural_key(it.name)):
+            known = merged.get(enclosure.id)
+            if known and _is_same_shelf(known, enclosure):
+                pairs = zip(known.bays, enclosure.bays, strict=True)
+                enclosure = replace(known, bays=tuple(replace(a, disk=a.disk or b.disk) for a, b in pairs))
+            elif known:
+                enclosure = replace(enclosure, id=f"{enclosure.id}-{enclosure.name.partition(' ')[0]}")
+            merged[enclosure.id] = enclosure
+        return list(merged.values())
+
+    def write_led(self, enclosure: Enclosure, bay: Bay, led: Led, on: bool) -> None:
+        device, element = bay.handle.split()
+        output = self.machine.programs.run("sesutil", led, "-u", device, element, "on" if on else "off")
+        if output.status:
+            raise LedError(f"{bay.name}: sesutil failed: {output.complaint}")
+
+    def read_led(self, enclosure: Enclosure, bay: Bay, led: Led) -> bool | None:
+        output = self.machine.programs.run("sesutil", "map", "-u", bay.handle.split()[0])
+        bays = (it for found in parse_map(output.stdout, {}) for it in found.bays if it.handle == bay.handle)
+        return next((it.locate if led == "locate" else it.fault for it in bays), None)
+
+
+def _is_same_shelf(one: Enclosure, other: Enclosure) -> bool:
+    """A shelf with two expanders shows twice. But separate shelves can also have been given one id."""
+    return len(one.bays) == len(other.bays) and all(
+        a.name == b.name and (a.disk == b.disk or not (a.disk and b.disk))
+        for a, b in zip(one.bays, other.bays, strict=True)
+    )

@@ -1,8 +1,63 @@
-"""The FreeBSD sources."""
+"""The sources of a FreeBSD machine."""
 
+from collections.abc import Iterable
+from typing import ClassVar
+
+from baytop.collectors.dimms import DimmSource
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.freebsd.controllers import PciControllers
+from baytop.collectors.freebsd.devd import DeviceEvents, ZfsDevdEvents
+from baytop.collectors.freebsd.devstat import Devstat
+from baytop.collectors.freebsd.disks import FreebsdDisks
+from baytop.collectors.freebsd.kernel_log import MessageBuffer
+from baytop.collectors.freebsd.lagg import Laggs
+from baytop.collectors.freebsd.nfs import NfsRates
+from baytop.collectors.freebsd.numa import Domains
+from baytop.collectors.freebsd.usb import UsbBuses
+from baytop.collectors.freebsd.zfs_kstats import SysctlKstats
+from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.machine import Machine
+from baytop.collectors.mounts import MountSource
+from baytop.collectors.ping.source import PingSource
+from baytop.collectors.probes import ProbeSource
+from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
+from baytop.collectors.zfs.pools import ZpoolSource
+from baytop.engine.samples.base import Sample
+
+
+class _Lacking(Source):
+    """Gives the reason why a part of the screen stays empty here."""
+
+    reason: ClassVar[str]
+
+    def read(self) -> Iterable[Sample]:
+        raise Unavailable(self.reason, retry_after=float("inf"))
+
+
+class _Pressure(_Lacking):
+    name, reason = "pressure", "FreeBSD does not measure stalls on I/O"
+
+
+class _Processes(_Lacking):
+    name, reason = (
+        "processes",
+        "FreeBSD does not count each process's bytes; `top -m io` shows its operations",
+    )
+
+
+class _Links(_Lacking):
+    name, reason = "links", "link speeds and errors are not read on FreeBSD; see `camcontrol smpphylist`"
+
+
+class _NfsClient(_Lacking):
+    name, reason = "nfs client", "FreeBSD keeps no round-trip times for its NFS mounts"
 
 
 def create(machine: Machine) -> list[Source]:
-    return []
+    kinds = (
+        FreebsdDisks, Devstat, ProbeSource, SmartSource, ZpoolSource, SysctlKstats, ZfsDevdEvents, PingSource,
+        NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
+        DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource,
+    )  # fmt: skip
+    return [kind(machine) for kind in kinds]

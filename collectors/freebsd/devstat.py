@@ -1,0 +1,84 @@
+"""Disk counters from devstat, the table behind iostat and gstat."""
+
+import struct
+from collections.abc import Iterable
+from typing import Any
+
+from baytop.collectors.freebsd.sysctl import Sysctl
+from baytop.collectors.host import load_psutil
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.engine.samples.base import UNKNOWN, Sample
+from baytop.engine.samples.disks import DiskCounters
+
+_VERSION = 6
+_GENERATION = struct.Struct("@l")
+# `struct devstat` of sys/devicestat.h in that version, on a 64-bit machine, without the fields not needed:
+# started, ended, name, unit, bytes[4], operations[4], duration[4], busy time.
+_ENTRY = struct.Struct("=8x II 28x 16s i 4Q 4Q qQqQqQqQ qQ 80x")
+_FLUSH, _READ, _WRITE, _TRIM = range(4)
+Rows = dict[str, list[int]]
+
+
+def parse_devstat(data: bytes) -> Rows | None:
+    """Rows in the order of `DiskCounters`, by device name; None if the layout is another."""
+    entries = data[_GENERATION.size :]
+    if _GENERATION.size != 8 or not data or len(entries) % _ENTRY.size:
+        return None
+    rows = {}
+    for started, ended, name, unit, *cells in _ENTRY.iter_unpack(entries):
+        size, count = cells[0:4], cells[4:8]
+        *ms, busy_ms = (
+            seconds * 1000 + (part * 1000 >> 64)
+            for seconds, part in zip(cells[8::2], cells[9::2], strict=True)
+        )
+        in_flight = (started - ended) % (1 << 32)
+        driver = name.partition(b"\0")[0].decode(errors="replace")
+        rows[f"{driver}{unit}"] = [
+            count[_READ], size[_READ] // 512, ms[_READ], count[_WRITE], size[_WRITE] // 512, ms[_WRITE],
+            count[_TRIM], ms[_TRIM], count[_FLUSH], busy_ms, sum(ms),
+            in_flight if in_flight < 1 << 31 else 0,  # the two counts are not read at one instant
+        ]  # fmt: skip
+    return rows
+
+
+def row_from_psutil(it: Any) -> list[int]:
+    return [
+        it.read_count, it.read_bytes // 512, it.read_time, it.write_count, it.write_bytes // 512, it.write_time,
+        UNKNOWN, UNKNOWN, UNKNOWN, it.busy_time, UNKNOWN, UNKNOWN,
+    ]  # fmt: skip
+
+
+class Devstat(Source):
+    """psutil reads the same table, but leaves out the requests in flight, which show a hung disk."""
+
+    name = "disk counters"
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._sysctl = Sysctl(machine)
+        self._last: Rows = {}
+
+    def read(self) -> Iterable[Sample]:
+        disks = self.machine.wait_for_disks()
+        before, rows = self._last, self._rows()
+        at, self._last = self.machine.clock.now(), rows
+        if before and (
+            rows.keys() != before.keys() or any(row[0] < before[it][0] for it, row in rows.items())
+        ):
+            self.machine.wake("disks")
+        by_id = {}
+        for disk in disks:
+            if all(path.name in rows for path in disk.paths):
+                columns = zip(*(rows[path.name] for path in disk.paths), strict=True)
+                by_id[disk.id] = [UNKNOWN if UNKNOWN in cells else sum(cells) for cells in columns]
+        yield DiskCounters.from_rows(at, by_id)
+
+    def _rows(self) -> Rows:
+        known_layout = self._sysctl.number("kern.devstat.version") == _VERSION
+        rows = parse_devstat(self._sysctl.raw("kern.devstat.all") or b"") if known_layout else None
+        self.detail = "through psutil, so queue depths are not known" if rows is None else ""
+        if rows is None:
+            counters = load_psutil().disk_io_counters(perdisk=True, nowrap=False)
+            rows = {name: row_from_psutil(it) for name, it in counters.items()}
+        return rows

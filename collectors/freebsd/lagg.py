@@ -1,0 +1,47 @@
+"""Aggregated links, from ifconfig."""
+
+import re
+from collections.abc import Iterable
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.source import Source
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.network import Bond, BondMember, Bonds
+
+_PORT = re.compile(r"^\s+laggport: (\S+) flags=(\S+)", re.M)
+_SPEED = re.compile(r"^\s+media: .*?\b([0-9]{1,6})(G?)base", re.M | re.I)
+
+
+def parse_ifconfig(text: str) -> tuple[Bond, ...]:
+    blocks = {block.partition(": ")[0]: block for block in re.split(r"\n(?=\S)", text)}
+    return tuple(
+        Bond(
+            name,
+            mode[1],
+            tuple(
+                _member(port, blocks.get(port, ""), mode[1] != "lacp" or "DISTRIBUTING" in flags)
+                for port, flags in _PORT.findall(block)
+            ),
+        )
+        for name, block in blocks.items()
+        if (mode := re.search(r"^\s+laggproto (\S+)", block, re.M))
+    )
+
+
+def _member(name: str, block: str, aggregated: bool) -> BondMember:
+    up = bool(re.search(r"[<,]UP[,>]", block)) and "status: no carrier" not in block
+    speed = _SPEED.search(block) if up else None
+    mbit = int(speed[1]) * (1000 if speed[2] else 1) if speed else None
+    return BondMember(name, up, mbit, aggregated=aggregated)
+
+
+class Laggs(Source):
+    name = "bonds"
+    period = 10.0
+
+    def read(self) -> Iterable[Sample]:
+        # Not -v, which would name the LACP partner, but also reads every transceiver over its slow bus.
+        bonds = parse_ifconfig(self.machine.programs.run("ifconfig", "-a").stdout)
+        yield Bonds(bonds)
+        if not bonds:
+            raise Unavailable("no lagg interface", retry_after=120.0)

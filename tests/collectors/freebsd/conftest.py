@@ -1,0 +1,42 @@
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from baytop.collectors.machine import Machine
+from baytop.engine.samples.base import Fact
+from baytop.engine.settings import Settings
+from tests.support.freebsd_box import FreebsdBox
+
+
+@pytest.fixture
+def box(programs, monkeypatch):
+    with tempfile.TemporaryDirectory(prefix="box") as root:  # a socket's path must be short
+        box = FreebsdBox(Path(root), programs, monkeypatch)
+        yield box
+        box.close()
+
+
+@pytest.fixture
+def machine(box):
+    """Its `emitted` has what the sources' own threads have sent."""
+    machine = Machine(Settings(root=str(box.root), platform="freebsd"))
+    machine.emitted = []
+    machine.emit = machine.emitted.append
+    yield machine
+    machine.programs.stop_all()
+
+
+@pytest.fixture
+def read():
+    """One read of a source, with its facts filed as the sampler would."""
+
+    def read(source):
+        samples = []
+        for sample in source.read():
+            samples.append(sample)
+            if isinstance(sample, Fact):
+                source.machine.facts.put(sample)
+        return samples
+
+    return read
