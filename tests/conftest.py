@@ -38,3 +38,19 @@ def tree(tmp_path, monkeypatch):
 
     monkeypatch.setenv("BAYTOP_ROOT", str(tmp_path / "root"))
     return LinuxTree(tmp_path / "root")
+
+
+@pytest.fixture
+def rig(tree):
+    """Makes a `Rig` of some sources on the stand-in machine, and ends their children afterwards."""
+    from tests.support.rig import Rig
+
+    made = []
+
+    def make(*kinds, **settings):
+        made.append(Rig(tree, *kinds, **settings))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()

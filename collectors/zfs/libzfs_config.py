@@ -6,13 +6,15 @@ from dataclasses import replace
 from typing import Any
 
 from baytop.collectors.loose_json import dig, integer, text
-from baytop.collectors.zfs.scan_counters import copying_scan, healing_scan, rebuild_scan
+from baytop.collectors.zfs.scan_counters import copying_scan, error_scrub, healing_scan, rebuild_scan
 from baytop.collectors.zfs.vdev_states import AUX_BY_NUMBER, STATES_BY_NUMBER, spoken_state
 from baytop.engine.samples.pools import Pool, Scan, ScanKind, ScanState, Vdev
 
 # The layouts of include/sys/fs/zfs.h.
 _SCAN = """function state start_time end_time to_examine examined skipped processed errors pass_examined
-    pass_start scrub_pause scrub_spent_paused issued_bytes_per_scan issued"""
+    pass_start scrub_pause scrub_spent_paused issued_bytes_per_scan issued err_scrub_func err_scrub_state
+    err_scrub_start_time err_scrub_end_time err_scrub_examined err_scrub_to_examine err_scrub_pause"""
+_ERROR_SCRUBBING = 4
 _REBUILD = "state start_time end_time scan_ms scanned issued rebuilt to_scan errors pass_ms pass_scanned"
 _COPYING: dict[str, tuple[ScanKind, str]] = {
     "removal_stats": ("remove", "state vdev start_time end_time to_copy copied"),
@@ -77,8 +79,8 @@ def _name(data: Any) -> str:
 
 def _vdev(data: Any, role: str, running: set[ScanKind]) -> Vdev:
     stats = dict(enumerate(_numbers(data, "vdev_stats")))
-    state = dict(enumerate(STATES_BY_NUMBER)).get(stats.get(_STATE, 0), "UNKNOWN")
-    state, note = spoken_state(state, dict(enumerate(AUX_BY_NUMBER)).get(stats.get(_AUX, 0), ""), role)
+    state = STATES_BY_NUMBER.get(stats.get(_STATE, 0), "UNKNOWN")
+    state, note = spoken_state(state, AUX_BY_NUMBER.get(stats.get(_AUX, 0), ""), role)
     children = tuple(_vdev(child, role, running) for child in _list(data, "children"))
     repaired = not children and bool(stats.get(_SCAN_PROCESSED))
     rebuilt = not children and bool(stats.get(_REBUILD_PROCESSED))
@@ -106,10 +108,12 @@ def _record(data: Any, key: str, layout: str) -> dict[str, int]:
 
 def _scans(pool: str, tree: Any, now: float) -> Iterator[Scan]:
     stats, tops = _record(tree, "scan_stats", _SCAN), _list(tree, "children")
-    if len(_list(tree, "scan_stats")) <= len(stats):
+    if "err_scrub_func" not in stats:
         stats.pop("skipped", None)  # before 2.2 that place held something else
     if (state := _SCAN_STATES.get(stats.get("state", 0))) and stats["function"] in (1, 2):
         yield healing_scan(pool, "scrub" if stats["function"] == 1 else "resilver", state, stats, now)
+    if stats.get("err_scrub_state") == _ERROR_SCRUBBING:
+        yield error_scrub(pool, stats)
     for top in tops:
         stats = _record(top, "org.openzfs:rebuild_stats", _REBUILD)
         if state := _REBUILD_STATES.get(stats.get("state", 0)):

@@ -1,5 +1,6 @@
 """Every question to zpool is asked from this one source, so a blocked zpool leaves one waiting child."""
 
+import contextlib
 import os
 import time
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ from baytop.engine.samples.pools import Pools, PoolSpace, Scans, VdevLoad
 
 _SCANNING, _CALM = 2.0, 5.0
 _SPACE_EVERY, _LOAD_EVERY = 60.0, 10.0
-_ONLY_LOOKS = ("status", "iostat", "list", "events", "get", "wait")
+_ONLY_LOOKS = ("status", "iostat", "list", "events", "get", "wait", "send", "history", "version")
 _QUEUE_PAIRS = {26: 5, 29: 6, 32: 7}
 """By the number of fields in a row of `zpool iostat -Hpvlq`."""
 
@@ -83,13 +84,19 @@ class ZpoolSource(Source):
 
     def waiting_on(self) -> str:
         """The oldest zpool or zfs command of someone else's that changes something."""
-        blockers = []
-        for process in load_psutil().process_iter(["name", "ppid", "create_time"]):
-            if process.info["name"] in ("zpool", "zfs") and process.info["ppid"] != os.getpid():
-                words = process.cmdline()
-                if not set(words[1:3]) & set(_ONLY_LOOKS):
-                    blockers.append((process.info["name"] != "zpool", process.info["create_time"], words))
-        if not blockers:
-            return ""
-        program, *arguments = min(blockers)[2]
-        return f"waiting behind `{' '.join([os.path.basename(program), *arguments])[:100]}`"
+        psutil, blockers = load_psutil(), []
+        for process in psutil.process_iter(["name", "ppid", "create_time"]):
+            program = process.info["name"]
+            if program not in ("zpool", "zfs") or process.info["ppid"] == os.getpid():
+                continue
+            with contextlib.suppress(psutil.Error):  # it may end at any moment
+                words = _arguments_of(program, process.cmdline())
+                if words and words[0] not in _ONLY_LOOKS:
+                    blockers.append((program != "zpool", process.info["create_time"], [program, *words]))
+        return f"waiting behind `{' '.join(min(blockers)[2])[:100]}`" if blockers else ""
+
+
+def _arguments_of(program: str, command_line: list[str]) -> list[str]:
+    """A wrapper script has its interpreter before it, and a process that has ended has no words at all."""
+    names = [os.path.basename(word) for word in command_line]
+    return command_line[names.index(program) + 1 :] if program in names else []

@@ -9,7 +9,7 @@ import time
 from importlib.resources import files
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.loose_json import load_object
+from baytop.collectors.loose_json import dig, load_object
 from baytop.collectors.machine import Machine
 from baytop.collectors.programs import Output
 from baytop.collectors.zfs.libzfs_config import parse_configs
@@ -68,8 +68,9 @@ class JsonReader:
     def read(self) -> Reading:
         output = self._zpool.run("status", "-j", "--json-int")
         status = load_object(output.stdout)
-        if status is None or "output_version" not in status:
-            raise ReaderFailed("this zpool has no JSON output" if output.status == 2 else output.complaint)
+        if status is None or dig(status, dict, "pools") is None:
+            said = f"zpool status -j said: {output.complaint}"
+            raise ReaderFailed("this zpool has no JSON output" if output.status == 2 else said)
         now = time.time()
         by_guid = self._zpool.run("status", "-j", "--json-int", "-g").stdout if needs_guids(status) else ""
         return parse_json(status, load_object(by_guid), now)

@@ -45,6 +45,19 @@ def healing_scan(pool: str, kind: ScanKind, state: ScanState, counters: Counters
     return _reported(scan, get("issued", 0), get("issued_bytes_per_scan", 0) / elapsed)
 
 
+def error_scrub(pool: str, counters: Counters) -> Scan:
+    """One that is under way. It counts blocks, not bytes."""
+    done, total = counters.get("err_scrub_examined", 0), counters.get("err_scrub_to_examine", 0)
+    return Scan(
+        pool,
+        "scrub",
+        "paused" if counters.get("err_scrub_pause") else "running",
+        started=counters.get("err_scrub_start_time") or None,
+        reported_percent=round(100 * done / (done + total), 2) if done + total > 0 else None,
+        note="error scrub",
+    )
+
+
 def rebuild_scan(pool: str, vdev: str, state: ScanState, counters: Counters, pass_seconds: float) -> Scan:
     get = counters.get
     scan = Scan(

@@ -10,12 +10,22 @@ from baytop.engine.samples.pools import Scan, ScanKind, ScanState
 _SCRUB = r"(?:(?P<note>error|thorough) )?scrub"
 _TOOK = r"in (?P<took>.+?)"
 _ERRORS = r"with (?P<errors>[0-9]{1,19}) errors on (?P<ended>.*)"
+_PERCENT = r"(?P<percent>[0-9]{1,15}[.,][0-9]+)% done"
+# Before pool version 28, a scan had one line.
+_OLD_PROGRESS = rf"(?: for \S+)?, {_PERCENT}, (?P<eta>.+) to go"
+_OLD_END = rf"(?:after (?P<took>\S+) )?{_ERRORS}"
 _HEADS: list[tuple[ScanKind, ScanState, str]] = [
     ("scrub", "running", rf"{_SCRUB} in progress since (?P<started>.*)"),
     ("scrub", "paused", rf"{_SCRUB} paused since .*"),
     ("scrub", "canceled", rf"{_SCRUB} canceled on (?P<ended>.*)"),
     ("scrub", "finished", rf"{_SCRUB} (?:repaired (?P<processed>{SIZE}) )?{_TOOK} {_ERRORS}"),
     ("scrub", "finished", rf"scrubbed [0-9]+ (?P<note>error) blocks {_TOOK} on (?P<ended>.*)"),
+    ("scrub", "running", rf"scrub in progress{_OLD_PROGRESS}"),
+    ("scrub", "finished", rf"scrub completed {_OLD_END}"),
+    ("scrub", "canceled", rf"scrub stopped {_OLD_END}"),
+    ("resilver", "running", rf"resilver in progress{_OLD_PROGRESS}"),
+    ("resilver", "finished", rf"resilver completed {_OLD_END}"),
+    ("resilver", "canceled", rf"resilver stopped {_OLD_END}"),
     ("resilver", "running", r"resilver in progress since (?P<started>.*)"),
     ("resilver", "canceled", r"resilver canceled on (?P<ended>.*)"),
     ("resilver", "finished", rf"resilvered (?P<processed>{SIZE}) {_TOOK} {_ERRORS}"),
@@ -40,7 +50,7 @@ _CLAUSES = [
     rf"(?P<issued>{SIZE})(?: / (?P<total>{SIZE}))? (?:issued|copied)(?:{_RATE})?",
     rf"(?P<total>{SIZE}) total",
     rf"(?P<processed>{SIZE}) (?:resilvered|repaired)",
-    r"(?P<percent>[0-9]{1,15}[.,][0-9]+)% done",
+    _PERCENT,
     r"(?P<eta>.+) to go",
     r"(?:error |thorough )?scrub started on (?P<started>.*)",
     r"(?P<pause>paused for resilver or clear)",
@@ -51,7 +61,7 @@ _CLAUSES = [
 
 def parse_scan(pool: str, lines: list[str]) -> tuple[Scan | None, list[str]]:
     """The scan, and the lines that were not understood."""
-    head, *rest = lines or [""]
+    head, *rest = [" ".join(line.split()) for line in lines] or [""]
     if head == "none requested":
         return None, rest
     for kind, state, pattern in _HEADS:
@@ -82,14 +92,13 @@ def _scan(scan: Scan, found: dict[str, Any]) -> Scan:
 
     started, ended = (parse_date(found.get(name) or "") for name in ("started", "ended"))
     took = parse_duration(found.get("took") or "")
-    total = size("total")
     return replace(
         scan,
         state="paused" if "pause" in found else scan.state,
         vdev=found.get("vdev") or "",
         started=ended - took if ended is not None and took is not None else started,
         ended=ended,
-        total=total,
+        total=size("total"),
         scanned=size("scanned"),
         issued=size("issued"),
         processed=size("processed"),

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from baytop.collectors.loose_json import dig, integer, text
-from baytop.collectors.zfs.scan_counters import copying_scan, healing_scan, rebuild_scan
+from baytop.collectors.zfs.scan_counters import copying_scan, error_scrub, healing_scan, rebuild_scan
 from baytop.collectors.zfs.vdev_states import spoken_state
 from baytop.engine.samples.pools import Pool, Scan, ScanKind, ScanState, Vdev
 
@@ -124,8 +124,7 @@ def _healing(pool: str, data: Any, now: float) -> Iterator[Scan]:
     if state and function in ("SCRUB", "RESILVER"):
         yield healing_scan(pool, "scrub" if function == "SCRUB" else "resilver", state, _counters(stats), now)
     if _STATES.get(text(stats, "err_scrub_state")) == "running":
-        paused = integer(stats, "err_scrub_pause")
-        yield Scan(pool, "scrub", "paused" if paused else "running", note="error scrub")
+        yield error_scrub(pool, _counters(stats))
 
 
 def _rebuilds(pool: str, data: Any) -> Iterator[Scan]:
@@ -137,4 +136,7 @@ def _rebuilds(pool: str, data: Any) -> Iterator[Scan]:
 def _copying(pool: str, data: Any, now: float) -> Iterator[Scan]:
     for section, kind in _COPYING.items():
         if state := _STATES.get(text(data, section, "state")):
-            yield copying_scan(pool, kind, text(data, section, "name"), state, _counters(data[section]), now)
+            counters, vdev = _counters(data[section]), text(data, section, "name")
+            if kind == "expand" and "-" not in vdev:  # here zpool leaves the number off `raidz2-0`
+                vdev += f"-{counters.get('expanding_vdev', 0)}"
+            yield copying_scan(pool, kind, vdev, state, counters, now)

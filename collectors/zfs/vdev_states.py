@@ -20,14 +20,19 @@ _REASONS = {
     "EXTERNAL_PERSIST": "external device fault",
     "ACTIVE": "currently in use",
     "CHILDREN_OFFLINE": "all children offline",
+    "ASHIFT_TOO_BIG": "unsupported minimum blocksize",
 }
-AUX_BY_NUMBER = ("", *_REASONS)
-STATES_BY_NUMBER = ("UNKNOWN", "OFFLINE", "OFFLINE", "REMOVED", "CANT_OPEN", "FAULTED", "DEGRADED", "ONLINE")
+AUX_BY_NUMBER = dict(enumerate(_REASONS, 1))
+STATES_BY_NUMBER = dict(
+    enumerate(("UNKNOWN", "CLOSED", "OFFLINE", "REMOVED", "CANT_OPEN", "FAULTED", "DEGRADED", "ONLINE"))
+)
 
 
 def spoken_state(state: str, aux: str, role: str) -> tuple[str, str]:
     if role == "spare" and (aux == "SPARED" or state == "ONLINE"):
         state = "INUSE" if aux == "SPARED" else "AVAIL"
+    elif state == "CLOSED":
+        state = "OFFLINE"
     elif state == "CANT_OPEN":
         state = {"CORRUPT_DATA": "FAULTED", "BAD_LOG": "FAULTED", "SPLIT_POOL": "SPLIT"}.get(aux, "UNAVAIL")
     return state, _REASONS.get(aux, "")

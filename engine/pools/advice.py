@@ -35,7 +35,8 @@ def margin_words(can_lose: int | None) -> str:
 
 def member_title(state: "State", member: Member) -> str:
     disks = [disk.title for disk_id in member.disks if (disk := state.disks.get(disk_id))]
-    return listed(disks) or member.vdev.was or member.name
+    name = "a member" if member.name == "missing" else member.vdev.was or member.name  # md's empty slot
+    return listed(disks) or (f"the old {name.removesuffix('/old')}" if name.endswith("/old") else name)
 
 
 def replacements(state: "State", top: Member) -> list[str]:
@@ -51,18 +52,39 @@ def replacements(state: "State", top: Member) -> list[str]:
     return words
 
 
+def _slots_held(top: Member, disk: DiskState) -> int:
+    """How many of a vdev's whole members would be lost with this disk."""
+    sources = ([leaf for leaf in slot.leaves() if leaf.whole] for slot in top.slots)
+    return sum(bool(leaves) and all(disk.id in leaf.disks for leaf in leaves) for leaves in sources)
+
+
+def _tops_on(state: "State", disk: DiskState) -> list[tuple[PoolState, Member, int]]:
+    """Each vdev with redundancy to count that has a part of the disk, and what it could still lose without it."""
+    return [
+        (pool, top, top.can_lose - _slots_held(top, disk))
+        for pool in state.pools.all
+        for top in pool.tops
+        if top.can_lose is not None and any(disk.id in leaf.disks for leaf in top.leaves())
+    ]
+
+
+def _needed_by(state: "State", disk: DiskState) -> list[str]:
+    """The pools that cannot do without it. Its partitions may serve several."""
+    names = (pool.name for pool, top, left in _tops_on(state, disk) if left < 0 and top.vdev.role != "log")
+    return list(dict.fromkeys(names))
+
+
 def pull_advice(state: "State", disk: DiskState) -> str:
     """Whether a disk that still works can be spared."""
-    pool = state.pools.get(disk.pool)
-    top = next((top for top in pool.tops if top.name == disk.vdev), None) if pool else None
-    if pool is None or top is None or top.can_lose is None:
+    tops = _tops_on(state, disk)
+    if not tops:
         return ""
-    if top.vdev.role == "log":
+    if needed_by := _needed_by(state, disk):
+        return f"do not pull it now: {listed(needed_by)} would stop"
+    pool, top, left = min(tops, key=lambda it: (it[1].vdev.role == "log", it[2]))
+    if left < 0:
         return f"{pool.name} would go on without this log device, with slower synchronous writes"
-    holds_data = any(disk.id in leaf.disks and leaf.whole for leaf in top.leaves())
-    if holds_data and top.can_lose < 1:
-        return f"do not pull it now: {pool.name} would stop"
-    if not holds_data:
+    if not any(disk.id in leaf.disks and leaf.whole for _, it, _ in tops for leaf in it.leaves()):
         return "it is still being filled; pulling it loses no data, but the rebuild starts again"
     return f"it can be replaced: {top.name} {margin_words(top.can_lose)}"
 
@@ -95,38 +117,47 @@ def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card
     margin = (f"{top.name}: {margin_words(top.can_lose)}",) if top.can_lose is not None else ()
     replaced = [
         leaf
-        for it in top.walk()
-        if it.is_pair and it.name.startswith("repl")
-        for leaf in it.children[0].leaves()
+        for pair in top.walk()
+        if pair.is_pair and pair.name.startswith("replacing")
+        for leaf in pair.children[0].leaves()
     ]
     for leaf in top.leaves():
         disk = state.disks.get(next(iter(leaf.disks), None))
-        title = member_title(state, leaf)
-        facts = (*_identity(disk), *margin)
-        if leaf.failed and leaf.vdev.state == "OFFLINE" and leaf not in replaced:
-            command = shlex.join(["zpool", "online", pool.name, leaf.name])
+        title, facts, disk_id = (
+            member_title(state, leaf),
+            (*_identity(disk), *margin),
+            disk.id if disk else "",
+        )
+        command = "" if leaf in replaced else _replace_command(pool, leaf)
+        if leaf.vdev.state == "OFFLINE" and leaf not in replaced:
+            headline = f"{title} is offline: {_objection(state, disk) or 'it can be pulled, or brought back'}"
             yield Card(
-                "warning",
-                f"{title} is offline: it can be pulled, or brought back",
-                facts,
-                command,
-                disk.id if disk else "",
+                "warning", headline, facts, shlex.join(["zpool", "online", pool.name, leaf.name]), disk_id
             )
         elif leaf.failed:
-            there = disk is not None and disk.gone_since is None
-            headline = (
-                f"{title} has failed: pull it" if there else f"{title} is missing: reconnect or replace it"
+            yield Card(
+                "critical",
+                f"{title} {_failure_words(state, disk, leaf in replaced)}",
+                facts,
+                command,
+                disk_id,
             )
-            command = "" if leaf in replaced else _replace_command(pool, leaf)
-            yield Card("critical", headline, facts, command, disk.id if disk else "")
         elif disk and disk.status in ("slow", "hung") and top.vdev.role != "spare":
             advice = pull_advice(state, disk)
-            command = (
-                _replace_command(pool, leaf)
-                if advice.startswith("it can be") and pool.family == "zfs"
-                else ""
-            )
-            yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk.id)
+            command = command if advice.startswith("it can be") and pool.family == "zfs" else ""
+            yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk_id)
+
+
+def _objection(state: "State", disk: DiskState | None) -> str:
+    """Why a disk that one vdev has given up must stay all the same."""
+    needed_by = _needed_by(state, disk) if disk else []
+    return f"do not pull it now, {listed(needed_by)} cannot do without it" if needed_by else ""
+
+
+def _failure_words(state: "State", disk: DiskState | None, being_replaced: bool) -> str:
+    if disk and disk.gone_since is None:
+        return f"has failed: {_objection(state, disk) or 'pull it'}"
+    return "is missing, and is being replaced" if being_replaced else "is missing: reconnect or replace it"
 
 
 def _identity(disk: DiskState | None) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from baytop.engine import metrics
 from baytop.engine.counters import Increases
+from baytop.engine.disk_names import DiskNames
 from baytop.engine.pools.members import WORKING, Member, build_top
 from baytop.engine.pools.progress import Progress
 from baytop.engine.samples import pools as samples
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 _SUSPENDED_IDS = ("ZFS-8000-HC", "ZFS-8000-JQ", "ZFS-8000-MM")
 _KERNEL_NAME = re.compile(
-    r"(/dev/)?(x?[shv]d[a-z]+\d*|nvme\d+n\d+(p\d+)?|loop\d+(p\d+)?|(a?da|nvd|nda)\d+\S*)"
+    r"(/dev/)?(x?[shv]d[a-z]+\d*|nvme\d+n\d+(p\d+)?|loop\d+(p\d+)?|dm-\d+|(a?da|nvd|nda)\d+\S*)"
 )
 _LOAD_GOOD_FOR = 30.0
 SOURCE_NAMES = {"zfs": "zpool", "md": "md", "lvm": "lvm"}
@@ -153,7 +154,7 @@ class Pools:
     def _resolve(
         self, state: "State", pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev
     ) -> tuple[str, ...]:
-        """A kernel name is trusted only while the pool has the device open: another disk may have taken it."""
+        """A name that another disk can take is trusted only while the pool has the device open."""
         names, path = state.disks.names, leaf.was or leaf.path or leaf.name
         key, path = (pool.name, leaf.name), path.removesuffix("/old")
         present = names.present(path) or names.present(leaf.name)
@@ -161,7 +162,7 @@ class Pools:
         earlier = remembered.get(key)
         if leaf.was.endswith("/old") or leaf.name == "old":
             found = earlier or gone
-        elif not _KERNEL_NAME.fullmatch(path) or (
+        elif not _can_be_taken(path, names) or (
             leaf.state in (*WORKING, "AVAIL", "INUSE") and not pool.suspended
         ):
             found = present or earlier or gone
@@ -192,7 +193,7 @@ class Pools:
                     continue
                 fresh = Progress(scan)
                 progress = known.pop((scan.kind, scan.vdev, fresh.title), fresh)
-                if progress is fresh or progress.scan is not scan:
+                if progress is fresh or (progress.scan, progress.read_at) != (scan, listed.at):
                     vdev = next((top.vdev for top in pool.tops if top.name == scan.vdev), None)
                     progress.take(scan, vdev, listed.at)
                 progress.suspend(pool.suspended)
@@ -220,6 +221,12 @@ class Pools:
             }
         if self.load and state.time - self._load_at > _LOAD_GOOD_FOR:
             self.load = {}
+
+
+def _can_be_taken(path: str, names: DiskNames) -> bool:
+    """True of a kernel name, and of one that stands for a port or a bay."""
+    places = [f"disk/by-{kind}/{path.rpartition('/')[2]}" for kind in ("path", "vdev")]
+    return bool(_KERNEL_NAME.fullmatch(path)) or any(names.present(it) or names.gone(it) for it in places)
 
 
 def _true_state(pool: Pool, kstat: str) -> str:

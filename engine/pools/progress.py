@@ -31,11 +31,23 @@ def _resolution(size: int | None) -> float:
     return unit / (100 if size < 10 * unit else 10 if size < 100 * unit else 1)
 
 
+def _counted(scan: Scan) -> int | None:
+    """The counter that ends at the total. A ZFS rebuild's `issued` stops well short of it."""
+    return scan.scanned if scan.kind == "rebuild" and scan.scanned is not None else scan.issued
+
+
+def _has_restarted(last: Scan, scan: Scan) -> bool:
+    """A rebuild, and anything of md's, starts over without a new starting time."""
+    before, now = _counted(last), _counted(scan)
+    fell = before is not None and now is not None and now < 0.8 * before
+    return last.state == "running" and (fell or last.started != scan.started)
+
+
 def bytes_done(scan: Scan, vdev: Vdev | None) -> float | None:
     total = scan.total
     if not total:
         return None
-    counted = scan.scanned if scan.kind == "rebuild" else scan.issued
+    counted = _counted(scan)
     if scan.rounded and scan.reported_percent is not None and total / 10_000 < _resolution(counted):
         counted = round(total * scan.reported_percent / 100)  # the percentage has more digits
     if counted is None or scan.kind != "rebuild" or scan.processed is None or vdev is None:
@@ -62,6 +74,8 @@ class Progress:
         self.read_at = 0.0
         self._points: deque[_Point] = deque()
         self._moved_at: float | None = None
+        self._pace: float | None = None
+        """The rate when the counters last moved, which tells how soon coarse ones should move again."""
 
     @property
     def active(self) -> bool:
@@ -98,12 +112,12 @@ class Progress:
                 self.percent = min(_ALMOST, 100 * done / scan.total)
             return
         points = self._points
-        fell = done is not None and points and done < points[-1].done - 0.05 * (scan.total or 0)
-        if last.state == "running" and (last.started != scan.started or (fell and scan.kind != "rebuild")):
+        if _has_restarted(last, scan):
             self.restarted_at = at
             self._forget()
         if self._moved_at is None or _counters(scan) != _counters(last):
             self._moved_at = at
+            self._pace = self.bytes_per_s or scan.reported_bytes_per_s
         if done is None or not scan.total:
             self.percent = None
             return
@@ -137,25 +151,26 @@ class Progress:
 
     def _estimate(self, left: float, step: float, still_for: float) -> None:
         points = list(self._points)
-        expected = self.bytes_per_s or self.scan.reported_bytes_per_s
-        patience = max(_STALLED_AFTER, 3 * step / expected if expected else 0.0)
+        patience = max(_STALLED_AFTER, 3 * step / self._pace if self._pace else 0.0)
         self.stalled_for = still_for if still_for >= patience else 0.0
         moved, span = points[-1].done - points[0].done, points[-1].time - points[0].time
         self.eta_s = self.eta_range = None
         if self.stalled_for:
-            self.bytes_per_s = 0.0 if not step else self.bytes_per_s
+            self.bytes_per_s = 0.0
         elif span < _SHORTEST_WINDOW or moved <= 0 or moved < 3 * step:
             self.bytes_per_s = None
         else:
             self.bytes_per_s = rate = _slope(points)
             if rate > 0 and self.percent != _ALMOST:
-                marks = [points[round((len(points) - 1) * third / 3)] for third in range(4)]
-                rates = [(b.done - a.done) / (b.time - a.time) for a, b in pairwise(marks) if b.time > a.time]
-                fast, slow = (
-                    min(max(*rates, rate * 1.05), rate * 1.5),
-                    max(min(*rates, rate * 0.95), rate / 2),
-                )
+                fast, slow = _rate_range(points, rate)
                 self.eta_s, self.eta_range = left / rate, (left / fast, left / slow)
+
+
+def _rate_range(points: list[_Point], rate: float) -> tuple[float, float]:
+    """The fastest and the slowest third of the window, kept within bounds around the rate."""
+    marks = [points[round((len(points) - 1) * third / 3)] for third in range(4)]
+    rates = [(b.done - a.done) / (b.time - a.time) for a, b in pairwise(marks) if b.time > a.time]
+    return min(max(*rates, rate * 1.05), rate * 1.5), max(min(*rates, rate * 0.95), rate / 2)
 
 
 def _counters(scan: Scan) -> tuple[float | None, ...]:

@@ -1,9 +1,12 @@
 """A stand-in for /sys, /proc and /dev, in which each disk is a file."""
 
+import itertools
 import os
 import shutil
+import time
 
 HBA = "pci0000:00/0000:00:01.0/0000:01:00.0"
+XHCI = "pci0000:00/0000:00:14.0"
 DISK_BYTES = 8 << 20
 
 
@@ -12,6 +15,8 @@ class LinuxTree:
         self.root = root
         self.counters = {}
         """Each device's seventeen numbers in /proc/diskstats."""
+        self._arrivals = 0
+        self._sequence = itertools.count()
         self.write_diskstats()
 
     def path(self, absolute):
@@ -39,6 +44,8 @@ class LinuxTree:
         self.write(f"{device}/vpd_pg80", b"\0\x80\0\0" + serial.encode())
         self.write(f"{device}/wwid", wwn and f"naa.{wwn}")
         self.write(f"{block}/size", DISK_BYTES // 512)
+        self._arrivals += 1
+        self.write(f"{block}/diskseq", self._arrivals)
         self.write(f"{block}/queue/rotational", int(rotating))
         self.link(f"{block}/device", device)
         self.write(f"/dev/{name}", bytes(DISK_BYTES))
@@ -46,6 +53,42 @@ class LinuxTree:
         self.counters[name] = [0] * 17
         self.write_diskstats()
         return device
+
+    def add_usb_disk(self, name, serial, port="2-1", host=6, lun=0, driver="uas", **details):
+        """`port` may lead through hubs, as `2-1.4` does."""
+        hubs = [port[:end] for end, character in enumerate(port) if character == "."]
+        folder = "/".join([XHCI, "usb2", *hubs, port, f"{port}:1.0"])
+        device = self.add_disk(name, serial, parent=folder, address=f"{host}:0:0:{lun}", **details)
+        self.link(f"/sys/devices/{folder}/driver", f"/sys/bus/usb/drivers/{driver}")
+        return device
+
+    def add_partition(self, disk, name, label=""):
+        self.write(f"/sys/block/{disk}/{name}/uevent", f"DEVTYPE=partition\nPARTNAME={label}")
+
+    def add_mapping(self, name, label, uuid, *below):
+        """A device-mapper device on others, each given as `sda` or `sda/sda1`."""
+        self.write(f"/sys/block/{name}/dm/name", label)
+        self.write(f"/sys/block/{name}/dm/uuid", uuid)
+        for device in below:
+            self.write(f"/sys/block/{device}/holders/{name}", "")
+
+    def alias(self, alias, name):
+        self.link(f"/dev/{alias}", f"/dev/{name}")
+
+    def count_io(self, name, reads=0, writes=0, sectors=8, ms=1):
+        row = self.counters[name]
+        for first, count in ((0, reads), (4, writes)):
+            row[first] += count
+            row[first + 2] += count * sectors
+            row[first + 3] += count * ms
+        self.write_diskstats()
+
+    def log(self, *lines, ago=0.0, priority=3):
+        """Appends to the kernel's log."""
+        stamp = int((time.monotonic() - ago) * 1e6)
+        self.path("/dev").mkdir(exist_ok=True)
+        with self.path("/dev/kmsg").open("a") as log:
+            log.writelines(f"{priority},{next(self._sequence)},{stamp},-;{line}\n" for line in lines)
 
     def remove_disk(self, name):
         device = self.path(f"/sys/block/{name}/device").resolve()
