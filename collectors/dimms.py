@@ -9,7 +9,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.system import Dimms, DimmSlot
 
 _HYPERVISORS = re.compile(
-    r"QEMU|KVM|VMware|VirtualBox|innotek|Xen|Virtual Machine|BHYVE|Bochs|Amazon EC2", re.I
+    r"QEMU|KVM|VMware|VirtualBox|innotek|\bXen\b|Virtual Machine|BHYVE|Bochs|Amazon EC2|Compute Engine", re.I
 )
 _SHIFTS = {"k": 10, "K": 10, "M": 20, "G": 30, "T": 40}
 

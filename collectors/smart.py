@@ -16,7 +16,8 @@ from baytop.engine.state import State
 from baytop.engine.units import listed
 
 _AT_ONCE, _MOST_STUCK = 3, 16
-_STUCK_AFTER = 15.0
+_LOSES_TURN_AFTER, _STUCK_AFTER = 2.0, 15.0
+_CALM, _BUSY = 5.0, 1.0
 _UNDER_STRESS = 20.0
 # Naming the type spares smartctl the probing that can wake a disk. A USB bridge's is looked up by its id.
 _LINUX_TYPES = {"sata": "sat", "sas": "scsi", "scsi": "scsi", "nvme": "nvme"}
@@ -27,7 +28,7 @@ class SmartSource(Source):
     """Each disk has at most one call outstanding, and a stuck one gives up its turn."""
 
     name = "smart"
-    period = 5.0
+    period = _CALM
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
@@ -56,8 +57,10 @@ class SmartSource(Source):
         outstanding = dict(self._outstanding)
         stuck = [disk.name for disk in disks if now - outstanding.get(disk.id, now) > _STUCK_AFTER]
         self.detail = f"smartctl has not answered for {listed(stuck)}" if stuck else ""
-        free = _AT_ONCE - len(outstanding) + min(len(stuck), _MOST_STUCK)
+        overdue = sum(now - asked > _LOSES_TURN_AFTER for asked in outstanding.values())
+        free = _AT_ONCE - len(outstanding) + min(overdue, _MOST_STUCK)
         due = [disk for disk in disks if disk.id not in outstanding and self._is_due(disk, now)]
+        self.period = _BUSY if len(due) > max(0, free) else _CALM
         for disk in sorted(due, key=lambda disk: self._asked_at.get(disk.id, 0.0))[: max(0, free)]:
             self._asked_at[disk.id] = self._outstanding[disk.id] = now
             self._woken.discard(disk.id)

@@ -104,11 +104,11 @@ class Bays:
         self.shelves, self.by_disk = [], {}
         for disk in state.disks:
             disk.bay = disk.enclosure = None
-        shelves = sum(enclosure.method != "ledctl" for enclosure in enclosures)
-        for enclosure in enclosures:
-            names = (enclosure.id.casefold(), enclosure.name.casefold())
-            layout = next((it for it in config.layouts if it.enclosure.casefold() in names), BayLayout(""))
-            self._add_shelf(state, enclosure, layout, labels, shelves > 1)
+        layouts = [_layout_of(enclosure, config) for enclosure in enclosures]
+        for enclosure, layout, prefix in zip(
+            enclosures, layouts, _prefixes(enclosures, layouts), strict=True
+        ):
+            self._add_shelf(state, enclosure, layout, labels, prefix)
         loose = [disk for disk in state.disks if disk.id not in self.by_disk]
         for disk in loose:
             disk.bay = _label_for(disk, labels) or _own_label(disk.info) or None
@@ -120,7 +120,7 @@ class Bays:
             self.shelves.append(Shelf("not in an enclosure", tuple(places)))
 
     def _add_shelf(
-        self, state: "State", enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], several: bool
+        self, state: "State", enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
     ) -> None:
         title, places = layout.label or enclosure.name or enclosure.id, []
         for bay in enclosure.bays:
@@ -138,15 +138,32 @@ class Bays:
             if enclosure.method == "ledctl":  # it knows disks, not bays
                 label = label or (_own_label(disk.info) if disk else "")
             else:
-                label = label or (
-                    f"{layout.label or enclosure.name.partition(' ')[0]}/{bay.name}" if several else bay.name
-                )
+                label = label or prefix + bay.name
             places.append(Place(label or bay.name, disk, enclosure, bay))
             if disk:
                 disk.bay, disk.enclosure = label or None, title
                 self.by_disk[disk.id] = places[-1]
         columns = layout.columns or (-(-len(places) // layout.rows) if layout.rows > 0 else 0)
         self.shelves.append(Shelf(title, tuple(places), max(0, columns)))
+
+
+def _layout_of(enclosure: Enclosure, config: Labels) -> BayLayout:
+    names = (enclosure.id.casefold(), enclosure.name.casefold())
+    return next((it for it in config.layouts if it.enclosure.casefold() in names), BayLayout(""))
+
+
+def _prefixes(enclosures: tuple[Enclosure, ...], layouts: list[BayLayout]) -> list[str]:
+    """What goes before a bay's name, so that no two shelves have a bay of the same label."""
+    if sum(enclosure.method != "ledctl" for enclosure in enclosures) < 2:
+        return [""] * len(enclosures)
+    names = [
+        layout.label or enclosure.name.partition(" ")[0] or "shelf"
+        for enclosure, layout in zip(enclosures, layouts, strict=True)
+    ]
+    return [
+        f"{name}#{names[: index + 1].count(name)}/" if names.count(name) > 1 else f"{name}/"
+        for index, name in enumerate(names)
+    ]
 
 
 def _label_for(disk: DiskState, labels: dict[str, str]) -> str:

@@ -10,8 +10,8 @@ from baytop.engine.units import format_duration
 
 DiskStatus = Literal["ok", "slow", "hung", "asleep", "resting", "gone"]
 RECENT_PROBES = 60
-HUNG_AFTER = 2.0
-"""Seconds without an answer. It is this short so that the screen says so within three."""
+HUNG_AFTER = 1.95
+"""Seconds without an answer: two frames, even if they come a little early, so that it shows within three."""
 
 
 class Io(NamedTuple):
@@ -57,7 +57,7 @@ class IoTotals:
             self.write_bytes / seconds,
             self.reads / seconds,
             self.writes / seconds,
-            self.wait_ms / self.completions if self.completions else None,
+            self.wait_ms / self.completions if self.reads or self.writes else None,
             None if self.queue_ms is None else self.queue_ms / seconds / 1000,
             None if self.busy_ms is None else min(100.0, self.busy_ms / seconds / 10),
         )

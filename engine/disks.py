@@ -8,8 +8,9 @@ from baytop.engine.counters import Increases
 from baytop.engine.disk import DiskState, Io
 from baytop.engine.disk_names import DiskNames
 from baytop.engine.samples.base import UNKNOWN, Frame
-from baytop.engine.samples.disks import DiskCounters, Inventory, ProbeMode, Probes
+from baytop.engine.samples.disks import Disk, DiskCounters, Inventory, ProbeMode, Probes
 from baytop.engine.samples.session import Event
+from baytop.engine.units import listed
 
 if TYPE_CHECKING:
     from baytop.engine.state import State
@@ -97,15 +98,16 @@ class Disks:
                 disk.gone_since, news = state.time, f"{disk.title} has gone"
                 disk.io = disk.in_flight = None
                 disk.silent_for = disk.probe_waiting = disk.probe_error = 0
+            elif info.present and disk.gone_since is None and (change := _path_change(before, info)):
+                news = f"{disk.title} {change}"
             elif info.present and (disk.gone_since is not None or info.name != before.name):
                 disk.gone_since = None
                 news = f"{before.name} came back" + (f" as {info.name}" if info.name != before.name else "")
             elif info.id not in known:
                 news = f"{info.name} appeared: {info.model} {info.serial}".rstrip(": ")
             if news and not starting:
-                state.log.add(
-                    Event(state.time, "disks", news, "info" if info.present else "warning", (info.id,))
-                )
+                worse = not info.present or len(info.paths) < len(before.paths)
+                state.log.add(Event(state.time, "disks", news, "warning" if worse else "info", (info.id,)))
         self.names = DiskNames(inventory.disks)
         self.by_controller = {}
         for disk in self.by_id.values():
@@ -222,6 +224,15 @@ class Disks:
         for metric, values in ((metrics.READ_BYTES, reads), (metrics.WRITE_BYTES, writes)):
             values[metrics.HOST] = _known_sum(values.values())
             state.history.put(metric, values)
+
+
+def _path_change(before: Disk, now: Disk) -> str:
+    """For a dual-ported disk, which stays while one of its paths comes or goes."""
+    old, new = ({path.name for path in disk.paths} for disk in (before, now))
+    if old == new or not old & new:
+        return ""
+    lost = sorted(old - new)
+    return f"has lost its path {listed(lost)}" if lost else f"has a new path, {listed(sorted(new - old))}"
 
 
 def _known_sum(values: Iterable[float]) -> float:

@@ -27,8 +27,9 @@ def build_pool(
     rebuilding: list[str],
     failed: list[str],
     spares: list[str],
-    running: bool = True,
+    stopped: str = "",
 ) -> Pool:
+    """`stopped` is the state of an array that is not running."""
     members = [Vdev(member, "ONLINE") for member in whole]
     lost = [Vdev(member, "FAULTED") for member in failed]
     for slot in range(len(whole), slots):
@@ -46,9 +47,8 @@ def build_pool(
     beside += [Vdev(member.name, "FAULTED", "spare") for member in lost]
     beside += [Vdev(member, "AVAIL", "spare") for member in spares]
     missing, tolerance = slots - len(whole), _tolerance(level, slots)
-    survives = missing <= (slots // 2 if level.startswith("raid10") else tolerance)
-    state = (
-        "INACTIVE" if not running else "FAULTED" if not survives else "DEGRADED" if missing > 0 else "ONLINE"
-    )
+    if level.startswith("raid10") and missing <= slots // 2:
+        tolerance = max(tolerance, missing)  # it still runs, so the right ones failed
+    state = stopped or ("FAULTED" if missing > tolerance else "DEGRADED" if missing > 0 else "ONLINE")
     array = [Vdev(level, state, tolerance=tolerance, children=tuple(members))] if members else []
     return Pool(name, state, "md", Vdev(name, state, children=(*array, *beside)))

@@ -22,7 +22,10 @@ def _number(label: str, text: str) -> int | None:
 def parse_bond(name: str, text: str) -> Bond:
     head, *blocks = text.split("Slave Interface: ")
     aggregators = [_number("Aggregator ID", block) for block in blocks]
-    active = _number("Aggregator ID", head) or next(iter(aggregators), None)
+    working = (
+        it for it, block in zip(aggregators, blocks, strict=True) if _value("MII Status", block) == "up"
+    )
+    active = _number("Aggregator ID", head) or next(working, None)  # only root is told which
     members = tuple(
         BondMember(
             block.partition("\n")[0].strip(),

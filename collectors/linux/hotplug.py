@@ -1,7 +1,7 @@
 """Hot-plug events from udev, or straight from the kernel where udev is not running."""
 
-import contextlib
 import threading
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,6 +11,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.session import Event
 
 _VERBS = {"add": "plugged in", "remove": "unplugged"}
+_PAUSE_AFTER_FLOOD = 0.5
 
 
 class Hotplug(Source):
@@ -41,14 +42,20 @@ class Hotplug(Source):
         return monitor
 
     def _listen(self, monitor: Any) -> None:
-        machine = self.machine
         while True:
-            with contextlib.suppress(OSError):  # a flood has overrun the socket
+            try:
                 device = monitor.poll()
-                if device is None:
-                    continue
-                machine.wake("usb" if device.subsystem == "usb" else "disks")
-                if device.subsystem == "usb" and device.action in _VERBS:
-                    model = device.properties.get("ID_MODEL", "").replace("_", " ")
-                    message = " ".join(filter(None, ["usb", device.sys_name, model, _VERBS[device.action]]))
-                    machine.emit(Event(machine.clock.now(), "udev", message, burst=message))
+            except OSError:  # a flood has overrun the socket, so anything may have changed
+                self.machine.wake("disks")
+                time.sleep(_PAUSE_AFTER_FLOOD)
+            else:
+                if device is not None:
+                    self._take(device)
+
+    def _take(self, device: Any) -> None:
+        machine = self.machine
+        machine.wake("usb" if device.subsystem == "usb" else "disks")
+        if device.subsystem == "usb" and device.action in _VERBS:
+            model = device.properties.get("ID_MODEL", "").replace("_", " ")
+            message = " ".join(filter(None, ["usb", device.sys_name, model, _VERBS[device.action]]))
+            machine.emit(Event(machine.clock.now(), "udev", message, burst=message))

@@ -34,13 +34,14 @@ _RULES: list[tuple[str, Severity, str]] = [
     (
         "io_error",
         "critical",
-        r"\b(?:I/O|medium|target|timeout|transport|nexus|offline) error,? (?:on )?dev (\w+)",
+        r"\b(?:I/O|medium|target|timeout|transport|nexus|offline) error,? (?:on )?dev ([\w-]+)",
     ),
     (
         "scsi_error",
         "warning",
         r"^sd \S+ \[(\w+)\].*(?:FAILED Result|Sense Key|Add\. Sense|timing out|failed)",
     ),
+    ("scsi_attention", "info", r"^(?:sd|scsi) (\d+:\d+:\d+:\d+): Power-on or device reset"),
     (
         "scsi_abort",
         "warning",
@@ -55,7 +56,7 @@ _RULES: list[tuple[str, Severity, str]] = [
         r"^(ata\d+)[.\d]*: (?:exception|failed|SError|error:|.*resetting link|.*reset failed)",
     ),
     ("ata_error", "warning", r"^(ata\d+)[.\d]*: (?:link is slow|disabled?\b)"),
-    ("ata_link", "info", r"^(ata\d+)[.\d]*: SATA link up"),
+    ("ata_link", "info", r"^(ata\d+)[.\d]*: SATA link (?:up|down)"),
     ("sas_error", "warning", r"^(mpt\dsas\w*|mpi3mr\d+): .*(?:log_info|fault_state|reset)"),
     (
         "nvme_error",
@@ -68,11 +69,15 @@ _RULES: list[tuple[str, Severity, str]] = [
     ("hung_task", "warning", r"^INFO: task (.+):\d+ blocked for more than"),
     ("nfs", "warning", r"^nfs: server \S+ ()not responding"),
 ]
+# What a healthy machine says too: empty drives, drivers that start, and bridges that answer smartctl.
+_HARMLESS = re.compile(
+    r"dev (?:sr|fd)\d|Shutdown timeout set|entry latency set|message unit reset|Recovered Error|ATA pass through"
+)
 _COMPILED = [(category, severity, re.compile(pattern)) for category, severity, pattern in _RULES]
 
 
 def classify(text: str) -> Meaning | None:
     for category, severity, pattern in _COMPILED:
         if match := pattern.search(text):
-            return Meaning(category, severity, match[1])
+            return None if _HARMLESS.search(text) else Meaning(category, severity, match[1])
     return None

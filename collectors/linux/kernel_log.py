@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.linux.kernel_lines import Meaning, classify
-from baytop.collectors.linux.kernel_names import Attachment, KernelNames
+from baytop.collectors.linux.kernel_names import Attachment, KernelNames, whole_disk
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.log import BURST_GAP
@@ -42,11 +42,14 @@ class KernelLog(Source):
         self._adopted: list[Disk] = []
         self._sequence: int | None = None
         self._missed = 0
+        self._last_read = float("-inf")
+        self._unfinished = b""
 
     def read(self) -> Iterable[Sample]:
         disks = self.machine.wait_for_disks()
-        first = self._descriptor is None
+        first, began = self._descriptor is None, self.machine.clock.now()
         bursts = self._fold(self._records(_MOST_AT_FIRST if first else _MOST_PER_READ))
+        self._last_read = began
         if bursts or disks is not self._adopted:
             self._names.adopt(disks)
             self._adopted = disks
@@ -61,12 +64,15 @@ class KernelLog(Source):
     def _fold(self, records: Iterable[tuple[float, str]]) -> list[_Burst]:
         bursts: list[_Burst] = []
         latest: dict[Meaning, _Burst] = {}
+        clock = self.machine.clock
         for since_boot, text in records:
             self._names.learn(text)
             meaning = classify(text)
             if meaning is None or (meaning.severity == "info" and since_boot < _BOOT_SECONDS):
                 continue
-            time = self.machine.clock.from_monotonic(since_boot)
+            # The kernel's stamps drift from the steady clock, by minutes over months. A new line cannot
+            # be older than the last look.
+            time = min(max(clock.from_monotonic(since_boot), self._last_read), clock.now())
             burst = latest.get(meaning)
             if burst and time - burst.last_time <= BURST_GAP and meaning.category != "usb_disconnect":
                 burst.count, burst.last_time = burst.count + 1, time
@@ -79,7 +85,7 @@ class KernelLog(Source):
     def _line(self, burst: _Burst, disks: list[Disk]) -> KernelLine:
         category, severity, part = burst.meaning
         line = KernelLine(
-            min(burst.time, self.machine.clock.now()),
+            burst.time,
             burst.text,
             category,
             severity,
@@ -90,7 +96,7 @@ class KernelLog(Source):
         )
         if not burst.attachments and not category.startswith("usb_"):
             # Such a part has a lasting name, or the disk is not SCSI and so has no attachment yet.
-            name = re.sub(r"(?<=\d)p\d+$|(?<=vd[a-z])\d+$", "", part)
+            name = whole_disk(part)
             named = [
                 disk
                 for disk in disks
@@ -110,14 +116,15 @@ class KernelLog(Source):
                 continue  # overwritten before it was read; the sequence numbers tell
             if not data:
                 return
-            for priority, sequence, microseconds, text in _RECORD.findall(data.decode(errors="replace")):
+            whole, _, self._unfinished = (self._unfinished + data).rpartition(b"\n")
+            for priority, sequence, microseconds, text in _RECORD.findall(whole.decode(errors="replace")):
                 if self._sequence is not None:
                     self._missed += max(0, int(sequence) - self._sequence - 1)
                 self._sequence = int(sequence)
                 if int(priority) >> 3 == 0:  # any other facility was written by a program
                     yield int(microseconds) / 1e6, text
         os.lseek(descriptor, 0, os.SEEK_END)
-        self._missed += 1
+        self._missed, self._unfinished = self._missed + 1, b""
 
     def _open(self) -> int:
         if self._descriptor is None:

@@ -12,6 +12,12 @@ _USB_GONE = re.compile(r"usb (\S+): USB disconnect")
 _SCSI_DISK = re.compile(r"sd (\d+:\d+:\d+:\d+): \[(\w+)\] (\d+ \d+-byte|Synchronizing SCSI cache|)")
 
 
+def whole_disk(name: str) -> str:
+    """`sdp` for `sdp1`, and `nvme0n1` for `nvme0n1p2`."""
+    match = re.fullmatch(r"(x?[shv]d[a-z]+)\d+|(.*\d)p\d+", name)
+    return match[1] or match[2] if match else name
+
+
 @dataclass(eq=False)
 class Attachment:
     """One stay of one disk under one name."""
@@ -54,11 +60,13 @@ class KernelNames:
             self._host_ports[match[1]] = match[2] or self._newest_port
 
     def adopt(self, disks: list[Disk]) -> None:
-        """Tie present disks to their attachments, also those whose arrival the log no longer holds."""
+        """Tie present disks to their attachments, also those whose arrival the log no longer holds, or lost."""
         for disk in disks:
             for path in disk.paths:
                 port = next((hop.name for hop in path.hops if hop.role == "port"), "")
-                known = self._latest.setdefault(path.name, Attachment(path.name, path.address, port))
+                known = self._latest.get(path.name)
+                if known is None or known.disk_id not in ("", disk.id):
+                    known = self._latest[path.name] = Attachment(path.name, path.address, port)
                 if known.address == path.address and not known.ended:
                     known.disk_id, known.port = disk.id, port or known.port
 
@@ -72,11 +80,11 @@ class KernelNames:
             return named
         if category == "uas_reset":
             return [it for it in self._latest.values() if f"host{it.address.partition(':')[0]}" == part]
-        if category == "scsi_abort":
+        if category in ("scsi_abort", "scsi_attention"):
             return [it for it in self._latest.values() if it.address == part]
         if category == "nvme_error":
             return [it for it in self._latest.values() if it.name.startswith(f"{part}n")]
-        known = self._latest.get(part) or self._latest.get(re.sub(r"p?\d+$", "", part))
+        known = self._latest.get(whole_disk(part))
         return [known] if known else []
 
     def identify(self, attachment: Attachment) -> str:

@@ -22,6 +22,8 @@ def parse_mdstat(
 ) -> tuple[list[Pool], list[Scan], list[PoolSpace]]:
     pools, scans, spaces = [], [], []
     for name, activity, head, body in _ARRAY.findall(text):
+        if re.search(r"super external:(imsm|ddf)", body):
+            continue  # a firmware RAID's container, which is always inactive; its arrays are listed too
         level = re.search(r"\b(raid[0-9]+|linear|multipath)\b", head)
         members = sorted(_MEMBER.findall(head), key=lambda member: int(member[1]))
         failed = [member for member, _, flags in members if "F" in flags]
@@ -30,13 +32,13 @@ def parse_mdstat(
         counts = re.search(r"\[([0-9]{1,3})/([0-9]{1,3})\]", body)
         slots, working = map(int, counts.groups()) if counts else (len(active), len(active))
         # mdstat does not mark the member that is being rebuilt. Without sysfs, it is the newest.
-        rebuilding = [member for member in active if "spare" in member_state(name, member)] or active[
-            working:
-        ]
+        marked = [member for member in active if "spare" in member_state(name, member)]
+        marked = marked or [member for member, _, flags in members if flags == "(R)"]
+        rebuilding = marked or active[working:]
         whole = [member for member in active if member not in rebuilding]
-        running = activity == "active"
+        stopped = {"active": "", "broken": "FAULTED"}.get(activity, "INACTIVE")
         pools.append(
-            build_pool(name, level[1] if level else "", slots, whole, rebuilding, failed, spares, running)
+            build_pool(name, level[1] if level else "", slots, whole, rebuilding, failed, spares, stopped)
         )
         if blocks := re.search(r"([0-9]{1,18}) blocks", body):
             spaces.append(PoolSpace(name, int(blocks[1]) << 10))

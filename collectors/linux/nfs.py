@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.linux.stacking import unescape_mount
+from baytop.collectors.mounts import unescape_mount
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.system import NfsClient, NfsMount, NfsMounts, NfsServer

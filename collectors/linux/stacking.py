@@ -6,15 +6,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from baytop.collectors.machine import Machine
+from baytop.collectors.mounts import parse_mounts
 from baytop.engine.samples.disks import Disk, Layer
 
 _LINK_FOLDERS = ("id", "path", "vdev", "partuuid", "partlabel", "uuid")
 _DM_ROLES = {"LVM": "lvm", "CRYPT": "crypt", "mpath": "multipath"}
 _MOST_MOUNTS = 4
-
-
-def unescape_mount(path: str) -> str:
-    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), path)
 
 
 class Stacking:
@@ -25,11 +22,9 @@ class Stacking:
             for link in machine.entries(f"/dev/{folder}"):
                 self._aliases[machine.link_name(f"/dev/{folder}/{link}")].append(f"{folder}/{link}")
         self._mounts: dict[str, list[str]] = defaultdict(list)
-        for line in machine.attribute("/proc/self/mounts").splitlines():
-            source, _, rest = line.partition(" ")
-            if source.startswith("/dev/"):
-                name = machine.link_name(source) or source.removeprefix("/dev/")
-                self._mounts[name].append(unescape_mount(rest.partition(" ")[0]))
+        for device, mountpoint, _ in parse_mounts(machine.attribute("/proc/self/mounts")):
+            if device.startswith("/dev/"):
+                self._mounts[machine.link_name(device) or device.removeprefix("/dev/")].append(mountpoint)
 
     def complete(self, disk: Disk) -> Disk:
         folder = f"/sys/block/{disk.name}"

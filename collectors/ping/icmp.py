@@ -26,6 +26,7 @@ class IcmpSocket:
     def __init__(self, family: int, address: Any) -> None:
         """Raises OSError if neither kind of socket is allowed."""
         self._address, self._token = address, os.urandom(8)
+        self._clock_offset = time.time() - time.monotonic()
         self._six = family == socket.AF_INET6
         protocol = socket.IPPROTO_ICMPV6 if self._six else socket.IPPROTO_ICMP
         try:
@@ -47,6 +48,8 @@ class IcmpSocket:
 
     def replies(self) -> Iterator[tuple[int, float]]:
         """The number of each reply that has come, and the monotonic time of its arrival."""
+        before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
+        stepped = abs(self._clock_offset - before) > 0.05  # the stamps are on the wall clock
         for _ in range(1000):
             try:
                 packet, extras, _, _ = self._socket.recvmsg(256, 64)
@@ -59,10 +62,9 @@ class IcmpSocket:
             if kind != (129 if self._six else 0) or token != self._token:
                 continue
             for _, _, stamp in extras:
-                if len(stamp) == _TIMEVAL.size:
+                if len(stamp) == _TIMEVAL.size and not stepped:
                     seconds, microseconds = _TIMEVAL.unpack(stamp)
-                    waited = wall - seconds - microseconds / 1e6
-                    arrived -= waited if 0 <= waited < 1 else 0  # else the clock was stepped
+                    arrived -= max(0.0, wall - seconds - microseconds / 1e6)
             yield number, arrived
 
     def close(self) -> None:

@@ -22,6 +22,11 @@ def parse_reply(line: str) -> Reply | None:
     return Reply(int(match[2]), float(match[3]), not match[1]) if match else None
 
 
+def _signed(difference: int) -> int:
+    """Sequence numbers wrap at 16 bits."""
+    return (difference + 0x8000) % 0x10000 - 0x8000
+
+
 class PingProgram:
     """The program does not say when it sends, so pings between replies are inferred from its pace."""
 
@@ -46,6 +51,7 @@ class PingProgram:
                 while time.monotonic() - self._last_sent > pace + 1.0:
                     self._count_sent(self._last_sent + pace * 1.05)
         child.stop()
+        child.wait()  # for its last words
 
     def _take(self, line: str) -> None:
         reply, now = parse_reply(line), time.monotonic()
@@ -55,9 +61,7 @@ class PingProgram:
         self.answered = True
         counts_from = 1 if self._machine.platform == "linux" and not reply.busybox else 0
         with self._lock:
-            ahead = (
-                self._first + reply.sequence - counts_from - self.next_number + 0x8000
-            ) % 0x10000 - 0x8000
+            ahead = _signed(self._first + reply.sequence - counts_from - self.next_number)
             number, sent = self.next_number + ahead, now - reply.ms / 1000
             for before in range(min(ahead, 1000), -1, -1):
                 self._count_sent(sent - before * self._pace)
