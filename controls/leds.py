@@ -26,6 +26,10 @@ class LedError(Exception):
     """The message is for the user."""
 
 
+class NoLed(LedError):
+    """The bay has turned out to have none."""
+
+
 class BaySource(Source):
     """Commands run on the source's own thread, so a hung enclosure has one call outstanding."""
 
@@ -67,11 +71,7 @@ class BaySource(Source):
     def read(self) -> Iterable[Sample]:
         disks = self.machine.wait_for_disks()
         try:
-            if (
-                disks is not self._listed_for
-                or not self._orders
-                or time.monotonic() - self._listed_at > self.period
-            ):
+            if not self._can_use_listing(disks):
                 self._listed_for, self._listed_at = disks, time.monotonic()
                 inventory = self.machine.facts.get(Inventory) or Inventory()
                 self._enclosures = self._remember(
@@ -90,6 +90,12 @@ class BaySource(Source):
     def close(self) -> Iterable[str]:
         lit = [bay.name for enclosure in self._enclosures for bay in enclosure.bays if bay.locate]
         return [f"locate LED left on: {listed(lit, 12)} (`baytop locate all off` clears it)"] if lit else []
+
+    def _can_use_listing(self, disks: list[Disk]) -> bool:
+        """Lighting one bay need not wait for a look at all. Clearing must see what others have lit."""
+        orders = list(self._orders)
+        fresh = disks is self._listed_for and time.monotonic() - self._listed_at <= self.period
+        return fresh and bool(orders) and all(isinstance(order, SetLed) for order in orders)
 
     def _obey(self, command: Command) -> None:
         try:
@@ -127,15 +133,19 @@ class BaySource(Source):
             for enclosure, bay in self._bays()
             if enclosure.method and bay.locate is not False
         ]
-        failures = []
+        cleared, failures = [], []
         for enclosure, bay in lit:
             try:
                 self._set(enclosure, bay, "locate", False)
+            except NoLed:
+                continue
             except LedError as error:
                 failures.append(str(error))
+            else:
+                cleared.append(bay.name)
         if failures:
             raise LedError("; ".join(failures[:3]))
-        return f"locate LED off: {listed([bay.name for _, bay in lit], 8)}" if lit else "no locate LED was on"
+        return f"locate LED off: {listed(cleared, 8)}" if cleared else "no locate LED was on"
 
     def _set(self, enclosure: Enclosure, bay: Bay, led: Led, on: bool) -> str:
         self.write_led(enclosure, bay, led, on)

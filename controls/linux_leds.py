@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from baytop.controls.leds import BaySource, LedError
+from baytop.collectors.programs import Output
+from baytop.controls.leds import BaySource, LedError, NoLed
 from baytop.controls.sg_ses import parse_join
 from baytop.engine.disk_names import natural_key
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Led
@@ -22,11 +23,13 @@ _LEDCTL_PATTERNS = {
 
 
 class LinuxBays(BaySource):
-    lack = "no enclosure was found: try `modprobe ses`, or install sg3-utils or ledmon"
+    lack = "no enclosure was found: try `modprobe ses`, or install sg3-utils or ledmon and run with sudo"
 
     def list_enclosures(self, disks: list[Disk]) -> list[Enclosure]:
         merged: dict[str, Enclosure] = {}
         for enclosure in (*self._from_sysfs(disks), *self._from_sg_ses(disks)):
+            while enclosure.id in merged and _holds_other_disks(merged[enclosure.id], enclosure):
+                enclosure = replace(enclosure, id=f"{enclosure.id}+")  # cheap backplanes share one id
             if enclosure.bays:
                 merged[enclosure.id] = _merge(merged.get(enclosure.id), enclosure)
         seated = {bay.disk for enclosure in merged.values() for bay in enclosure.bays}
@@ -45,39 +48,41 @@ class LinuxBays(BaySource):
 
     def write_led(self, enclosure: Enclosure, bay: Bay, led: Led, on: bool) -> None:
         if enclosure.method == "sysfs":
-            try:
-                with open(self.machine.path(f"{bay.handle}/{led}"), "r+b", buffering=0) as file:
-                    file.write(b"1" if on else b"0")
-            except OSError as error:
-                advice = "; run with sudo" if isinstance(error, PermissionError) else ""
-                raise LedError(f"{bay.name}: cannot set the {led} LED: {error.strerror}{advice}") from error
-            return
-        if enclosure.method == "sg_ses":
-            device, selector = bay.handle.split()
-            arguments = [
-                selector,
-                f"--{'set' if on else 'clear'}={'ident' if led == 'locate' else 'fault'}",
-                device,
-            ]
-        else:
-            arguments = [
-                "--listed-only",
-                f"{_LEDCTL_PATTERNS[led, on]}={bay.handle}",
-            ]  # or it resets all other bays
-        output = self.machine.programs.run(enclosure.method, *arguments)
-        if output.status or "not supported" in output.stderr:
-            raise LedError(f"{bay.name}: {enclosure.method} failed: {output.complaint}")
+            self._write_sysfs(bay, led, on)
+        elif enclosure.method == "ledctl":
+            self._run_ledctl(bay, led, on)
+        elif (output := self._run_sg_ses(bay, "set" if on else "clear", led)).status:
+            raise LedError(f"{bay.name}: sg_ses failed: {output.complaint}")
 
     def read_led(self, enclosure: Enclosure, bay: Bay, led: Led) -> bool | None:
         if enclosure.method == "sysfs":
             return self._sysfs_led(bay.handle, led)
         if enclosure.method == "sg_ses":
-            device, selector = bay.handle.split()
-            output = self.machine.programs.run(
-                "sg_ses", selector, f"--get={'ident' if led == 'locate' else 'fault'}", device
-            )
-            return {"0": False, "1": True}.get(output.stdout.strip())
+            return {"0": False, "1": True}.get(self._run_sg_ses(bay, "get", led).stdout.strip())
         return None
+
+    def _write_sysfs(self, bay: Bay, led: Led, on: bool) -> None:
+        try:
+            with open(self.machine.path(f"{bay.handle}/{led}"), "r+b", buffering=0) as file:
+                file.write(b"1" if on else b"0")
+        except OSError as error:
+            advice = "; run with sudo" if isinstance(error, PermissionError) else ""
+            raise LedError(f"{bay.name}: cannot set the {led} LED: {error.strerror}{advice}") from error
+
+    def _run_sg_ses(self, bay: Bay, action: str, led: Led) -> Output:
+        device, selector = bay.handle.split()
+        field = "ident" if led == "locate" else "fault"
+        return self.machine.programs.run("sg_ses", selector, f"--{action}={field}", device)
+
+    def _run_ledctl(self, bay: Bay, led: Led, on: bool) -> None:
+        pattern = f"{_LEDCTL_PATTERNS[led, on]}={bay.handle}"
+        output = self.machine.programs.run("ledctl", "--listed-only", pattern)  # or it resets all other bays
+        # It can say this and still report success, and it grumbles about other controllers in any case.
+        if re.search(r"device not supported|pattern ignored", output.stdout + output.stderr):
+            raise NoLed(f"{bay.name} has no LED that ledctl can control")
+        if output.status:
+            last_words = output.stderr.strip().rpartition("\n")[2]
+            raise LedError(f"{bay.name}: ledctl failed: {last_words[:200] or output.complaint}")
 
     def _sysfs_led(self, folder: str, led: Led) -> bool | None:
         value = self.machine.number(f"{folder}/{led}")
@@ -98,7 +103,7 @@ class LinuxBays(BaySource):
                     locate, fault = self._sysfs_led(handle, "locate"), self._sysfs_led(handle, "fault")
                     slot = slot if slot is not None and slot >= 0 else None
                     bays.append(Bay(entry.strip(), slot, disk, locate=locate, fault=fault, handle=handle))
-            bays.sort(key=lambda bay: (bay.slot or 0, natural_key(bay.name)))
+            bays.sort(key=_bay_order)
             product = " ".join(
                 machine.attribute(f"{folder}/device/{part}") for part in ("vendor", "model")
             ).strip()
@@ -120,12 +125,23 @@ class LinuxBays(BaySource):
                 )
 
 
+def _holds_other_disks(known: Enclosure, other: Enclosure) -> bool:
+    disks = {bay.name: bay.disk for bay in known.bays if bay.disk}
+    return known.method != other.method or any(
+        bay.disk and disks.get(bay.name, bay.disk) != bay.disk for bay in other.bays
+    )
+
+
 def _merge(known: Enclosure | None, other: Enclosure) -> Enclosure:
-    """A shelf with two expanders shows twice, and each may link other disks."""
+    """A shelf with two expanders shows twice, and each may list other bays and link other disks."""
     if known is None:
         return other
-    disks = {(bay.slot, bay.name): bay.disk for bay in other.bays}
-    return replace(
-        known,
-        bays=tuple(replace(bay, disk=bay.disk or disks.get((bay.slot, bay.name), "")) for bay in known.bays),
-    )
+    bays = {bay.name: bay for bay in known.bays}
+    bays |= {
+        bay.name: bay for bay in other.bays if bay.name not in bays or (bay.disk and not bays[bay.name].disk)
+    }
+    return replace(known, bays=tuple(sorted(bays.values(), key=_bay_order)))
+
+
+def _bay_order(bay: Bay) -> tuple[int, tuple[object, ...]]:
+    return bay.slot or 0, natural_key(bay.name)

@@ -34,6 +34,6 @@ def parse_join(device: str, text: str, disks_by_address: dict[str, str]) -> Encl
             fault=_flag("Fault reqstd", body),
             handle=f"{device} --dev-slot-num={number}" if numbered else f"{device} --index={group},{index}",
         )
-    identity = re.search(r"logical identifier \(hex\): (\w+)", head)
+    identity = re.search(r"logical identifier \(hex\): (0*[1-9a-f][0-9a-f]*)", head)
     product = " ".join(head.strip().partition("\n")[0].split()[:-1])
     return Enclosure(f"0x{identity[1]}" if identity else device, product, "sg_ses", tuple(bays.values()))

@@ -6,6 +6,7 @@ import os
 import signal
 import subprocess
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
@@ -16,7 +17,7 @@ from baytop.collectors.spawn import start_module
 from baytop.collectors.state_files import state_folder
 from baytop.controls.load.job import Device, Job, Report
 from baytop.controls.load.scratch import sweep
-from baytop.controls.stress_guard import reason_to_stop, too_hot
+from baytop.controls.stress_guard import reason_to_stop, too_hot, viewer_is_silent
 from baytop.engine.commands import Command, StartStress, StopStress
 from baytop.engine.plain import from_plain, to_plain
 from baytop.engine.samples.base import Sample
@@ -25,9 +26,10 @@ from baytop.engine.samples.stress import StressPlan, StressRow, StressRun, Stres
 from baytop.engine.state import State
 from baytop.engine.stress_plan import ON_DISKS, describe, fault_in, loaded_disks
 from baytop.engine.survey import judge_survey
-from baytop.engine.units import format_rate
+from baytop.engine.units import format_rate, listed
 
 _TIME_TO_CLEAN_UP = 1.2
+_ASKED_TO_STOP, _CLOSED = "stopped by the user", "baytop was closed"
 
 
 class StressRunner(Source):
@@ -49,13 +51,12 @@ class StressRunner(Source):
     def read(self) -> Iterable[Sample]:
         machine = self.machine
         yield self._run
-        extras = [program for program in ("fio", "iperf3") if machine.programs.find(program) is None]
-        self.detail = (
-            "off (--read-only)"
-            if machine.settings.read_only
-            else " and ".join(extras) + " not installed" * bool(extras)
-        )
-        for path in () if machine.settings.read_only else sweep(self._journal):
+        missing = [program for program in ("fio", "iperf3") if machine.programs.find(program) is None]
+        if machine.settings.read_only:
+            self.detail = "off (--read-only)"
+            return
+        self.detail = f"{listed(missing)} not installed" if missing else ""
+        for path in sweep(self._journal):
             yield Event(machine.clock.now(), "stress", f"removed {path}, which an interrupted run had left")
 
     def handle(self, command: Command) -> None:
@@ -66,12 +67,9 @@ class StressRunner(Source):
                 self._start(command.plan, command.request)
             self.machine.emit(Notice(fault or f"{command.plan.kind} run started", not fault, command.request))
         else:
-            self.machine.emit(
-                Notice(
-                    "stopping the run" if self._process else "no stress run is going", request=command.request
-                )
-            )
-            self._stop("stopped by the user")
+            message = "stopping the run" if self._process else "no stress run is going"
+            self.machine.emit(Notice(message, request=command.request))
+            self._stop(_ASKED_TO_STOP)
 
     def observe(self, state: State) -> None:
         self._state, process = state, self._process
@@ -98,7 +96,7 @@ class StressRunner(Source):
     def close(self) -> Iterable[str]:
         if self._process is None:
             return ()
-        self._stop("baytop was closed")
+        self._stop(_CLOSED)
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(_TIME_TO_CLEAN_UP)
         self._finish("")
@@ -123,6 +121,7 @@ class StressRunner(Source):
         self._reports, self._stop_reason, self._hottest = deque(maxlen=1), "", {}
         job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal)))).encode() + b"\n"
         threading.Thread(target=self._talk, args=(process, job, self._reports), daemon=True).start()
+        threading.Thread(target=self._watch_viewer, args=(process,), daemon=True).start()
         now = machine.clock.now()
         self._run = StressRun(plan, "running", request, now, loaded_disks=tuple(disk.id for disk in disks))
         machine.emit(self._run)
@@ -140,12 +139,20 @@ class StressRunner(Source):
         if not report.done:
             reports.append(Report(done=True, error="the load process was killed"))
 
+    def _watch_viewer(self, process: "subprocess.Popen[bytes]") -> None:
+        """Apart from the frames, which may be a minute apart."""
+        while self._process is process:
+            if viewer_is_silent(self.machine):
+                self._stop("the viewer has gone silent")
+            time.sleep(0.5)
+
     def _stop(self, reason: str) -> None:
-        if self._process and not self._stop_reason:
-            self._stop_reason, self._stopped_at = reason, self.machine.clock.now()
-            self._process.terminate()
+        process = self._process
+        if process and not self._stop_reason:
+            self._stopped_at, self._stop_reason = self.machine.clock.now(), reason
+            process.terminate()
             # In case the sampler's own interval is long, or the process cannot finish its cleaning.
-            timer = threading.Timer(_TIME_TO_CLEAN_UP + 0.3, _kill_group, (self._process,))
+            timer = threading.Timer(_TIME_TO_CLEAN_UP + 0.3, _kill_group, (process,))
             timer.daemon = True
             timer.start()
 
@@ -155,28 +162,24 @@ class StressRunner(Source):
         _kill_group(process)
         with contextlib.suppress(OSError):
             process.stdin.close()
-        plan, now = self._run.plan, self.machine.clock.now()
+        plan, rows, now = self._run.plan, self._run.rows, self.machine.clock.now()
         reason = self._stop_reason or error
-        state: StressState = (
-            "finished" if not reason else "stopped" if self._stop_reason or self._run.rows else "failed"
-        )
+        state: StressState = "finished"
+        if reason:
+            state = "stopped" if self._stop_reason or any(row.transferred_bytes for row in rows) else "failed"
         verdict, suspects = (
-            judge_survey(self._state, self._run.rows) if plan.kind == "survey" and not reason else ((), ())
+            judge_survey(self._state, rows) if plan.kind == "survey" and not reason else ((), ())
         )
         self._run = replace(
             self._run, state=state, ended=now, phase="", reason=reason, verdict=verdict, suspects=suspects
         )
-        total = format_rate(sum(row.bytes_per_s or 0.0 for row in self._run.rows)) if self._run.rows else ""
-        message = f"{plan.kind} run {state}: " + "; ".join(
-            filter(None, [reason, total and f"{total} in all", *verdict])
-        )
-        self.machine.emit(
-            Event(
-                now, "stress", message, "warning" if suspects or (reason and "user" not in reason) else "info"
-            )
-        )
+        total = sum(row.bytes_per_s or 0.0 for row in rows)
+        parts = [reason, f"{format_rate(total)} in all" if total else "", *verdict]
+        message = f"{plan.kind} run {state}: {'; '.join(filter(None, parts))}".rstrip(": ")
+        troubled = suspects or reason not in ("", _ASKED_TO_STOP, _CLOSED)
+        self.machine.emit(Event(now, "stress", message, "warning" if troubled else "info"))
         self.machine.emit(Notice(message, state != "failed"))
-        self.machine.wake(self.name)
+        self.machine.wake(self.name)  # to sweep up after a process that had to be killed
 
     def _with_temperature(self, row: StressRow) -> StressRow:
         hottest = self._hottest.get(row.disk) if row.disk else max(self._hottest.values(), default=None)

@@ -23,14 +23,14 @@ def too_hot(settings: Settings, disks: Iterable[DiskState]) -> str:
     return ""
 
 
+def viewer_is_silent(machine: Machine) -> bool:
+    return machine.viewer_seen is not None and machine.clock.now() - machine.viewer_seen > VIEWER_SILENCE
+
+
 def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
     assert run.plan
-    if machine.viewer_seen is not None and state.time - machine.viewer_seen > VIEWER_SILENCE:
-        return "the viewer has gone silent"
-    allowance = {"fio": FIO_LAYOUT_SECONDS, "survey": _OVERRUN + len(run.plan.disks)}.get(
-        run.plan.kind, _OVERRUN
-    )
-    if state.time - run.started > run.plan.seconds + allowance:
+    extra = {"fio": FIO_LAYOUT_SECONDS, "survey": len(run.plan.disks)}.get(run.plan.kind, 0.0)
+    if state.time - run.started > run.plan.seconds + extra + _OVERRUN:
         return "it overran its time limit"
     disks = list(filter(None, map(state.disks.get, run.loaded_disks)))
     if not disks and run.plan.kind in ON_FILES:  # it is not known which disks hold the files
@@ -38,9 +38,15 @@ def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
     for disk in disks:
         if disk.gone_since is not None:
             return f"{disk.title} has dropped"
+        if (pool := state.pools.get(disk.pool)) and pool.suspended and run.plan.kind in ON_FILES:
+            return f"{pool.name} is suspended"
     watched = {disk.id: disk for disk in disks}
     for entry in state.log.entries[-200:]:
-        is_fault = entry.source == "kernel" and entry.severity != "info" and entry.burst.startswith(_FAULTS)
-        if is_fault and entry.last_time >= run.started and (named := watched.keys() & entry.disks):
-            return f"{watched[named.pop()].title} logged an error: {entry.message}"
+        named = [watched[disk_id] for disk_id in entry.disks if disk_id in watched]
+        if not named or entry.last_time < run.started:
+            continue
+        if entry.source == "kernel" and entry.severity != "info" and entry.burst.startswith(_FAULTS):
+            return f"{named[0].title} logged an error: {entry.message}"
+        if entry.source == "disks" and entry.time > run.started and " came back" in entry.message:
+            return entry.message  # it dropped and returned between two looks
     return too_hot(machine.settings, disks)

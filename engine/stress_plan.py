@@ -44,19 +44,14 @@ def fault_in(state: State, plan: StressPlan) -> str:
     if not 1 <= plan.streams <= MOST_STREAMS:
         return f"the number of streams must be from 1 to {MOST_STREAMS}"
     if plan.kind in ON_DISKS:
-        disks = [state.disks.get(disk_id) for disk_id in plan.disks]
-        missing = [
-            disk.name if disk else disk_id
-            for disk_id, disk in zip(plan.disks, disks, strict=True)
-            if not disk or disk.gone_since
-        ]
-        return f"{listed(missing)} is not there" if missing else "" if disks else "there is no disk to read"
+        for disk_id in plan.disks:
+            disk = state.disks.get(disk_id)
+            if disk is None or disk.gone_since is not None:
+                return f"{disk.name if disk else disk_id} is not there"
+        return "" if plan.disks else "there is no disk to read"
     if plan.kind == "iperf3":
-        return (
-            ""
-            if re.fullmatch(r"[\w:][\w.:%-]*", plan.server) and 0 < plan.port < 65536
-            else "name the iperf3 server's host and port"
-        )
+        named = re.fullmatch(r"[\w:][\w.:%-]*", plan.server) and 0 < plan.port < 65536
+        return "" if named else "name the iperf3 server's host and port"
     if plan.kind not in ON_FILES or (plan.kind == "fio" and plan.preset not in FIO_PRESETS):
         return f"there is no such run as {plan.kind} {plan.preset}"
     if not plan.directory.startswith("/"):
@@ -94,8 +89,9 @@ def describe(state: State, plan: StressPlan) -> str:
 def warnings_for(state: State, plan: StressPlan) -> list[str]:
     disks = loaded_disks(state, plan)
     warnings = []
+    anywhere = plan.kind in ON_FILES and not disks  # it is not known which disks hold the files
     for pool in state.pools.all:
-        if not {disk.id for disk in disks} & set(pool.disks) and (disks or plan.kind not in ON_FILES):
+        if not anywhere and not {disk.id for disk in disks} & set(pool.disks):
             continue
         scans = [progress.title for progress in pool.active_scans if progress.scan.kind != "scrub"]
         if pool.state != "ONLINE" or scans:

@@ -31,8 +31,8 @@ def main() -> None:
     def run() -> None:
         try:
             load.run()
-        except (LoadError, OSError, RuntimeError) as error:
-            errors.append(str(error))
+        except Exception as error:  # or the run would seem to have finished
+            errors.append(str(error) if isinstance(error, LoadError) else f"{type(error).__name__}: {error}")
         finally:
             stop.set()
 
@@ -40,16 +40,18 @@ def main() -> None:
         sys.stdin.buffer.read()
         stop.set()
 
+    signals: list[int] = []  # setting the event from a handler could deadlock with the wait for it
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: stop.set())
+        signal.signal(number, lambda number, _: signals.append(number))
     for target in (run, watch_input):
         threading.Thread(target=target, daemon=True).start()
     reported = time.monotonic()
-    while not stop.wait(0.1) and not any(meter.error for meter in load.meters):
+    while not (stop.wait(0.1) or signals or any(meter.error for meter in load.meters)):
         if time.monotonic() - reported >= _REPORT_EVERY:
             reported = time.monotonic()
             _send(Report(load.rows(), load.phase))
     errors += [meter.error for meter in load.meters if meter.error]
+    errors += ["the load process was told to end"] if signals else []
     report = Report(load.rows(), "", True, next(iter(errors), ""))
     load.clean_up()
     _send(report)

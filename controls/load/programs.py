@@ -20,7 +20,7 @@ _FIO_OPTIONS = {
     "mixed": ("--rw=randrw", "--rwmixread=70", "--bs=4k"),
 }
 _IPERF_INTERVAL = re.compile(
-    r"\[( *\d+|SUM)\] +([0-9.]{1,12})-([0-9.]{1,12}) +sec .*? ([0-9]{1,15}) Kbits/sec(.*)"
+    r"\[( *\d+|SUM)\] +([0-9]{1,9}\.[0-9]+)-([0-9]{1,9}\.[0-9]+) +sec .*? ([0-9]{1,15}) Kbits/sec(.*)"
 )
 
 
@@ -97,37 +97,25 @@ class Fio(_ProgramLoad):
 
 
 def parse_fio(document: Any) -> list[StressRow]:
-    rows = []
-    for job in (dig(document, list, "jobs") or ())[:1]:
-        for side in ("read", "write"):
-            if transferred := integer(job, side, "io_bytes"):
-                p50, p99 = (
-                    integer(job, side, "clat_ns", "percentile", f"{rank}.000000") for rank in (50, 99)
-                )
-                p50_ms, p99_ms, max_ms = (
-                    it and it / 1e6 for it in (p50, p99, integer(job, side, "clat_ns", "max"))
-                )
-                operations, seconds = (
-                    integer(job, side, "total_ios") or 0,
-                    (integer(job, side, "runtime") or 0) / 1000,
-                )
-                failed = int(bool(integer(job, "error")))
-                rows.append(
-                    StressRow(
-                        f"fio {side}s",
-                        "",
-                        transferred,
-                        operations,
-                        seconds,
-                        failed,
-                        None,
-                        None,
-                        p50_ms,
-                        p99_ms,
-                        max_ms,
-                    )
-                )
-    return rows
+    job = next(iter(dig(document, list, "jobs") or ()), None)  # they are reported as one group
+    return [_fio_row(job, side) for side in ("read", "write") if integer(job, side, "io_bytes")]
+
+
+def _fio_row(job: Any, side: str) -> StressRow:
+    def latency_ms(*keys: str) -> float | None:
+        nanoseconds = integer(job, side, "clat_ns", *keys)
+        return nanoseconds / 1e6 if nanoseconds else None
+
+    return StressRow(
+        f"fio {side}s",
+        transferred_bytes=integer(job, side, "io_bytes") or 0,
+        operations=integer(job, side, "total_ios") or 0,
+        seconds=(integer(job, side, "runtime") or 0) / 1000,
+        errors=int(bool(integer(job, "error"))),
+        p50_ms=latency_ms("percentile", "50.000000"),
+        p99_ms=latency_ms("percentile", "99.000000"),
+        max_ms=latency_ms("max"),
+    )
 
 
 def _with_recent_rate(row: StressRow, earlier: tuple[StressRow, ...]) -> StressRow:
@@ -145,15 +133,8 @@ class Iperf(_ProgramLoad):
         self._run_program(
             "iperf3",
             *("--client", plan.server, "--port", str(plan.port), "--parallel", str(plan.streams)),
-            *(
-                "--time",
-                str(max(1, round(plan.seconds))),
-                "--connect-timeout",
-                "5000",
-                "--format",
-                "k",
-                "--forceflush",
-            ),
+            *("--time", str(max(1, round(plan.seconds))), "--connect-timeout", "5000"),
+            *("--format", "k", "--forceflush"),
         )
 
     def _take(self, line: str) -> None:

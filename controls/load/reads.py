@@ -42,9 +42,10 @@ class Reads(Load):
             self.phase = f"{device.name} alone ({done + 1} of {len(devices)})"
             seconds = max(0.25, (end - time.perf_counter()) / (len(devices) - done))
             alone = Meter(device.name)
-            self._start(device, alone, seconds).join(
-                seconds + (_STRAGGLER if alone.transferred else _SPIN_UP)
-            )
+            thread = self._start(device, alone, seconds)
+            thread.join(seconds + _STRAGGLER)
+            if not alone.transferred:
+                thread.join(_SPIN_UP)
             meter.error = alone.error
             meter.alone = round(alone.transferred / (alone.last - alone.began)) if alone.transferred else 0.0
 
@@ -58,7 +59,8 @@ class Reads(Load):
         length = max(device.sector_bytes, _RANDOM_BYTES)
         if kind in ("read", "survey"):
             length = max(length, min(_SEQUENTIAL_BYTES, device.size_bytes // length * length))
-        buffers, offsets, clock = [mmap.mmap(-1, length)], self._offsets(device, length), time.perf_counter
+        buffers = [mmap.mmap(-1, length, mmap.MAP_PRIVATE)]  # page-aligned, as uncached reads need
+        offsets, clock = self._offsets(device, length), time.perf_counter
         try:
             descriptor = os.open(device.path, os.O_RDONLY | os.O_DIRECT)
             try:
