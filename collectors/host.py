@@ -17,23 +17,22 @@ from baytop.engine.samples.system import CpuTimes, NumaLayout, NumaMemory, NumaN
 
 _UNINTERESTING = re.compile(r"lo\d*|(veth|fwbr|fwln|fwpr|tap|docker|br-|cali|epair|pflog|vnet).*")
 _INTERFACES_EVERY = 10
-_SECOND_TRY = threading.RLock()
+_LOADING = threading.Lock()
 
 
 @cache
 def load_psutil() -> ModuleType:
     """The one that came in baytop's single file is tried first, and the system's if that does not fit."""
-    try:
-        return import_module("psutil")
-    except (ImportError, NotImplementedError) as error:
-        bundled = [entry for entry in sys.path if entry.endswith("/bundled-psutil")]
-        reason = str(error)[:80]
-    with _SECOND_TRY, contextlib.suppress(ImportError, NotImplementedError):
-        if bundled and bundled[0] in sys.path:
-            sys.path.remove(bundled[0])
-            for name in [name for name in sys.modules if name.partition(".")[0] == "psutil"]:
-                del sys.modules[name]
-        return import_module("psutil")
+    with _LOADING:
+        try:
+            return import_module("psutil")
+        except (ImportError, NotImplementedError) as error:
+            reason = str(error)[:80]
+        sys.path[:] = [entry for entry in sys.path if not entry.endswith("/bundled-psutil")]
+        for name in [name for name in list(sys.modules) if name.partition(".")[0] == "psutil"]:
+            del sys.modules[name]
+        with contextlib.suppress(ImportError, NotImplementedError):
+            return import_module("psutil")
     advice = "install it for this Python, or set XDG_CACHE_HOME to a writable folder that is not noexec, such as /root"
     raise Unavailable(f"psutil cannot be loaded ({reason}); {advice}", retry_after=600.0)
 

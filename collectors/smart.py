@@ -105,6 +105,8 @@ class SmartSource(Source):
         if device_type == "scsi" and disk.id not in self._idle:
             arguments += ["-l", "error"]
         node = disk.name.replace("nvd", "nvme").replace("nda", "nvme")  # FreeBSD asks the controller
+        if disk.name.startswith("nda") and disk.paths[0].hops:
+            node = disk.paths[0].hops[0].name  # its number need not be the disk's
         at = machine.clock.now()
         reading = parse_smartctl(disk.id, machine.programs.run("smartctl", *arguments, f"/dev/{node}").stdout)
         if reading.asleep:
