@@ -19,6 +19,10 @@ _baytop() {{
   COMPREPLY=($(compgen -W "$words" -- "$current"))
 }}
 complete -o default -F _baytop baytop"""
+_ZSH = """\
+(( $+functions[compdef] )) || { autoload -U compinit && compinit -i -D }
+autoload -U +X bashcompinit && bashcompinit
+"""
 _VALUES = {"theme": BUILT_IN, "ping": ("gateway", "ssh"), "name": tuple(DEMOS)}
 
 
@@ -50,14 +54,23 @@ def _bash() -> str:
 def _fish() -> Iterator[str]:
     for path, words, values in _walk(build_parser()):
         seen = "; and ".join(f"__fish_seen_subcommand_from {name}" for name in path.split("/")[1:])
-        start = f"complete -c baytop -n '{seen or '__fish_use_subcommand'}'"
+        start = f"complete -c baytop -n '{seen or '__baytop_has_no_command'}'"
         yield f"{start} -a '{' '.join(word for word in words if not word.startswith('-'))}'"
         for flag in (word for word in words if word.startswith("--")):
-            yield f"{start} -l {flag[2:]}" + (f" -r -a '{' '.join(values[flag])}'" if flag in values else "")
+            choices = values.get(flag)
+            value = "" if choices is None else f" -x -a '{' '.join(choices)}'" if choices else " -r"
+            yield f"{start} -l {flag[2:]}{value}"
+        if not path:
+            commands = " ".join(word for word in words if not word.startswith("-"))
+            yield f"function __baytop_has_no_command; not __fish_seen_subcommand_from {commands}; end"
+
+
+def script_for(shell: str) -> str:
+    if shell == "fish":
+        return "\n".join(_fish())
+    return (_ZSH if shell == "zsh" else "") + _bash()
 
 
 def run(options: Options) -> int:
-    if options.shell == "zsh":
-        print("autoload -U +X bashcompinit && bashcompinit")
-    print("\n".join(_fish()) if options.shell == "fish" else _bash())
+    print(script_for(options.shell))
     return 0
