@@ -10,6 +10,7 @@ from baytop.tui.rows import Row
 HEAT_STEPS = 8
 Values = Sequence[float | None]
 _BARS = "▁▂▃▄▅▆▇█"
+_DOTS = "⣀⣤⣶⣿"
 _SHADES = "░░░▒▒▓██"
 _HEAT = tuple(f"heat{step}" for step in range(HEAT_STEPS))
 _AXIS = 10
@@ -66,15 +67,12 @@ def round_top(value: float | None, least: float) -> float:
 
 
 def columns(shares: Values, height: int) -> list[str]:
-    """The lines of a column chart, from the top."""
-    eighths = [-1 if share is None else max(1, round(min(share, 1.0) * height * 8)) for share in shares]
+    """The lines of a column chart, from the top. A tall one is dotted, which is lighter on the eye."""
+    glyphs = _DOTS if height > 2 else _BARS
+    steps = len(glyphs)
+    sizes = [0 if share is None else max(1, round(min(share, 1.0) * height * steps)) for share in shares]
     return [
-        "".join(
-            [
-                " " if (left := size - line * 8) <= 0 else _BARS[7 if left > 7 else left - 1]
-                for size in eighths
-            ]
-        )
+        "".join(map((" " * (line * steps + 1) + glyphs + glyphs[-1] * (height * steps)).__getitem__, sizes))
         for line in reversed(range(height))
     ]
 

@@ -14,7 +14,9 @@ Span = tuple[str, str]
 Row = list[Span]
 LEVEL_STYLES = {"ok": "good", "info": "accent", "warning": "warning", "critical": "critical"}
 LEVEL_MARKS = {"ok": "●", "info": "◆", "warning": "▲", "critical": "✖"}
-_SINGLE_WIDTH = frozenset(map(chr, range(32, 127))) | frozenset("╭╮╰╯├└┴─│┊▁▂▃▄▅▆▇█░▒▓━╌■□▲✖●○◆◉·‹›▸…°↑↓←→")
+_SINGLE_WIDTH = frozenset(map(chr, range(32, 127))) | frozenset(
+    "╭╮╰╯├└┴─│┊▁▂▃▄▅▆▇█⣀⣤⣶⣿░▒▓━╌■□▲✖●○◆◉·‹›▸…°↑↓←→"
+)
 
 
 def _measured(text: str) -> tuple[str, int]:

@@ -40,8 +40,11 @@ def run_screen(feed: Feed, options: ScreenOptions) -> int:
 
     for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
         signal.signal(number, end)
+    errors = os.dup(2)
+    os.dup2(1, 2)  # Textual draws on standard error, which the user may have sent elsewhere
     try:
         app.run(mouse=False, loop=loop)
     finally:
         deadline.cancel()
+        os.dup2(errors, 2)
     return app.return_code or 0

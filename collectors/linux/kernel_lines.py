@@ -45,7 +45,7 @@ _RULES: list[tuple[str, Severity, str]] = [
     (
         "scsi_abort",
         "warning",
-        r"^(?:sd|scsi) (\d+:\d+:\d+:\d+): .*(?:abort|reset|Device offlined|rejecting I/O)",
+        r"^(?:sd|scsi) (\d+:\d+:\d+:\d+): .*(?:abort|reset(?! occurred)|Device offlined|rejecting I/O)",
     ),
     ("disk_attached", "info", r"^sd \S+ \[(\w+)\] Attached SCSI"),
     ("ata_crc", "warning", r"^(ata\d+)[.\d]*: .*(?:BadCRC|ICRC)"),

@@ -1,7 +1,9 @@
 """Tells a slow disk from a busy one. docs/findings.md gives the rules and their reasons."""
 
 from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -15,6 +17,7 @@ WINDOW = 24
 TIMES_THE_BASELINE = 3.0
 _STEADY_BAD, _STEADY_OF = 9, 12
 _STALLS_NEEDED, _STALL_TIMES = 6, 3.0
+_FAINT_BAD, _FAINT_MARGIN_MS = 19, 0.05
 _TIMES_THE_WORK = 2.5
 _CLEAR_AFTER = 45
 _LONG_SILENCE = 4.0
@@ -168,29 +171,67 @@ class Slowness:
         limit = max(TIMES_THE_BASELINE * baseline, baseline + media.margin_ms) + TIMES_THE_BASELINE * noise
         over = [look for look in looks if look[1] > limit]
         if len(over) >= _STALLS_NEEDED // 2:
-            pace = self._pace_of_peers(state, disk, watch)
+            pace = self._pace_of_peers(state, disk, over)
             bad = [look for look in over if look.busy_ms > _TIMES_THE_WORK * pace * look.work_ms]
             recent = looks[-min(_STEADY_OF, len(looks))].time
             steady = sum(look.time >= recent for look in bad)
             stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
             if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
                 self.suspects.add(disk.id)
-            if steady >= _STEADY_BAD or (len(stalls) >= _STALLS_NEEDED and stalls[-1].time >= recent):
+            if steady >= _STEADY_BAD or (_recurs(stalls, state.host.interval) and stalls[-1].time >= recent):
                 self._convict(state, disk, watch, bad, baseline, compared_with)
+        confirmed = disk.id in self.verdicts and self.verdicts[disk.id].confirmed_frame == state.frames
+        if (
+            not confirmed
+            and media in (_NVME, _FLASH)
+            and watch.middle_ms > TIMES_THE_BASELINE * baseline + _FAINT_MARGIN_MS
+        ):
+            self._judge_faintly(state, disk, watch, baseline + noise)
         if disk.id not in self.suspects and len(looks) >= _STEADY_OF:
             past = watch.past_ms or watch.middle_ms
             watch.past_ms = past + (watch.middle_ms - past) * (0.01 if watch.middle_ms > past else 0.02)
 
-    def _pace_of_peers(self, state: "State", disk: DiskState, watch: _Watch) -> float:
-        """The share of the nominal time that disks of its vdev need for a like load; 1 without such peers."""
-        work = sum(look.work_ms for look in watch.looks)
-        paces = []
-        for other in state.disks if disk.vdev and work else ():
+    def _judge_faintly(self, state: "State", disk: DiskState, watch: _Watch, baseline: float) -> None:
+        """Flash can be five times slower and still answer in a millisecond. Since its own power saving can do
+        the same, only a like disk under a like load will do for a comparison, and only a full window."""
+        peers = [
+            median(look.typical_ms for look in theirs)
+            for other, theirs in self._peers(state, disk, watch.looks)
+            if other.info.model == disk.info.model
+        ]
+        if not peers:
+            return
+        baseline = max(baseline, median(peers))
+        bad = [look for look in watch.looks if look.typical_ms > TIMES_THE_BASELINE * baseline]
+        if len(bad) >= WINDOW // 2:
+            self.suspects.add(disk.id)
+        if len(bad) >= _FAINT_BAD:
+            self._convict(state, disk, watch, bad, baseline, "the others of its vdev")
+
+    def _peers(
+        self, state: "State", disk: DiskState, looks: Sequence[Look]
+    ) -> Iterator[tuple[DiskState, list[Look]]]:
+        """The disks of its vdev that carried a like load at the same times, and their looks then."""
+        times, work = {look.time for look in looks}, sum(look.work_ms for look in looks)
+        moved = sum(look.bytes_per_s for look in looks)
+        for other in state.disks if disk.vdev else ():
             if other is not disk and (other.pool, other.vdev) == (disk.pool, disk.vdev):
-                looks = self._watches[other.id].looks
-                their_work = sum(look.work_ms for look in looks)
-                if work / 2 < their_work < work * 2:
-                    paces.append(sum(look.busy_ms for look in looks) / their_work)
+                theirs = [look for look in self._watches[other.id].looks if look.time in times]
+                their_work, they_moved = (
+                    sum(it.work_ms for it in theirs),
+                    sum(it.bytes_per_s for it in theirs),
+                )
+                same_sizes = they_moved * work / 2 <= moved * their_work <= they_moved * work * 2
+                if len(theirs) >= len(looks) / 2 and work / 2 <= their_work and same_sizes:
+                    yield other, theirs
+
+    def _pace_of_peers(self, state: "State", disk: DiskState, looks: list[Look]) -> float:
+        """The share of the nominal time that its peers needed for their work; 1 if there are too few."""
+        paces = [
+            sum(look.busy_ms for look in theirs) / work
+            for _, theirs in self._peers(state, disk, looks)
+            if (work := sum(look.work_ms for look in theirs))
+        ]
         return min(1.0, median(paces)) if len(paces) >= 2 else 1.0
 
     def _convict(
@@ -218,6 +259,15 @@ class Slowness:
             median(look.bytes_per_s for look in bad),
             state.frames,
         )
+
+
+def _recurs(stalls: list[Look], interval: float) -> bool:
+    """One spell of a few seconds happens to any disk."""
+    longest = run = 1
+    for earlier, later in pairwise(stalls):
+        run = run + 1 if later.time - earlier.time < 1.5 * interval else 1
+        longest = max(longest, run)
+    return len(stalls) >= _STALLS_NEEDED and len(stalls) - longest >= _STALLS_NEEDED // 2
 
 
 def _baseline(watch: _Watch, middles: list[float]) -> tuple[float, str]:

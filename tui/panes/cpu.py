@@ -19,7 +19,7 @@ def _load_bar(load: Load | None, cells: int) -> Row:
         if load
         else []
     )
-    return bar(shares, cells, "█▓░")
+    return bar(shares, cells, "■■□")
 
 
 class CpuView(View):
@@ -27,7 +27,7 @@ class CpuView(View):
     hints = "+/- time span"
 
     def caption(self) -> Row:
-        legend = [("█ user ", "good"), ("▓ system ", "write"), ("░ iowait", "warning")]
+        legend = [("■ user ", "good"), ("■ system ", "write"), ("□ iowait", "warning")]
         return [*legend, ("  " * self.zoomed, "dim"), *self.span_caption()]
 
     def draw(self, width: int, height: int) -> list[Row]:
@@ -75,7 +75,7 @@ class CpuView(View):
             if it.number == node.info.node + 1 and it.slots > 1
         ]
         loads = [load and load.busy for load in map(state.system.core, node.info.cpus)]
-        cores = spark(loads, 100, "good") if not self.zoomed and len(loads) <= width // 3 else []
+        cores = spark(loads, 100, "good") if not self.zoomed and 1 < len(loads) <= width // 3 else []
         free = (
             f"{format_bytes(node.free_bytes)} free of {format_bytes(node.info.memory_total_bytes)}",
             "dim",
@@ -100,7 +100,7 @@ class CpuView(View):
             yield row
 
     def _graphs(self, width: int, height: int) -> Iterator[Row]:
-        shown = [(metrics.CPU_PERCENT, metrics.HOST, "good", "busy")]
+        shown = [(metrics.CPU_PERCENT, metrics.HOST, "accent", "busy")]
         if self.zoomed:
             shown = [
                 (metrics.CPU_PERCENT, str(number), "good", f"node{number}")

@@ -62,6 +62,9 @@ class ThroughputView(View):
         rows = self.lacking(width, "disk counters")
         table = Columns([*name_columns(disks, 5), *_FIGURES], width, 16 if self.zoomed and width > 100 else 0)
         groups = scene.grouped(disks, scene.group or "controller")
+        if not scene.group:  # what has most to show comes first
+            rank = {disk.id: index for index, disk in enumerate(disks)}
+            groups = dict(sorted(groups.items(), key=lambda item: rank[item[1][0].id]))
         processes = self._processes(width) if height >= 10 else []
         wanted = len(disks) + len(groups) + 1 + len(processes)
         graphs = self._graphs(width, max(height - wanted, height // 4 if self.zoomed and height > 20 else 0))
@@ -79,10 +82,7 @@ class ThroughputView(View):
     ) -> Iterator[Line]:
         totals = {name: total_io(members) for name, members in groups.items()}
         top = round_top(max((io.bytes_per_s for io in totals.values() if io), default=0.0), _MIB)
-        # Where not all fit, the controllers that have something to show come first.
-        for name, members in sorted(
-            groups.items(), key=lambda item: not any(disk.id in shown for disk in item[1])
-        ):
+        for name, members in groups.items():
             yield Line(partial(self._group_row, name, members, totals[name], top, width))
             for disk in members:
                 if disk.id in shown:
