@@ -103,4 +103,4 @@ def _explain(complaint: str) -> str:
     reason = (complaint.strip().splitlines() or ["no answer"])[-1].strip()
     about = "sudo:" if "sudo: not found" in reason else reason
     advice = next((advice for sign, advice in _ADVICE.items() if sign in about), "")
-    return f"{reason.rstrip('.')}; {advice}" if advice else reason
+    return f"{reason}; {advice}" if advice else reason

@@ -82,7 +82,7 @@ def test_an_old_python_says_that_it_is_too_old(pyz):
     )
     result = subprocess.run([sys.executable, "-c", pretend, pyz], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "this is 3.9. (TrueNAS CORE 13's own Python 3.9 is too old.)" in result.stderr
+    assert "this is 3.9 (TrueNAS CORE 13's own Python 3.9 is too old)" in result.stderr
     ast.parse(zipfile.ZipFile(pyz).read("__main__.py"), feature_version=(3, 7))
 
 
