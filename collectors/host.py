@@ -27,7 +27,7 @@ def load_psutil() -> ModuleType:
         try:
             return import_module("psutil")
         except (ImportError, NotImplementedError) as error:
-            reason = str(error)[:80]
+            reason = str(error).rpartition(": ")[2][:80]  # without the long path
         sys.path[:] = [entry for entry in sys.path if not entry.endswith("/bundled-psutil")]
         for name in [name for name in list(sys.modules) if name.partition(".")[0] == "psutil"]:
             del sys.modules[name]
