@@ -85,19 +85,25 @@ class Programs:
 
         Raises `Unavailable` if it is not installed.
         """
-        running = self._start(program, arguments, env, _timeout=timeout)
-        child = self._adopt(running, program)
+        # Not through sh, which copies this whole process for each call: that is felt on a weak CPU.
         try:
-            child.wait()
-        finally:
-            with self._lock:
-                self._children.discard(child)
-        process = running.process
-        return Output(
-            process.exit_code,
-            process.stdout.decode(errors="replace"),
-            process.stderr.decode(errors="replace"),
-        )
+            process = subprocess.Popen(
+                [self._path_of(program), *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env=_environment() | (env or {}),
+            )
+        except OSError as error:
+            raise Unavailable(f"{program} could not be started: {error.strerror}") from error
+        self.adopt_helper(os.path.basename(program), process)
+        with process:
+            try:
+                stdout, stderr = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                stdout, stderr = b"", f"no answer after {timeout:g} s".encode()
+        return Output(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
     def follow(self, program: str, *arguments: str, on_line: Callable[[str], None]) -> Child:
         """Starts a program and hands each line that it prints, errors too, to `on_line` on another thread.
@@ -108,16 +114,40 @@ class Programs:
         def take(line: str | bytes) -> None:
             on_line((line if isinstance(line, str) else line.decode(errors="replace")).rstrip("\n"))
 
-        running = self._start(
-            program, arguments, None, _out=take, _err_to_out=True, _no_out=True, _no_pipe=True
-        )
-        return self._adopt(running, program)
+        path = self._path_of(program)
+        import sh  # only now: it brings asyncio along, which a machine without these programs never needs
+
+        try:
+            command: Any = sh.Command(path)
+            running = command(
+                *arguments,
+                _env=_environment(),
+                _bg=True,
+                _bg_exc=False,
+                _ok_code=_ANY_STATUS,
+                _tty_out=False,
+                _decode_errors="replace",
+                _preexec_fn=die_with_parent_hook(),
+                _out=take,
+                _err_to_out=True,
+                _no_out=True,
+                _no_pipe=True,
+            )
+        except (sh.ForkException, sh.CommandNotFound, OSError) as error:
+            reason = str(error).strip().splitlines()[-1].strip()
+            raise Unavailable(f"{program} could not be started: {reason}") from error
+        child = Child(running, os.path.basename(program))
+        with self._lock:
+            self._children = {child, *(other for other in self._children if other.alive)}
+        return child
 
     def adopt_helper(self, name: str, process: "subprocess.Popen[bytes]") -> None:
-        """Have a process that was started some other way killed at exit with the rest."""
+        """Have a process killed at exit with the rest."""
         with self._lock:
             self._helpers = [helper for helper in self._helpers if helper[1].poll() is None]
             self._helpers.append((name, process))
+            if self._stopped:
+                process.kill()
 
     def helper_name(self, pid: int) -> str:
         return next((name for name, process in self._helpers if process.pid == pid), "")
@@ -141,40 +171,17 @@ class Programs:
                 return alive
             time.sleep(0.01)
 
-    def _adopt(self, running: Any, program: str) -> Child:
-        child = Child(running, os.path.basename(program))
-        with self._lock:
-            self._children = {other for other in self._children if other._running.process.exit_code is None}
-            self._children.add(child)
-        return child
-
-    def _start(
-        self, program: str, arguments: tuple[str, ...], env: dict[str, str] | None, **options: Any
-    ) -> Any:
-        path = self.require(program)
+    def _path_of(self, program: str) -> str:
         if self._stopped:
             raise Unavailable("baytop is ending")
-        import sh  # only now: it brings asyncio along, which a machine without these programs never needs
+        return self.require(program)
 
-        inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED_VARIABLES)
-        }
-        try:
-            command: Any = sh.Command(path)
-            return command(
-                *arguments,
-                _env={**inherited, "LC_ALL": "C", **(env or {})},
-                _bg=True,
-                _bg_exc=False,
-                _ok_code=_ANY_STATUS,
-                _tty_out=False,
-                _decode_errors="replace",
-                _preexec_fn=die_with_parent_hook(),
-                **options,
-            )
-        except (sh.ForkException, sh.CommandNotFound, OSError) as error:
-            reason = str(error).strip().splitlines()[-1].strip()
-            raise Unavailable(f"{program} could not be started: {reason}") from error
+
+def _environment() -> dict[str, str]:
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith(_UNWANTED_VARIABLES)
+    }
+    return inherited | {"LC_ALL": "C"}
 
 
 @cache

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import signal
 import subprocess
 import threading
 import time
@@ -78,7 +79,7 @@ class Link:
             for _ in range(2):
                 with contextlib.suppress(subprocess.TimeoutExpired):
                     process.wait(0.3)
-                process.kill()
+                self._kill(process)
             if process.poll() is None:
                 stuck = f"{self.name} (pid {process.pid}) is stuck in the kernel, and will end when its device answers"
                 return [*self._last_words, stuck]
@@ -89,6 +90,13 @@ class Link:
 
     def prepare(self, process: "subprocess.Popen[bytes]") -> None:
         """Whatever must be said before the sampler is greeted. Raises `StreamError`."""
+
+    def _kill(self, process: "subprocess.Popen[bytes]") -> None:
+        """A local sampler leads a process group, which holds whatever programs it was waiting for."""
+        process.kill()
+        if not self.remote:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
 
     def _connect(self) -> None:
         self._process = process = self.spawn()
@@ -136,7 +144,7 @@ class Link:
         if outlet:
             outlet.close()
         if (process := self._process) and not self._closing.is_set():
-            process.kill()
+            self._kill(process)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(0.5)
             for pipe in filter(None, (process.stdout, process.stderr)):
