@@ -9,7 +9,7 @@ from baytop.engine.feed import Feed
 from baytop.engine.state import State
 from baytop.tui.charts import Values
 
-SPANS = (60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
+SPANS = (60, 120, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
 SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
 GROUPS = ("", "pool", "controller", "enclosure")
 _STATUS_RANKS = {"hung": 0, "slow": 1, "gone": 2}

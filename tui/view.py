@@ -38,6 +38,7 @@ class View:
         self._disk_at_move = ""
         self._top = 0
         self._page = 1
+        self._followed = (0, 0)
 
     def draw(self, width: int, height: int) -> list[Row]:
         raise NotImplementedError
@@ -55,6 +56,10 @@ class View:
 
     @property
     def current(self) -> Line | None:
+        """What a key would act on."""
+        return self._selected()
+
+    def _selected(self) -> Line | None:
         """The line that was moved to here, unless another pane has since selected another disk."""
         lines, disk = [line for line in self._lines if line.key], self.scene.disk
         own = next((line for line in lines if line.key == self._key), None)
@@ -63,7 +68,7 @@ class View:
         return next((line for line in lines if disk and line.disk == disk), own or next(iter(lines), None))
 
     def move(self, step: int) -> None:
-        lines, current = [line for line in self._lines if line.key], self.current
+        lines, current = [line for line in self._lines if line.key], self._selected()
         if current is None:
             self._top += step
             return
@@ -78,12 +83,12 @@ class View:
 
     def listing(self, lines: Iterable[Line], width: int, height: int) -> list[Row]:
         """Scrolls so that the selected line is in sight."""
-        was = self.current
         self._lines, self._page = list(lines), max(1, height - 1)
-        current = self.current
+        current = self._selected()
         marked = current if current and (self.focused or current.disk == self.scene.disk != "") else None
-        if marked and (was is None or not self.focused or self._must_follow(marked)):
-            index = next(index for index, line in enumerate(self._lines) if line is marked)
+        index = next((index for index, line in enumerate(self._lines) if line is marked), 0)
+        if (index, height) != self._followed:  # or the list could not be scrolled past its last such line
+            self._followed = (index, height)
             self._top = min(max(self._top, index - height + 1), max(0, index - (height > 2)))
         self._top = max(0, min(self._top, len(self._lines) - height))
         below = max(0, len(self._lines) - self._top - height)
@@ -95,15 +100,6 @@ class View:
             row = line.draw() if callable(line.draw) else line.draw
             rows.append(restyled(fit(row, width), "selected") if line is marked else row)
         return rows
-
-    def _must_follow(self, marked: Line) -> bool:
-        """Past the first or last line that can be selected, the list scrolls on without the selection."""
-        keyed = [line for line in self._lines if line.key]
-        index = next(index for index, line in enumerate(self._lines) if line is marked)
-        scrolled_on = (marked is keyed[-1] and index < self._top) or (
-            marked is keyed[0] and index >= self._top + self._page
-        )
-        return not (scrolled_on and self._key == marked.key and len(keyed) > 0)
 
     def lacking(self, width: int, *sources: str) -> list[Row]:
         """One line for the first of these sources that is stale or unavailable."""

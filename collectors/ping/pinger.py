@@ -14,6 +14,7 @@ from baytop.engine.samples.network import PingTarget
 
 PACE = 0.2
 _RETRY = 15.0
+_LONGEST_SEND = 0.05
 
 
 class Pinger:
@@ -67,7 +68,8 @@ class Pinger:
             self._number += 1
             packet, now = icmp.request(self._number), time.monotonic()
             icmp.send(packet)
-            self.ledger.sent(self._number, now)
+            if time.monotonic() - now < _LONGEST_SEND:  # else this process was held up, and would time itself
+                self.ledger.sent(self._number, now)
             for number, arrived in icmp.replies():
                 self.ledger.answered(number, arrived)
             # Halfway between the sampler's ticks, when nothing else here wants the interpreter.

@@ -42,14 +42,18 @@ class PingStall(Detector):
         self._writers = Writers()
         self._spikes: dict[str, _Spikes] = {}
         self._stalls: dict[str, int] = {}
+        self._observed_at = 0.0
 
     def observe(self, state: "State", frame: Frame) -> None:
         self._writers.observe(state)
-        self._stalls = {key: moved for key, bits in self._stalls.items() if (moved := bits << 1 & _ALL)}
+        # By the clock, since a starved sampler misses frames.
+        passed = min(_FRAMES, max(1, round((state.time - self._observed_at) / state.host.interval)))
+        self._observed_at = state.time
+        self._stalls = {key: moved for key, bits in self._stalls.items() if (moved := bits << passed & _ALL)}
         for disk_id in self._slowness.stalled_now:
-            self._stalls[disk_id] = self._stalls.get(disk_id, 0) | 1
+            self._stalls[disk_id] = self._stalls.get(disk_id, 0) | (1 << min(passed, 3)) - 1
         for name, spikes in list(self._spikes.items()):
-            spikes.frames = spikes.frames << 1 & _ALL
+            spikes.frames = spikes.frames << passed & _ALL
             if not spikes.frames & ((1 << _OVER_AFTER) - 1):
                 del self._spikes[name]
         for target in state.network.targets.values():
@@ -79,10 +83,14 @@ class PingStall(Detector):
             # The calm before the first spike would make any two troubles look related.
             frames = spikes.frames.bit_length()
             tests = {key: coincidence(spikes.frames, bits, frames) for key, bits in self._stalls.items()}
+            # Disks that stall together, as a mirror's do, stand or fall together.
+            proven = any(test.significant or key in spikes.blamed for key, test in tests.items())
+            most = max((test.hits for test in tests.values()), default=0)
             spikes.blamed = [
                 key
                 for key, test in tests.items()
-                if test.significant or (key in spikes.blamed and test.hits >= 0.7 * test.spikes)
+                if test.significant
+                or (proven and test.hits >= max(0.6 * test.spikes, 0.8 * most) and test.by_chance < 0.95)
             ]
             yield self._finding(state, name, spikes, tests, state.time - frames * state.host.interval)
 

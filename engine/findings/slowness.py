@@ -195,13 +195,15 @@ class Slowness:
         """Flash can be five times slower and still answer in a millisecond. Since its own power saving can do
         the same, only a like disk under a like load will do for a comparison, and only a full window."""
         peers = [
-            median(look.typical_ms for look in theirs)
+            theirs
             for other, theirs in self._peers(state, disk, watch.looks)
             if other.info.model == disk.info.model
         ]
-        if not peers:
+        if not peers or _pace(watch.looks, watch.media) < _TIMES_THE_WORK * median(
+            _pace(it, watch.media) for it in peers
+        ):
             return
-        baseline = max(baseline, median(peers))
+        baseline = max(baseline, median(look.typical_ms for theirs in peers for look in theirs))
         bad = [look for look in watch.looks if look.typical_ms > TIMES_THE_BASELINE * baseline]
         if len(bad) >= WINDOW // 2:
             self.suspects.add(disk.id)
@@ -212,26 +214,20 @@ class Slowness:
         self, state: "State", disk: DiskState, looks: Sequence[Look]
     ) -> Iterator[tuple[DiskState, list[Look]]]:
         """The disks of its vdev that carried a like load at the same times, and their looks then."""
-        times, work = {look.time for look in looks}, sum(look.work_ms for look in looks)
-        moved = sum(look.bytes_per_s for look in looks)
+        ours = {look.time: look for look in looks}
         for other in state.disks if disk.vdev else ():
             if other is not disk and (other.pool, other.vdev) == (disk.pool, disk.vdev):
-                theirs = [look for look in self._watches[other.id].looks if look.time in times]
-                their_work, they_moved = (
-                    sum(it.work_ms for it in theirs),
-                    sum(it.bytes_per_s for it in theirs),
-                )
-                same_sizes = they_moved * work / 2 <= moved * their_work <= they_moved * work * 2
-                if len(theirs) >= len(looks) / 2 and work / 2 <= their_work and same_sizes:
+                theirs = [
+                    it
+                    for it in self._watches[other.id].looks
+                    if it.time in ours and _like_load(ours[it.time], it)
+                ]
+                if len(theirs) >= 0.75 * len(looks):
                     yield other, theirs
 
     def _pace_of_peers(self, state: "State", disk: DiskState, looks: list[Look]) -> float:
         """The share of the nominal time that its peers needed for their work; 1 if there are too few."""
-        paces = [
-            sum(look.busy_ms for look in theirs) / work
-            for _, theirs in self._peers(state, disk, looks)
-            if (work := sum(look.work_ms for look in theirs))
-        ]
+        paces = [_pace(theirs, media_of(other)) for other, theirs in self._peers(state, disk, looks)]
         return min(1.0, median(paces)) if len(paces) >= 2 else 1.0
 
     def _convict(
@@ -259,6 +255,17 @@ class Slowness:
             median(look.bytes_per_s for look in bad),
             state.frames,
         )
+
+
+def _like_load(ours: Look, theirs: Look) -> bool:
+    """At least half as much work, in requests of about the same size."""
+    their_share, our_share = theirs.bytes_per_s * ours.work_ms, ours.bytes_per_s * theirs.work_ms
+    return theirs.work_ms >= ours.work_ms / 2 and their_share / 2 <= our_share <= their_share * 2
+
+
+def _pace(looks: Sequence[Look], media: Media) -> float:
+    """The share of the nominal time that a disk needed for its work and its probes."""
+    return median(look.busy_ms / (look.work_ms + media.operation_ms) for look in looks)
 
 
 def _recurs(stalls: list[Look], interval: float) -> bool:

@@ -30,9 +30,6 @@ class DetailsView(View):
     def caption(self) -> Row:
         return self.span_caption()
 
-    def move(self, step: int) -> None:
-        self._top += step
-
     def press(self, key: str) -> bool:
         order = [disk.id for disk in self.scene.disks()]
         if key in ("left", "right") and self.scene.disk in order:
@@ -111,7 +108,7 @@ class DetailsView(View):
                 "now",
                 (
                     f"read {format_rate(io[0])}, write {format_rate(io[1])}, await {format_ms(io.await_ms)}, "
-                    f"{format_percent(io.busy_percent)} busy, {format_celsius(disk.temperature_c)}"
+                    f"{format_percent(io.busy_percent)} busy, temperature {format_celsius(disk.temperature_c)}"
                 ),
             )
 
@@ -136,7 +133,7 @@ class DetailsView(View):
             label = f"{'<' if index < len(_BOUNDS_MS) - 1 else '>'} {format_ms(bound)}"
             share = counts[index] / max(counts.values())
             cells = min(60, max(1, width - 18))
-            filled = bar([(share and max(share, 1 / cells), heat_style(bound * 0.6))], cells, "█")
+            filled = bar([(share and max(share, 1 / cells), heat_style(bound * 0.6))], cells, "■")
             yield [(f"{label:>9} ", "dim"), *filled, (f" {counts[index]}", "dim")]
 
     def _history(self, disk: DiskState, width: int) -> Iterator[Row]:

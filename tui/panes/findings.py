@@ -61,4 +61,4 @@ class FindingsView(View):
         yield from wrapped(", ".join(disks), "text", width, ("disks     ", "dim"))[:2] if disks else ()
         yield from wrapped(found.advice, "accent", width, ("try next  ", "dim"))
         for number, line in enumerate(found.evidence):
-            yield from wrapped(line, "text", width, (f"{'' if number else 'evidence':8}· ", "dim"))
+            yield from wrapped(line, "text", width, (f"{'' if number else 'evidence':10}", "dim"))

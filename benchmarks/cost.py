@@ -1,0 +1,115 @@
+"""What baytop and its peers cost on loop devices under load: sudo python -m benchmarks.cost"""
+
+import argparse
+import contextlib
+import shlex
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+from benchmarks.loop_devices import fio_load, loop_devices
+from tests.support.command import BAYTOP
+from tests.support.terminal import Terminal
+from tests.support.waiting import wait_for
+
+_WARM_UP = 15
+_KEYS = {
+    "2": "Throughput",
+    "5": "CPU",
+    "7": "Bays",
+    "8": "Timeline",
+    "9": "Findings",
+    "1": "Latency",
+    "?": "Help",
+}
+
+
+def contenders(paths, folder):
+    disks = [word for path in paths for word in ("--disk", path)]
+    probes = "".join(f"ioping -D {shlex.quote(path)} & " for path in paths)
+    commands = {
+        "baytop": [*BAYTOP, *disks],
+        "baytop --low-bandwidth": [*BAYTOP, "--low-bandwidth", *disks],
+        "baytop record": [*BAYTOP, "record", f"{folder}/cost.baytop", *disks],
+        "ioping, iostat and ping": ["sh", "-c", f"{probes}ping -i 0.2 127.0.0.1 & iostat -x 1"],
+        "glances": ["glances", "--time", "1", "--disable-check-update", "--disable-plugin", "ip,ports,cloud"],
+        "btop": ["btop", "--utf-force"],
+    }
+    Path(folder, "btop").mkdir()
+    Path(folder, "btop", "btop.conf").write_text("#? Config file for btop\nupdate_ms = 1000\n")
+    return commands
+
+
+def cpu_seconds(terminal):
+    """Of every thread by the scheduler's own clock, with the children that have ended."""
+    total = 0.0
+    for process in terminal.family():
+        with contextlib.suppress(Exception):
+            total += time.clock_gettime((~process.pid << 3) | 2) + sum(process.cpu_times()[2:4])
+    return total
+
+
+def measure(command, seconds, environment):
+    with Terminal(command, env=environment, emulate=False) as terminal:
+        time.sleep(_WARM_UP)
+        cpu, sent = cpu_seconds(terminal), len(terminal.output)
+        time.sleep(seconds)
+        if terminal.process.poll() is not None:
+            return "it ended early"
+        cpu, sent = cpu_seconds(terminal) - cpu, len(terminal.output) - sent
+        memory = sum(process.memory_full_info().pss for process in terminal.family())
+    return f"{100 * cpu / seconds:5.2f}% of a core  {memory / 1e6:5.1f} MB  {sent / seconds / 1000:6.2f} KB/s"
+
+
+def seconds_until(terminal, words, since):
+    began = time.perf_counter()
+    while words.encode() not in terminal.output[since:]:
+        assert time.perf_counter() - began < 30, f"{words} never appeared"
+        time.sleep(0.001)
+    return time.perf_counter() - began
+
+
+def responsiveness(command, environment):
+    starts, answers = [], []
+    for _ in range(3):
+        with Terminal(command, env=environment, emulate=False) as terminal:
+            starts.append(seconds_until(terminal, "loop", 0))
+            wait_for(lambda: b" ms" in terminal.output)
+            for key, title in _KEYS.items():
+                time.sleep(0.3)
+                since = len(terminal.output)
+                terminal.type(key)
+                answers.append(1000 * seconds_until(terminal, title, since))
+    return (
+        f"first screen {median(starts):.2f} s; a key {median(answers):.0f} ms, at worst {max(answers):.0f} ms"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--disks", type=int, default=90)
+    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--only", nargs="+", metavar="NAME", help="some of the contenders, or `keys`")
+    options = parser.parse_args()
+    load = ("--rw=randread", "--bs=4k", "--rate_iops=10")
+    with (
+        loop_devices(options.disks, 1 << 30) as paths,
+        fio_load(paths, *load),
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        commands = contenders(paths, folder)
+        environment = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), folder)
+        for name, command in commands.items():
+            if not options.only or name in options.only:
+                installed = shutil.which(command[0]) and (command[0] != "sh" or shutil.which("ioping"))
+                result = measure(command, options.seconds, environment) if installed else "not installed"
+                print(f"{name:24} {result}", flush=True)
+        if not options.only or "keys" in options.only:
+            print(responsiveness(commands["baytop"], environment))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
