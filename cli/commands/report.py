@@ -19,7 +19,7 @@ def run(options: Options) -> int:
             }
             text = to_json(build_document(digest.state) | extras)
         elif options.format == "html":
-            text = as_html(digest, report_sections(digest))
+            text = as_html(digest)
         else:
             text = (as_markdown if options.format == "markdown" else as_text)(report_sections(digest))
         output.write(f"{text}\n".encode(errors="replace"))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from html import escape
 from unicodedata import combining, east_asian_width
 
 from baytop.engine.units import printable
@@ -30,6 +31,10 @@ class Section:
     @property
     def is_empty(self) -> bool:
         return not self.lines and not (self.table and self.table.rows)
+
+
+def html_text(text: str) -> str:
+    return escape(printable(text))
 
 
 def _width(text: str) -> int:
@@ -62,7 +67,7 @@ def as_text(sections: Sequence[Section]) -> str:
 
 
 def _escaped(text: str) -> str:
-    text = printable(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    text = escape(printable(text), quote=False)
     return _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
 
 

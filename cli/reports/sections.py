@@ -61,9 +61,12 @@ def report_sections(digest: "Digest") -> list[Section]:
     lines += [f"{name}: {format_rate(rate)} on average" for name, rate in digest.scan_rates.items()]
     if digest.warning:
         lines.append(f"warning: {digest.warning}")
+    return [Section(f"baytop report: {state.host.name}", lines), _findings(state), *detail_sections(digest)]
+
+
+def detail_sections(digest: "Digest") -> list[Section]:
+    state = digest.state
     return [
-        Section(f"baytop report: {state.host.name}", lines),
-        _findings(state),
         _events(state, _REPORT_EVENTS),
         *map(stress_section, digest.runs),
         *_figures(state),

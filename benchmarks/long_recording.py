@@ -1,0 +1,163 @@
+"""Opening and seeking in a day's recording of 90 disks, and memory over a week.
+
+Run it with `python -m benchmarks.long_recording`. Each measurement has a process of its own.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import psutil
+
+from baytop.engine.metrics import HOST, LATENCY_MS
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.network import Pings, PingTarget, PingTargets
+from baytop.engine.samples.session import Event
+from baytop.stream.chunks import SUMMARY, Chunk, ChunkSplitter, new_identity, pack_header
+from baytop.stream.encoder import StreamEncoder
+from baytop.stream.player import Player
+from baytop.stream.replay import ReplayFeed
+from baytop.stream.store import Ring
+from baytop.stream.summary import Summary
+from tests.support.simulation import START, Second, Simulation, make_disk
+
+DAY = 86400
+_DISKS = 90
+_LOOP = 300
+_WEEK_STEP = 30
+"""Seconds between frames in the week: every minute, ring and summary turns over, at a thirtieth of the work."""
+
+
+def _frames(step: int = 1) -> Iterator[Frame]:
+    """Busy disks, now and then an idle one, an event each minute, and a disk that turns slow each hour."""
+    chance = random.Random(1)
+    disks = [
+        make_disk(n, f"hba{n // 45}", id=f"0x5000c500{chance.getrandbits(32):08x}") for n in range(_DISKS)
+    ]
+    simulation = Simulation(disks, PingTargets((PingTarget("gateway"),)))
+    loads = [
+        Second(
+            round(chance.uniform(4, 20), 1), chance.randint(5, 200), chance.randint(0, 50), 4096 * n, 9, 8 * n
+        )
+        for n in range(1, 100)
+    ]
+    loads += [Second()] * 30
+    while True:
+        simulation.time += step - 1
+        now, age = simulation.time + 1, round(simulation.time + 1 - START)
+        seconds = {disk.id: chance.choice(loads) for disk in disks}
+        if age % 3600 > 2700:
+            seconds[disks[age // 3600 % _DISKS].id] = Second(900, 2, 0, 4096, 800, 1000)
+        samples: list[Any] = [Pings("gateway", now, (900, 700, 500, 300, 100), (310, 290, 330, 305, 298))]
+        if age % 60 == 0:
+            samples.append(Event(now, "kernel", f"something happened at {age}"))
+        if age == step:
+            samples.append(replace(simulation.state.host, name="bench", interval=float(step)))
+        yield simulation.frame(seconds, *samples)
+
+
+def _write_day(path: Path) -> None:
+    """Encodes a few minutes and repeats them, since only a chunk's head and a summary hold absolute time."""
+    encoder, frames = StreamEncoder(), _frames()
+    chunks = [chunk for _ in range(_LOOP + 1) for chunk in encoder.encode(next(frames))] + encoder.finish()
+    with path.open("wb") as file:
+        file.write(pack_header(new_identity()))
+        for shift in range(0, DAY, _LOOP):
+            file.writelines(_restamped(chunk, shift).pack() for chunk in chunks)
+
+
+def _restamped(chunk: Chunk, shift: float) -> Chunk:
+    if chunk.type != SUMMARY:
+        return chunk._replace(time=chunk.time + shift)
+    it = Summary.from_chunk(chunk)
+    log = tuple(replace(entry, time=entry.time + shift) for entry in it.log)
+    return replace(it, start=it.start + shift, end=it.end + shift, wall=it.wall + shift, log=log).to_chunk()
+
+
+def _resident_mb() -> float:
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def _timed(work: Callable[..., object], *arguments: object) -> float:
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def _measure_replay(path: Path) -> bool:
+    began = time.perf_counter()
+    feed = ReplayFeed(str(path))
+    opening, chance = time.perf_counter() - began, random.Random(2)
+    seeks = [_timed(feed.seek, START + chance.uniform(0, DAY)) for _ in range(30)]
+    whole = _timed(feed.series, LATENCY_MS, HOST, START, START + DAY, 200)
+    close = _timed(feed.series, LATENCY_MS, HOST, START + 7200, START + 8100, 200)
+    memory = _resident_mb()
+    print(f"a day of {_DISKS} disks, {path.stat().st_size / 1e6:.0f} MB on disk")
+    print(f"  opens in {opening:.2f} s (goal: 2), and takes {memory:.0f} MB (goal: 200)")
+    print(f"  seeks in {median(seeks):.2f} s, at worst {max(seeks):.2f} s of {len(seeks)} (goal: 0.5)")
+    print(f"  a series of the day takes {whole:.3f} s, and the first of 15 minutes {close:.2f} s")
+    return opening <= 2 and max(seeks) <= 0.5 and memory < 200
+
+
+def _is_flat(who: str, daily: list[float]) -> bool:
+    """The first days fill the day of summaries and the bounded logs."""
+    print(f"{who}, MB at the end of each day: {' '.join(f'{mb:.1f}' for mb in daily)}")
+    return daily[-1] <= 1.05 * max(daily[:3])
+
+
+def _measure_sampler(spool: Path, days: int) -> bool:
+    """What a sampler keeps: its encoder, with an engine, and its ring."""
+    encoder, ring, frames, daily = StreamEncoder(), Ring(), _frames(_WEEK_STEP), []
+    with spool.open("wb") as file:
+        for _ in range(days):
+            for _ in range(DAY // _WEEK_STEP):
+                for chunk in encoder.encode(next(frames)):
+                    ring.add(chunk)
+                    file.write(chunk.pack())
+            daily.append(_resident_mb())
+    return _is_flat("a sampler", daily)
+
+
+def _measure_viewer(spool: Path) -> bool:
+    """What a viewer keeps, apart from its screen."""
+    ring, splitter, daily = Ring(), ChunkSplitter(), []
+    player = Player(ring)
+    with spool.open("rb") as file:
+        while data := file.read(4096):
+            for located in splitter.feed(data):
+                ring.add(located.chunk)
+            player.poll()
+            if player.newest.time - START >= DAY * (len(daily) + 1):
+                daily.append(_resident_mb())
+    return _is_flat("a viewer", daily)
+
+
+def _apart(measure: Callable[..., Any], *arguments: object) -> Any:
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(measure, *arguments).result()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--days", type=int, default=7, help="for the memory; 0 leaves that out")
+    days = parser.parse_args().days
+    with tempfile.TemporaryDirectory() as folder:
+        day, spool = Path(folder, "day"), Path(folder, "week")
+        _write_day(day)
+        met = [_apart(_measure_replay, day)]
+        if days:
+            met += [_apart(_measure_sampler, spool, days), _apart(_measure_viewer, spool)]
+    return int(not all(met))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
