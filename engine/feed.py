@@ -50,7 +50,7 @@ class Feed(Protocol):
         """`wake` is called from another thread when a `poll` is worthwhile. It must not block."""
 
     def poll(self) -> bool:
-        """Take in what has arrived and move the playhead; true if the state changed.
+        """Take in what has arrived and move the playhead; true if the state changed, or `series` has more.
 
         Call it at least once a second: it is also the heartbeat that keeps a stress run going.
         """

@@ -22,7 +22,9 @@ _NO_HOST = Host("")
 class State:
     """A pure function of the frames applied to it: the same frames always give the same state."""
 
-    def __init__(self, history_seconds: float = 600.0) -> None:
+    def __init__(self, history_seconds: float = 600.0, detecting: bool = True) -> None:
+        """Without `detecting` there are no findings, and a frame costs half as much."""
+        self._detecting = detecting
         self.time = self.wall = self.started = self._first_frame = 0.0
         self.elapsed = 0.0
         """The seconds that the latest frame covers."""
@@ -86,7 +88,8 @@ class State:
             self.system,
         ):
             part.update(self, frame)
-        self.findings.update(self, frame)
+        if self._detecting:
+            self.findings.update(self, frame)
         if self.frames % 30 == 0:
             self.history.forget_before(self.time - self._history_seconds)
 
