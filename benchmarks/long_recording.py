@@ -104,7 +104,7 @@ def _measure_replay(path: Path) -> bool:
     print(f"a day of {_DISKS} disks, {path.stat().st_size / 1e6:.0f} MB on disk")
     print(f"  opens in {opening:.2f} s (goal: 2), and takes {memory:.0f} MB (goal: 200)")
     print(f"  seeks in {median(seeks):.2f} s, at worst {max(seeks):.2f} s of {len(seeks)} (goal: 0.5)")
-    print(f"  a series of the day takes {whole:.3f} s, and the first of 15 minutes {close:.2f} s")
+    print(f"  a series of the day takes {whole:.3f} s, and a first look at 15 minutes {close:.2f} s")
     return opening <= 2 and max(seeks) <= 0.5 and memory < 200
 
 

@@ -16,7 +16,7 @@ LARGEST_CHUNK = 16 << 20
 _HEADER = struct.Struct(">8sH8s")
 _CHECKED = struct.Struct(">cId")
 _CHUNK_HEAD = struct.Struct(">4sIcId")
-HEADER_BYTES = _HEADER.size
+HEADER_BYTES, _HEAD_BYTES = _HEADER.size, _CHUNK_HEAD.size
 _FREE_TO_UNPACK, _HIGHEST_RATIO = 1 << 20, 200
 _MOST_CHECKED_IN_VAIN = 1 << 30
 LATEST_TIME = 1e11
@@ -100,18 +100,22 @@ class ChunkSplitter:
     def feed(self, data: bytes, at_end: bool = False) -> Iterator[Located]:
         """`at_end` says that no more is coming for now, so a damaged length must not hide later chunks."""
         buffer, position = self._buffer + data, 0
-        while len(buffer) - position >= _CHUNK_HEAD.size:
+        view, size, offset = memoryview(buffer), len(buffer), self._offset
+        while (payload_start := position + _HEAD_BYTES) <= size:
             marker, checksum, kind, length, time = _CHUNK_HEAD.unpack_from(buffer, position)
-            stop = position + _CHUNK_HEAD.size + length
+            stop = payload_start + length
             if marker == MARKER and length <= LARGEST_CHUNK:
-                if stop > len(buffer):
+                if stop > size:
                     if not (at_end and self._holds_chunk(buffer, position + 1)):
                         break
-                elif self._is_sound(buffer, position, stop, checksum) and abs(time) < LATEST_TIME:
-                    chunk = Chunk(kind, time, buffer[stop - length : stop])
-                    yield Located(chunk, self._offset + position, self._offset + stop, self.in_damage)
+                elif zlib.crc32(view[position + 8 : stop]) == checksum and -LATEST_TIME < time < LATEST_TIME:
+                    # A day has 90,000 chunks, and a named tuple's own constructor takes twice as long.
+                    chunk = tuple.__new__(Chunk, (kind, time, buffer[payload_start:stop]))
+                    yield tuple.__new__(Located, (chunk, offset + position, offset + stop, self.in_damage))
                     position, self.in_damage = stop, False
                     continue
+                else:
+                    self._count_in_vain(length)
             self.in_damage = True
             found = buffer.find(MARKER, position + 1)
             position = found if found >= 0 else len(buffer) - len(MARKER) + 1
@@ -119,23 +123,17 @@ class ChunkSplitter:
         self._offset += position
 
     def _holds_chunk(self, buffer: bytes, position: int) -> bool:
-        while 0 <= (position := buffer.find(MARKER, position)) <= len(buffer) - _CHUNK_HEAD.size:
+        while 0 <= (position := buffer.find(MARKER, position)) <= len(buffer) - _HEAD_BYTES:
             _, checksum, _, length, _ = _CHUNK_HEAD.unpack_from(buffer, position)
-            stop = position + _CHUNK_HEAD.size + length
-            if stop <= len(buffer) and self._is_sound(buffer, position, stop, checksum):
+            stop = position + _HEAD_BYTES + length
+            if stop <= len(buffer) and zlib.crc32(buffer[position + 8 : stop]) == checksum:
                 return True
-            self._count_in_vain(1000)  # about what looking at a head costs
+            self._count_in_vain(length if stop <= len(buffer) else 0)
             position += 1
-        return False
-
-    def _is_sound(self, buffer: bytes, start: int, stop: int, checksum: int) -> bool:
-        if zlib.crc32(buffer[start + 8 : stop]) == checksum:
-            return True
-        self._count_in_vain(stop - start)
         return False
 
     def _count_in_vain(self, count: int) -> None:
         """False heads can overlap, so that checking them all would take hours."""
-        self._checked_in_vain += count
+        self._checked_in_vain += max(count, 1000)  # looking at a head has its cost too
         if self._checked_in_vain > _MOST_CHECKED_IN_VAIN:
             raise StreamError("refused: the recording is made of little but false chunks")

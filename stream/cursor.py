@@ -11,8 +11,8 @@ from baytop.stream.store import Segment, Store
 
 
 class Cursor:
-    def __init__(self, store: Store, segment: Segment | None = None) -> None:
-        self.state = State()
+    def __init__(self, store: Store, segment: Segment | None = None, detecting: bool = True) -> None:
+        self.state = State(detecting=detecting)
         self.met_damage = False
         self._store = store
         self._segment = segment

@@ -11,13 +11,13 @@ from baytop.engine.log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
 from baytop.stream.chunks import Damage
+from baytop.stream.close_ups import CloseUps
 from baytop.stream.cursor import Cursor
 from baytop.stream.overview import Overview
 from baytop.stream.store import Segment, Store
 from baytop.stream.summary import Summary
 
 _LONGEST_FINE_RANGE = 16 * 60.0
-_CACHED_SEGMENTS = 20
 _SEEK_INSTEAD = 150.0
 _LONGEST_PAUSE_PLAYED = 5.0
 _MOST_REBUILT_AT_ONCE = 20
@@ -40,7 +40,7 @@ class Player:
         self._paused = False
         self._speed = 1.0
         self._moved_at = 0.0
-        self._histories: dict[tuple[int, int], History] = {}
+        self._close_ups = CloseUps(store)
 
     @property
     def state(self) -> State:
@@ -63,19 +63,8 @@ class Player:
 
     def poll(self) -> bool:
         self._take_summaries()
-        changed = self._head.advance()
-        if self._view is None or self._paused:
-            return changed and self._view is None
-        now = time.monotonic()
-        self._position += (now - self._moved_at) * self._speed
-        self._moved_at = now
-        upcoming = self._view.next_time()
-        if upcoming is None:
-            self.follow()
-            return True
-        if upcoming - self._position > self._view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
-            self._position = upcoming
-        return self._move_view(self._position)
+        has_more_detail = self._close_ups.next_turn()
+        return self._move_on() or has_more_detail
 
     def seek(self, time: float) -> None:
         if segments := self._store.segments:
@@ -115,17 +104,45 @@ class Player:
         return min(guesses, key=lambda time: (round(abs(self.wall(time) - wall)), not start <= time <= end))
 
     def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
-        head, segments = self._head.state, self._store.segments
-        rows = [head.history.series(metric, key, start, end, buckets)]
-        if start < min(end, head.history_start) and segments:
+        histories, fine_from = self._fine_histories(start, end)
+        rows = [history.series(metric, key, start, end, buckets) for history in histories]
+        if start < min(fine_from, end):
             coarse = self._overview.history.series(metric, key, start, end, buckets)
             if end - start <= _LONGEST_FINE_RANGE:
-                older = (it for it in segments if it.end > start and it.start < min(end, head.history_start))
-                rows += (self._history_of(it).series(metric, key, start, end, buckets) for it in older)
-                before_frames = max(0, round((segments[0].start - start) / (end - start) * buckets))
-                coarse = [value if at < before_frames else None for at, value in enumerate(coarse)]
+                needed = round((fine_from - start) / (end - start) * buckets)
+                coarse = [value if at < needed else None for at, value in enumerate(coarse)]
             rows.append(coarse)
         return rows[0] if len(rows) == 1 else [_peak(values) for values in zip(*rows, strict=True)]
+
+    def _fine_histories(self, start: float, end: float) -> tuple[list[History], float]:
+        """Those that have every interval from some time to the end, and that time."""
+        state = self.state if end <= self.state.time else self.newest
+        histories, fine_from = [state.history], min(end, state.history_start)
+        if start < fine_from and end - start <= _LONGEST_FINE_RANGE:
+            segments = self._store.segments
+            for segment in reversed(segments[: bisect_left(segments, fine_from, key=_start)]):
+                if segment.end <= start:
+                    return histories, start
+                if (history := self._close_ups.of(segment)) is None:
+                    break
+                histories.append(history)
+                fine_from = segment.start
+        return histories, fine_from
+
+    def _move_on(self) -> bool:
+        changed = self._head.advance()
+        if self._view is None or self._paused:
+            return changed and self._view is None
+        now = time.monotonic()
+        self._position += (now - self._moved_at) * self._speed
+        self._moved_at = now
+        upcoming = self._view.next_time()
+        if upcoming is None:
+            self.follow()
+            return True
+        if upcoming - self._position > self._view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
+            self._position = upcoming
+        return self._move_view(self._position)
 
     def _move_view(self, time: float) -> bool:
         view = self._view
@@ -163,18 +180,6 @@ class Player:
                     self._overview.add(Summary.take(cursor.state, segment.start))
             self._rebuilt_up_to = max(self._rebuilt_up_to, segment.number)
         return allowance
-
-    def _history_of(self, segment: Segment) -> History:
-        key = (segment.number, len(segment))
-        history = self._histories.pop(key, None)
-        if history is None:
-            cursor = Cursor(self._store, segment)
-            cursor.advance(segment.end)
-            history = cursor.state.history
-        self._histories[key] = history
-        if len(self._histories) > _CACHED_SEGMENTS:
-            del self._histories[next(iter(self._histories))]
-        return history
 
 
 def _start(segment: Segment) -> float:

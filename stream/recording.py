@@ -79,11 +79,11 @@ class _Part:
 
 
 class _FileSegment:
-    def __init__(self, part: _Part, keyframe: Located, number: int) -> None:
-        self.start = self.end = keyframe.chunk.time
+    def __init__(self, part: _Part, number: int, time: float, first_byte: int, stop_byte: int) -> None:
+        self.start = self.end = time
         self.number = number
         self.count = 1
-        self.first_byte, self.stop_byte = keyframe.start, keyframe.stop
+        self.first_byte, self.stop_byte = first_byte, stop_byte
         self.part = part
 
     def __len__(self) -> int:
@@ -203,21 +203,23 @@ class Recording:
             part.close()
 
     def _index(self, part: _Part) -> None:
-        for located in part.new_chunks():
-            kind, time, _ = located.chunk
-            self.finished = kind == SUMMARY
-            if located.after_damage:
+        kind = None
+        for (kind, time, _), start, stop, after_damage in part.new_chunks():
+            if after_damage:
                 self._damaged_stretches += 1
                 self._open_segment = None
-            last = self._segments[-1] if self._segments else None
-            if kind in (KEYFRAME, FRAME) and last is not None and time < last.end:
-                self._unreadable_segments.add(last.number)  # all that follows relies on the order of time
-                self._open_segment = None
-            elif kind == KEYFRAME:
-                self._open_segment = _FileSegment(part, located, 0 if last is None else last.number + 1)
-                self._segments.append(self._open_segment)
-            elif kind == FRAME and (segment := self._open_segment) is not None:
-                segment.end, segment.stop_byte = time, located.stop
+            segment = self._open_segment
+            if kind == FRAME and segment is not None and time >= segment.end:
+                segment.end, segment.stop_byte = time, stop
                 segment.count += 1
             elif kind == SUMMARY:
-                self._summaries.append((part, located.start, located.stop))
+                self._summaries.append((part, start, stop))
+            elif kind in (KEYFRAME, FRAME) and self._segments and time < self._segments[-1].end:
+                self._unreadable_segments.add(self._segments[-1].number)  # seeking needs time in order
+                self._open_segment = None
+            elif kind == KEYFRAME:
+                number = self._segments[-1].number + 1 if self._segments else 0
+                self._open_segment = _FileSegment(part, number, time, start, stop)
+                self._segments.append(self._open_segment)
+        if kind:
+            self.finished = kind == SUMMARY

@@ -54,7 +54,7 @@ def _change(before: float | None, after: float | None) -> str:
 
 def _disk_rows(before: Digest, after: Digest) -> Iterator[list[str]]:
     for disk_id in dict.fromkeys([*after.state.disks.by_id, *before.state.disks.by_id]):
-        pair = [digest.state.disks.get(disk_id) for digest in (before, after)]
+        pair = [digest.state.disks.by_id.get(disk_id) for digest in (before, after)]
         figures = [disk.period_figures() if disk else None for disk in pair]
         averages = [disk.io_totals.average() if disk else None for disk in pair]
         yield [

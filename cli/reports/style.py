@@ -18,14 +18,15 @@ h3 { font-size: 16px; margin: 2px 0 4px } p { margin: 3px 0 } ul { margin: 4px 0
 section, .tile, .banner { background: var(--card); border: 1px solid var(--line); border-radius: 10px }
 section { padding: 18px 22px; margin-top: 16px }
 .banner { border-left: 5px solid var(--tone); padding: 12px 18px; margin-top: 16px }
-.tiles { display: grid; grid-template-columns: repeat(auto-fit, minmax(150px, 1fr)); gap: 12px; margin-top: 16px }
-.tile { padding: 12px 16px } .tile b { display: block; font-size: 22px }
+.tiles { display: flex; flex-wrap: wrap; gap: 12px; margin-top: 16px }
+.tile { flex: auto; padding: 12px 16px } .tile b { display: block; font-size: 22px }
 article { border-left: 3px solid var(--tone); padding-left: 14px; margin-top: 16px; break-inside: avoid }
 .wide { overflow-x: auto } p + .wide { margin-top: 10px }
 table { border-collapse: collapse; font-size: 13px; width: 100%; font-variant-numeric: tabular-nums }
-td, th { padding: 4px 16px 4px 0; text-align: left; white-space: pre; vertical-align: top }
+td, th { padding: 4px 22px 4px 0; text-align: left; white-space: pre; vertical-align: top }
 th { font-weight: 600 } td { border-top: 1px solid var(--line) } .right { text-align: right }
-td:last-child, th:last-child { white-space: pre-wrap; min-width: 8em } td.tone { font-weight: 600 }
+td:last-child:not(.right) { white-space: pre-wrap; min-width: 8em; width: 100% }
+td.tone { font-weight: 600 }
 svg { width: 100%; min-width: 760px; display: block } svg text { font-size: 11px; fill: var(--dim) }
 svg .name { font-size: 12px; font-weight: 600; fill: var(--text) } svg .grid { stroke: var(--line) }
 @media print { body { background: none; padding: 0 } }

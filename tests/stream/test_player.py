@@ -9,7 +9,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.metrics import HOST, LATENCY_MS
 from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_clock
-from baytop.stream import player, replay, store
+from baytop.stream import close_ups, player, replay, store
 from baytop.stream.chunks import SUMMARY
 from baytop.stream.overview import Overview
 from baytop.stream.player import Player
@@ -188,6 +188,15 @@ def test_a_close_look_at_the_past_has_every_second(open_feed):
     assert feed.series(LATENCY_MS, HOST, START + 58, START + 63, 5) == [10, 10, 700, 10, 10]
     assert feed.series(LATENCY_MS, "nobody", START, START + 60, 2) == [None, None]
     assert feed.series(LATENCY_MS, HOST, START - 100, START - 50, 2) == [None, None]
+
+
+def test_a_close_look_shows_minute_peaks_until_later_polls_have_decoded_it(open_feed, monkeypatch):
+    monkeypatch.setattr(close_ups, "_DISK_FRAMES_AT_ONCE", 1)
+    feed, looks = open_feed(chunks_of(spike(900, at=90))), []
+    feed.pause()
+    while not looks or feed.poll():
+        looks.append(feed.series(LATENCY_MS, HOST, START + 61, START + 241, 9))
+    assert looks == [[700] * 3 + [10] * 6] * 2 + [[10, 700] + [10] * 7]
 
 
 def test_the_ring_forgets_frames_but_keeps_their_peaks(monkeypatch):
