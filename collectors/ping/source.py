@@ -33,6 +33,11 @@ class PingSource(Source):
         self._wanted = command.targets or LOOPBACK
         self.machine.emit(Notice(f"pinging {listed(self._wanted)}", request=command.request))
 
+    def close(self) -> Iterable[str]:
+        for pinger in self._pingers.values():
+            pinger.stop.set()
+        return ()
+
     def read(self) -> Iterable[Sample]:
         machine, wanted = self.machine, dict.fromkeys(self._wanted)
         for name in self._pingers.keys() - wanted:

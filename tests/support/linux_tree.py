@@ -1,9 +1,12 @@
 """A stand-in for /sys, /proc and /dev, in which each disk is a file."""
 
+import contextlib
 import itertools
 import os
 import shutil
 import time
+
+import psutil
 
 HBA = "pci0000:00/0000:00:01.0/0000:01:00.0"
 XHCI = "pci0000:00/0000:00:14.0"
@@ -113,12 +116,23 @@ class LinuxTree:
             for attribute, value in (("slot", slot), ("locate", 0), ("fault", 0)):
                 self.write(f"{bay}/{attribute}", value)
             if name:
-                self.link(f"{bay}/device", f"/sys/block/{name}/device")
+                device = self.path(f"/sys/block/{name}/device").resolve()  # a later disk may take the name
+                self.link(f"{bay}/device", str(device.relative_to(self.root.resolve())))
         return folder
 
     def lit_bays(self, led="locate"):
         files = self.path("/sys/class/enclosure").glob(f"*/*/{led}")
         return sorted(file.parent.name for file in files if file.read_text().strip() != "0")
+
+    def processes(self, word=""):
+        """Those that were started on this stand-in machine, and have that word in their command."""
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                ours = process.pid != os.getpid() and process.environ().get("BAYTOP_ROOT") == str(self.root)
+                if ours and word in " ".join(process.cmdline()):
+                    found.append(process)
+        return found
 
     def write_diskstats(self):
         lines = (

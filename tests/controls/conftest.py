@@ -1,0 +1,32 @@
+import pytest
+
+from baytop.collectors.linux.disks import LinuxDisks
+from baytop.collectors.linux.kernel_log import KernelLog
+from baytop.collectors.mounts import MountSource
+from baytop.controls.stress import StressRunner
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """For scratch files. It holds a file of the user's, which must be all that is left."""
+    path = tmp_path / "data: mine"
+    path.mkdir()
+    (path / "stream-0").write_text("the user's")
+    return path
+
+
+@pytest.fixture
+def machine(tree, folder):
+    """Two disks, the first of which holds the folder."""
+    for name in ("sda", "sdb"):
+        tree.add_disk(name, name.upper())
+    tree.write("/proc/self/mounts", f"/dev/sda {folder.parent} ext4 rw 0 0")
+    tree.log()
+    return tree
+
+
+@pytest.fixture
+def watch(rig, machine):
+    started = rig(LinuxDisks, MountSource, KernelLog, StressRunner)
+    started.step()
+    return started
