@@ -4,6 +4,7 @@ import hashlib
 import io
 import zipfile
 from collections.abc import Iterable, Iterator
+from importlib.machinery import PathFinder
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from importlib.util import find_spec
@@ -34,7 +35,8 @@ def package_files(packages: Iterable[str]) -> Iterator[tuple[str, bytes]]:
     """Packages that are not installed are passed over. None is imported."""
     yield "baytop/__init__.py", b""
     for package in packages:
-        spec = find_spec(package)
+        # `find_spec` asks a module that is already imported, and sh replaces itself with one that has no spec.
+        spec = find_spec(package) if "." in package else PathFinder.find_spec(package)
         if spec is None or spec.origin is None:
             continue
         place = _PSUTIL_PLACE if package == "psutil" else package.replace(".", "/")
