@@ -1,0 +1,23 @@
+"""From a failed member on the screen to the LED of its bay."""
+
+from baytop.engine.settings import Settings
+from baytop.stream.link import Link
+from baytop.stream.live import LiveFeed
+from tests.support.freebsd_box import ninety_bays
+from tests.support.screen import open_screen
+
+
+async def test_one_key_lights_the_bay_of_a_faulted_member(box):
+    ninety_bays(box, faulted=["da64"])
+    feed = LiveFeed(Link(Settings(interval=0.5, probe=False, root=str(box.root), platform="freebsd")))
+    async with open_screen(feed) as screen:
+        await screen.until("da64 (ses2/Slot 04) has failed")
+        await screen.press("/")
+        await screen.type("da64")
+        await screen.press("down", "3")
+        await screen.until(lambda: screen.line_with("da64p1", "FAULTED", "ses2/Slot 04"))
+        await screen.press("l")
+        await screen.until(box.lit)
+        assert box.lit() == [("ses2", 5)]
+        await screen.press("l")
+        await screen.until(lambda: not box.lit())
