@@ -11,7 +11,7 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config
 from baytop.cli.errors import Failure, UsageError
 from baytop.engine.commands import Command, StartRecording
-from baytop.engine.disk_names import matches
+from baytop.engine.disk_names import Patterns
 from baytop.engine.samples.disks import Inventory, ProbeMode
 from baytop.engine.samples.session import Notice
 from baytop.engine.settings import Settings
@@ -72,10 +72,8 @@ def settle(feed: LiveFeed, settings: Settings) -> None:
 
 def check_patterns(state: State, settings: Settings) -> None:
     inventory = state.facts.get(Inventory)
-    unmatched = [
-        it for it in settings.disks if inventory and not any(matches(disk, it) for disk in inventory.disks)
-    ]
-    if unmatched and len(unmatched) == len(settings.disks):
+    unmatched = Patterns(settings.disks).unmatched(inventory.disks) if inventory else []
+    if unmatched and len(unmatched) == len(Patterns(settings.disks).unmatched(())):
         raise UsageError(f"no disk matches {', '.join(unmatched)}; `baytop snapshot` lists the disks")
 
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from baytop.engine.disk_names import matches, natural_key
+from baytop.engine.disk_names import Patterns, natural_key
 from baytop.engine.samples.disks import Disk, Inventory
 
 _FALSE_SERIAL = re.compile(r"0*|0123456789\w*|152D00539000|1234567890?\w{0,6}", re.IGNORECASE)
@@ -13,7 +13,7 @@ _MOST_GONE = 200
 
 class Register:
     def __init__(self, patterns: tuple[str, ...]) -> None:
-        self._patterns = patterns
+        self._takes_all, self._patterns = not patterns, Patterns(patterns)
         self._known: dict[str, Disk] = {}
         self._shared: set[str] = set()
 
@@ -33,9 +33,9 @@ class Register:
         for disk_id, disk in present.items():
             known = self._known.get(disk_id)
             selected = (
-                not self._patterns
+                self._takes_all
                 or (known is not None and known.selected)
-                or any(matches(disk, pattern) for pattern in self._patterns)
+                or bool(self._patterns.picking(disk))
             )
             self._known[disk_id] = replace(disk, selected=selected)
         gone = [disk_id for disk_id in self._known if disk_id not in present]
@@ -46,7 +46,7 @@ class Register:
         return Inventory(tuple(self._known.values()))
 
     def unmatched(self) -> list[str]:
-        return [it for it in self._patterns if not any(matches(disk, it) for disk in self._known.values())]
+        return self._patterns.unmatched(self._known.values())
 
     def _identity(self, disk: Disk) -> str:
         usb = disk.transport == "usb"

@@ -15,11 +15,25 @@ def natural_key(name: str) -> tuple[object, ...]:
     return tuple(int(part) if index % 2 else part for index, part in enumerate(parts))
 
 
+class Patterns:
+    """Names, globs, paths, serials, WWNs and ids. There may be as many as there are disks."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self._written = {pattern.removeprefix("/dev/").lower(): pattern for pattern in patterns}
+        self._globs = [pattern for pattern in self._written if set(pattern) & set("*?[")]
+
+    def picking(self, disk: Disk) -> set[str]:
+        names = {name.lower() for name in (disk.id, disk.serial, disk.wwn, *_own_names(disk)) if name}
+        globs = (glob for glob in self._globs if any(fnmatchcase(name, glob) for name in names))
+        return {self._written[pattern] for pattern in (*names, *globs) if pattern in self._written}
+
+    def unmatched(self, disks: Iterable[Disk]) -> list[str]:
+        used = {pattern for disk in disks for pattern in self.picking(disk)}
+        return [pattern for pattern in self._written.values() if pattern not in used]
+
+
 def matches(disk: Disk, pattern: str) -> bool:
-    """Whether a name, glob, path, serial, WWN or id picks this disk."""
-    pattern = pattern.removeprefix("/dev/")
-    names = [disk.id, disk.serial, disk.wwn, *_own_names(disk)]
-    return any(name == pattern or fnmatchcase(name.lower(), pattern.lower()) for name in names if name)
+    return bool(Patterns([pattern]).picking(disk))
 
 
 class DiskNames:

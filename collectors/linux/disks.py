@@ -11,7 +11,7 @@ from baytop.collectors.linux.disk_paths import hops_of, transport_of
 from baytop.collectors.linux.stacking import Stacking
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.disk_names import matches
+from baytop.engine.disk_names import Patterns
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPath
 
@@ -30,7 +30,10 @@ class LinuxDisks(Source):
 
     def read(self) -> Iterable[Sample]:
         machine, found = self.machine, []
-        stacking, patterns = Stacking(machine), machine.settings.disks + machine.settings.extra_disks
+        stacking, patterns = (
+            Stacking(machine),
+            Patterns(machine.settings.disks + machine.settings.extra_disks),
+        )
         described, self._described = self._described, {}
         for name in machine.entries("/sys/block"):
             sectors = 0 if _NEVER.fullmatch(name) else machine.number(f"/sys/block/{name}/size")
@@ -41,7 +44,7 @@ class LinuxDisks(Source):
             if disk.transport != "loop" and disk.paths[0].hops:
                 self._described[key] = disk  # some drivers ask the disk each time that its serial is read
             disk = replace(stacking.complete(disk), node_inode=self._inode(name))
-            if not _ONLY_IF_NAMED.fullmatch(name) or any(matches(disk, it) for it in patterns):
+            if not _ONLY_IF_NAMED.fullmatch(name) or patterns.picking(disk):
                 found.append(disk)
         inventory = self._register.update(found)
         unmatched = self._register.unmatched()

@@ -19,6 +19,7 @@ _STEADY_BAD, _STEADY_OF = 9, 12
 _STALLS_NEEDED, _STALL_TIMES = 6, 3.0
 _FAINT_BAD, _FAINT_MARGIN_MS = 19, 0.05
 _TIMES_THE_WORK = 2.5
+_STARVED_PERCENT, _STARVED_SLACK_MS = 80.0, 25.0
 _CLEAR_AFTER = 45
 _LONG_SILENCE = 4.0
 _JUDGE_EVERY = 2
@@ -61,6 +62,8 @@ class Look(NamedTuple):
     """How long a sound disk would need for what this one completed."""
     writing: bool
     bytes_per_s: float
+    slack_ms: float
+    """What a wait for a free CPU may have added."""
 
 
 @dataclass
@@ -104,13 +107,15 @@ class Slowness:
     def update(self, state: "State") -> None:
         self.stalled_now = []
         now, elapsed_ms = state.time, state.elapsed * 1000
+        starved = any(node.load and node.load.busy > _STARVED_PERCENT for node in state.system.nodes.values())
+        slack = _STARVED_SLACK_MS if starved else 0.0
         for disk in state.disks:
             watch = self._watches.get(disk.id) or self._watches.setdefault(disk.id, _Watch(media_of(disk)))
-            self._look(disk, watch, now, elapsed_ms)
+            self._look(disk, watch, now, elapsed_ms, slack)
         if state.frames % _JUDGE_EVERY == 0:
             self._judge(state)
 
-    def _look(self, disk: DiskState, watch: _Watch, now: float, elapsed_ms: float) -> None:
+    def _look(self, disk: DiskState, watch: _Watch, now: float, elapsed_ms: float, slack: float) -> None:
         was_silent, watch.silent_for = watch.silent_for, disk.silent_for
         probe, io = disk.probe_ms or disk.probe_waiting * 1000, disk.io
         waited = io.await_ms if io and io.await_ms else 0.0
@@ -129,7 +134,7 @@ class Slowness:
             self.stalled_now.append(disk.id)
         if max(was_silent, disk.silent_for) < _LONG_SILENCE:  # one long silence is a hang, or a spin-up
             watch.looks.append(
-                Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate)
+                Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate, slack)
             )
 
     def _judge(self, state: "State") -> None:
@@ -169,7 +174,7 @@ class Slowness:
         media, looks = watch.media, watch.looks
         baseline, compared_with = _baseline(watch, middles)
         limit = max(TIMES_THE_BASELINE * baseline, baseline + media.margin_ms) + TIMES_THE_BASELINE * noise
-        over = [look for look in looks if look[1] > limit]
+        over = [look for look in looks if look[1] > limit and look[1] > limit + look.slack_ms]
         if len(over) >= _STALLS_NEEDED // 2:
             pace = self._pace_of_peers(state, disk, over)
             bad = [look for look in over if look.busy_ms > _TIMES_THE_WORK * pace * look.work_ms]
@@ -204,7 +209,9 @@ class Slowness:
         ):
             return
         baseline = max(baseline, median(look.typical_ms for theirs in peers for look in theirs))
-        bad = [look for look in watch.looks if look.typical_ms > TIMES_THE_BASELINE * baseline]
+        bad = [
+            look for look in watch.looks if look.typical_ms > TIMES_THE_BASELINE * baseline + look.slack_ms
+        ]
         if len(bad) >= WINDOW // 2:
             self.suspects.add(disk.id)
         if len(bad) >= _FAINT_BAD:

@@ -20,6 +20,7 @@ _STATE_STYLES = {
 }
 _BOXED, _FLAT = 4, 1
 """The lines that a bay takes."""
+_SIZES = ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 6))
 
 
 class BaysView(View):
@@ -62,7 +63,7 @@ class BaysView(View):
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
-        shelves = state.bays.shelves
+        shelves = [shelf for shelf in state.bays.shelves if shelf.places]
         self._failed = {
             it
             for pool in state.pools.all
@@ -73,23 +74,36 @@ class BaysView(View):
         }
         head = self.lacking(width, "bays")
         room = height - len(head) - 2
-        for lines, cells in ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 7)):
-            grids = [self._rows_of(shelf, width // cells) for shelf in shelves]
-            if sum(1 + lines * len(grid) for grid in grids) <= room and all(
-                len(grid[0]) * cells <= width for grid in grids if grid
+        in_bays = any(shelf.places[0].bay for shelf in shelves)
+        for size in _SIZES:
+            # Beside real bays, the disks that are in none take little room.
+            sizes = [
+                _SIZES[-2] if in_bays and size[0] == _BOXED and not it.places[0].bay else size
+                for it in shelves
+            ]
+            grids = [
+                self._rows_of(shelf, width // cells) for shelf, (_, cells) in zip(shelves, sizes, strict=True)
+            ]
+            kept = all(
+                len(grid[0]) >= min(it.columns, len(it.places))
+                for it, grid in zip(shelves, grids, strict=True)
+            )
+            if (
+                kept
+                and sum(1 + lines * len(grid) for grid, (lines, _) in zip(grids, sizes, strict=True)) <= room
             ):
                 break
         self._grid = [row for grid in grids for row in grid]
         current = self.current
         rows, at = list[Row](), 0
-        for shelf, grid in zip(shelves, grids, strict=True):
+        for shelf, grid, (lines, cells) in zip(shelves, grids, sizes, strict=True):
             filled = sum(bool(it.disk and it.disk.gone_since is None) for it in shelf.places)
-            in_bays = (
-                f"{filled} of {counted(len(shelf.places), 'bay')} filled"
-                if shelf.places and shelf.places[0].bay
+            count = (
+                f"{filled} of {len(shelf.places)} bays filled"
+                if shelf.places[0].bay
                 else counted(filled, "disk")
             )
-            rows.append(heading(f"{shelf.title}, {in_bays}", width))
+            rows.append(heading(f"{shelf.title}, {count}", width))
             for places in grid:
                 draw = partial(self._box if lines == _BOXED else self._flat, width=cells)
                 drawn = [draw(place, bool(current and place.key == current.key)) for place in places]

@@ -63,11 +63,8 @@ def _row(scene: Scene, pool: PoolState, member: Member, name: str, table: Column
         vdev.was and f"was {vdev.was}",
         vdev.note,
     ]
-    notes += [
-        "awaiting resilver"
-        if vdev.deferred
-        else "being filled" * (not member.whole and not member.children and not member.failed)
-    ]
+    filling = not (member.whole or member.children or member.failed or vdev.role == "spare")
+    notes.append("awaiting resilver" if vdev.deferred else "being filled" * filling)
     style = "dim"
     if disk := state.disks.get(next(iter(member.disks), None)):
         style = STATUS_STYLES[disk.status]
