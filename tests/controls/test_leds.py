@@ -79,6 +79,7 @@ def test_a_vanished_disk_is_found_in_this_run_and_the_next(tree, shelf, bays, pr
     tree.add_disk("sdb", "STRANGER", address="0:0:7:0")
     assert watch.send(SetLed(True, "SDB")).ok and tree.lit_bays() == ["Slot 03"]
     assert not watch.send(SetLed(True, "STRANGER")).ok
+    tree.remove_disk("sdb")
     wait_for((private_home / "state/baytop/bays.json").exists)
     assert baytop("locate", "SDB", "off").stdout == "Slot 03: locate LED off\n"
     assert tree.lit_bays() == []
