@@ -1,8 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
+ZFS ?= 2.1
 BIN := $(VENV)/bin
 
-.PHONY: run test lint lab-test dev pyz
+.PHONY: run test lint lab-test lab-test-long screenshots dev pyz
 
 run: $(VENV)/.run
 	@$(BIN)/baytop $(ARGS)
@@ -16,8 +17,14 @@ lint: dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-lab-test: dev
-	$(BIN)/pytest -m lab tests/lab $(ARGS)
+lab-test: dev pyz
+	LAB_ZFS=$(ZFS) $(BIN)/pytest -m 'lab and not long' tests/lab $(ARGS)
+
+lab-test-long: dev pyz
+	LAB_ZFS=$(ZFS) $(BIN)/pytest -m lab tests/lab $(ARGS)
+
+screenshots: dev
+	$(BIN)/python -m screenshots.make
 
 dev: $(VENV)/.dev
 

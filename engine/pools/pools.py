@@ -112,6 +112,8 @@ class Pools:
             self._take_scans(state)
         self._revisions = revisions
         for pool in self.all:
+            for progress in pool.scans:
+                progress.age(state.time, state.host.interval)
             pool.space = facts.get(PoolSpace, pool.name)
             pool.sync_ms = kstats[pool.name].sync_ms if pool.name in kstats else None
         self._take_tables(state, frame)

@@ -12,6 +12,7 @@ from baytop.engine.units import format_duration
 _WINDOW, _SHORTEST_WINDOW = 45.0, 8.0
 _LONGEST_WINDOW = 3 * 3600.0
 _STEPS_NEEDED = 8
+_GOOD_FOR = 20.0
 _STALLED_AFTER = 30.0
 _RESTART_SHOWN_FOR = 120.0
 _MOST_IN_FLIGHT_PER_DISK = 128 << 20
@@ -72,6 +73,7 @@ class Progress:
         self.restarted_at: float | None = None
         self.suspended = False
         self.read_at = 0.0
+        self._is_old = False
         self._points: deque[_Point] = deque()
         self._moved_at: float | None = None
         self._pace: float | None = None
@@ -85,12 +87,20 @@ class Progress:
     def title(self) -> str:
         return self.scan.note if self.scan.note.endswith("scrub") else self.scan.kind
 
+    def age(self, now: float, interval: float) -> None:
+        """A rate or a time left is not kept up while the pool does not answer."""
+        self._is_old = self.scan.state == "running" and 0 < self.read_at < now - _GOOD_FOR - interval
+        if self._is_old:
+            self.bytes_per_s = self.eta_s = self.eta_range = None
+
     def outlook(self, now: float) -> str:
         """The time left, or the reason why there is none."""
         if self.suspended:
             return "no end in sight: the pool is suspended"
         if self.scan.state != "running":
             return self.scan.note or self.scan.state
+        if self._is_old:
+            return f"not heard of for {format_duration(now - self.read_at)}"
         if self.stalled_for:
             return f"stalled for {format_duration(self.stalled_for)}"
         restarted = self.restarted_at is not None and now - self.restarted_at < _RESTART_SHOWN_FOR

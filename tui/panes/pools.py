@@ -166,9 +166,9 @@ class PoolsView(View):
 
     def _card(self, card: Card, width: int, in_full: bool) -> Iterator[Line]:
         style = LEVEL_STYLES[card.severity]
-        yield from map(
-            Line, wrapped(card.headline, style, width, (f"  {LEVEL_MARKS[card.severity]} ", style))
-        )
+        first, *rest = wrapped(card.headline, style, width, (f"  {LEVEL_MARKS[card.severity]} ", style))
+        yield Line(first, card.disk and f"card {card.disk}", card.disk)
+        yield from map(Line, rest)
         for fact in card.facts if self.zoomed else ():
             yield Line([(f"    {fact}", "text")])
         if in_full and card.command:
