@@ -9,9 +9,11 @@ from typing import Any
 from baytop.engine.counters import columns_of
 from baytop.engine.plain import from_plain, to_plain
 from baytop.engine.samples.base import KINDS, UNKNOWN, Column, Frame, Sample, Table
+from baytop.engine.samples.pools import Pools
 from baytop.stream.chunks import BAD_DATA, LATEST_TIME, Damage, unpack
 
 _FLUSH_TAIL = b"\x00\x00\xff\xff"  # ends every flush, so it is left out
+_DEEPEST_NESTING = 40
 to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -69,6 +71,8 @@ class SegmentDecoder:
         return frame
 
     def _sample(self, kind: type[Sample], plain: dict[str, Any], time: float) -> Sample:
+        if kind is Pools:  # the only kind that holds a tree
+            _check_nesting(plain)
         if not issubclass(kind, Table):
             return from_plain(kind, plain)
         last = None if "keys" in plain else self._tables[kind.kind]
@@ -89,3 +93,12 @@ class SegmentDecoder:
         at = round(time - from_plain(int, plain["age_ms"]) / 1000, 3)
         table = self._tables[kind.kind] = kind(at, keys, **columns)
         return table
+
+
+def _check_nesting(plain: Any, depth: int = 0) -> None:
+    """So that no code that walks a vdev tree can run out of stack."""
+    if depth > _DEEPEST_NESTING:
+        raise ValueError("nested too deeply")
+    if isinstance(plain, dict | list):
+        for item in plain.values() if isinstance(plain, dict) else plain:
+            _check_nesting(item, depth + 1)

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import deque
 
 from baytop.engine.state import State
+from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import Chunk, Damage
 from baytop.stream.codec import SegmentDecoder
 from baytop.stream.overview import Overview
@@ -37,8 +38,8 @@ class Cursor:
             chunk = self._ahead.popleft()
             if self._decoder:
                 try:
-                    self.state.apply(self._decoder.decode(chunk.time, chunk.payload))
-                    self.met_damage |= self._decoder.left_out > 0
+                    fault = apply_guarded(self.state, self._decoder.decode(chunk.time, chunk.payload))
+                    self.met_damage |= bool(fault or self._decoder.left_out)
                 except Damage:
                     self._decoder, self.met_damage = None, True
         return self.state.frames != frames

@@ -3,6 +3,7 @@
 from baytop.engine.counters import columns_of
 from baytop.engine.samples.base import Column, Frame, Sample, Table
 from baytop.engine.state import State
+from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import FRAME, KEYFRAME, Chunk
 from baytop.stream.codec import SegmentEncoder
 from baytop.stream.summary import Summary
@@ -14,6 +15,8 @@ CLOCK_STEP = 1.0
 class StreamEncoder:
     def __init__(self) -> None:
         self.state = State(history_seconds=2 * SEGMENT_SECONDS)
+        self.fault = ""
+        """The latest that the engine has had."""
         self._segment: SegmentEncoder | None = None
         self._segment_start = 0.0
         self._counters: dict[str, Table] = {}
@@ -32,7 +35,7 @@ class StreamEncoder:
             chunks.append(self._begin(frame))
         else:
             chunks.append(Chunk(FRAME, frame.time, self._segment.encode(frame)))
-        state.apply(frame)
+        self.fault = apply_guarded(state, frame) or self.fault
         for sample in frame.samples:
             if isinstance(sample, Table) and Column.COUNTER in columns_of(type(sample)).values():
                 self._counters[sample.kind] = sample

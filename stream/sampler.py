@@ -117,7 +117,10 @@ class Sampler:
             if status := worker.status(now):
                 self._emit(status)
         self._report_recording()
+        was_sound = not self.encoder.fault
         self._publish()
+        if was_sound and self.encoder.fault:
+            self._announce(self.encoder.fault, ok=False)
         for worker in self._workers.values():
             worker.observe(state)
 

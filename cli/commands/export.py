@@ -11,9 +11,11 @@ from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.recorded import frames_of, output_to, reading, redactor_for
 from baytop.cli.reports.rows import COLUMNS, Tables, spreadsheet_safe, tables_of
+from baytop.cli.session import tell
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
 from baytop.engine.times import format_moment, iso_time
+from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import new_identity, pack_header
 from baytop.stream.encoder import StreamEncoder
 from baytop.stream.excerpt import Stretch, starting_at, with_log_of
@@ -62,9 +64,11 @@ def _chosen_frames(options: Options, recording: Recording) -> tuple[float, Itera
 
 
 def _rows(frames: Iterator[Frame], start: float) -> Iterator[tuple[str, Tables]]:
-    state = State(history_seconds=120)
+    state, warned = State(history_seconds=120), False
     for frame in frames:
-        state.apply(frame)
+        if (fault := apply_guarded(state, frame)) and not warned:
+            warned = True
+            tell(f"warning: {fault}")
         if frame.time >= start:
             yield iso_time(state.wall), tables_of(state)
         else:

@@ -10,6 +10,7 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import PhyErrors
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
+from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import Damage
 from baytop.stream.overview import Overview
 from baytop.stream.recording import Recording
@@ -41,7 +42,7 @@ class Digest:
 
     def take(self, frame: Frame) -> None:
         state = self.state
-        state.apply(frame)
+        self.warning = apply_guarded(state, frame) or self.warning
         for errors in frame.of(PhyErrors):
             growth = state.hardware.phy_growth.values()
             self.new_phy_errors += sum(count for it in growth for at, count in it if at == errors.at)
@@ -83,7 +84,7 @@ def digest_recording(path: str, redact: bool = False) -> Digest:
         if not state.frames:
             raise Failure(f"{path} holds no samples that can be read")
         digest.note_peaks(since)
-        digest.warning = recording.warning
+        digest.warning = recording.warning or digest.warning
     return digest
 
 
