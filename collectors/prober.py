@@ -1,116 +1,163 @@
 """The process that times the probes. It does nothing else, so that no other work is timed as latency.
 
-Each line on standard input is a list of disks to probe, or is empty and asks for the results.
+Each line on standard input names the disks to probe, or is empty and asks for the results.
+
+Waking a thread costs more than a read, so an interval has only `_TICKS` ticks, and at each a thread
+reads a few disks in turn. Another thread is always waiting for the next tick, and whatever it finds still
+waiting behind a slow read gets a thread to itself. So a hung disk holds one thread, and no other disk.
 """
 
+import _thread
 import errno
 import json
 import mmap
 import os
 import random
 import sys
-import threading
 import time
+from collections import deque
+from collections.abc import Callable, Iterator
 
 PROBE_BYTES = 4096
 SHORT_READ = 1000
 _FLAGS = os.O_RDONLY | os.O_DIRECT
-_LOCK = threading.Lock()
 # The start of each interval is left to the sampler and the screen.
 _QUIET_START, _SPREAD = 0.15, 0.75
+_TICKS, _MOST_WAITING_THREADS = 10, 2
 _GOLDEN = 0.381966
 
 
 class DiskProbe:
-    """A thread to itself, since a read can block for ever. The disk is open only during a read."""
+    """At most one read is outstanding, or uncollected. The disk is open only during a read."""
 
     def __init__(self) -> None:
-        self.wanted = False
+        self.taken = False
         self.began = 0.0
         self.result: tuple[int, int] | None = None
-        self.running = False
 
-    def aim(
-        self, path: str, size: int, sector: int, inode: int, slot: float, epoch: float, interval: float
-    ) -> None:
-        self._path, self._inode, self._slot, self._epoch, self._interval = path, inode, slot, epoch, interval
-        self._length = max(PROBE_BYTES, sector)
-        self._blocks = max(1, size // self._length)
-        self.wanted = True
-        if not self.running:
-            self.running = True
-            try:
-                threading.Thread(target=self._run, daemon=True).start()
-            except RuntimeError:
-                self.running, self.result = False, (0, errno.EAGAIN)
+    def aim(self, path: str, size: int, sector: int, inode: int) -> None:
+        length = max(PROBE_BYTES, sector)
+        buffers = [mmap.mmap(-1, length)]  # page-aligned, as uncached reads need
+        self._target = (path, inode, length, max(1, size // length), buffers)
 
-    def _run(self) -> None:
-        buffer = mmap.mmap(-1, self._length)  # page-aligned, as uncached reads need
-        turn = -1
-        while True:
-            turn = self._sleep_until_slot(turn + 1)
-            with _LOCK:
-                if not self.wanted:
-                    self.running = False
-                    return
-            if self.result is None:
-                self.began = time.monotonic()
-                self.result = self._read(buffer)
-                self.began = 0.0
+    def run(self) -> None:
+        self.began = time.monotonic()
+        self.result = self._read()
+        self.began = 0.0
 
-    def _sleep_until_slot(self, turn: int) -> int:
-        """All slots move on together from one interval to the next, so that no periodic stall is always missed."""
-        now = (time.monotonic() - self._epoch) / self._interval
-        turn = max(turn, int(now))
-        while (moment := turn + _QUIET_START + _SPREAD * ((self._slot + turn * _GOLDEN) % 1)) < now:
-            turn += 1
-        time.sleep((moment - now) * self._interval)
-        return turn
-
-    def _read(self, buffer: mmap.mmap) -> tuple[int, int]:
-        offset = int(random.random() * self._blocks) * self._length
+    def _read(self) -> tuple[int, int]:
+        path, inode, length, blocks, buffers = self._target
+        offset = int(random.random() * blocks) * length
         try:
-            descriptor = os.open(self._path, _FLAGS)
+            descriptor = os.open(path, _FLAGS)
             try:
-                if self._inode and os.fstat(descriptor).st_ino != self._inode:
+                if inode and os.fstat(descriptor).st_ino != inode:
                     return 0, errno.ENODEV  # another disk has taken the name
                 start = time.perf_counter_ns()
-                count = os.preadv(descriptor, [buffer], offset)
+                count = os.preadv(descriptor, buffers, offset)
                 nanoseconds = time.perf_counter_ns() - start
             finally:
                 os.close(descriptor)
         except OSError as error:
             return 0, error.errno or errno.EIO
-        return (max(1, nanoseconds // 1000), 0) if count == len(buffer) else (0, SHORT_READ)
+        return (max(1, nanoseconds // 1000), 0) if count == length else (0, SHORT_READ)
 
 
-def _collect(probes: dict[str, DiskProbe]) -> dict[str, tuple[int, int, int]]:
-    now, results = time.monotonic(), {}
-    for disk_id, probe in probes.items():
-        result, began = probe.result, probe.began
-        if result:
-            probe.result = None
-            results[disk_id] = (result[0], 0, result[1])
-        elif began:
-            results[disk_id] = (0, max(1, int((now - began) * 1000)), 0)
-    return results
+class Prober:
+    def __init__(self, epoch: float, interval: float) -> None:
+        self._epoch, self._interval = epoch, interval
+        self._probes: dict[str, DiskProbe] = {}
+        self._wanted: dict[DiskProbe, None] = {}
+        self._due: deque[DiskProbe] = deque()
+        self._lock = _thread.allocate_lock()
+        self._ticks = self._schedule()
+        self._waiting_threads = 0
+        self._planned_turn = -1
+        self._plan: list[list[DiskProbe]] = []
+
+    def aim(self, disks: dict[str, tuple[str, int, int, int]]) -> None:
+        self._probes = {key: probe for key, probe in self._probes.items() if probe.taken or key in disks}
+        for disk_id, target in disks.items():
+            self._probes.setdefault(disk_id, DiskProbe()).aim(*target)
+        self._wanted = dict.fromkeys(self._probes[disk_id] for disk_id in disks)
+        self._planned_turn = -1
+
+    def collect(self) -> dict[str, tuple[int, int, int]]:
+        now, results = time.monotonic(), {}
+        for disk_id, probe in self._probes.items():
+            began, result = probe.began, probe.result
+            if result:
+                probe.result, probe.taken = None, False
+                results[disk_id] = (result[0], 0, result[1])
+            elif began:
+                results[disk_id] = (0, max(1, int((now - began) * 1000)), 0)
+        return results
+
+    def keep_going(self) -> None:
+        if not self._waiting_threads:
+            _in_a_thread(self._work)
+
+    def _schedule(self) -> Iterator[tuple[int, int]]:
+        """Intervals and their ticks. One more tick ends each, for those left waiting at the last."""
+        turn = -1
+        while True:
+            turn = max(turn + 1, int((time.monotonic() - self._epoch) / self._interval))
+            yield from ((turn, tick) for tick in range(_TICKS + 1))
+
+    def _batch(self, turn: int, tick: int) -> list[DiskProbe]:
+        """Each disk's moment moves on from one interval to the next, so no periodic stall is always missed."""
+        if turn != self._planned_turn:
+            self._planned_turn, self._plan = turn, [[] for _ in range(_TICKS + 1)]
+            for number, probe in enumerate(self._wanted):
+                self._plan[int((number / len(self._wanted) + turn * _GOLDEN) % 1 * _TICKS)].append(probe)
+        return self._plan[tick]
+
+    def _work(self) -> None:
+        while self._waiting_threads < _MOST_WAITING_THREADS:
+            with self._lock:
+                turn, tick = next(self._ticks)
+                self._waiting_threads += 1
+            moment = self._epoch + (turn + _QUIET_START + _SPREAD * tick / _TICKS) * self._interval
+            time.sleep(max(0.0, moment - time.monotonic()))
+            with self._lock:
+                self._waiting_threads -= 1
+                held_up = [self._due.popleft() for _ in range(len(self._due))]
+                for probe in self._batch(turn, tick):
+                    if probe in self._wanted and not probe.taken:
+                        probe.taken = True
+                        self._due.append(probe)
+            for probe in held_up:
+                probe.taken = _in_a_thread(probe.run)
+            if self._due:
+                self.keep_going()
+            while due := self._take_due():
+                due.run()
+
+    def _take_due(self) -> DiskProbe | None:
+        with self._lock:
+            return self._due.popleft() if self._due else None
+
+
+def _in_a_thread(work: Callable[[], None]) -> bool:
+    try:
+        _thread.start_new_thread(work, ())
+    except RuntimeError:
+        return False
+    return True
 
 
 def main() -> None:
-    threading.stack_size(128 << 10)
-    probes: dict[str, DiskProbe] = {}
+    _thread.stack_size(128 << 10)
+    prober = None
     for line in sys.stdin.buffer:
-        if not line.strip():
-            sys.stdout.write(json.dumps(_collect(probes)) + "\n")
+        if line.strip():
+            epoch, interval, disks = json.loads(line)
+            prober = prober or Prober(epoch, interval)
+            prober.aim(disks)
+            prober.keep_going()
+        else:
+            sys.stdout.write(json.dumps(prober.collect() if prober else {}) + "\n")
             sys.stdout.flush()
-            continue
-        orders = json.loads(line)
-        with _LOCK:
-            for probe in probes.values():
-                probe.wanted = False
-            probes = {disk_id: probe for disk_id, probe in probes.items() if probe.running}
-            for disk_id, order in orders.items():
-                probes.setdefault(disk_id, DiskProbe()).aim(*order)
     os._exit(0)
 
 

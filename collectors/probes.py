@@ -103,18 +103,15 @@ class ProbeSource(Source):
         results: dict[str, list[int]] = json.loads(self._prober.stdout.readline() or "{}")
         return results
 
-    def _orders(self, probed: list[Disk]) -> dict[str, tuple[str, int, int, int, float, float, float]]:
-        machine, interval = self.machine, self.machine.settings.interval
-        slots = {disk.id: n / len(self._disks) for n, disk in enumerate(self._disks)}
-        return {
+    def _orders(self, probed: list[Disk]) -> tuple[float, float, dict[str, tuple[str, int, int, int]]]:
+        machine = self.machine
+        targets = {
             disk.id: (
                 str(machine.path(f"/dev/{disk.name}")),
                 disk.size_bytes,
                 disk.sector_bytes,
                 disk.node_inode,
-                slots[disk.id],
-                machine.clock.epoch,
-                interval,
             )
             for disk in probed
         }
+        return machine.clock.epoch, machine.settings.interval, targets

@@ -5,13 +5,11 @@ import contextlib
 import gc
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import ClassVar
 
 from textual import events
 from textual.app import App
 from textual.binding import BindingType
-from textual.driver import Driver
 from textual.geometry import Region
 
 from baytop.engine.feed import Feed
@@ -19,11 +17,12 @@ from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions import Actions
 from baytop.tui.bars import hint_row, top_rows
 from baytop.tui.dialogs.form import Dialog
+from baytop.tui.frame import Frame
 from baytop.tui.ink import Ink
 from baytop.tui.layout import arrange
 from baytop.tui.navigation import Navigation, next_of
 from baytop.tui.options import ScreenOptions
-from baytop.tui.panel import Panel, framed
+from baytop.tui.panel import Panel
 from baytop.tui.rows import Row, fit, wrapped
 from baytop.tui.scene import SPANS, Scene
 from baytop.tui.travel import Travel
@@ -44,17 +43,18 @@ class BaytopApp(App[None]):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [("ctrl+z", "suspend_process")]
 
-    def __init__(self, feed: Feed, options: ScreenOptions, driver_class: type[Driver] | None = None) -> None:
-        super().__init__(driver_class, ansi_color=True)
+    def __init__(self, feed: Feed, options: ScreenOptions) -> None:
+        super().__init__(ansi_color=True)
         self.animation_level = "none"
         self.feed, self.options, self.scene = feed, options, Scene(feed)
         self.navigation = Navigation(self.scene, self._ask, self._say)
         self.dialog: Dialog | None = None
-        self.ink = Ink(Palette("no colour") if self.no_color else options.palette, options.ascii)
+        self.ink = self._ink_for(options.palette)
         self._travel = Travel(feed, self.navigation.timeline, self._ask, self._say)
         self._actions = Actions(self.scene, options, self._ask, self._say)
         self._panels = {name: Panel(name) for name in ("top", "bottom", *self.navigation.views, "dialog")}
         self._panels["dialog"].add_class("dialog")
+        self._frames = {name: Frame() for name in self.navigation.views}
         self._notice: tuple[str, bool, float] | None = None
         self._drawn_at = 0.0
         self._announced: set[tuple[str, str, float | None]] = set()
@@ -149,9 +149,12 @@ class BaytopApp(App[None]):
     def _next_theme(self) -> None:
         own = [self.options.palette] if self.options.palette.name not in BUILT_IN else []
         palette = next_of([*own, *map(built_in, BUILT_IN)], self.ink.palette)
-        palette = replace(Palette(), name="none, since NO_COLOR is set") if self.no_color else palette
-        self.ink = Ink(palette, self.options.ascii)
-        self._say(f"theme: {palette.name}", True)
+        self.ink = self._ink_for(palette)
+        self._say(f"theme: {self.ink.palette.name}", True)
+
+    def _ink_for(self, palette: Palette) -> Ink:
+        palette = Palette("none, since NO_COLOR is set") if self.no_color else palette
+        return Ink(palette, self.options.ascii, self.console.color_system)
 
     def draw(self) -> None:
         self._drawn_at = time.monotonic()
@@ -171,10 +174,23 @@ class BaytopApp(App[None]):
                     if self.dialog
                     else (Region(0, height - len(bottom), width, len(bottom)), bottom)
                 )
-        for name, panel in self._panels.items():
-            panel.place(drawn[name][0] if name in drawn else None)
-            if name in drawn:
-                panel.show(drawn[name][1], self.ink)
+        self._show(drawn)
+
+    def _show(self, drawn: dict[str, tuple[Region, list[Row]]]) -> None:
+        moved = [
+            panel.place(drawn[name][0] if name in drawn else None) for name, panel in self._panels.items()
+        ]
+        driver = self._driver
+        # Only Textual knows what a dialog covers, and what a change of layout has uncovered.
+        by_textual = driver is None or self.is_headless or "dialog" in drawn or any(moved)
+        pieces = [
+            it
+            for name, (_, rows) in drawn.items()
+            for it in self._panels[name].show(rows, self.ink, by_textual)
+        ]
+        if pieces and driver:
+            driver.write(self.ink.codes(pieces))
+            driver.flush()
 
     def _draw_views(self, body: Region) -> dict[str, tuple[Region, list[Row]]]:
         navigation, state = self.navigation, self.feed.state
@@ -197,7 +213,9 @@ class BaytopApp(App[None]):
             border = "accent" if view.focused else "border"
             drawn[name] = (
                 area,
-                framed(rows, area.width, area.height, title, view.caption(), view.hidden_lines, border),
+                self._frames[name].around(
+                    rows, area.width, area.height, title, view.caption(), view.hidden_lines, border
+                ),
             )
         return drawn
 
@@ -206,7 +224,9 @@ class BaytopApp(App[None]):
         rows = dialog.draw(width - 4)[-(body.height - 2) or 0 :]
         height = len(rows) + 2
         area = Region((body.width - width) // 2, body.y + (body.height - height) * 2 // 3, width, height)
-        return area, framed(rows, width, height, [(dialog.title, "bold accent")], [], "", "bold accent")
+        return area, Frame().around(
+            rows, width, height, [(dialog.title, "bold accent")], [], "", "bold accent"
+        )
 
     def _bottom_rows(self, width: int) -> list[Row]:
         """A long notice takes more lines, over the panes."""

@@ -27,7 +27,7 @@ def _measured(text: str) -> tuple[str, int]:
 
 
 def width_of(row: Iterable[Span]) -> int:
-    return sum(_measured(text)[1] for text, _ in row)
+    return _measured("".join([text for text, _ in row]))[1]
 
 
 def cell(text: str, width: int) -> str:
@@ -38,7 +38,10 @@ def cell(text: str, width: int) -> str:
     return set_cell_size(text, width - 1) + "…" if width > 0 else ""
 
 
-def fit(row: Iterable[Span], width: int) -> Row:
+def fit(row: Row, width: int) -> Row:
+    whole = "".join([text for text, _ in row])
+    if len(whole) <= width and _SINGLE_WIDTH.issuperset(whole):
+        return [*row, (" " * (width - len(whole)), "text")]
     fitted = []
     for text, style in row:
         text, size = _measured(text)

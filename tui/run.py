@@ -11,7 +11,6 @@ from typing import Any
 from baytop.engine.feed import Feed
 from baytop.tui.app import BaytopApp
 from baytop.tui.options import ScreenOptions
-from baytop.tui.terminal import SparingDriver
 
 _GRACE = 1.0
 _RESTORE = b"\x1b[<u\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[0m\x1b[?1049l\x1b[?25h"
@@ -28,7 +27,7 @@ def _leave_now(mode: list[Any]) -> None:
 
 
 def run_screen(feed: Feed, options: ScreenOptions) -> int:
-    app, mode = BaytopApp(feed, options, SparingDriver), termios.tcgetattr(0)
+    app, mode = BaytopApp(feed, options), termios.tcgetattr(0)
     deadline = threading.Timer(_GRACE, _leave_now, (mode,))
     deadline.daemon = True
     loop = asyncio.new_event_loop()

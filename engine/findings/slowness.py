@@ -22,7 +22,7 @@ _TIMES_THE_WORK = 2.5
 _STARVED_PERCENT, _STARVED_SLACK_MS = 80.0, 25.0
 _CLEAR_AFTER = 45
 _LONG_SILENCE = 4.0
-_JUDGE_EVERY = 2
+_JUDGE_EVERY, _LIMITS_EVERY = 2, 8
 
 
 class Media(NamedTuple):
@@ -86,7 +86,9 @@ class _Watch:
         self.looks: deque[Look] = deque(maxlen=WINDOW)
         self.past_ms: float | None = None
         self.middle_ms = 0.0
-        self.wrote_at = float("-inf")
+        self.baseline_ms, self.compared_with = 0.0, ""
+        self.limit_ms = float("inf")
+        self.over_limit_at = self.wrote_at = float("-inf")
         self.silent_for = 0.0
 
 
@@ -112,6 +114,8 @@ class Slowness:
         for disk in state.disks:
             watch = self._watches.get(disk.id) or self._watches.setdefault(disk.id, _Watch(media_of(disk)))
             self._look(disk, watch, now, elapsed_ms, slack)
+        if state.frames % (_LIMITS_EVERY if state.frames > WINDOW else _JUDGE_EVERY) == 0:
+            self._set_limits(state)
         if state.frames % _JUDGE_EVERY == 0:
             self._judge(state)
 
@@ -132,12 +136,14 @@ class Slowness:
         busy = min(busy, elapsed_ms)
         if latency > 100 and busy > _TIMES_THE_WORK * work:
             self.stalled_now.append(disk.id)
+        if latency > watch.limit_ms:
+            watch.over_limit_at = now
         if max(was_silent, disk.silent_for) < _LONG_SILENCE:  # one long silence is a hang, or a spin-up
             watch.looks.append(
                 Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate, slack)
             )
 
-    def _judge(self, state: "State") -> None:
+    def _set_limits(self, state: "State") -> None:
         if len(self._watches) > len(state.disks):
             self._watches = {key: watch for key, watch in self._watches.items() if key in state.disks.by_id}
         fresh = state.time - 2 * WINDOW * state.host.interval
@@ -154,9 +160,25 @@ class Slowness:
         # What nearly every disk has gained at once is the host's doing, as when its CPUs are starved.
         gains = sorted(max(0.0, it.middle_ms - (it.past_ms or it.middle_ms)) for it in watches.values())
         noise = gains[len(gains) // 10] if len(gains) >= 4 else 0.0
-        self.measured, self.suspects = set(watches), set(self.verdicts)
+        self.measured = set(watches)
         for disk_id, watch in watches.items():
-            self._judge_disk(state, state.disks.by_id[disk_id], watch, classes[watch.media.name], noise)
+            baseline, watch.compared_with = _baseline(watch, classes[watch.media.name])
+            limit = max(TIMES_THE_BASELINE * baseline, baseline + watch.media.margin_ms)
+            watch.baseline_ms, watch.limit_ms = baseline + noise, limit + TIMES_THE_BASELINE * noise
+            if disk_id not in self.suspects and len(watch.looks) >= _STEADY_OF:
+                past = watch.past_ms or watch.middle_ms
+                watch.past_ms = past + (watch.middle_ms - past) * (0.04 if watch.middle_ms > past else 0.08)
+
+    def _judge(self, state: "State") -> None:
+        self.suspects, lately = set(self.verdicts), state.time - _STEADY_OF * state.host.interval
+        for disk_id, watch in self._watches.items():
+            disk = state.disks.by_id.get(disk_id)
+            if disk is None or disk_id not in self.measured:
+                continue
+            convicted = watch.over_limit_at >= lately and self._judge_plainly(state, disk, watch)
+            faint = watch.middle_ms > TIMES_THE_BASELINE * watch.baseline_ms + _FAINT_MARGIN_MS
+            if faint and not convicted and watch.media in (_NVME, _FLASH):
+                self._judge_faintly(state, disk, watch)
         for disk_id, verdict in list(self.verdicts.items()):
             disk = state.disks.get(disk_id)
             if (
@@ -168,35 +190,24 @@ class Slowness:
         for disk in state.disks:
             disk.slow = disk.id in self.verdicts
 
-    def _judge_disk(
-        self, state: "State", disk: DiskState, watch: _Watch, middles: list[float], noise: float
-    ) -> None:
-        media, looks = watch.media, watch.looks
-        baseline, compared_with = _baseline(watch, middles)
-        limit = max(TIMES_THE_BASELINE * baseline, baseline + media.margin_ms) + TIMES_THE_BASELINE * noise
-        over = [look for look in looks if look[1] > limit and look[1] > limit + look.slack_ms]
-        if len(over) >= _STALLS_NEEDED // 2:
-            pace = self._pace_of_peers(state, disk, over)
-            bad = [look for look in over if look.busy_ms > _TIMES_THE_WORK * pace * look.work_ms]
-            recent = looks[-min(_STEADY_OF, len(looks))].time
-            steady = sum(look.time >= recent for look in bad)
-            stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
-            if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
-                self.suspects.add(disk.id)
-            if steady >= _STEADY_BAD or (_recurs(stalls, state.host.interval) and stalls[-1].time >= recent):
-                self._convict(state, disk, watch, bad, baseline, compared_with)
-        confirmed = disk.id in self.verdicts and self.verdicts[disk.id].confirmed_frame == state.frames
-        if (
-            not confirmed
-            and media in (_NVME, _FLASH)
-            and watch.middle_ms > TIMES_THE_BASELINE * baseline + _FAINT_MARGIN_MS
-        ):
-            self._judge_faintly(state, disk, watch, baseline + noise)
-        if disk.id not in self.suspects and len(looks) >= _STEADY_OF:
-            past = watch.past_ms or watch.middle_ms
-            watch.past_ms = past + (watch.middle_ms - past) * (0.01 if watch.middle_ms > past else 0.02)
+    def _judge_plainly(self, state: "State", disk: DiskState, watch: _Watch) -> bool:
+        looks, limit = watch.looks, watch.limit_ms
+        over = [look for look in looks if look.latency_ms > limit + look.slack_ms]
+        if len(over) < _STALLS_NEEDED // 2:
+            return False
+        pace = self._pace_of_peers(state, disk, over)
+        bad = [look for look in over if look.busy_ms > _TIMES_THE_WORK * pace * look.work_ms]
+        recent = looks[-min(_STEADY_OF, len(looks))].time
+        steady = sum(look.time >= recent for look in bad)
+        stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
+        if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
+            self.suspects.add(disk.id)
+        if steady < _STEADY_BAD and not (_recurs(stalls, state.host.interval) and stalls[-1].time >= recent):
+            return False
+        self._convict(state, disk, watch, bad, watch.baseline_ms, watch.compared_with)
+        return True
 
-    def _judge_faintly(self, state: "State", disk: DiskState, watch: _Watch, baseline: float) -> None:
+    def _judge_faintly(self, state: "State", disk: DiskState, watch: _Watch) -> None:
         """Flash can be five times slower and still answer in a millisecond. Since its own power saving can do
         the same, only a like disk under a like load will do for a comparison, and only a full window."""
         peers = [
@@ -208,7 +219,7 @@ class Slowness:
             _pace(it, watch.media) for it in peers
         ):
             return
-        baseline = max(baseline, median(look.typical_ms for theirs in peers for look in theirs))
+        baseline = max(watch.baseline_ms, median(look.typical_ms for theirs in peers for look in theirs))
         bad = [
             look for look in watch.looks if look.typical_ms > TIMES_THE_BASELINE * baseline + look.slack_ms
         ]

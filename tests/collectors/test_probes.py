@@ -111,7 +111,7 @@ def test_a_hung_disk_reads_as_hung_and_delays_no_other(rig, tree):
     watch.step_until(lambda _: hung.probe_waiting >= 2)
     assert (hung.status, sound.status, hung.probe_histogram.count) == ("hung", "ok", 0)
     watch.step_until(probed(sound, sound.probe_histogram.count + 3))
-    assert prober(tree).num_threads() == 3
+    assert prober(tree).num_threads() <= 5  # and so not one more for each interval
 
 
 def test_with_every_disk_hung_baytop_reports_and_leaves(tree):

@@ -1,4 +1,5 @@
 from contextlib import contextmanager
+from itertools import pairwise
 
 import pytest
 
@@ -98,5 +99,5 @@ def test_a_rebuild_rises_and_the_disk_that_limits_it_is_named(lab):
         best.until(lambda state: scan_of(state, "tank", "rebuild").scan.state == "finished")
         agree(best, text, "tank", "rebuild")
     assert len(set(percents)) > 10 and percents[-1] < 100
-    assert all(later > earlier - 1 for earlier, later in zip(percents, percents[1:], strict=False))
+    assert all(later > earlier - 1 for earlier, later in pairwise(percents))
     assert best.seconds_to_raise("rebuild_limited") < 30
