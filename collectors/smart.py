@@ -108,7 +108,8 @@ class SmartSource(Source):
         if disk.name.startswith("nda") and disk.paths[0].hops:
             node = disk.paths[0].hops[0].name  # its number need not be the disk's
         at = machine.clock.now()
-        reading = parse_smartctl(disk.id, machine.programs.run("smartctl", *arguments, f"/dev/{node}").stdout)
+        output = machine.programs.run("smartctl", *arguments, str(machine.path(f"/dev/{node}")))
+        reading = parse_smartctl(disk.id, output.stdout)
         if reading.asleep:
             return [DiskPower(disk.id, "asleep", at), Temperature(disk.id)]
         power = DiskPower(disk.id, "awake" if reading.answered or reading.smart.model else "unknown")

@@ -72,10 +72,12 @@ class LinuxBays(BaySource):
     def _run_sg_ses(self, bay: Bay, action: str, led: Led) -> Output:
         device, selector = bay.handle.split()
         field = "ident" if led == "locate" else "fault"
-        return self.machine.programs.run("sg_ses", selector, f"--{action}={field}", device)
+        return self.machine.programs.run(
+            "sg_ses", selector, f"--{action}={field}", str(self.machine.path(device))
+        )
 
     def _run_ledctl(self, bay: Bay, led: Led, on: bool) -> None:
-        pattern = f"{_LEDCTL_PATTERNS[led, on]}={bay.handle}"
+        pattern = f"{_LEDCTL_PATTERNS[led, on]}={self.machine.path(bay.handle)}"
         output = self.machine.programs.run("ledctl", "--listed-only", pattern)  # or it resets all other bays
         # It can say this and still report success, and it grumbles about other controllers in any case.
         if re.search(r"device not supported|pattern ignored", output.stdout + output.stderr):
@@ -120,9 +122,8 @@ class LinuxBays(BaySource):
                     for disk in disks
                     for path in disk.paths
                 }
-                yield parse_join(
-                    f"/dev/{name}", machine.programs.run("sg_ses", "--join", f"/dev/{name}").stdout, addresses
-                )
+                output = machine.programs.run("sg_ses", "--join", str(machine.path(f"/dev/{name}")))
+                yield parse_join(f"/dev/{name}", output.stdout, addresses)
 
 
 def _holds_other_disks(known: Enclosure, other: Enclosure) -> bool:

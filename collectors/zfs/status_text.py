@@ -13,7 +13,9 @@ _KNOWN_SECTION = re.compile(
     r"\s*(pool|state|status|action|see|scan|scrub|remove|expand|config|errors):(?:\s+(.*))?$"
 )
 _STATES = "ONLINE|DEGRADED|FAULTED|OFFLINE|UNAVAIL|REMOVED|AVAIL|INUSE|SPLIT|UNKNOWN|SUSPENDED"
-_ROW = re.compile(rf"(.+?) +({_STATES})(?: +({SIZE}|-) +({SIZE}|-) +({SIZE}|-))?(?: +(.*))?")
+_COUNTS = rf" +({SIZE}|-) +({SIZE}|-) +({SIZE}|-)"
+# A row whose state is new to baytop is still a row, or its members would seem to be another vdev's.
+_ROW = re.compile(rf"(.+?) +({_STATES}|[A-Z]\S+(?=(?: +{SIZE}){{3}}))(?:{_COUNTS})?(?: +(.*))?")
 _ROLES = {"logs": "log", "cache": "cache", "spares": "spare", "special": "special", "dedup": "dedup"}
 _PLAIN_SECTIONS = ("action", "id", "comment", "dedup")
 _MOST_STRANGE = 10

@@ -71,8 +71,9 @@ def build_top(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]], repairing:
     newcomers = [leaf for pair in pairs for child in pair.children[1:] for leaf in child.leaves()]
     filling = [leaf for leaf in newcomers if leaf in flagged]
     if not filling and repairing:
-        filling = newcomers or (flagged if len(flagged) <= max(1, top.tolerance) < len(leaves) else [])
-    _judge(top, filling)
+        few_enough = len(flagged) <= max(1, top.tolerance) < len(leaves)
+        filling = newcomers or (flagged if few_enough else [])
+    _judge(top, filling + [leaf for leaf in leaves if leaf.vdev.deferred])  # those surely lack data
     if vdev.role not in ("spare", "cache"):
         top.can_lose = top.tolerance - sum(not slot.whole for slot in top.slots)
     return top

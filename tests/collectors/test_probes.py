@@ -66,7 +66,7 @@ def test_a_sleeping_disk_is_left_alone_until_something_else_wakes_it(rotating, t
 
 def test_probing_rests_on_an_idle_disk_and_resumes_with_its_work(rotating, tree):
     watch, disk = rotating("awake", rest_after=0.3)
-    watch.step_until(lambda _: disk.status == "resting")
+    watch.step_until(lambda _: disk.probe_mode == ProbeMode.RESTING)
     count = disk.probe_histogram.count
 
     def busy_until_probed(_):
@@ -79,7 +79,7 @@ def test_probing_rests_on_an_idle_disk_and_resumes_with_its_work(rotating, tree)
 def test_always_probe_overrides_both(rotating):
     watch, disk = rotating("asleep", always_probe=True, rest_after=0)
     watch.step_until(probed(disk, 3))
-    assert disk.status == "ok"
+    assert disk.probe_mode == ProbeMode.PROBING
 
 
 def test_a_short_read_is_an_error_and_no_latency(rig, tree):
@@ -109,7 +109,7 @@ def test_a_hung_disk_reads_as_hung_and_delays_no_other(rig, tree):
     watch.step()
     hung, sound = watch.state.disks
     watch.step_until(lambda _: hung.probe_waiting >= 2)
-    assert (hung.status, sound.status, hung.probe_histogram.count) == ("hung", "ok", 0)
+    assert (hung.status, hung.probe_histogram.count) == ("hung", 0)
     watch.step_until(probed(sound, sound.probe_histogram.count + 3))
     assert prober(tree).num_threads() <= 5  # and so not one more for each interval
 

@@ -79,8 +79,8 @@ def test_disks_are_asked_once_and_without_waking_them(rig, tree, programs):
     watch.step()
     assert watch.state.facts.get(DiskPower, "SUSPENDED").state == "asleep"
     assert sorted(programs.calls("smartctl")) == [
-        "--json -n standby,3 -d sat -i -H -A /dev/sda",
-        "--json -n standby,3 -i -H -A /dev/sdb",
+        f"--json -n standby,3 -d sat -i -H -A {tree.root}/dev/sda",
+        f"--json -n standby,3 -i -H -A {tree.root}/dev/sdb",
     ]
 
 

@@ -145,7 +145,7 @@ def test_through_sg_ses(tree, programs, bays, read_back, ok):
     assert (watch.disk("sda").bay, watch.disk("sda").enclosure) == ("Disk #01", "ACME Box 12")
     assert watch.send(SetLed(True, "SDA")).ok == ok
     assert [it for it in programs.calls("sg_ses") if "--set" in it] == [
-        "--dev-slot-num=11 --set=ident /dev/sg4"
+        f"--dev-slot-num=11 --set=ident {tree.root}/dev/sg4"
     ]
 
 
@@ -170,7 +170,7 @@ def test_through_ledctl(tree, programs, bays):
     )
     watch = bays()
     assert watch.send(SetLed(True, "SDA")).message == "sda: locate LED on (it cannot be read back)"
-    assert programs.calls("ledctl") == ["--listed-only locate=/dev/sda"]
+    assert programs.calls("ledctl") == [f"--listed-only locate={tree.root}/dev/sda"]
     assert watch.send(SetLed(True, "SDB")).message == "sdb has no LED that ledctl can control"
     assert watch.send(ClearLeds()).message == "locate LED off: sda"
 

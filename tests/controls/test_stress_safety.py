@@ -12,6 +12,7 @@ from baytop.controls.load.scratch import Scratch, sweep
 from baytop.controls.stress import StressRunner
 from baytop.engine.commands import StartStress, StopStress
 from baytop.engine.samples.hardware import Temperature
+from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.stress import StressPlan
 from tests.support.command import BAYTOP, baytop
 from tests.support.direct_io import needs_direct_io
@@ -152,6 +153,13 @@ def test_an_error_in_the_kernels_log_ends_it_but_not_an_old_one_or_anothers(watc
     assert watch.step() and watch.step().stress.state == "running"
     machine.log("I/O error, dev sda, sector 3")
     assert reason_for_ending(watch, machine).startswith("sda logged an error: I/O error, dev sda")
+
+
+def test_a_pool_that_suspends_ends_the_writes_to_it(watch, machine, folder):
+    start(watch, writing(folder))
+    root = Vdev("tank", children=(Vdev("sda", "ONLINE"),))
+    watch.emit(Pools("zfs", (Pool("tank", "SUSPENDED", "text", root),)))
+    assert reason_for_ending(watch, machine) == "tank is suspended"
 
 
 def test_a_short_read_ends_it(watch, machine):

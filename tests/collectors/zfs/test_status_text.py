@@ -168,6 +168,11 @@ def test_a_strange_line_is_shown_and_costs_nothing_else():
     assert (scan.reported_percent, len(pool.root.children[0].children)) == (25.0, 2)
 
 
+def test_a_state_that_is_not_known_keeps_its_place_in_the_tree():
+    (pool,), _ = parse_status(status().replace("mirror-0  ONLINE", "mirror-0  DOZING"))
+    assert [(top.state, len(top.children)) for top in pool.root.children] == [("DOZING", 2)]
+
+
 def test_message_id_and_data_errors():
     errors = "List of errors unavailable: permission denied\n\nerrors: 12 data errors, use '-v' for a list"
     (pool,), _ = parse_status(status(scan="   see: https://example.org/msg/ZFS-8000-JQ", errors=errors))

@@ -66,6 +66,11 @@ def test_redundancy_left(name, layout, scan, can_lose):
     assert tell(disks(0), status(vdev(name, layout), scan)).pools.get("tank").can_lose == can_lose
 
 
+def test_a_disk_that_awaits_its_resilver_gives_no_redundancy():
+    rows = vdev("raidz2-0", "a replacing-1=b:UNAVAIL,x* c") + "  d ONLINE 0 0 0  (awaiting resilver)\n"
+    assert tell(disks(0), status(rows, RESILVERING)).pools.get("tank").can_lose == 0
+
+
 def test_the_weakest_vdev_counts_but_not_a_log_or_cache():
     sides = "logs\nsde ONLINE 0 0 0\ncache\nsdf FAULTED 0 0 0\n"
     state = tell(
