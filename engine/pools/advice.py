@@ -86,7 +86,7 @@ def pull_advice(state: "State", disk: DiskState) -> str:
         return f"{pool.name} would go on without this log device, with slower synchronous writes"
     if not any(disk.id in leaf.disks and leaf.whole for _, it, _ in tops for leaf in it.leaves()):
         return "it is still being filled; pulling it loses no data, but the rebuild starts again"
-    return f"it can be replaced: {top.name} {margin_words(top.can_lose)}"
+    return f"it can be replaced ({top.name.partition(':')[0]} {margin_words(top.can_lose)})"
 
 
 def cards_for(state: "State", pool: PoolState) -> list[Card]:

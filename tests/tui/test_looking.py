@@ -1,0 +1,173 @@
+import re
+
+import pytest
+
+from baytop.engine.samples.session import Event
+from baytop.themes.palette import BUILT_IN
+from baytop.tui.panes.help import KEYS
+from tests.support.recordings import night
+from tests.support.simulation import START, Second, Simulation, make_disk
+
+TITLES = (
+    "Latency",
+    "Throughput",
+    "Pools",
+    "Network",
+    "CPU and NUMA",
+    "USB and kernel events",
+    "Bays",
+    "Timeline",
+    "Findings",
+)
+HOSTILE = "[b]x[/b]\x1b[31m\u202e漢"
+
+
+def disks_shown(screen):
+    return re.findall(r"^│ (sd[a-z]+) ", screen.text, re.M)
+
+
+@pytest.mark.parametrize("size", [(80, 24), (160, 50)])
+async def test_the_first_screen_has_all_six_panes_with_the_worst_disk_first(replay, size):
+    async with replay(160, size=size) as screen:
+        assert all(f"{number} {title}" in screen.text for number, title in enumerate(TITLES[:6], 1))
+        assert "sdc is slow: requests take 900 ms, 90x its 5 peers" in screen.text.splitlines()[1]
+        assert disks_shown(screen)[0] == "sdc"
+
+
+async def test_each_number_fills_the_screen_with_its_view_and_escape_returns(replay):
+    async with replay(160) as screen:
+        for number, title in enumerate(TITLES, 1):
+            await screen.press(str(number))
+            assert re.findall(r"╭ \d ([A-Za-z ]+?) ─", screen.text) == [title]
+            await screen.press("escape")
+            assert len(re.findall(r"╭ \d ", screen.text)) == 6
+
+
+async def test_filter_sort_and_group(replay):
+    async with replay(160) as screen:
+        await screen.press("1", "s")
+        assert disks_shown(screen) == ["sda", "sdb", "sdc", "sdd", "sde", "sdf"]
+        await screen.press("g", "g")
+        assert "hba0, 6 disks" in screen.text
+        await screen.press("/")
+        await screen.type("serial0004")
+        assert disks_shown(screen) == ["sde"]
+        await screen.press("/", "escape")
+        assert len(disks_shown(screen)) == 6
+
+
+async def test_the_selected_disk_keeps_its_row_and_is_the_same_in_every_pane(replay):
+    async with replay(100) as screen:
+        await screen.press("1", "j", "}")
+        assert disks_shown(screen)[:3] == ["sdc", "sdb", "sda"]
+        await screen.press("2", "enter")
+        assert screen.line_with("identity", "serial SERIAL0001")
+        assert screen.line_with("path", "controller hba0")
+        assert screen.line_with("probes, 0 failed: p50 10 ms")
+
+
+async def test_a_hung_disk_shows_the_age_of_its_read_and_never_a_zero(replay):
+    simulation = Simulation([make_disk(0), make_disk(1)])
+    frames = [simulation.frame({"id1": Second(hung=second >= 20)}) for second in range(34)]
+    async with replay(34, frames) as screen:
+        assert screen.line_with("sdb", "no answer for 14 s")
+        assert screen.line_with("sdb", ">14 s", "100%")
+
+
+async def test_all_of_90_disks_are_on_one_small_screen(replay):
+    async with replay(160, night(170, [make_disk(number) for number in range(90)]), size=(80, 24)) as screen:
+        assert (screen.text.count("■") >= 89, "all 90" in screen.text) == (True, True)
+        await screen.press("1", "h")
+        assert len(set(re.findall(r"\bsd[a-z]+", screen.text))) == 90
+
+
+async def test_the_findings_view_gives_the_evidence_and_enter_goes_to_that_moment(replay):
+    async with replay(400) as screen:
+        assert "all is well: 6 disks; 1 earlier finding" in screen.text
+        await screen.press("9")
+        assert screen.line_with("evidence", "against 10 ms for its 5 peers")
+        assert screen.line_with("try next", "stress survey")
+        await screen.press("enter")
+        assert "8 Timeline" in screen.text
+        assert screen.app.feed.state.time == START + 129
+
+
+async def test_moving_in_time(replay):
+    async with replay(20) as screen:
+        feed = screen.app.feed
+        for keys, time in ((["]", "]", "["], 21), (["}"], 81), (["home"], 1), (["end"], 420)):
+            await screen.press(*keys)
+            assert feed.state.time == START + time
+        await screen.press("N")
+        assert "sdc is slow" in screen.text.splitlines()[1]
+        await screen.press("G")
+        await screen.type("noon")
+        assert "'noon' is not a time" in screen.text
+        await screen.press("ctrl+u")
+        await screen.type("+100s")
+        await screen.press("8")
+        assert feed.state.time == START + 101 and "note: swapped the cable" in screen.text
+        await screen.press("space", ">", ">", ">", ">")
+        await screen.until(lambda: feed.state.time > START + 130)
+
+
+async def test_zooming_the_timeline_out_keeps_the_peaks(replay):
+    async with replay(420) as screen:
+        await screen.press("8", *"++++++")
+        assert "span 7d0h" in screen.text and "max 900 ms" in screen.text
+
+
+async def test_a_replay_acts_on_no_machine(replay):
+    async with replay(20) as screen:
+        for key in "lLxXrmp":
+            await screen.press(key)
+            assert "this is a replay" in screen.text and screen.app.dialog is None
+
+
+@pytest.mark.parametrize("ascii_only", [False, True])
+async def test_outside_text_stays_text_and_every_view_keeps_its_shape(replay, ascii_only):
+    disks = [
+        make_disk(number, model=HOSTILE, serial=HOSTILE, name=f"{HOSTILE}{number}") for number in range(4)
+    ]
+    frames = night(170, disks, extras={150: [Event(START + 150, "kernel", HOSTILE, "warning", ("id2",))]})
+    async with replay(165, frames, ascii=ascii_only) as screen:
+        assert r"[b]x[/b]\x1b[31m\u202e" in screen.text
+        for key in "1234567890d?":
+            await screen.press("escape", key)
+            assert "\x1b" not in screen.text and "\u202e" not in screen.text
+            assert {sum(segment.cell_length for segment in strip) for strip in screen.strips} == {160}
+            assert screen.text.isascii() or not ascii_only
+
+
+async def test_no_size_breaks_a_view(replay):
+    async with replay(160) as screen:
+        for size in ((1, 1), (19, 5), (20, 6), (33, 8), (60, 15), (72, 9), (250, 70)):
+            await screen.pilot.resize_terminal(*size)
+            for key in "1h234567890d?G":
+                screen.app._press(key)
+                screen.app.draw()
+            await screen.press("escape", "escape", "escape", "escape")
+        assert "sdc is slow" in screen.text
+
+
+async def test_t_goes_through_the_themes(replay):
+    async with replay(160) as screen:
+        colours = set()
+        for _ in BUILT_IN:
+            await screen.press("t")
+            colours.add(next(iter(screen.strips[0])).style)
+        assert len(colours) == len(BUILT_IN) and "theme: dark" in screen.text
+
+
+async def test_no_color_uses_none(replay, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with replay(160) as screen:
+        styles = {segment.style for strip in screen.strips for segment in strip}
+        assert all(style.color.is_default and style.bgcolor is None for style in styles)
+        assert screen.line_with("sdc", "slow")
+
+
+async def test_help_lists_every_key(replay):
+    async with replay(20) as screen:
+        await screen.press("?")
+        assert all(keys in screen.text for section in KEYS.values() for keys in section)

@@ -1,0 +1,180 @@
+"""The real program on a pseudo-terminal."""
+
+import os
+import re
+import signal
+import termios
+from pathlib import Path
+
+import psutil
+import pyte
+import pytest
+
+from baytop.themes.palette import built_in
+from baytop.tui.ink import Ink
+from baytop.tui.panel import _difference
+from tests.support.command import BAYTOP
+from tests.support.recordings import night, read_frames, write_recording
+from tests.support.terminal import Terminal
+from tests.support.waiting import wait_for
+
+
+@pytest.fixture
+def monitor(shelf):
+    terminals = []
+
+    def start(*flags, before=(), **options):
+        terminals.append(terminal := Terminal([*before, *BAYTOP, "--interval", "0.2", *flags], **options))
+        terminal.until("Slot 01")
+        return terminal
+
+    yield start
+    for terminal in terminals:
+        terminal.__exit__()
+
+
+def all_ended(processes):
+    def ended(process):
+        try:
+            return process.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    return wait_for(lambda: all(map(ended, processes)))
+
+
+def family_with_prober(terminal):
+    return wait_for(lambda: len(family := terminal.family()) >= 3 and family)
+
+
+@pytest.mark.parametrize("ending", ["q", "\x03", signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_however_it_is_ended_the_terminal_is_restored_and_nothing_is_left(monitor, ending):
+    terminal = monitor()
+    family = family_with_prober(terminal)
+    terminal.type(ending) if isinstance(ending, str) else terminal.process.send_signal(ending)
+    assert all_ended(family)
+    assert wait_for(lambda: terminal.is_restored)
+    assert b"Traceback" not in terminal.output
+
+
+@pytest.mark.parametrize("ending", [Terminal.hang_up, lambda terminal: terminal.process.kill()])
+def test_nothing_is_left_when_the_terminal_vanishes_or_the_viewer_is_killed(monitor, ending):
+    terminal = monitor()
+    family = family_with_prober(terminal)
+    ending(terminal)
+    assert all_ended(family)
+
+
+def test_behind_a_blocked_terminal_the_recording_goes_on_and_a_hang_up_still_ends_it(monitor, tmp_path):
+    terminal = monitor("--record", path := tmp_path / "night.baytop")
+    family = family_with_prober(terminal)
+    termios.tcflow(terminal.slave, termios.TCOOFF)
+    frames = len(read_frames(path))
+    wait_for(lambda: len(read_frames(path)) > frames + 50)
+    terminal.process.send_signal(signal.SIGHUP)
+    assert all_ended(family)
+    assert termios.tcgetattr(terminal.slave) == terminal.mode_before
+
+
+def test_ctrl_z_gives_the_terminal_back_and_fg_resumes(shelf):
+    with Terminal(["bash", "--norc", "--noediting", "-i"], env={"HISTFILE": "/dev/null"}) as terminal:
+        terminal.type(" ".join(BAYTOP) + " --interval 0.2\n")
+        terminal.until("Slot 01")
+        terminal.type("\x1a")
+        wait_for(lambda: b"Stopped" in terminal.output and terminal.is_restored)
+        terminal.type("clear; fg\n")
+        wait_for(
+            lambda: not terminal.is_restored and b"Slot 01" in terminal.output.rpartition(b"\x1b[?1049h")[2]
+        )
+        terminal.type("?")
+        terminal.until("fill the screen with a pane")
+
+
+def test_a_resize_to_one_cell_and_back(monitor):
+    terminal = monitor()
+    sent = len(terminal.output)
+    terminal.resize(1, 1)
+    wait_for(lambda: len(terminal.output) > sent and terminal.text is not None)
+    terminal.resize(100, 30)
+    terminal.until("USB and kernel events")
+    wait_for(
+        lambda: terminal.text.splitlines()[28].count("╯") == 2 and len(terminal.text.splitlines()[28]) == 100
+    )
+
+
+def test_every_disk_hung_delays_no_key_and_no_quit(monitor, shelf):
+    for name in ("sda", "sdb", "sdc", "sdd"):
+        shelf.hang(name)
+    terminal = monitor()
+    terminal.until("sda (Slot 01), sdb (Slot 02), sdc (Slot 03) and sdd have stopped answering")
+    family = terminal.family()
+    terminal.type("9")
+    terminal.until("hung_disk")
+    terminal.type("q")
+    assert all_ended(family) and terminal.process.wait() == 0
+
+
+def test_the_bell_rings_for_a_new_finding_if_asked(monitor, shelf):
+    config = Path(os.environ["XDG_CONFIG_HOME"], "baytop", "config.toml")
+    config.parent.mkdir(parents=True)
+    config.write_text("bell = true")
+    shelf.hang("sdb")
+    terminal = monitor()
+    terminal.until("has stopped answering")
+    wait_for(lambda: terminal.output.count(b"\a") > terminal.output.count(b"\x1b]"))
+
+
+def test_a_killed_sampler_is_restarted_and_the_screen_says_so(monitor):
+    terminal = monitor()
+    psutil.Process(terminal.process.pid).children()[0].kill()
+    terminal.until("the sampler ended and was restarted")
+
+
+def test_quitting_names_the_leds_that_were_left_on(monitor):
+    terminal = monitor()
+    terminal.type("sl")
+    terminal.until("locate LED on")
+    terminal.type("q")
+    wait_for(lambda: b"locate LED left on: Slot 01" in terminal.output)
+
+
+def test_without_utf8_it_draws_in_ascii(monitor):
+    assert monitor(env={"LANG": "C"}).output.isascii()
+
+
+def test_the_terminal_theme_uses_only_its_sixteen_colours(monitor):
+    output = monitor("--theme", "terminal").output
+    assert not re.search(rb"[34]8;[25];", output) and b"\x1b[90m" in output
+
+
+def test_what_is_sent_piece_by_piece_adds_up_to_what_a_full_redraw_shows(tmp_path):
+    path = write_recording(tmp_path / "night.baytop", night(200))
+    with Terminal([*BAYTOP, "replay", path]) as terminal:
+        terminal.until("REPLAY")
+        terminal.type(">>>>>")
+        terminal.until("at the end")
+        terminal.type("?")
+        terminal.until("fill the screen")
+        terminal.type("?")
+        terminal.until("1 Latency")
+        terminal.type(" >>>>>")
+        terminal.until("sdc is slow")
+        terminal.until("at the end")
+        wait_for(lambda: terminal.text.count("╯") == 6)
+        pieced = terminal.text
+        terminal.type("?")
+        terminal.until("fill the screen")
+        terminal.type("?")
+        assert wait_for(lambda: terminal.text == pieced)
+
+
+def test_a_piece_holds_only_the_changed_spans_in_their_colours():
+    old = [("name ", "text"), ("10 ms", "good"), (" end", "dim")]
+    piece = _difference(3, 1, old, [old[0], ("9", "critical"), ("0 ms", "selected text"), old[2]])
+    screen = pyte.Screen(20, 3)
+    pyte.Stream(screen).feed(Ink(built_in("dark"), False, "truecolor").codes([piece]))
+    assert screen.display[1] == " " * 8 + "90 ms" + " " * 7
+    assert [(screen.buffer[1][x].fg, screen.buffer[1][x].bg) for x in (8, 9)] == [
+        ("ff6b6b", "0f1219"),
+        ("cdd6e4", "27344f"),
+    ]
