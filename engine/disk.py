@@ -12,6 +12,8 @@ DiskStatus = Literal["ok", "slow", "hung", "asleep", "resting", "gone"]
 RECENT_PROBES = 60
 HUNG_AFTER = 1.95
 """Seconds without an answer: two frames, even if they come a little early, so that it shows within three."""
+_PROBE_OVERDUE = 1.05
+"""An idle disk may hang a second before its next probe, so an unanswered probe counts sooner."""
 
 
 class Io(NamedTuple):
@@ -128,7 +130,9 @@ class DiskState:
     def status(self) -> DiskStatus:
         if self.gone_since is not None:
             return "gone"
-        if self.silent_for >= HUNG_AFTER:
+        if self.silent_for >= HUNG_AFTER or (
+            min(self.silent_for, self.probe_waiting) > _PROBE_OVERDUE and not self.slow
+        ):
             return "hung"
         if self.slow:
             return "slow"

@@ -72,6 +72,12 @@ def test_an_unanswered_probe_is_the_latency():
     assert (disk.status, disk.latency_now_ms, disk.recent_figures()) == ("hung", 2500, (10, 10, 10))
 
 
+def test_an_idle_disk_reads_as_hung_in_the_second_frame_of_its_probe():
+    machine = Simulation([make_disk(0)])
+    (disk,) = machine.run(3).disks
+    assert [machine.run(1, {"id0": Second(hung=True)}) and disk.status for _ in range(2)] == ["ok", "hung"]
+
+
 def test_a_busy_disk_whose_probe_waits_is_not_hung(unprobed):
     assert {counters(unprobed, reads=n, in_flight=32).status for n in range(1, 6)} == {"ok"}
 

@@ -80,7 +80,7 @@ class Watch:
         deadline = time.monotonic() + limit
         while not (value := condition(self.refresh())):
             assert time.monotonic() < deadline, [found.summary for found in self.state.findings.all]
-            time.sleep(4)  # each look is an SSH login, which the VM feels
+            time.sleep(2)
         return value
 
     def settle(self, probes=12):
