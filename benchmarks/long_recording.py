@@ -13,8 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
-from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -87,25 +86,36 @@ def _resident_mb() -> float:
     return psutil.Process().memory_info().rss / 1e6
 
 
-def _timed(work: Callable[..., object], *arguments: object) -> float:
-    began = time.perf_counter()
+class _Cost(NamedTuple):
+    """On a busy machine, the CPU time is the better guide."""
+
+    seconds: float
+    cpu_seconds: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU)"
+
+
+def _timed(work: Callable[..., object], *arguments: object) -> _Cost:
+    began, cpu = time.perf_counter(), time.process_time()
     work(*arguments)
-    return time.perf_counter() - began
+    return _Cost(time.perf_counter() - began, time.process_time() - cpu)
 
 
 def _measure_replay(path: Path) -> bool:
-    began = time.perf_counter()
-    feed = ReplayFeed(str(path))
-    opening, chance = time.perf_counter() - began, random.Random(2)
-    seeks = [_timed(feed.seek, START + chance.uniform(0, DAY)) for _ in range(30)]
+    feeds: list[ReplayFeed] = []
+    opening = _timed(lambda: feeds.append(ReplayFeed(str(path))))
+    feed, chance = feeds[0], random.Random(2)
+    seeks = sorted(_timed(feed.seek, START + chance.uniform(0, DAY)) for _ in range(31))
     whole = _timed(feed.series, LATENCY_MS, HOST, START, START + DAY, 200)
     close = _timed(feed.series, LATENCY_MS, HOST, START + 7200, START + 8100, 200)
     memory = _resident_mb()
-    print(f"a day of {_DISKS} disks, {path.stat().st_size / 1e6:.0f} MB on disk")
-    print(f"  opens in {opening:.2f} s (goal: 2), and takes {memory:.0f} MB (goal: 200)")
-    print(f"  seeks in {median(seeks):.2f} s, at worst {max(seeks):.2f} s of {len(seeks)} (goal: 0.5)")
-    print(f"  a series of the day takes {whole:.3f} s, and a first look at 15 minutes {close:.2f} s")
-    return opening <= 2 and max(seeks) <= 0.5 and memory < 200
+    print(f"a day of {_DISKS} disks, {path.stat().st_size / 1e6:.0f} MB on disk and in the page cache")
+    print(f"  opening: {opening}; goal: 2 s")
+    print(f"  seeking: median {seeks[len(seeks) // 2]}, worst of {len(seeks)} {seeks[-1]}; goal: 0.5 s")
+    print(f"  a series of the day: {whole}; a first look at 15 minutes: {close}")
+    print(f"  resident memory: {memory:.0f} MB; goal: 200 MB")
+    return opening.seconds <= 2 and seeks[-1].seconds <= 0.5 and memory < 200
 
 
 def _is_flat(who: str, daily: list[float]) -> bool:

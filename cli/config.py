@@ -18,6 +18,7 @@ from baytop.engine.settings import EnclosureLayout, Settings
 Check = Callable[[Any], Any]
 _SLIPS = (
     (r"[=\[,]\s*[“”„‘’]", "curly quotes"),
+    ("```", "the ``` lines of a web page"),
     ("\xa0", "non-breaking spaces"),
     (r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o|on|off)\b", "a switch that is not written as true or false"),
     (r"=\s*[0-9]+,[0-9]", "a decimal comma, which must be a point"),
@@ -76,6 +77,11 @@ def _text(value: Any) -> str:
     return str(value)
 
 
+def _label(value: Any) -> str:
+    """Pasted text can have non-breaking spaces, with which a bay's name would match nothing."""
+    return _text(value).replace("\xa0", " ").strip()
+
+
 def _texts(value: Any) -> tuple[str, ...]:
     return tuple(map(_text, value if isinstance(value, list) else [value]))
 
@@ -113,13 +119,13 @@ def _named(check: Check) -> Check:
     def check_each(table: Any) -> dict[str, Any]:
         if not isinstance(table, dict):
             raise ValueError("must be a [section]")
-        return {name.strip(): _checked(name, check, value) for name, value in table.items()}
+        return {_label(name): _checked(name, check, value) for name, value in table.items()}
 
     return check_each
 
 
 def _layout(table: Any) -> EnclosureLayout:
-    checks = {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _text}
+    checks = {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _label}
     return EnclosureLayout(**_checked_table(table, checks))
 
 
@@ -136,7 +142,7 @@ _KEYS: dict[str, Check] = {
     "stress_temperature_limit": _number(20, 100),
     "stress_flash_temperature_limit": _number(20, 110),
     "alert_command": _command,
-    "labels": _named(_text),
+    "labels": _named(_label),
     "enclosures": _named(_layout),
     "theme": _text,
     "ascii": _flag,

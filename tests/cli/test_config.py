@@ -62,10 +62,11 @@ def test_without_a_file_there_are_the_defaults():
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace("étagère 1", "étagère\xa01"),
         unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("always_probe", "Always-Probe").replace("[labels]", "[LABELS]").replace("rows", "Rows"),
     ],
-    ids=["clean", "bom", "utf-16", "crlf", "cr", "no newline", "decomposed", "letter case"],
+    ids=["clean", "bom", "utf-16", "crlf", "cr", "no newline", "nbsp", "decomposed", "letter case"],
 )
 def test_the_file_as_people_save_it(load, content):
     assert load(content) == EXPECTED
