@@ -1,6 +1,7 @@
 """How large a recording is beside sadc's, on loop devices under load. Needs root, fio and sysstat.
 
-Run it with `python -m benchmarks.recording_size`.
+Run it with `python -m benchmarks.recording_size`, with no other loop devices attached: sadc records
+every device that has seen I/O, and its size is shared out over the disks of this run only.
 """
 
 import argparse
