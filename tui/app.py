@@ -188,7 +188,7 @@ class BaytopApp(App[None]):
             for name, (_, rows) in drawn.items()
             for it in self._panels[name].show(rows, self.ink, by_textual)
         ]
-        if pieces and driver:
+        if pieces and driver and self.return_code is None:  # or it would land on the shell's screen
             driver.write(self.ink.codes(pieces))
             driver.flush()
 

@@ -138,7 +138,8 @@ class Slowness:
             self.stalled_now.append(disk.id)
         if latency > watch.limit_ms:
             watch.over_limit_at = now
-        if max(was_silent, disk.silent_for) < _LONG_SILENCE:  # one long silence is a hang, or a spin-up
+        # One long silence is a hang or a spin-up, however many frames it spans.
+        if max(was_silent, disk.silent_for) < _LONG_SILENCE * min(1.0, elapsed_ms / 1000):
             watch.looks.append(
                 Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate, slack)
             )

@@ -3,11 +3,13 @@ from dataclasses import replace
 import pytest
 
 from baytop.engine.headline import headline
+from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop, Layer, ProbeMode
 from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Tunables, Vdev
+from baytop.engine.samples.session import Host
 from baytop.engine.samples.system import Process, Processes
 from benchmarks import detection
-from tests.support.simulation import Second, Simulation, make_disk
+from tests.support.simulation import START, Second, Simulation, make_disk
 
 SLOW = Second(probe_ms=300)
 WRITE_STALL = Second(probe_ms=400, writes=2, request_bytes=1 << 19, await_ms=450, busy_ms=1000)
@@ -92,6 +94,19 @@ def test_a_hung_disk_is_one_finding_and_is_not_then_called_slow():
     assert headline(state) == ("critical", "sdb has stopped answering, for 20 s")
     simulation.run(40)
     assert found(simulation) == [("hung_disk", "id1")]
+
+
+def test_at_a_short_interval_a_hang_is_not_first_called_slow():
+    simulation, raised = Simulation([make_disk(number) for number in range(3)]), []
+    for tick in range(80):
+        frame = simulation.frame({"id1": Second(hung=tick >= 40)})
+        counters, probes, *facts = frame.samples
+        at = START + tick / 5
+        probes = replace(probes, at=at, waiting_ms=[ms // 5 for ms in probes.waiting_ms])
+        facts = [replace(it, interval=0.2) if isinstance(it, Host) else it for it in facts]
+        simulation.state.apply(Frame(at, at, [replace(counters, at=at), probes, *facts]))
+        raised += [it.kind for it in simulation.state.findings.raised]
+    assert raised == ["hung_disk"]
 
 
 def test_a_disk_that_is_spinning_up_is_not_hung():
