@@ -15,10 +15,10 @@ if TYPE_CHECKING:
 WINDOW = 24
 """Frames."""
 TIMES_THE_BASELINE = 3.0
-_STEADY_BAD, _STEADY_OF = 9, 12
-_STALLS_NEEDED, _STALL_TIMES = 6, 3.0
+_STEADY_BAD, _STEADY_OF = 10, 12
+_STALLS_NEEDED, _SPELLS_NEEDED, _STALL_TIMES = 6, 3, 3.0
 _FAINT_BAD, _FAINT_MARGIN_MS = 19, 0.05
-_TIMES_THE_WORK = 2.5
+_TIMES_THE_WORK = 2.8
 _STARVED_PERCENT, _STARVED_SLACK_MS = 80.0, 25.0
 _CLEAR_AFTER = 45
 _LONG_SILENCE = 4.0
@@ -196,8 +196,8 @@ class Slowness:
         over = [look for look in looks if look.latency_ms > limit + look.slack_ms]
         if len(over) < _STALLS_NEEDED // 2:
             return False
-        pace = self._pace_of_peers(state, disk, over)
-        bad = [look for look in over if look.busy_ms > _TIMES_THE_WORK * pace * look.work_ms]
+        allowed = _TIMES_THE_WORK * self._usual_pace(state, disk, watch, over)
+        bad = [look for look in over if look.busy_ms > allowed * (look.work_ms + watch.media.operation_ms)]
         recent = looks[-min(_STEADY_OF, len(looks))].time
         steady = sum(look.time >= recent for look in bad)
         stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
@@ -244,10 +244,13 @@ class Slowness:
                 if len(theirs) >= 0.75 * len(looks):
                     yield other, theirs
 
-    def _pace_of_peers(self, state: "State", disk: DiskState, looks: list[Look]) -> float:
-        """The share of the nominal time that its peers needed for their work; 1 if there are too few."""
+    def _usual_pace(self, state: "State", disk: DiskState, watch: _Watch, looks: list[Look]) -> float:
+        """The share of the nominal time that its peers needed for their work, or else that its baseline implies."""
+        by_baseline = (
+            max(1.0, watch.baseline_ms / watch.media.operation_ms) if watch.media is _ROTATING else 1.0
+        )
         paces = [_pace(theirs, media_of(other)) for other, theirs in self._peers(state, disk, looks)]
-        return min(1.0, median(paces)) if len(paces) >= 2 else 1.0
+        return min(1.2 * by_baseline, median(paces)) if len(paces) >= 2 else by_baseline
 
     def _convict(
         self,
@@ -288,12 +291,9 @@ def _pace(looks: Sequence[Look], media: Media) -> float:
 
 
 def _recurs(stalls: list[Look], interval: float) -> bool:
-    """One spell of a few seconds happens to any disk."""
-    longest = run = 1
-    for earlier, later in pairwise(stalls):
-        run = run + 1 if later.time - earlier.time < 1.5 * interval else 1
-        longest = max(longest, run)
-    return len(stalls) >= _STALLS_NEEDED and len(stalls) - longest >= _STALLS_NEEDED // 2
+    """A spell of a few seconds happens to any disk, and now and then two do."""
+    pauses = sum(later.time - earlier.time > 1.5 * interval for earlier, later in pairwise(stalls))
+    return len(stalls) >= _STALLS_NEEDED and pauses >= _SPELLS_NEEDED - 1
 
 
 def _baseline(watch: _Watch, middles: list[float]) -> tuple[float, str]:
