@@ -53,7 +53,7 @@ class Watch:
         self._lab, self._remote, self.path = lab, f"/tmp/{name}.baytop", lab.folder / f"{name}.baytop"
         lab.run(f"rm -f {self._remote}; cat >/tmp/{name}.toml", data=config.encode())
         command = f"baytop record {self._remote} --detach --ping {PEER} --config /tmp/{name}.toml {options}"
-        self._pid = lab.run(command).split()[-1]
+        self.pid = lab.run(command).split()[-1]
         self.state = State()
         self.raised = []
         """The time at which each finding was raised, and the finding."""
@@ -63,7 +63,7 @@ class Watch:
         return self
 
     def __exit__(self, *_):
-        self._lab.run(f"kill {self._pid}; while kill -0 {self._pid} 2>/dev/null; do sleep 0.2; done")
+        self._lab.run(f"kill {self.pid}; while kill -0 {self.pid} 2>/dev/null; do sleep 0.2; done")
         self.refresh()
 
     def refresh(self):

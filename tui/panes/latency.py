@@ -102,15 +102,14 @@ class LatencyView(View):
         room = table.rest - len(remark) - bool(remark)
         if room < 3:
             return [*table.row(cells), (remark, style)]
+        # The remark covers the oldest part, so that every row ends at the same moment.
+        length = table.rest if self.zoomed else min(table.rest, _SPARK)
         if self.zoomed:
-            values = scene.series(metrics.LATENCY_MS, disk.id, table.rest, True)[-room:]
+            values = scene.series(metrics.LATENCY_MS, disk.id, length, True)
         else:
-            values = scene.last_minute(metrics.LATENCY_MS, disk.id, min(room, _SPARK))
-        return [
-            *table.row(cells),
-            *latency_spark(values),
-            (remark and f" {remark}", style if style != "text" else "dim"),
-        ]
+            values = scene.last_minute(metrics.LATENCY_MS, disk.id, length)
+        label = (remark and f"{remark} ", "dim" if style == "text" else style)
+        return [*table.row(cells), label, *latency_spark(values[len(label[0]) :])]
 
     def _strip(self, width: int, most: int) -> list[Row]:
         """Every disk as one mark, vdev by vdev."""

@@ -52,7 +52,13 @@ class PoolsView(View):
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
         pools = sorted(
-            state.pools.all, key=lambda it: (not it.suspended, it.state == "ONLINE", not it.active_scans)
+            state.pools.all,
+            key=lambda it: (
+                not it.suspended,
+                it.state == "ONLINE",
+                not it.active_scans,
+                not cards_for(state, it),
+            ),
         )
         failing = [
             name for name in SOURCE_NAMES.values() if (it := state.source(name)) and it.state == "stale"
