@@ -25,19 +25,20 @@ class PoolTrouble(Detector):
 
     def __init__(self, slowness: Slowness) -> None:
         self._slowness = slowness
+        self._pacers: dict[str, str] = {}
 
     def detect(self, state: "State") -> Iterable[Finding]:
         for pool in state.pools.all:
-            was_limited, pool.limited_by = pool.limited_by, ()
+            last_pacer, pool.limited_by = self._pacers.pop(pool.name, ""), ()
             running = [progress for progress in pool.scans if progress.scan.state == "running"]
             if pool.suspended:
                 yield _suspended(state, pool)
             elif running:
                 progress = min(running, key=lambda it: (it.scan.kind == "scrub", not it.stalled_for))
-                yield from self._scan(state, pool, progress, was_limited)
+                yield from self._scan(state, pool, progress, last_pacer)
 
     def _scan(
-        self, state: "State", pool: PoolState, progress: Progress, was_limited: tuple[str, ...]
+        self, state: "State", pool: PoolState, progress: Progress, last_pacer: str
     ) -> Iterator[Finding]:
         tops = [top for top in pool.tops if top.vdev.role not in ("spare", "cache", "log")]
         if progress.scan.kind != "scrub":
@@ -59,8 +60,8 @@ class PoolTrouble(Detector):
             yield _stalled(state, pool, progress, hung or slow)
         elif slow:
             yield self._held_back(state, pool, progress, slow, disks)
-        elif not hung and (pacer := self._pacer(state, disks, was_limited)):
-            pool.limited_by = (pacer.id,)
+        elif not hung and (pacer := self._pacer(state, disks, last_pacer)):
+            pool.limited_by, self._pacers[pool.name] = (pacer.id,), pacer.id
             yield self._paced(state, pool, progress, pacer, disks)
 
     def _busy(self, state: "State", disk: DiskState) -> float:
@@ -71,14 +72,12 @@ class PoolTrouble(Detector):
             else 0.0
         )
 
-    def _pacer(
-        self, state: "State", disks: list[DiskState], was_limited: tuple[str, ...]
-    ) -> DiskState | None:
+    def _pacer(self, state: "State", disks: list[DiskState], last_pacer: str) -> DiskState | None:
         """A sound disk that is always busy while the rest wait for it."""
         busy = sorted(((self._busy(state, disk), disk) for disk in disks), key=lambda item: -item[0])
-        if len(busy) < 2 or (busy[0][1].id in self._slowness.suspects and not was_limited):
+        if len(busy) < 2 or busy[0][1].id in self._slowness.suspects:
             return None
-        slack = 0.2 if busy[0][1].id in was_limited else 0.0
+        slack = 0.2 if busy[0][1].id == last_pacer else 0.0
         return busy[0][1] if busy[0][0] >= _SATURATED - slack and busy[1][0] < 0.6 + slack else None
 
     def _evidence(

@@ -68,7 +68,7 @@ class Findings:
         self.active: list[Finding] = []
         """Most important first."""
         self.raised: list[Finding] = []
-        """Those that began with the latest frame."""
+        """Those that began with the latest frame, or became more than information."""
         self._ended: list[Finding] = []
         self._newly_ended: list[Finding] = []
         self._carried: list[Finding] = []
@@ -119,7 +119,7 @@ class Findings:
         for finding in holding:
             known = before.pop((finding.kind, finding.subject), None) or self._reopen(finding, now)
             self.active.append(replace(finding, start=known.start if known else finding.start or now))
-            if not known:
+            if not known or (known.severity == "info" and finding.severity != "info"):
                 self.raised.append(self.active[-1])
         self.active.sort(key=_rank)
         for finding in before.values():

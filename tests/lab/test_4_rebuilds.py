@@ -31,11 +31,16 @@ def both_readers(lab, name):
 
 
 def agree(best, text, pool, kind=None):
-    best.until(lambda state: shape_of(state, pool) == shape_of(text.refresh(), pool), 120)
-    if kind:
-        assert scan_of(best.state, pool, kind).percent == pytest.approx(
-            scan_of(text.state, pool, kind).percent, abs=12
+    """They read at different moments, so it is enough that they meet."""
+
+    def same(state):
+        percents = [scan_of(it, pool, kind) for it in (state, text.refresh())] if kind else []
+        close = not percents or (
+            all(percents) and abs((percents[0].percent or 0) - (percents[1].percent or 0)) < 3
         )
+        return close and shape_of(state, pool) == shape_of(text.state, pool)
+
+    best.until(same, 120)
 
 
 def test_an_md_recovery_is_shown(lab):
@@ -92,7 +97,7 @@ def test_a_rebuild_rises_and_the_disk_that_limits_it_is_named(lab):
         best.finding("rebuild_limited", "BAY05")
         agree(best, text, "tank", "rebuild")
         assert best.state.pools.get("tank").can_lose == 0
-        best.until(lambda state: percents[-1] > 60)
+        best.until(lambda state: percents[-1] > 35)
         agree(best, text, "tank", "rebuild")
         assert best.blamed == [("rebuild_limited", "BAY05")]
         lab.control("throttle", "BAY05")

@@ -189,6 +189,16 @@ def test_a_sound_target_that_sets_the_pace_is_named_but_not_blamed():
     )
 
 
+def test_a_pacer_that_turns_slow_is_announced_again():
+    simulation = rebuilding()
+    resilver(simulation, 20, {"id3": Second(writes=150, request_bytes=1 << 20, await_ms=20, busy_ms=980)})
+    announced = []
+    for _ in range(14):
+        resilver(simulation, 1, {"id3": Second(probe_ms=900, writes=2, await_ms=900, busy_ms=1000)})
+        announced += [it.severity for it in simulation.state.findings.raised]
+    assert announced == ["warning"]
+
+
 def test_a_stalled_rebuild_takes_the_place_of_the_hung_disk_that_stalls_it():
     simulation = rebuilding()
     (finding,) = resilver(simulation, 40, {"id1": HUNG}, moving=False)
