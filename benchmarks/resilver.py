@@ -8,7 +8,7 @@ from tests.lab.machine import Lab, Watch
 # Held still rather than restarted, so that its start-up is not timed.
 _SIGNAL = "pid={pid}; kill -{name} $pid $(pgrep -P $pid)"
 _RESILVER = (
-    "old=$(disk CMR1) new=$(disk CMR2); began=$(date +%s%N); zpool attach -f -w vault $old $new; "
+    "old=$(disk CMR1) new=$(disk SATA0); began=$(date +%s%N); zpool attach -f -w vault $old $new; "
     "echo $(($(date +%s%N) - began)); zpool detach vault $new"
 )
 
@@ -22,13 +22,13 @@ def main():
     lab, seconds = Lab("benchmark"), {"STOP": [], "CONT": []}
     lab.install()
     lab.run(f"head -c {options.mib}M /dev/zero >/vault/filler; zpool sync vault")
-    lab.control("throttle", "CMR2", "--bps", options.bps)
+    lab.control("throttle", "SATA0", "--bps", options.bps)
     with Watch(lab, "resilver") as watch:
         watch.settle(2)
         for name in ("STOP", "CONT") * options.rounds:
             lab.run(_SIGNAL.format(pid=watch.pid, name=name))
             seconds[name].append(int(lab.run(_RESILVER)) / 1e9)
-    lab.control("throttle", "CMR2")
+    lab.control("throttle", "SATA0")
     lab.run("rm /vault/filler")
     for name, words in (("STOP", "alone"), ("CONT", "watched")):
         print(

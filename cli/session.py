@@ -60,6 +60,10 @@ def wait_until(feed: LiveFeed, done: Callable[[State], object], limit: float = f
 
 def is_settled(state: State) -> bool:
     """Every source has answered or is known to be stale, and no disk waits to be asked whether it sleeps."""
+    # On a starved machine the disks may be slow to be listed, and many sources are stale until they are.
+    listed_at = min((disk.first_seen for disk in state.disks), default=state.started)
+    if state.facts.get(Inventory) is None or state.time - listed_at < state.host.interval / 2:
+        return False
     awaiting = any(disk.probe_mode == ProbeMode.AWAITING_POWER_STATE for disk in state.disks)
     return state.frames > 1 and len(state.sources) >= state.host.source_count and not awaiting
 

@@ -34,6 +34,7 @@ _PAUSED_HINTS = "space play, End now, [/] step, n/N finding, </> speed, G go to,
 _REPLAY_HINTS = "space pause, n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
 _NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
 _SPARING_REDRAW = 5.0
+_RESIZE_SETTLES = 0.1
 _SMALLEST = (20, 6)
 
 
@@ -84,6 +85,12 @@ class BaytopApp(App[None]):
 
     def on_resize(self, event: events.Resize) -> None:
         self.call_next(self.draw)
+        # The terminal has lost its contents, even if a second resize has since brought the old size back.
+        self.set_timer(_RESIZE_SETTLES, self._repaint)
+
+    def _repaint(self) -> None:
+        self.draw()
+        self.screen.refresh()
 
     def on_paste(self, event: events.Paste) -> None:
         if self.dialog and self.dialog.fields:

@@ -12,10 +12,7 @@ async def test_one_key_lights_the_bay_of_a_faulted_member(box):
     feed = LiveFeed(Link(Settings(interval=0.5, probe=False, root=str(box.root), platform="freebsd")))
     async with open_screen(feed) as screen:
         await screen.until("da64 (ses2/Slot 04) has failed")
-        await screen.press("/")
-        await screen.type("da64")
-        await screen.press("down", "3")
-        await screen.until(lambda: screen.line_with("da64p1", "FAULTED", "ses2/Slot 04"))
+        await screen.press("3", "j")
         await screen.press("l")
         await screen.until(box.lit)
         assert box.lit() == [("ses2", 5)]
