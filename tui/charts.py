@@ -25,7 +25,6 @@ def heat_style(ms: float | None) -> str:
 
 
 def latency_spark(values: Values, shaded: bool = False) -> Row:
-    """A cell takes the colour of the one before it if it is nearly the same, which spares the connection."""
     row: Row = []
     run, colour, glyphs = "", -1, _SHADES if shaded else _BARS
     for value in values:
@@ -33,9 +32,8 @@ def latency_spark(values: Values, shaded: bool = False) -> Row:
             run += " "
             continue
         step = heat_step(value)
-        if step != colour and (colour < 0 or max(step, colour) > 4 or abs(step - colour) > 1):
-            if run:
-                row.append((run, _HEAT[colour]))
+        if step != colour:
+            row += [(run, _HEAT[colour])] if run else []
             run, colour = "", step
         run += glyphs[step]
     return [*row, (run, _HEAT[colour])]

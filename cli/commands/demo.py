@@ -11,7 +11,7 @@ DEMOS = {
     "rebuild": "a dRAID rebuild that waits on one slow disk",
     "smr": "SMR disks stall under writes, and pings stall with them",
     "usb-crash": "two USB disks drop under load, and their pool is suspended",
-    "hang": "one disk of 90 stops answering",
+    "hang": "one disk of 91 stops answering",
     "nfs": "NFS writes wait on a slow log device",
 }
 _ORIGIN = "recorded in a test VM, with the fault provoked"

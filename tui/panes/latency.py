@@ -134,7 +134,7 @@ class LatencyView(View):
             for disk in disks[first::per_column]:
                 values = scene.series(metrics.LATENCY_MS, disk.id, cells, True)
                 style = STATUS_STYLES[disk.status] if disk.status != "ok" else heat_style(None)
-                spans += [(cell(disk.name, label), style), *latency_spark(values, shaded=True), (" ", "text")]
+                spans += [*latency_spark(values, shaded=True), (f" {cell(disk.name, label)}", style)]
             return spans
 
         return [
