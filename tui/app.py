@@ -90,7 +90,7 @@ class BaytopApp(App[None]):
 
     def _repaint(self) -> None:
         self.draw()
-        self.screen.refresh()
+        self.refresh()
 
     def on_paste(self, event: events.Paste) -> None:
         if self.dialog and self.dialog.fields:
@@ -166,7 +166,7 @@ class BaytopApp(App[None]):
     def draw(self) -> None:
         self._drawn_at = time.monotonic()
         width, height = self.size
-        if not width or not height:
+        if not (width and height and self.screen_stack):  # a timer may outlive the screen
             return
         top, bottom = top_rows(self.feed, width, 2 if height >= 20 else 1), self._bottom_rows(width)
         if width < _SMALLEST[0] or height < _SMALLEST[1]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from baytop.engine.state import State
 
 _ONE_INCIDENT = 30.0
+_MISSED_WITHIN = 10.0
 _SHOWN_FOR = 1800.0
 _SYMPTOMS = {
     "uas_abort": "aborted command",
@@ -40,6 +41,15 @@ class _Incident:
     load: float | None = None
     in_use: bool = False
     over: bool = False
+    seen_gone: set[str] = field(default_factory=set)
+
+    def is_back(self, disk: DiskState, now: float) -> bool:
+        """The kernel tells of a disconnect before the disk is missed."""
+        if disk.gone_since is not None:
+            self.seen_gone.add(disk.id)
+            return False
+        renamed = self.old_names.get(disk.name) != disk.id
+        return renamed or disk.id in self.seen_gone or now - self.last > _MISSED_WITHIN
 
 
 class UsbDropouts(Detector):
@@ -135,7 +145,7 @@ def _fates(state: "State", incident: _Incident) -> Iterator[str]:
     for name, disk_id in incident.old_names.items():
         disk = state.disks.get(disk_id)
         serial = f" (serial {disk.info.serial})" if disk and disk.info.serial else ""
-        if disk is None or disk.gone_since is not None:
+        if disk is None or not incident.is_back(disk, state.time):
             yield f"{name}{serial} has not come back"
         else:
             yield f"{name}{serial} came back" + (
@@ -147,7 +157,7 @@ def _finding(state: "State", incident: _Incident, disks: list[DiskState], effect
     controller = incident.dead_controller or next((disk.controller for disk in disks), "")
     links = dict.fromkeys(filter(None, incident.links or [_link_words(state, disk) for disk in disks]))
     names = list(incident.old_names)
-    back = [disk.name for disk in disks if disk.gone_since is None]
+    back = [disk.name for disk in disks if incident.is_back(disk, state.time)]
     summary = f"USB controller {controller} died" if incident.dead_controller else ""
     if names:
         summary += f"{summary and ': '}{listed(names)} dropped off USB"

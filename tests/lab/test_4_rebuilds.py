@@ -34,7 +34,8 @@ def agree(best, text, pool, kind=None):
     """They read at different moments, so it is enough that they meet."""
 
     def same(state):
-        percents = [scan_of(it, pool, kind) for it in (state, text.refresh())] if kind else []
+        text.refresh()
+        percents = [scan_of(it, pool, kind) for it in (state, text.state)] if kind else []
         close = not percents or (
             all(percents) and abs((percents[0].percent or 0) - (percents[1].percent or 0)) < 3
         )

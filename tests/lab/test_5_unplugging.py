@@ -8,6 +8,16 @@ from tests.lab.test_4_rebuilds import agree, both_readers
 pytestmark = pytest.mark.lab
 
 
+def test_the_bay_of_a_pulled_disk_can_be_lit(lab):
+    lab.run("baytop locate BAY10 off")
+    lab.control("unplug", "BAY10")
+    lab.run('while [ -n "$(disk BAY10)" ]; do sleep 0.5; done; baytop locate BAY10 on')
+    assert lab.lit_bays() == ["Slot 11"]
+    lab.run("baytop locate 'Slot 11' off; baytop locate 'Slot 12' on")
+    assert lab.lit_bays() == ["Slot 12"]
+
+
+@pytest.mark.long
 def test_a_usb_crash_is_one_dropout_also_for_a_baytop_that_starts_afterwards(lab):
     with both_readers(lab, "usb-crash") as (watch, text):
         disks = [watch.disk(serial) for serial in ("USB0", "USB1")]
@@ -35,18 +45,10 @@ def test_a_usb_crash_is_one_dropout_also_for_a_baytop_that_starts_afterwards(lab
 
 @pytest.mark.long
 def test_a_stress_run_stops_when_its_disk_is_pulled(lab):
+    """With small reads, because QEMU itself can die when a UAS disk is pulled under large ones."""
     with Watch(lab, "pulled", "--no-probe") as watch, ThreadPoolExecutor() as pool:
-        run = pool.submit(lab.json, "stress read USB0 --seconds 300 --yes", 1)
-        watch.until(lambda state: state.disks and (io := watch.disk("USB0").io) and io.read_bytes_per_s > 1e6)
+        run = pool.submit(lab.json, "stress seek USB0 --seconds 300 --yes", 1)
+        watch.until(lambda state: state.disks and (io := watch.disk("USB0").io) and io.reads_per_s > 20)
         lab.control("unplug", "USB0")
         result = run.result()
     assert result["state"] == "stopped" and result["seconds"] < 100
-
-
-def test_the_bay_of_a_pulled_disk_can_be_lit(lab):
-    lab.run("baytop locate BAY10 off")
-    lab.control("unplug", "BAY10")
-    lab.run('while [ -n "$(disk BAY10)" ]; do sleep 0.5; done; baytop locate BAY10 on')
-    assert lab.lit_bays() == ["Slot 11"]
-    lab.run("baytop locate 'Slot 11' off; baytop locate 'Slot 12' on")
-    assert lab.lit_bays() == ["Slot 12"]

@@ -24,7 +24,9 @@ def event_row(scene: Scene, entry: LogEntry, with_source: bool = False) -> Row:
         else LEVEL_STYLES.get(entry.severity, "text")
     )
     disks = [disk for disk_id in entry.disks if (disk := state.disks.get(disk_id))]
-    unnamed = [disk.title for disk in disks if disk.name not in entry.message]
+    unnamed = [
+        f"{'now ' * bool(disk.former_names)}{disk.title}" for disk in disks if disk.name not in entry.message
+    ]
     mark = " " if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, " ")
     return [
         (format_moment(scene.feed.wall(entry.time), state.wall), "dim"),

@@ -165,6 +165,13 @@ def test_usb_disks_that_drop_under_load_are_one_incident_with_their_old_and_new_
     } <= set(finding.evidence)
 
 
+def test_a_disk_that_the_kernel_has_just_lost_is_not_said_to_be_back():
+    simulation = Simulation([usb_disk(0)])
+    simulation.run(10, {"id0": Second(reads=50)})
+    line = KernelLine(simulation.time, "", "usb_disconnect", part="2-1.0", disks=("id0",), names=("sda",))
+    assert [it.summary for it in simulation.run(1, None, line).findings.raised] == ["sda dropped off USB"]
+
+
 def test_unplugging_an_idle_usb_disk_is_no_finding():
     simulation = Simulation([usb_disk(0)])
     simulation.run(20)
