@@ -182,6 +182,10 @@ class BaytopApp(App[None]):
                     else (Region(0, height - len(bottom), width, len(bottom)), bottom)
                 )
         self._show(drawn)
+        if (
+            self.screen.outer_size != self.size
+        ):  # on a busy machine, Textual can lose one of two quick resizes
+            self.screen.post_message(events.Resize(self.size, self.size))
 
     def _show(self, drawn: dict[str, tuple[Region, list[Row]]]) -> None:
         moved = [

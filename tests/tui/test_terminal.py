@@ -96,10 +96,8 @@ def test_a_resize_to_one_cell_and_back(monitor):
     terminal.resize(1, 1)
     wait_for(lambda: len(terminal.output) > sent and terminal.text is not None)
     terminal.resize(100, 30)
-    terminal.until("USB and kernel events")
-    wait_for(
-        lambda: terminal.text.splitlines()[28].count("╯") == 2 and len(terminal.text.splitlines()[28]) == 100
-    )
+    terminal.until("╰" + "─" * 53 + "╯╰")
+    wait_for(lambda: terminal.text.count("╭") == terminal.text.count("╯") == 6)
 
 
 def test_every_disk_hung_delays_no_key_and_no_quit(monitor, shelf):
