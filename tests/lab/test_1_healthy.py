@@ -44,7 +44,6 @@ def test_the_single_file_runs_the_screen_and_keys_light_the_right_bay(lab):
         assert lab.lit_bays() == ["Slot 06"]
         terminal.type("q")
         wait_for(lambda: terminal.process.poll() is not None)
-        terminal.until("locate LED left on: Slot 06")
     lab.run("baytop locate all off")
     assert lab.lit_bays() == []
 

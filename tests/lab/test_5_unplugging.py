@@ -9,7 +9,7 @@ pytestmark = pytest.mark.lab
 
 
 def test_the_bay_of_a_pulled_disk_can_be_lit(lab):
-    lab.run("baytop locate BAY10 off")
+    lab.run("baytop locate all off")
     lab.control("unplug", "BAY10")
     lab.run('while [ -n "$(disk BAY10)" ]; do sleep 0.5; done; baytop locate BAY10 on')
     assert lab.lit_bays() == ["Slot 11"]
