@@ -22,7 +22,7 @@ def private_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for name in ("CONFIG", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{name}_HOME", str(home / name.lower()))
-    for name in ("SSH_CONNECTION", "NO_COLOR", "LC_ALL", "LC_CTYPE"):
+    for name in ("SSH_CONNECTION", "NO_COLOR", "LC_ALL", "LC_CTYPE", "COLUMNS", "LINES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("LANG", "C.UTF-8")
     return home

@@ -27,6 +27,8 @@ def _leave_now(mode: list[Any]) -> None:
 
 
 def run_screen(feed: Feed, options: ScreenOptions) -> int:
+    for name in ("COLUMNS", "LINES"):  # Textual would believe them over the terminal, even after a resize
+        os.environ.pop(name, None)
     app, mode = BaytopApp(feed, options), termios.tcgetattr(0)
     deadline = threading.Timer(_GRACE, _leave_now, (mode,))
     deadline.daemon = True
