@@ -1,8 +1,9 @@
 """Bays on FreeBSD, through sesutil."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
-from baytop.collectors.freebsd.sesutil import parse_map
+from baytop.collectors.freebsd.enclosures import parse_getencstat, parse_map, parse_show
 from baytop.controls.leds import BaySource, LedError
 from baytop.engine.disk_names import natural_key
 from baytop.engine.samples.bays import Bay, Enclosure, Led
@@ -14,8 +15,15 @@ class SesutilBays(BaySource):
 
     def list_enclosures(self, disks: list[Disk]) -> list[Enclosure]:
         output = self.machine.programs.run("sesutil", "map")
-        found = parse_map(output.stdout, {path.name: disk.id for disk in disks for path in disk.paths})
+        disk_ids = {path.name: disk.id for disk in disks for path in disk.paths}
+        found = parse_map(output.stdout, disk_ids)
         denied = "denied" in output.stderr
+        if output.status and not denied:  # it gives up at the first query that an enclosure refuses
+            found = [
+                it
+                for node in self.machine.path("/dev").glob("ses[0-9]*")
+                for it in self._look_at(f"/dev/{node.name}", disk_ids)
+            ] or found
         self.lack = "sesutil needs root" if denied else "no enclosure was found"
         if output.status and not denied:
             self.lack += f" ({output.complaint})"
@@ -37,9 +45,25 @@ class SesutilBays(BaySource):
             raise LedError(f"{bay.name}: sesutil failed: {output.complaint}")
 
     def read_led(self, enclosure: Enclosure, bay: Bay, led: Led) -> bool | None:
-        output = self.machine.programs.run("sesutil", "map", "-u", bay.handle.split()[0])
-        bays = (it for found in parse_map(output.stdout, {}) for it in found.bays if it.handle == bay.handle)
+        found = self._look_at(bay.handle.split()[0], {})
+        bays = (it for shelf in found for it in shelf.bays if it.handle == bay.handle)
         return next((it.locate if led == "locate" else it.fault for it in bays), None)
+
+    def _look_at(self, device: str, disk_ids: Mapping[str, str]) -> list[Enclosure]:
+        """By the first program that gets through it. `show` comes last, since it opens every disk."""
+        programs, partly = self.machine.programs, list[Enclosure]()
+        for parse, (program, *arguments) in (
+            (parse_map, ("sesutil", "map", "-u", device)),
+            (parse_getencstat, ("getencstat", "-V", device)),
+            (parse_show, ("sesutil", "show", "-u", device)),
+        ):
+            if programs.find(program):
+                output = programs.run(program, *arguments)
+                found = parse(output.stdout, disk_ids)
+                if found and not output.status:
+                    return found
+                partly = partly or found
+        return partly
 
 
 def _is_same_shelf(one: Enclosure, other: Enclosure) -> bool:

@@ -1,4 +1,4 @@
-from baytop.collectors.freebsd.sesutil import parse_map
+from baytop.collectors.freebsd.enclosures import parse_map
 from baytop.controls.freebsd_leds import SesutilBays
 from baytop.engine.samples.disks import Disk, DiskPath
 from tests.support.freebsd_box import sesutil_map
@@ -55,3 +55,53 @@ def test_without_root_it_says_so(box, machine):
     box.programs.add("sesutil", "echo 'sesutil: unable to access SES device: Permission denied' >&2; exit 1")
     source = SesutilBays(machine)
     assert (source.list_enclosures([]), source.lack) == ([], "sesutil needs root")
+
+
+_ELEMENTS = """/dev/ses1: Enclosure Status <OK>
+Element 0x0: Array Device Slot, status: Unsupported (0x00 0x00 0x00 0x00), descriptor: 'Drive Slots'
+Element 0x9: Array Device Slot, status: Not Installed (0x05 0x00 0x00 0x00), descriptor: 'Disk #08'
+Element 0xa: Array Device Slot, status: OK (0x01 0x00 0x02 0x00), descriptor: 'Disk #09', dev: 'pass2,da1'
+Element 0xb: Cooling, status: OK (0x01 0x02 0x10 0x27), descriptor: 'Fan 1'
+"""
+_TABLE = """ses1: <ACME JBOD-45 0601>; ID: 5000bb
+Desc            Dev     Model                     Ident                Size/Status
+Slot 00         da1     ACME Big Disk da7         ZX41                 14T
+Slot 01         -       -                         -                    Not Installed
+Front drive bay 2da12   ACME Big Disk             ZX42                 14T
+
+Temperatures: Ambient: 31 C
+"""
+
+
+def refuse_map_of_ses1(box, show=""):
+    box.add_enclosure("ses0", "5000aa", [("Slot 0", "da0")])
+    for device in ("ses0", "ses1"):
+        (box.root / "dev" / device).touch()
+    box.programs.add(
+        "sesutil",
+        f"case $1$3 in map/dev/ses0) cat {box.root}/ses/ses0 ;; show/dev/ses1) echo '{show}' ;; *) exit 1 ;; esac",
+    )
+
+
+def test_an_enclosure_that_map_gives_up_on_is_read_by_getencstat(box, machine):
+    refuse_map_of_ses1(box)
+    box.programs.add("getencstat", f'echo "{_ELEMENTS}"')
+    source = SesutilBays(machine)
+    first, second = source.list_enclosures([disk("a", "da0"), disk("b", "da1")])
+    assert [bay.disk for bay in first.bays] == ["a"]
+    assert [(bay.name, bay.disk, bay.handle) for bay in second.bays] == [
+        ("Disk #08", "", "/dev/ses1 9"),
+        ("Disk #09", "b", "/dev/ses1 10"),
+    ]
+    assert [source.read_led(second, bay, "locate") for bay in second.bays] == [False, True]
+
+
+def test_show_still_names_the_bays_but_offers_no_led(box, machine):
+    refuse_map_of_ses1(box, _TABLE)
+    _, shelf = SesutilBays(machine).list_enclosures([disk("b", "da1"), disk("c", "da12")])
+    assert (shelf.id, shelf.method) == ("0x5000bb", "")
+    assert [(bay.name, bay.disk) for bay in shelf.bays] == [
+        ("Slot 00", "b"),
+        ("Slot 01", ""),
+        ("Front drive bay 2", "c"),
+    ]
