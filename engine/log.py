@@ -38,13 +38,16 @@ class EventLog:
         """Oldest first."""
         self.revision = 0
         self._open_bursts: dict[tuple[str, str], LogEntry] = {}
+        self._merged: dict[tuple[str, str], list[LogEntry]] = {}
         self._changed: dict[tuple[float, str, str], LogEntry] = {}
 
     def add(self, event: Event, count: int = 1) -> None:
         """A folded entry keeps the words of its first, or else its most severe, event."""
         burst = (event.source, event.burst)
-        earlier = self._open_bursts.get(burst) if event.burst else None
         message = event.message[:_LONGEST_MESSAGE]
+        if self._is_merged(event.time, event.source, event.burst or message):
+            return
+        earlier = self._open_bursts.get(burst) if event.burst else None
         if earlier and abs(event.time - earlier.last_time) <= BURST_GAP and self._remove(earlier):
             entry = replace(
                 earlier,
@@ -65,13 +68,26 @@ class EventLog:
         self._trim()
 
     def merge(self, entries: Iterable[LogEntry]) -> None:
-        """Take in entries from another log of the same stream; the fuller version of each wins."""
+        """Take in entries from a fuller log of the same stream. Their events are not added a second time."""
         known = {entry.identity: entry for entry in self.entries}
+        taken = {}
         for entry in entries:
             if entry.identity not in known or entry.count > known[entry.identity].count:
-                known[entry.identity] = entry
-        self.entries = sorted(known.values(), key=_start)
+                known[entry.identity] = taken[entry.identity] = entry
+        self._merged = {}
+        for entry in sorted(taken.values(), key=_start):
+            self._merged.setdefault(entry.identity[1:], []).append(entry)
+            ours = self._open_bursts.get(entry.identity[1:])
+            if entry.burst and not (ours and ours.time > entry.last_time):
+                self._open_bursts[entry.source, entry.burst] = entry
+        # What is left out is the tail of a burst whose start this log had missed.
+        self.entries = sorted(
+            (it for key, it in known.items() if key in taken or not self._is_merged(*key)), key=_start
+        )
         self._trim()
+
+    def _is_merged(self, time: float, source: str, words: str) -> bool:
+        return any(it.time <= time <= it.last_time for it in self._merged.get((source, words), ()))
 
     def take_changed(self) -> tuple[LogEntry, ...]:
         changed, self._changed = self._changed, {}

@@ -54,3 +54,17 @@ def test_old_rows_are_coarsened_or_forgotten():
     assert history.tracks["ms"].coarsened(4, 2).recent("a", 9) == [9, 4, 2, 0]
     history.forget_before(4.5)
     assert history.recent("ms", "a", 9) == [2, 0]
+
+
+def test_events_that_were_merged_in_are_not_counted_again_when_they_are_played():
+    events = [Event(time, "zfs", "scrub finish", burst="scrub") for time in (1, 5, 9, 13)]
+    events.insert(1, Event(2, "note", "once"))
+    full, played, joined_late = EventLog(), EventLog(), EventLog()
+    for event in events[:-1]:
+        full.add(event)
+    joined_late.add(events[2])
+    for log, rest in ((played, events), (joined_late, events[3:])):
+        log.merge(full.entries)
+        for event in rest:
+            log.add(event)
+        assert [(it.time, it.count) for it in log.entries] == [(1, 4), (2, 1)]
