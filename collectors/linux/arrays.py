@@ -1,7 +1,11 @@
 """Puts an md or LVM array into the shape of a pool."""
 
-from baytop.engine.samples.pools import Pool, ScanKind, Vdev
+from collections.abc import Iterator
 
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scan, ScanKind, Scans, Vdev
+
+Arrays = tuple[list[Pool], list[Scan], list[PoolSpace]]
 SCAN_KINDS: dict[str, ScanKind] = {
     "recovery": "rebuild",
     "recover": "rebuild",
@@ -10,6 +14,13 @@ SCAN_KINDS: dict[str, ScanKind] = {
     "repair": "scrub",
     "reshape": "expand",
 }
+
+
+def samples_of(arrays: Arrays, family: str, now: float) -> Iterator[Sample]:
+    pools, scans, spaces = arrays
+    yield from spaces
+    yield Pools(family, tuple(pools))
+    yield Scans(family, tuple(scans), now if scans else 0.0)
 
 
 def _tolerance(level: str, slots: int) -> int:

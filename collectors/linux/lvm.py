@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.linux.arrays import SCAN_KINDS, build_pool
+from baytop.collectors.linux.arrays import SCAN_KINDS, Arrays, build_pool, samples_of
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scan, Scans
+from baytop.engine.samples.pools import PoolSpace, Scan
 
 _START = r"^(?P<name>\S+): 0 (?P<size>[0-9]{1,18}) "
 _SYNC = r"(?P<done>[0-9]{1,18})/(?P<total>[1-9][0-9]{0,17})"
@@ -17,7 +17,7 @@ _MIRROR = re.compile(
 )
 
 
-def parse_dm_status(text: str) -> tuple[list[Pool], list[Scan], list[PoolSpace]]:
+def parse_dm_status(text: str) -> Arrays:
     pools, scans, spaces = [], [], []
     for found in (*_RAID.finditer(text), *_MIRROR.finditer(text)):
         name, health, size = found["name"], found["health"], int(found["size"]) * 512
@@ -54,13 +54,9 @@ class LvmSource(Source):
         machine = self.machine
         labels = [layer.label for disk in machine.wait_for_disks() for layer in disk.layers]
         if not any("_rimage_" in label or "_mimage_" in label for label in labels):
-            yield Pools("lvm")
-            yield Scans("lvm")
+            yield from samples_of(([], [], []), "lvm", 0.0)
             raise Unavailable("no LVM RAID volume")
         output = machine.programs.run("dmsetup", "status", "--noflush")
         if output.status:
             raise Unavailable(f"dmsetup needs root ({output.complaint})")
-        pools, scans, spaces = parse_dm_status(output.stdout)
-        yield from spaces
-        yield Pools("lvm", tuple(pools))
-        yield Scans("lvm", tuple(scans), machine.clock.now() if scans else 0.0)
+        yield from samples_of(parse_dm_status(output.stdout), "lvm", machine.clock.now())

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.linux.arrays import SCAN_KINDS, build_pool
+from baytop.collectors.linux.arrays import SCAN_KINDS, Arrays, build_pool, samples_of
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scan, Scans
+from baytop.engine.samples.pools import PoolSpace, Scan
 
 _ARRAY = re.compile(r"^(md\w+) : (\w+)(.*)((?:\n[ \t].*)*)", re.M)
 _MEMBER = re.compile(r"(\S+)\[([0-9]{1,4})\]((?:\(\w\))*)")
@@ -17,9 +17,7 @@ _PROGRESS = re.compile(
 )
 
 
-def parse_mdstat(
-    text: str, member_state: Callable[[str, str], str] = lambda array, member: ""
-) -> tuple[list[Pool], list[Scan], list[PoolSpace]]:
+def parse_mdstat(text: str, member_state: Callable[[str, str], str] = lambda array, member: "") -> Arrays:
     pools, scans, spaces = [], [], []
     for name, activity, head, body in _ARRAY.findall(text):
         if re.search(r"super external:(imsm|ddf)", body):
@@ -66,12 +64,10 @@ class MdSource(Source):
 
     def read(self) -> Iterable[Sample]:
         machine = self.machine
-        pools, scans, spaces = parse_mdstat(
+        arrays = parse_mdstat(
             machine.attribute("/proc/mdstat"),
             lambda array, member: machine.attribute(f"/sys/block/{array}/md/dev-{member}/state"),
         )
-        yield from spaces
-        yield Pools("md", tuple(pools))
-        yield Scans("md", tuple(scans), machine.clock.now() if scans else 0.0)
-        if not pools:
+        yield from samples_of(arrays, "md", machine.clock.now())
+        if not any(arrays):
             raise Unavailable("no md array")
