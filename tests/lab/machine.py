@@ -3,11 +3,15 @@
 import json
 import os
 import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from baytop.engine.state import State
 from baytop.stream.recording import Recording
+from tests.support.terminal import Terminal
+from tests.support.waiting import wait_for
 
 HERE = Path(__file__).parent
 HOME = Path(os.environ.get("NAS_LAB_HOME", Path.home() / ".cache" / "nas-lab"))
@@ -40,6 +44,14 @@ class Lab:
     def install(self):
         self.run("cat >/root/baytop.pyz", data=(HERE.parents[1] / "baytop.pyz").read_bytes())
         self.run("cat >/usr/local/bin/baytop; chmod +x /usr/local/bin/baytop", data=_LAUNCHER.encode())
+
+    @contextmanager
+    def screen(self):
+        with Terminal([sys.executable, HERE / "nas-lab", "run", "-t", "baytop"], (120, 40)) as terminal:
+            terminal.until("Slot 01", 240)
+            yield terminal
+            terminal.type("q")
+            wait_for(lambda: terminal.process.poll() is not None)
 
     def lit_bays(self):
         files = self.run("grep -L '^0' /sys/class/enclosure/*/*/locate", None).splitlines()

@@ -1,12 +1,9 @@
 import json
-import sys
 
 import pytest
 
-from tests.lab.machine import HERE, HOME, Watch
+from tests.lab.machine import HOME, Watch
 from tests.support.command import snapshot
-from tests.support.terminal import Terminal
-from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.lab
 
@@ -35,15 +32,13 @@ def test_host_brings_its_own_sampler(lab, programs):
 
 
 def test_the_single_file_runs_the_screen_and_keys_light_the_right_bay(lab):
-    with Terminal([sys.executable, HERE / "nas-lab", "run", "-t", "baytop"], (120, 40)) as terminal:
-        terminal.until("Slot 01", 240)
+    with lab.screen() as terminal:
         terminal.type("/BAY05\r")
         terminal.until("/BAY05")
         terminal.type("l")
         terminal.until("Slot 06: locate LED on")
         assert lab.lit_bays() == ["Slot 06"]
-        terminal.type("q")
-        wait_for(lambda: terminal.process.poll() is not None)
+    assert b"locate LED left on: Slot 06" in terminal.output
     lab.run("baytop locate all off")
     assert lab.lit_bays() == []
 

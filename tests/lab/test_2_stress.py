@@ -1,5 +1,7 @@
 import pytest
 
+from baytop.engine.samples.stress import FIO_PRESETS
+
 pytestmark = [pytest.mark.lab, pytest.mark.long]
 
 
@@ -9,6 +11,7 @@ def test_no_kind_of_run_changes_a_free_disk(lab):
     )
     checksum = "cksum $(disk BAY10)"
     before = lab.run(checksum)
+    lab.run("iperf3 --server --one-off --daemon --bind 127.0.0.1")
     on_files = "/vault/scratch --size 16M"
     for run in (
         "read BAY10",
@@ -16,7 +19,8 @@ def test_no_kind_of_run_changes_a_free_disk(lab):
         "survey BAY10",
         "blink BAY10",
         f"write {on_files}",
-        f"fio mixed {on_files}",
+        *(f"fio {preset} {on_files}" for preset in FIO_PRESETS),
+        "iperf3 127.0.0.1",
     ):
         result = lab.json(f"stress {run} --seconds 2 --yes --no-probe")
         assert result["state"] == "finished" and result["bytes_per_s"] > 0, result

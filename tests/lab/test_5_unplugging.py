@@ -4,14 +4,24 @@ import pytest
 
 from tests.lab.machine import Watch
 from tests.lab.test_4_rebuilds import agree, both_readers
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.lab
 
 
 def test_the_bay_of_a_pulled_disk_can_be_lit(lab):
     lab.run("baytop locate all off")
-    lab.control("unplug", "BAY10")
-    lab.run('while [ -n "$(disk BAY10)" ]; do sleep 0.5; done; baytop locate BAY10 on')
+    with lab.screen() as terminal:
+        terminal.type("/BAY10\r")
+        terminal.until("/BAY10")
+        lab.control("unplug", "BAY10")
+        terminal.until(" gone")
+        terminal.type("l")
+        terminal.until("Slot 11: locate LED on")
+        assert lab.lit_bays() == ["Slot 11"]
+        terminal.type("L")
+        wait_for(lambda: lab.lit_bays() == [])
+    lab.run('[ -z "$(disk BAY10)" ] && baytop locate BAY10 on')
     assert lab.lit_bays() == ["Slot 11"]
     lab.run("baytop locate 'Slot 11' off; baytop locate 'Slot 12' on")
     assert lab.lit_bays() == ["Slot 12"]
