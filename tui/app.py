@@ -1,4 +1,4 @@
-"""The Textual app: it polls the feed, lays out the panels, and hands keys to whoever wants them."""
+"""The Textual app: it polls the feed, lays out the panes, and hands keys to whoever wants them."""
 
 import asyncio
 import contextlib
@@ -13,16 +13,17 @@ from textual.binding import BindingType
 from textual.geometry import Region
 
 from baytop.engine.feed import Feed
+from baytop.engine.findings.news import News
 from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions import Actions
 from baytop.tui.bars import hint_row, top_rows
+from baytop.tui.canvas import Block, Canvas
 from baytop.tui.dialogs.form import Dialog
 from baytop.tui.frame import Frame
 from baytop.tui.ink import Ink
 from baytop.tui.layout import arrange
 from baytop.tui.navigation import Navigation, next_of
 from baytop.tui.options import ScreenOptions
-from baytop.tui.panel import Panel
 from baytop.tui.rows import Row, fit, wrapped
 from baytop.tui.scene import SPANS, Scene
 from baytop.tui.travel import Travel
@@ -34,12 +35,11 @@ _PAUSED_HINTS = "space play, End now, [/] step, n/N finding, </> speed, G go to,
 _REPLAY_HINTS = "space pause, n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
 _NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
 _SPARING_REDRAW = 5.0
-_RESIZE_SETTLES = 0.1
 _SMALLEST = (20, 6)
 
 
 class BaytopApp(App[None]):
-    CSS = "Screen { overflow: hidden; layers: panes dialog; } Panel { layer: panes; } .dialog { layer: dialog; }"
+    CSS = "Screen { overflow: hidden; }"
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [("ctrl+z", "suspend_process")]
@@ -53,16 +53,15 @@ class BaytopApp(App[None]):
         self.ink = self._ink_for(options.palette)
         self._travel = Travel(feed, self.navigation.timeline, self._ask, self._say)
         self._actions = Actions(self.scene, options, self._ask, self._say)
-        self._panels = {name: Panel(name) for name in ("top", "bottom", *self.navigation.views, "dialog")}
-        self._panels["dialog"].add_class("dialog")
+        self._canvas = Canvas(self.ink)
         self._frames = {name: Frame() for name in self.navigation.views}
         self._notice: tuple[str, bool, float] | None = None
         self._drawn_at = 0.0
-        self._announced: set[tuple[str, str, float | None]] = set()
+        self._news = News()
         self._woken = False
 
-    def compose(self) -> Iterator[Panel]:
-        yield from self._panels.values()
+    def compose(self) -> Iterator[Canvas]:
+        yield self._canvas
 
     def on_mount(self) -> None:
         loop, playback = asyncio.get_running_loop(), self.feed.playback
@@ -84,13 +83,8 @@ class BaytopApp(App[None]):
         self.call_after_refresh(gc.freeze)
 
     def on_resize(self, event: events.Resize) -> None:
+        self._canvas.forget_terminal()
         self.call_next(self.draw)
-        # The terminal has lost its contents, even if a second resize has since brought the old size back.
-        self.set_timer(_RESIZE_SETTLES, self._repaint)
-
-    def _repaint(self) -> None:
-        self.draw()
-        self.refresh()
 
     def on_paste(self, event: events.Paste) -> None:
         if self.dialog and self.dialog.fields:
@@ -141,8 +135,7 @@ class BaytopApp(App[None]):
             self.draw()
 
     def _announce_findings(self) -> bool:
-        active = {(it.kind, it.subject, it.start) for it in self.feed.newest.findings.active}
-        new, self._announced = active - self._announced, active
+        new = self._news.among(self.feed.newest.findings.active)
         if new and self.options.bell and self.feed.playback.live:
             self.bell()
         return bool(new)
@@ -169,41 +162,26 @@ class BaytopApp(App[None]):
         if not (width and height and self.screen_stack):  # a timer may outlive the screen
             return
         top, bottom = top_rows(self.feed, width, 2 if height >= 20 else 1), self._bottom_rows(width)
+        blocks: list[Block] = [(Region(0, 0, width, height), [fit([], width)] * height)]
+        over = None
         if width < _SMALLEST[0] or height < _SMALLEST[1]:
-            drawn = {"top": (Region(0, 0, width, min(height, len(top))), top[-height:])}
+            blocks.append((Region(0, 0, width, height), top[-height:]))
         else:
             body = Region(0, len(top), width, height - len(top) - 1)
-            drawn = {"top": (Region(0, 0, width, len(top)), top), **self._draw_views(body)}
-            drawn["bottom"] = (Region(0, height - 1, width, 1), bottom[:1])
-            if self.dialog or len(bottom) > 1:
-                drawn["dialog"] = (
-                    self._draw_dialog(self.dialog, body)
-                    if self.dialog
-                    else (Region(0, height - len(bottom), width, len(bottom)), bottom)
-                )
-        self._show(drawn)
-        if (
-            self.screen.outer_size != self.size
-        ):  # on a busy machine, Textual can lose one of two quick resizes
-            self.screen.post_message(events.Resize(self.size, self.size))
+            blocks += [(Region(0, 0, width, len(top)), top), *self._draw_views(body)]
+            blocks.append((Region(0, height - 1, width, 1), bottom[-1:]))
+            if self.dialog:
+                over = self._draw_dialog(self.dialog, body)
+            elif len(bottom) > 1:
+                over = (Region(0, height - len(bottom), width, len(bottom)), bottom)
+        pieces = self._canvas.show(height, blocks, over, self.ink)
+        if self.is_headless:
+            self._canvas.refresh()
+        elif pieces and self._driver and self.return_code is None:  # or it would land on the shell's screen
+            self._driver.write(self.ink.codes(pieces))
+            self._driver.flush()
 
-    def _show(self, drawn: dict[str, tuple[Region, list[Row]]]) -> None:
-        moved = [
-            panel.place(drawn[name][0] if name in drawn else None) for name, panel in self._panels.items()
-        ]
-        driver = self._driver
-        # Only Textual knows what a dialog covers, and what a change of layout has uncovered.
-        by_textual = driver is None or self.is_headless or "dialog" in drawn or any(moved)
-        pieces = [
-            it
-            for name, (_, rows) in drawn.items()
-            for it in self._panels[name].show(rows, self.ink, by_textual)
-        ]
-        if pieces and driver and self.return_code is None:  # or it would land on the shell's screen
-            driver.write(self.ink.codes(pieces))
-            driver.flush()
-
-    def _draw_views(self, body: Region) -> dict[str, tuple[Region, list[Row]]]:
+    def _draw_views(self, body: Region) -> list[Block]:
         navigation, state = self.navigation, self.feed.state
         if navigation.zoomed:
             places = {navigation.zoomed: body}
@@ -211,7 +189,7 @@ class BaytopApp(App[None]):
             places = arrange(body, len(state.disks), bool(state.pools.all), navigation.shows_stress)
             navigation.on_screen = list(places)
             navigation.focus = navigation.focus if navigation.focus in places else "1"
-        drawn = {}
+        drawn = []
         for name, area in places.items():
             view = navigation.views[name]
             view.zoomed, view.focused, view.hidden_lines = (
@@ -222,15 +200,11 @@ class BaytopApp(App[None]):
             rows = view.draw(area.width - 4, area.height - 2)
             title = [(f"{view.hotkey} " * bool(view.hotkey), "bold accent"), (view.title, "bold text")]
             border = "accent" if view.focused else "border"
-            drawn[name] = (
-                area,
-                self._frames[name].around(
-                    rows, area.width, area.height, title, view.caption(), view.hidden_lines, border
-                ),
-            )
+            frame, caption = self._frames[name], view.caption()
+            drawn.append((area, frame.around(rows, *area.size, title, caption, view.hidden_lines, border)))
         return drawn
 
-    def _draw_dialog(self, dialog: Dialog, body: Region) -> tuple[Region, list[Row]]:
+    def _draw_dialog(self, dialog: Dialog, body: Region) -> Block:
         width = min(body.width, 76)
         rows = dialog.draw(width - 4)[-(body.height - 2) or 0 :]
         height = len(rows) + 2

@@ -1,63 +1,70 @@
-"""The one widget: rows on the screen, of which only what has changed is sent again."""
+"""The one widget: the whole screen as rows, of which only what has changed is sent again."""
+
+from collections.abc import Iterable
 
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
 from baytop.tui.ink import Ink
-from baytop.tui.rows import Row, width_of
+from baytop.tui.rows import Row, columns_of, width_of
 
+Block = tuple[Region, list[Row]]
+"""An area of the screen, and rows that are exactly as wide."""
 Piece = tuple[int, int, Row]
 """A screen column and line, and what now stands there."""
+_Line = dict[int, Row]
+"""The rows that make up one line of the screen, by their first column."""
 
 
-class Panel(Widget):
-    DEFAULT_CSS = "Panel { position: absolute; display: none; }"
+class Canvas(Widget):
+    DEFAULT_CSS = "Canvas { width: 100%; height: 100%; }"
     ALLOW_SELECT = False
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name=name)
-        self.area: Region | None = None
-        self._ink: Ink | None = None
-        self._rows: list[Row] = []
+    def __init__(self, ink: Ink) -> None:
+        super().__init__()
+        self._ink = ink
+        self._lines: list[_Line] = []
+        self._on_terminal = False
 
-    def place(self, area: Region | None) -> bool:
-        """True if it has moved."""
-        if area == self.area:
-            return False
-        self.area, self._rows = area, []
-        self.display = area is not None
-        if area is not None:
-            self.styles.offset, self.styles.width, self.styles.height = (
-                (area.x, area.y),
-                area.width,
-                area.height,
-            )
-        return True
+    def forget_terminal(self) -> None:
+        """Everything is sent again."""
+        self._on_terminal = False
 
-    def show(self, rows: list[Row], ink: Ink, by_textual: bool) -> list[Piece]:
-        """Each row is exactly as wide as the panel. Returns the changes that are left to the caller to send.
+    def show(self, height: int, blocks: Iterable[Block], over: Block | None, ink: Ink) -> list[Piece]:
+        """The blocks fill the screen, and `over` covers them. Returns what the caller has to send.
 
         Textual's own partial updates resend each line from its left edge, at twice the CPU and the bytes.
         """
-        assert self.area is not None
-        before, self._rows = self._rows, rows
-        if ink is not self._ink or len(rows) != len(before) or (by_textual and rows != before):
-            self._ink = ink
-            self.refresh()
-            return []
-        x, y = self.area.offset
-        changed = (
-            (line, old, new) for line, (old, new) in enumerate(zip(before, rows, strict=True)) if old != new
-        )
-        return [_difference(x, y + line, old, new) for line, old, new in changed]
+        lines: list[_Line] = [{} for _ in range(height)]
+        for (x, y, _, _), rows in blocks:
+            for line, row in zip(lines[y:], rows, strict=False):
+                line[x] = row
+        if over:
+            area, rows = over
+            for y, row in enumerate(rows, area.y):
+                under = _whole(lines[y])
+                lines[y] = {0: [*columns_of(under, 0, area.x), *row, *columns_of(under, area.right)]}
+        before = self._lines if self._on_terminal and ink is self._ink and len(self._lines) == height else []
+        self._lines, self._ink, self._on_terminal = lines, ink, True
+        pieces = []
+        for y, line in enumerate(lines):
+            old = before[y] if before else {}
+            if old.keys() != line.keys():
+                pieces.append((0, y, _whole(line)))
+            elif old != line:
+                pieces += [_difference(x, y, old[x], row) for x, row in line.items() if row != old[x]]
+        return pieces
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        """In place of `render_line`, to skip the borders, padding and filters that Textual would apply."""
-        ink, width = self._ink, self.area.width if self.area else 0
-        strips = [ink.strip(row, width) for row in self._rows[crop.y : crop.bottom]] if ink else []
+        """For Textual's own repaints. In place of `render_line`, to skip borders, padding and filters."""
+        strips = [self._ink.strip(_whole(line)) for line in self._lines[crop.y : crop.bottom]]
         strips += [Strip.blank(crop.right)] * (crop.height - len(strips))
         return [strip.crop_extend(crop.x, crop.right, None) for strip in strips]
+
+
+def _whole(line: _Line) -> Row:
+    return [span for x in sorted(line) for span in line[x]]
 
 
 def _difference(x: int, y: int, old: Row, new: Row) -> Piece:

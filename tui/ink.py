@@ -21,10 +21,8 @@ class Ink:
         self._styles: dict[str, Style] = {}
         self._changes: dict[tuple[str, str], tuple[str, bool]] = {}
 
-    def strip(self, row: Row, width: int) -> Strip:
-        return Strip(
-            [Segment(text, self._style(name)) for text, name in self._spelled(row)], width
-        ).simplify()
+    def strip(self, row: Row) -> Strip:
+        return Strip([Segment(text, self._style(name)) for text, name in self._spelled(row)]).simplify()
 
     def codes(self, pieces: list[tuple[int, int, Row]]) -> str:
         """Each piece at its column and line, with no more colour codes than it takes."""

@@ -7,6 +7,7 @@ import textwrap
 from collections.abc import Iterable
 
 from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
 
 from baytop.engine.units import printable
 
@@ -54,6 +55,20 @@ def fit(row: Row, width: int) -> Row:
     if width:
         fitted.append((" " * width, "text"))
     return fitted
+
+
+def columns_of(row: Row, first: int, end: int = 1 << 16) -> Row:
+    """The part of a row between two columns. Half of a wide character becomes a space."""
+    part, x = [], 0
+    for text, style in row:
+        size = _measured(text)[1]
+        if x < first < x + size or x < end < x + size:
+            kept = Segment(text).split_cells(end - x)[0].split_cells(max(0, first - x))[1]
+            part.append((kept.text, style))
+        elif first <= x < end:
+            part.append((text, style))
+        x += size
+    return part
 
 
 def spread(left: Row, right: Row, width: int) -> Row:

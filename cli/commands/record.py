@@ -13,6 +13,7 @@ from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
 from baytop.engine.commands import Quit, StartRecording
+from baytop.engine.findings.news import News
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
@@ -35,7 +36,7 @@ class _Console:
     def __init__(self, bell: bool) -> None:
         self.outlet = Outlet(os.dup(2))
         self._bell = "\a" if bell and sys.stderr.isatty() else ""
-        self._announced: set[tuple[str, str, float | None]] = set()
+        self._news = News()
 
     def say(self, line: str, prefix: str = "") -> None:
         if self.outlet.backlog < 1000:
@@ -46,11 +47,8 @@ class _Console:
             self.say(notice.message if notice.ok else f"warning: {notice.message}")
 
     def announce(self, state: State) -> None:
-        active = {(found.kind, found.subject, found.start): found for found in state.findings.active}
-        for key, found in active.items():
-            if key not in self._announced:
-                self.say(f"{format_clock(state.wall)} {found.kind}: {found.summary}", self._bell)
-        self._announced = set(active)
+        for found in self._news.among(state.findings.active):
+            self.say(f"{format_clock(state.wall)} {found.kind}: {found.summary}", self._bell)
 
 
 class _Job:

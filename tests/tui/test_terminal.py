@@ -11,8 +11,9 @@ import pyte
 import pytest
 
 from baytop.themes.palette import built_in
+from baytop.tui.canvas import _difference
 from baytop.tui.ink import Ink
-from baytop.tui.panel import _difference
+from baytop.tui.rows import columns_of
 from tests.support.command import BAYTOP
 from tests.support.recordings import night, read_frames, write_recording
 from tests.support.terminal import Terminal
@@ -100,6 +101,11 @@ def test_a_resize_to_one_cell_and_back(monitor):
     wait_for(lambda: terminal.text.count("╭") == terminal.text.count("╯") == 6)
 
 
+def test_the_terminals_own_size_beats_an_exported_one(monitor):
+    terminal = monitor(size=(100, 30), env={"COLUMNS": "80", "LINES": "24"})
+    terminal.until("╰" + "─" * 53 + "╯╰")
+
+
 def test_every_disk_hung_delays_no_key_and_no_quit(monitor, shelf):
     for name in ("sda", "sdb", "sdc", "sdd"):
         shelf.hang(name)
@@ -151,19 +157,25 @@ def test_what_is_sent_piece_by_piece_adds_up_to_what_a_full_redraw_shows(tmp_pat
         terminal.until("REPLAY")
         terminal.type(">>>>>")
         terminal.until("at the end")
-        terminal.type("?")
-        terminal.until("fill the screen")
-        terminal.type("?")
-        terminal.until("1 Latency")
-        terminal.type(" >>>>>")
-        terminal.until("sdc is slow")
+        terminal.type("G")
+        terminal.until("from the start")
+        terminal.type("+150s\r")
+        terminal.until("paused")
+        terminal.type(" ")
         terminal.until("at the end")
-        wait_for(lambda: terminal.text.count("╯") == 6)
-        pieced = terminal.text
+        terminal.type("X")  # its answer, on the last line, comes after every earlier piece
+        terminal.until("▸")
+        pieced = terminal.text.splitlines()[:-1]
         terminal.type("?")
         terminal.until("fill the screen")
         terminal.type("?")
-        assert wait_for(lambda: terminal.text == pieced)
+        assert wait_for(lambda: terminal.text.splitlines()[:-1] == pieced)
+
+
+def test_a_dialog_cuts_a_wide_character_in_half_without_shifting_the_line():
+    row = [("a硬盘b", "text"), ("cd", "dim")]
+    assert columns_of(row, 0, 2) == [("a ", "text")]
+    assert columns_of(row, 4) == [(" b", "text"), ("cd", "dim")]
 
 
 def test_a_piece_holds_only_the_changed_spans_in_their_colours():
