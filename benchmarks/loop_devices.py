@@ -1,11 +1,14 @@
 """Loop devices to measure on, and fio to keep them busy. Both need root."""
 
+import fcntl
+import os
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+_LOOP_CTL_REMOVE = 0x4C81
 _LONGEST_LOAD = 3600  # so that fio ends by itself if its parent is killed
 
 
@@ -13,12 +16,14 @@ _LONGEST_LOAD = 3600  # so that fio ends by itself if its parent is killed
 def loop_devices(count: int, size_bytes: int) -> Iterator[list[str]]:
     """The paths of new loop devices on sparse files, which are detached and removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="baytop-loop-") as folder, ExitStack() as attached:
-        paths = []
+        paths, existing = [], set(os.listdir("/sys/block"))
         for number in range(count):
             backing = Path(folder, f"disk{number}")
             with backing.open("wb") as file:
                 file.truncate(size_bytes)
             path = _losetup("--find", "--show", str(backing))
+            if Path(path).name not in existing:
+                attached.callback(_remove_node, path)
             attached.callback(_losetup, "--detach", path)
             paths.append(path)
         yield paths
@@ -38,6 +43,12 @@ def fio_load(paths: Sequence[str], *fio_options: str) -> Iterator[subprocess.Pop
                 raise RuntimeError(f"fio failed with status {fio.returncode}, so there was no load")
         finally:
             fio.kill()
+
+
+def _remove_node(path: str) -> None:
+    """A detached device stays in /proc/diskstats, where it would add to the next run's costs."""
+    with suppress(OSError), open("/dev/loop-control", "rb") as control:
+        fcntl.ioctl(control, _LOOP_CTL_REMOVE, int(path.removeprefix("/dev/loop")))
 
 
 def _losetup(*arguments: str) -> str:

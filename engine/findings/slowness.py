@@ -16,9 +16,11 @@ WINDOW = 24
 """Frames."""
 TIMES_THE_BASELINE = 3.0
 _STEADY_BAD, _STEADY_OF = 10, 12
+_LASTING_BAD = 16
 _STALLS_NEEDED, _SPELLS_NEEDED, _STALL_TIMES = 6, 3, 3.0
 _FAINT_BAD, _FAINT_MARGIN_MS = 19, 0.05
 _TIMES_THE_WORK = 2.8
+_VDEV_ALLOWANCE = 1.6
 _STARVED_PERCENT, _STARVED_SLACK_MS = 80.0, 25.0
 _CLEAR_AFTER = 45
 _LONG_SILENCE = 4.0
@@ -85,7 +87,7 @@ class _Watch:
         self.media = media
         self.looks: deque[Look] = deque(maxlen=WINDOW)
         self.past_ms: float | None = None
-        self.middle_ms = 0.0
+        self.middle_ms = self.vdev_ms = 0.0
         self.baseline_ms, self.compared_with = 0.0, ""
         self.limit_ms = float("inf")
         self.over_limit_at = self.wrote_at = float("-inf")
@@ -152,12 +154,20 @@ class Slowness:
             key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh
         }
         classes: dict[str, list[float]] = {}
+        vdevs: dict[tuple[str, str, str], list[_Watch]] = {}
+        for disk in state.disks:
+            if disk.vdev and (it := watches.get(disk.id)):
+                vdevs.setdefault((disk.pool, disk.vdev, it.media.name), []).append(it)
         for watch in watches.values():
             ordered = sorted([look[2] for look in watch.looks])
             watch.middle_ms = ordered[len(ordered) // 2]
             classes.setdefault(watch.media.name, []).append(watch.middle_ms)
         for middles in classes.values():
             middles.sort()
+        for members in vdevs.values():
+            lowest = min(it.middle_ms for it in members)
+            for watch in members:
+                watch.vdev_ms = lowest
         # What nearly every disk has gained at once is the host's doing, as when its CPUs are starved.
         gains = sorted(max(0.0, it.middle_ms - (it.past_ms or it.middle_ms)) for it in watches.values())
         noise = gains[len(gains) // 10] if len(gains) >= 4 else 0.0
@@ -203,7 +213,9 @@ class Slowness:
         stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
         if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
             self.suspects.add(disk.id)
-        if steady < _STEADY_BAD and not (_recurs(stalls, state.host.interval) and stalls[-1].time >= recent):
+        lasting = len(bad) >= _LASTING_BAD and steady >= _STEADY_OF // 2
+        stalling = _recurs(stalls, state.host.interval) and stalls[-1].time >= recent
+        if not (steady >= _STEADY_BAD or lasting or stalling):
             return False
         self._convict(state, disk, watch, bad, watch.baseline_ms, watch.compared_with)
         return True
@@ -249,8 +261,12 @@ class Slowness:
         by_baseline = (
             max(1.0, watch.baseline_ms / watch.media.operation_ms) if watch.media is _ROTATING else 1.0
         )
-        paces = [_pace(theirs, media_of(other)) for other, theirs in self._peers(state, disk, looks)]
-        return min(1.2 * by_baseline, median(paces)) if len(paces) >= 2 else by_baseline
+        paces = [
+            # The load may have changed within the window, and the pace with it.
+            max(_pace(theirs, media_of(other)), _pace(theirs[-_STEADY_OF // 2 :], media_of(other)))
+            for other, theirs in self._peers(state, disk, looks)
+        ]
+        return min(_VDEV_ALLOWANCE * by_baseline, median(paces)) if paces else by_baseline
 
     def _convict(
         self,
@@ -308,6 +324,8 @@ def _baseline(watch: _Watch, middles: list[float]) -> tuple[float, str]:
     if watch.past_ms is not None:
         if watch.past_ms * 1.5 < baseline:
             return watch.past_ms, "its own past"
-        # A disk that has always been a little slower than the rest is allowed that much.
-        baseline = min(max(baseline, watch.past_ms), baseline * 1.2)
+        # A disk that has always been a little slower than the rest is allowed that much, and a slower model,
+        # which its whole vdev shows, somewhat more.
+        allowed = max(baseline * 1.2, min(watch.vdev_ms, baseline * _VDEV_ALLOWANCE))
+        baseline = min(max(baseline, watch.past_ms), allowed)
     return max(baseline, 0.001), compared_with

@@ -1,3 +1,4 @@
+import random
 from dataclasses import replace
 
 import pytest
@@ -9,6 +10,7 @@ from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Tunables, Vdev
 from baytop.engine.samples.session import Host
 from baytop.engine.samples.system import Process, Processes
 from benchmarks import detection
+from benchmarks.generated_machines import Machine
 from tests.support.simulation import START, Second, Simulation, make_disk
 
 SLOW = Second(probe_ms=300)
@@ -222,3 +224,18 @@ def test_a_suspended_pool_is_a_finding_whatever_zpool_calls_it():
 def test_the_benchmarks_machines_are_judged_rightly():
     assert all(detection.time_to_detect(seed, 5)[1]["baytop"] < 30 for seed in (1, 2, 3, 4))
     assert detection.false_findings(2, 900)[0]["baytop"] == 0
+
+
+@pytest.mark.parametrize("seed", [56, 64], ids=["a mirror during a scrub", "a fast disk under bursts"])
+def test_five_times_slower_is_found_where_work_excuses_much(seed):
+    assert detection.time_to_detect(seed, 5)[1]["baytop"] < 60
+
+
+@pytest.mark.parametrize("seed", [10, 22, 37, 52])
+def test_twice_as_slow_is_no_finding_even_for_a_slow_model(seed):
+    machine = Machine(seed, random.Random(seed).randint(2, 60))
+    for second in range(200):
+        for drives in machine.vdevs if second == 100 else ():
+            drives[0].hiccup = (3600, 2.0)
+        machine.simulation.run(1, machine.second())
+    assert machine.simulation.state.findings.all == []
