@@ -37,13 +37,17 @@ class NfsSlow(Detector):
 
     def detect(self, state: "State") -> Iterable[Finding]:
         slow = {key: list(filter(None, recent)) for key, recent in self._recent.items()}
-        self._slow = {
-            key for key, seen in slow.items() if len(seen) >= (_KEPT_WITH if key in self._slow else _NEEDED)
-        }
         server = state.system.nfs.server
         logs = (
             [disk for disk in state.disks if disk.pool_role == "log"] if server and server.calls_per_s else []
         )
+        # A log device that is known to be slow is evidence enough, and would else be announced by itself first.
+        needed = 1 if any(disk.slow for disk in logs) else _NEEDED
+        self._slow = {
+            key
+            for key, seen in slow.items()
+            if len(seen) >= min(needed, _KEPT_WITH if key in self._slow else needed)
+        }
         blamed = False
         for mountpoint in sorted({mountpoint for mountpoint, _ in self._slow}):
             seen = slow[
