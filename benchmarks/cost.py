@@ -1,6 +1,7 @@
 """What baytop and its peers cost on loop devices under load: sudo python -m benchmarks.cost"""
 
 import argparse
+import compileall
 import contextlib
 import shlex
 import shutil
@@ -10,12 +11,13 @@ import time
 from pathlib import Path
 from statistics import median
 
+import baytop
 from benchmarks.loop_devices import fio_load, loop_devices
 from tests.support.command import BAYTOP
 from tests.support.terminal import Terminal
 from tests.support.waiting import wait_for
 
-_WARM_UP = 15
+_WARM_UP = 10
 _KEYS = {
     "2": "Throughput",
     "5": "CPU",
@@ -43,6 +45,10 @@ def contenders(paths, folder):
     return commands
 
 
+def is_installed(command):
+    return shutil.which("ioping" if command[0] == "sh" else command[0])
+
+
 def cpu_seconds(terminal):
     """Of every thread by the scheduler's own clock, with the children that have ended."""
     total = 0.0
@@ -58,10 +64,16 @@ def measure(command, seconds, environment):
         cpu, sent = cpu_seconds(terminal), len(terminal.output)
         time.sleep(seconds)
         if terminal.process.poll() is not None:
-            return "it ended early"
+            raise SystemExit(f"{command[0]} ended early")
         cpu, sent = cpu_seconds(terminal) - cpu, len(terminal.output) - sent
         memory = sum(process.memory_full_info().pss for process in terminal.family())
-    return f"{100 * cpu / seconds:5.2f}% of a core  {memory / 1e6:5.1f} MB  {sent / seconds / 1000:6.2f} KB/s"
+    return 100 * cpu / seconds, memory / 1e6, sent / seconds / 1000
+
+
+def summary(rounds):
+    cpu, memory, sent = zip(*rounds, strict=True)
+    spread = f"({min(cpu):.2f} to {max(cpu):.2f})"
+    return f"{median(cpu):5.2f}% of a core {spread}  {median(memory):5.1f} MB  {median(sent):6.2f} KB/s"
 
 
 def seconds_until(terminal, words, since):
@@ -91,9 +103,13 @@ def responsiveness(command, environment):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--disks", type=int, default=90)
-    parser.add_argument("--seconds", type=int, default=60)
+    parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="some of the contenders, or `keys`")
     options = parser.parse_args()
+    # As pip does when it installs, and did for glances.
+    for package in Path(next(iter(baytop.__path__))).iterdir():
+        compileall.compile_dir(package, quiet=1)
     load = ("--rw=randread", "--bs=4k", "--rate_iops=10")
     with (
         loop_devices(options.disks, 1 << 30) as paths,
@@ -102,11 +118,16 @@ def main():
     ):
         commands = contenders(paths, folder)
         environment = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), folder)
-        for name, command in commands.items():
-            if not options.only or name in options.only:
-                installed = shutil.which(command[0]) and (command[0] != "sh" or shutil.which("ioping"))
-                result = measure(command, options.seconds, environment) if installed else "not installed"
-                print(f"{name:24} {result}", flush=True)
+        results = {name: [] for name in commands if not options.only or name in options.only}
+        for name in [name for name in results if not is_installed(commands[name])]:
+            print(f"{name:24} not installed")
+            del results[name]
+        for _ in range(options.rounds):  # in turns, since a machine's speed drifts
+            for name, rounds in results.items():
+                rounds.append(measure(commands[name], options.seconds, environment))
+                Path(folder, "cost.baytop").unlink(missing_ok=True)
+        for name, rounds in results.items():
+            print(f"{name:24} {summary(rounds)}", flush=True)
         if not options.only or "keys" in options.only:
             print(responsiveness(commands["baytop"], environment))
 

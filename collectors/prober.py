@@ -23,7 +23,7 @@ SHORT_READ = 1000
 _FLAGS = os.O_RDONLY | os.O_DIRECT
 # The start of each interval is left to the sampler and the screen.
 _QUIET_START, _SPREAD = 0.15, 0.75
-_TICKS, _MOST_WAITING_THREADS = 10, 2
+_TICKS, _MOST_WAITING_THREADS = 5, 2
 _GOLDEN = 0.381966
 
 
@@ -121,7 +121,7 @@ class Prober:
             time.sleep(max(0.0, moment - time.monotonic()))
             with self._lock:
                 self._waiting_threads -= 1
-                held_up = [self._due.popleft() for _ in range(len(self._due))]
+                held_up = list(self._take_due())
                 for probe in self._batch(turn, tick):
                     if probe in self._wanted and not probe.taken:
                         probe.taken = True
@@ -130,12 +130,15 @@ class Prober:
                 probe.taken = _in_a_thread(probe.run)
             if self._due:
                 self.keep_going()
-            while due := self._take_due():
-                due.run()
+            for probe in self._take_due():
+                probe.run()
 
-    def _take_due(self) -> DiskProbe | None:
-        with self._lock:
-            return self._due.popleft() if self._due else None
+    def _take_due(self) -> Iterator[DiskProbe]:
+        try:
+            while True:
+                yield self._due.popleft()
+        except IndexError:
+            return
 
 
 def _in_a_thread(work: Callable[[], None]) -> bool:

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from collections.abc import Iterable
+from operator import itemgetter
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
@@ -33,46 +34,60 @@ class ProbeSource(Source):
         self._modes: dict[str, ProbeMode] = {}
         self._readable: dict[str, bool] = {}
         self._disks: list[Disk] = []
+        self._ids: tuple[str, ...] = ()
+        self._revision, self._sleepers = -1, list[DiskState]()
+        self._planned_for: dict[str, ProbeMode] | None = None
+        self._planned_modes: list[int] = []
+        self._to_probe: list[Disk] = []
         self._probed: list[Disk] | None = None
         self._prober: subprocess.Popen[bytes] | None = None
 
     def observe(self, state: State) -> None:
-        self._modes = {disk.id: self._mode_of(disk, state) for disk in state.disks if can_sleep(disk.info)}
+        if state.disks.revision != self._revision:
+            self._revision, self._sleepers = (
+                state.disks.revision,
+                [it for it in state.disks if can_sleep(it.info)],
+            )
+        self._modes = {disk.id: self._mode_of(disk, state) for disk in self._sleepers}
 
     def read(self) -> Iterable[Sample]:
         machine = self.machine
         disks = machine.wait_for_disks()
         if not machine.settings.probe:
             raise Unavailable("probing is off (--no-probe)")
-        if disks is not self._disks:
-            self._disks = disks
-            self._readable = {
-                disk.id: os.access(machine.path(f"/dev/{disk.name}"), os.R_OK) for disk in disks
-            }
-        modes = [self._current_mode(disk) for disk in disks]
-        probed = [disk for disk, mode in zip(disks, modes, strict=True) if mode == ProbeMode.PROBING]
-        results = self._exchange(probed) if probed or self._prober else {}
-        rows = {}
-        for disk, mode in zip(disks, modes, strict=True):
-            latency_us, waiting_ms, error = results.get(disk.id, _NOTHING)
+        self._plan(disks)
+        ids, modes = self._ids, self._planned_modes
+        results = self._exchange(self._to_probe) if self._to_probe or self._prober else {}
+        rows = [results.get(disk_id, _NOTHING) for disk_id in ids]
+        latencies, waits, errors = (list(map(itemgetter(column), rows)) for column in range(3))
+        for index, error in enumerate(errors) if any(errors) else ():
             if error in (errno.EACCES, errno.EPERM):
-                self._readable[disk.id], error, mode = False, 0, ProbeMode.DENIED
+                self._readable[ids[index]], errors[index], modes[index] = False, 0, ProbeMode.DENIED.value
+                self._planned_for = None
             elif error in (errno.ENODEV, errno.ENOENT, errno.ENXIO):
                 machine.wake("disks")
-            if latency_us >= 1000:
-                latency_us = round(
-                    latency_us, 3 - len(str(latency_us))
-                )  # the rest is noise, and dear to store
-            rows[disk.id] = (latency_us, waiting_ms, error, int(mode))
-        yield Probes.from_rows(machine.clock.now(), rows)
-        denied = ProbeMode.DENIED in modes
+        # Beyond three digits is noise, and dear to store.
+        latencies = [it if it < 1000 else round(it, 3 - len(str(it))) for it in latencies]
+        yield Probes(machine.clock.now(), ids, latencies, waits, errors, modes.copy())
+        denied = modes.count(ProbeMode.DENIED.value)
         self.detail = (
             _NO_ACCESS.format("operator" if machine.platform == "freebsd" else "disk") if denied else ""
         )
-        if denied and set(modes) == {ProbeMode.DENIED}:
+        if denied and denied == len(modes):
             raise Unavailable(
                 "the disks' nodes in /dev cannot be opened here" if os.geteuid() == 0 else self.detail
             )
+
+    def _plan(self, disks: list[Disk]) -> None:
+        if disks is not self._disks:
+            self._disks, self._ids, self._planned_for = disks, tuple(disk.id for disk in disks), None
+            self._readable = {
+                disk.id: os.access(self.machine.path(f"/dev/{disk.name}"), os.R_OK) for disk in disks
+            }
+        if self._modes != self._planned_for:
+            self._planned_for = self._modes
+            self._planned_modes = modes = [self._current_mode(disk).value for disk in disks]
+            self._to_probe = [it for it, mode in zip(disks, modes, strict=True) if mode == ProbeMode.PROBING]
 
     def _current_mode(self, disk: Disk) -> ProbeMode:
         if not self._readable[disk.id]:

@@ -9,6 +9,7 @@ from baytop.engine.samples.disks import Disk, Hop, ProbeMode
 from baytop.engine.units import format_duration
 
 DiskStatus = Literal["ok", "slow", "hung", "asleep", "resting", "gone"]
+IDLE_STATUSES: dict[int, DiskStatus] = {ProbeMode.ASLEEP: "asleep", ProbeMode.RESTING: "resting"}
 RECENT_PROBES = 60
 HUNG_AFTER = 1.95
 """Seconds without an answer: two frames, even if they come a little early, so that it shows within three."""
@@ -130,15 +131,13 @@ class DiskState:
     def status(self) -> DiskStatus:
         if self.gone_since is not None:
             return "gone"
-        if self.silent_for >= HUNG_AFTER or (
-            min(self.silent_for, self.probe_waiting) > _PROBE_OVERDUE and not self.slow
+        if self.silent_for > _PROBE_OVERDUE and (
+            self.silent_for >= HUNG_AFTER or (self.probe_waiting > _PROBE_OVERDUE and not self.slow)
         ):
             return "hung"
         if self.slow:
             return "slow"
-        if self.probe_mode == ProbeMode.ASLEEP:
-            return "asleep"
-        return "resting" if self.probe_mode == ProbeMode.RESTING else "ok"
+        return IDLE_STATUSES.get(self.probe_mode, "ok")
 
     @property
     def latency_now_ms(self) -> float | None:

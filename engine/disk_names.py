@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import lru_cache
 
 from baytop.engine.samples.disks import Disk
 
 
+@lru_cache(maxsize=4096)
 def natural_key(name: str) -> tuple[object, ...]:
     """Orders sdz before sdaa, and da9 before da10."""
     if match := re.fullmatch(r"(sd|vd|xvd|hd)([a-z]+)", name):

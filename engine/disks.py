@@ -26,7 +26,7 @@ def total_io(disks: Iterable[DiskState]) -> Io | None:
     if not known:
         return None
     read_bytes, write_bytes, reads, writes, _, queues, busy = zip(*known, strict=True)
-    wait = sum(io.await_ms * (io.reads_per_s + io.writes_per_s) for io in known if io.await_ms)
+    wait = sum([io[4] * (io[2] + io[3]) for io in known if io[4]])
     operations = sum(reads) + sum(writes)
     return Io(
         sum(read_bytes),
@@ -120,7 +120,7 @@ class Disks:
             disk = self.by_id.get(disk_id)
             if disk is None or disk.gone_since is not None:
                 continue
-            disk.probe_mode, disk.probe_waiting = mode, max(waiting_ms, 0) / 1000
+            disk.probe_mode, disk.probe_waiting = mode, waiting_ms / 1000 if waiting_ms > 0 else 0.0
             if latency_us > 0:
                 disk.probe_ms = ms = latency_us / 1000
                 disk.recent_probes.append(ms)
@@ -135,6 +135,7 @@ class Disks:
                 disk.probe_error = 0
 
     def _take_counters(self, seconds: float, step: DiskCounters) -> None:
+        """The hottest loop in baytop, which is why it does without `min` and `max`."""
         if len(step.keys) != len(self.by_id):
             for disk_id in self.by_id.keys() - step.keys:
                 self.by_id[disk_id].io = None
@@ -153,10 +154,12 @@ class Disks:
             completions, wait_ms = reads + writes, read_ms + write_ms
             if discards > 0:
                 completions, wait_ms = completions + discards, wait_ms + discard_ms
-            probes = min(disk.uncounted_probes, reads)
+            probes = disk.uncounted_probes if disk.uncounted_probes < reads else reads
             disk.uncounted_probes -= probes
             reads -= probes
-            read_bytes = max(0, read_sectors * _SECTOR_BYTES - probes * PROBE_BYTES)
+            read_bytes = read_sectors * _SECTOR_BYTES - probes * PROBE_BYTES
+            if read_bytes < 0:
+                read_bytes = 0
             write_bytes = write_sectors * _SECTOR_BYTES
 
             totals = disk.io_totals
@@ -173,7 +176,7 @@ class Disks:
                 queue = queue_ms / seconds / 1000
             if busy_ms != UNKNOWN:
                 totals.busy_ms = (totals.busy_ms or 0) + busy_ms
-                busy = min(100.0, busy_ms / seconds / 10)
+                busy = busy_ms / seconds / 10 if busy_ms < seconds * 1000 else 100.0
 
             others = completions > probes
             if others or in_flight > (disk.probe_waiting > 0):
@@ -201,8 +204,9 @@ class Disks:
     def _record(self, state: "State") -> None:
         latency, awaits, reads, writes = {}, {}, {}, {}
         for disk_id, disk in self.by_id.items():
-            waiting = max(disk.probe_waiting, disk.silent_for) * 1000
-            latency[disk_id] = max(disk.probe_ms or -1.0, waiting or -1.0)
+            latency[disk_id] = probe = disk.probe_ms or -1.0
+            if disk.probe_waiting or disk.silent_for:
+                latency[disk_id] = max(probe, disk.probe_waiting * 1000, disk.silent_for * 1000)
             if io := disk.io:
                 reads[disk_id], writes[disk_id] = io[0], io[1]
                 awaits[disk_id] = -1.0 if io.await_ms is None else io.await_ms

@@ -36,7 +36,9 @@ def headline(state: State) -> Headline:
         words += [] if active else [card.headline for card in cards_for(state, pool)[:1]]
         return Headline("warning", "; ".join(filter(None, [f"{pool.name} is {pool.state}", *words])))
     for disk in state.disks:
-        if disk.status in ("hung", "gone") and (disk.status == "hung" or disk.pool or disk.bay):
+        if (disk.silent_for and disk.status == "hung") or (
+            disk.gone_since is not None and (disk.pool or disk.bay)
+        ):
             return Headline("warning", f"{disk.title}: {disk.remark(state.time)}")
     for source in state.sources:
         if source.state == "stale" and source.name in _NOT_ONLY_OURS:

@@ -4,6 +4,7 @@ import math
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping
+from operator import itemgetter
 
 Peaks = dict[str, dict[str, float]]
 """Values by metric, then by key."""
@@ -33,28 +34,36 @@ class Track:
         count = bisect_left(self.ends, time)
         del self.starts[:count], self.ends[:count], self._rows[:count], self._layouts[:count]
 
-    def recent(self, key: str, count: int) -> list[float | None]:
+    def recent(self, key: str, count: int) -> list[float]:
+        return self._values(key, slice(-count, None))
+
+    def _values(self, key: str, part: slice) -> list[float]:
+        layouts, rows = self._layouts[part], self._rows[part]
+        if layouts and layouts[0] is layouts[-1] and key in layouts[0]:
+            return list(map(itemgetter(layouts[0][key]), rows))
         return [
-            row[column] if (column := layout.get(key)) is not None and row[column] >= 0 else None
-            for layout, row in zip(self._layouts[-count:], self._rows[-count:], strict=True)
+            row[layout[key]] if key in layout else -1.0 for layout, row in zip(layouts, rows, strict=True)
         ]
 
     def raise_peaks(self, key: str, start: float, width: float, peaks: list[float | None]) -> None:
         """A row counts in the bucket of its middle, and in every bucket whose middle it covers."""
         last_bucket = len(peaks) - 1
         first, stop = bisect_right(self.ends, start), bisect_left(self.starts, start + width * len(peaks))
-        for index in range(first, stop):
-            column = self._layouts[index].get(key)
-            if column is None or (value := self._rows[index][column]) < 0:
+        values = self._values(key, slice(first, stop))
+        for value, began, ended in zip(values, self.starts[first:stop], self.ends[first:stop], strict=True):
+            if value < 0:
                 continue
-            left, right = (self.starts[index] - start) / width, (self.ends[index] - start) / width
-            low, high = math.ceil(left - 0.5), math.floor(right - 0.5)
-            if low > high:
-                low = high = math.floor((left + right) / 2)
-            for bucket in range(max(low, 0), min(high, last_bucket) + 1):
+            left, right = (began - start) / width, (ended - start) / width
+            bucket, high = math.ceil(left - 0.5), math.floor(right - 0.5)
+            if bucket > high:
+                bucket = high = math.floor((left + right) / 2)
+            if bucket < 0:
+                bucket = 0
+            while bucket <= high and bucket <= last_bucket:
                 known = peaks[bucket]
                 if known is None or value > known:
                     peaks[bucket] = value
+                bucket += 1
 
     def peaks_since(self, time: float) -> dict[str, float]:
         return self._peaks_of(range(bisect_right(self.ends, time), len(self.ends)))
@@ -101,8 +110,8 @@ class History:
             track = self.tracks.get(metric) or self.tracks.setdefault(metric, Track())
             track.append(self._start if since is None else since, self._end, values)
 
-    def recent(self, metric: str, key: str, count: int) -> list[float | None]:
-        """Up to `count` of the latest values, one per `put`, oldest first."""
+    def recent(self, metric: str, key: str, count: int) -> list[float]:
+        """Up to `count` of the latest values, one per `put`, oldest first, with -1 for unknown."""
         track = self.tracks.get(metric)
         return track.recent(key, count) if track and count > 0 else []
 

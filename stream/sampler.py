@@ -25,6 +25,7 @@ from baytop.stream.worker import Worker
 
 _GRACE, _FIRST_GRACE = 0.1, 0.25
 """Seconds that a frame waits for the reads that were started for it."""
+_HEAD_START = 0.002
 _OPEN_WAIT = 30.0
 """Long enough for a disk to spin up."""
 _EXIT_WAIT = 0.5
@@ -108,11 +109,16 @@ class Sampler:
 
     def _take_frame(self) -> None:
         state, now = self.encoder.state, time.monotonic()
-        started = [worker for worker in self._workers.values() if worker.start_if_due(now)]
+        started = []
+        for worker in self._workers.values():
+            if worker.start_if_due(now):
+                started.append(worker)
+                if state.frames:  # threads that run at once spend more on taking turns than on their work
+                    worker.wait(_HEAD_START)
         grace = min(_GRACE if state.frames else _FIRST_GRACE, self.machine.settings.interval / 3)
         for worker in started:
             if worker.source.period == 0 or not state.frames:
-                worker.idle.wait(max(0.0, now + grace - time.monotonic()))
+                worker.wait(max(0.0, now + grace - time.monotonic()))
         for worker in self._workers.values():
             if status := worker.status(now):
                 self._emit(status)

@@ -3,6 +3,7 @@
 import contextlib
 import threading
 import time
+from queue import Empty, SimpleQueue
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.source import Source
@@ -24,9 +25,11 @@ class Worker:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.idle = threading.Event()
-        self.idle.set()
-        self._wanted = threading.Event()
+        self._busy = False
+        # Queues, since an Event costs several times as much to wait on.
+        self._orders: SimpleQueue[None] = SimpleQueue()
+        self._finished: SimpleQueue[None] = SimpleQueue()
+        self._wanted = self._awaited = False
         self._outcome: SourceStatus | None = None
         self._observing_failed: SourceStatus | None = None
         self._began = self._retry_at = float("-inf")
@@ -37,19 +40,28 @@ class Worker:
         threading.Thread(target=self._run, name=source.name, daemon=True).start()
 
     def wake(self) -> None:
-        self._wanted.set()
+        if not self._wanted:
+            self._wanted = True
+            self._orders.put(None)
+
+    def wait(self, seconds: float) -> None:
+        """For the read that is under way, if any."""
+        deadline, self._awaited = time.monotonic() + seconds, True
+        with contextlib.suppress(Empty):
+            while self._busy:
+                self._finished.get(timeout=max(0.0, deadline - time.monotonic()))
+        self._awaited = False
 
     def start_if_due(self, now: float) -> bool:
-        if not self.idle.is_set() or now < max(self._began + self.source.period - 0.05, self._retry_at):
+        if self._busy or now < max(self._began + self.source.period - 0.05, self._retry_at):
             return False
-        self._began = now
-        self.idle.clear()
-        self._wanted.set()
+        self._began, self._busy = now, True
+        self.wake()
         return True
 
     def status(self, now: float) -> SourceStatus | None:
         """None until the first read ends or is overdue."""
-        if self.idle.is_set() or now - self._began < self.source.patience:
+        if not self._busy or now - self._began < self.source.patience:
             return self._observing_failed or self._outcome
         if now - self._asked > _ASK_WHY_EVERY and not (self._asker and self._asker.is_alive()):
             self._asked = now
@@ -85,11 +97,11 @@ class Worker:
 
     def _run(self) -> None:
         source = self.source
-        while self._wanted.wait():
-            self._wanted.clear()
-            if self.idle.is_set():
-                self._began = time.monotonic()
-                self.idle.clear()
+        while True:
+            self._orders.get()
+            self._wanted = False
+            if not self._busy:
+                self._began, self._busy = time.monotonic(), True
             try:
                 for sample in source.read():
                     source.machine.emit(sample)
@@ -100,8 +112,9 @@ class Worker:
             else:
                 self._outcome = SourceStatus(source.name, "ok", source.detail)
                 self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
-            self._reason = ""
-            self.idle.set()
+            self._reason, self._busy = "", False
+            if self._awaited:
+                self._finished.put(None)
 
     def _fail(self, detail: str, retry_after: float) -> None:
         self._outcome = SourceStatus(self.source.name, "unavailable", detail)

@@ -19,6 +19,7 @@ from baytop.tui.actions import Actions
 from baytop.tui.bars import hint_row, top_rows
 from baytop.tui.canvas import Block, Canvas
 from baytop.tui.dialogs.form import Dialog
+from baytop.tui.driver import QuietDriver
 from baytop.tui.frame import Frame
 from baytop.tui.ink import Ink
 from baytop.tui.layout import arrange
@@ -35,6 +36,7 @@ _PAUSED_HINTS = "space play, End now, [/] step, n/N finding, </> speed, G go to,
 _REPLAY_HINTS = "space pause, n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
 _NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
 _SPARING_REDRAW = 5.0
+_LONGEST_WAIT, _REPLAY_STEP = 1.2, 0.2
 _SMALLEST = (20, 6)
 
 
@@ -45,7 +47,7 @@ class BaytopApp(App[None]):
     BINDINGS: ClassVar[list[BindingType]] = [("ctrl+z", "suspend_process")]
 
     def __init__(self, feed: Feed, options: ScreenOptions) -> None:
-        super().__init__(ansi_color=True)
+        super().__init__(QuietDriver, ansi_color=True)
         self.animation_level = "none"
         self.feed, self.options, self.scene = feed, options, Scene(feed)
         self.navigation = Navigation(self.scene, self._ask, self._say)
@@ -59,6 +61,7 @@ class BaytopApp(App[None]):
         self._drawn_at = 0.0
         self._news = News()
         self._woken = False
+        self._next_tick: asyncio.TimerHandle | None = None
 
     def compose(self) -> Iterator[Canvas]:
         yield self._canvas
@@ -77,7 +80,6 @@ class BaytopApp(App[None]):
             self.scene.span = next(
                 (span for span in SPANS if span >= playback.end - playback.start), SPANS[-1]
             )
-        self.set_interval(1.0 if playback.live else 0.2, self.tick)
         self.tick()
         self.draw()
         self.call_after_refresh(gc.freeze)
@@ -133,6 +135,15 @@ class BaytopApp(App[None]):
         )
         if urgent or due:
             self.draw()
+        self._tick_later()
+
+    def _tick_later(self) -> None:
+        """Live, each frame brings a tick, so this one comes only when frames do not."""
+        if self._next_tick:
+            self._next_tick.cancel()
+        playback = self.feed.playback
+        wait = _LONGEST_WAIT if playback.live else _REPLAY_STEP
+        self._next_tick = asyncio.get_running_loop().call_later(wait, self.call_next, self.tick)
 
     def _announce_findings(self) -> bool:
         new = self._news.among(self.feed.newest.findings.active)

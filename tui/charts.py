@@ -1,6 +1,7 @@
 """Sparklines, bars and graphs. An unknown value is a gap, never a zero."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
 
 from baytop.engine.scales import latency_at, latency_level
@@ -13,11 +14,12 @@ _BARS = "▁▂▃▄▅▆▇█"
 _DOTS = "⣀⣤⣶⣿"
 _SHADES = "░░░▒▒▓██"
 _HEAT = tuple(f"heat{step}" for step in range(HEAT_STEPS))
+_HEAT_LIMITS = [latency_at(step / HEAT_STEPS) for step in range(1, HEAT_STEPS)]
 _AXIS = 10
 
 
 def heat_step(ms: float) -> int:
-    return min(HEAT_STEPS - 1, int(latency_level(ms) * HEAT_STEPS))
+    return bisect_right(_HEAT_LIMITS, ms)
 
 
 def heat_style(ms: float | None) -> str:
@@ -31,7 +33,7 @@ def latency_spark(values: Values, shaded: bool = False) -> Row:
         if value is None:
             run += " "
             continue
-        step = heat_step(value)
+        step = bisect_right(_HEAT_LIMITS, value)
         if step != colour:
             row += [(run, _HEAT[colour])] if run else []
             run, colour = "", step

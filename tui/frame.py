@@ -30,7 +30,7 @@ class Frame:
         bottom = [("╰─" + "─" * (inner - len(foot)), border), (foot, "dim"), ("─╯", border)]
         before = self._rows if self._shape == (width, border) else []
         self._shape, self._rows = (width, border), []
-        for line, row in enumerate([*rows, *[Row()] * height][: height - 2]):
+        for line, row in enumerate([*rows[: height - 2], *[Row()] * (height - 2 - len(rows))]):
             same = line < len(before) and before[line][0] == row
             self._rows.append(
                 before[line] if same else (row, [("│ ", border), *fit(row, inner), (" │", border)])

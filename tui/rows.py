@@ -89,7 +89,8 @@ def joined(parts: Iterable[Span], width: int, separator: str = "  ") -> Row:
 def wrapped(text: str, style: str, width: int, first: Span = ("", "text")) -> list[Row]:
     """Later lines hang under the first's text."""
     indent = len(first[0])
-    lines = textwrap.wrap(printable(text), max(8, width - indent), break_on_hyphens=False) or [""]
+    text, room = printable(text), max(8, width - indent)
+    lines = [text] if len(text) <= room else textwrap.wrap(text, room, break_on_hyphens=False) or [""]
     return [[(" " * indent, "text") if number else first, (line, style)] for number, line in enumerate(lines)]
 
 

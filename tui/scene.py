@@ -6,6 +6,8 @@ from collections.abc import Callable
 from baytop.engine.disk import DiskState
 from baytop.engine.disk_names import natural_key
 from baytop.engine.feed import Feed
+from baytop.engine.samples.bays import Enclosures, Labels
+from baytop.engine.samples.pools import Pools
 from baytop.engine.state import State
 from baytop.tui.charts import Values
 
@@ -29,9 +31,22 @@ STATUS_MARKS = {"hung": "✖", "slow": "▲", "gone": "□", "asleep": "·", "re
 
 def _group_name(disk: DiskState, group: str) -> str:
     if group == "pool":
-        return " ".join(filter(None, [disk.pool, disk.vdev])) or "in no pool"
+        return f"{disk.pool} {disk.vdev}" if disk.pool and disk.vdev else disk.pool or "in no pool"
     return (
         (disk.controller or "no controller") if group == "controller" else disk.enclosure or "in no enclosure"
+    )
+
+
+def _words_of(disk: DiskState) -> tuple[str | None, ...]:
+    return (
+        disk.name,
+        disk.bay,
+        disk.pool,
+        disk.vdev,
+        disk.info.model,
+        disk.info.serial,
+        disk.controller,
+        disk.status,
     )
 
 
@@ -51,6 +66,12 @@ class Scene:
     def state(self) -> State:
         return self.feed.state
 
+    @property
+    def arrangement(self) -> object:
+        """Changes whenever the disks, their names, bays or pools, or their grouping may have."""
+        state = self.state
+        return state, state.disks.revision, state.facts.revision_of(Enclosures, Labels, Pools), self.group
+
     def matches(self, *texts: str | None) -> bool:
         if not self.filter:
             return True
@@ -61,7 +82,8 @@ class Scene:
         """The order is renewed only now and then, and the selected disk keeps its row when it is."""
         state, sort = self.state, "throughput" if by_load and self.sort == "worst" else self.sort
         choice = (self.filter, self.sort, self.group)
-        troubled = [(disk.id, status) for disk in state.disks if (status := disk.status) in _STATUS_RANKS]
+        troubled = [(it.id, it.status) for it in state.disks if it.silent_for or it.slow]
+        troubled = [it for it in troubled if it[1] in _STATUS_RANKS]
         signature = (choice, state.disks.revision, troubled)
         known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))
         if (
@@ -69,27 +91,14 @@ class Scene:
             or abs(state.time - sorted_at) >= _RESORT_EVERY
             or (state.frames < 6 and state.time != sorted_at)
         ):
-            shown = [
-                disk
-                for disk in state.disks
-                if self.matches(
-                    disk.name,
-                    disk.bay,
-                    disk.pool,
-                    disk.vdev,
-                    disk.info.model,
-                    disk.info.serial,
-                    disk.controller,
-                    disk.status,
-                )
-            ]
+            shown = [disk for disk in state.disks if not self.filter or self.matches(*_words_of(disk))]
             key = self._sort_key(sort)
             fresh = [disk.id for disk in sorted(shown, key=lambda disk: (key(disk), natural_key(disk.name)))]
             if isinstance(known, tuple) and known[0] == choice and self.disk in order and self.disk in fresh:
                 fresh.remove(self.disk)
                 fresh.insert(order.index(self.disk), self.disk)
             self._orders[sort] = (signature, state.time, order := fresh)
-        return [disk for disk_id in order if (disk := state.disks.by_id.get(disk_id))]
+        return list(filter(None, map(state.disks.by_id.get, order)))
 
     def grouped(self, disks: list[DiskState], group: str) -> dict[str, list[DiskState]]:
         groups: dict[str, list[DiskState]] = {}
@@ -122,11 +131,8 @@ class Scene:
         """Two frames to a cell; cheap enough for every row of a table."""
         extra = self.state.frames % _FRAMES_PER_CELL
         values = self.state.history.recent(metric, key, cells * 2 - extra)
-        values = [*[None] * (cells * 2 - extra - len(values)), *values, *[None] * extra]
-        return [
-            b if a is None else a if b is None or a > b else b
-            for a, b in zip(values[::2], values[1::2], strict=True)
-        ]
+        values = [*[-1.0] * (cells * 2 - extra - len(values)), *values, *[-1.0] * extra]
+        return [a if a > b else b if b >= 0 else None for a, b in zip(values[::2], values[1::2], strict=True)]
 
     def series(self, metric: str, key: str, cells: int, zoomed: bool) -> Values:
         """Up to the playhead. Cells keep their bounds from one frame to the next, so peaks do not shimmer."""

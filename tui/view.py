@@ -61,6 +61,8 @@ class View:
 
     def _selected(self) -> Line | None:
         """The line that was moved to here, unless another pane has since selected another disk."""
+        if not (self._key or self.scene.disk):
+            return next((line for line in self._lines if line.key), None)
         lines, disk = [line for line in self._lines if line.key], self.scene.disk
         own = next((line for line in lines if line.key == self._key), None)
         if own and self._disk_at_move == disk:
@@ -86,7 +88,7 @@ class View:
         self._lines, self._page = list(lines), max(1, height - 1)
         current = self._selected()
         marked = current if current and (self.focused or current.disk == self.scene.disk != "") else None
-        index = next((index for index, line in enumerate(self._lines) if line is marked), 0)
+        index = next(index for index, line in enumerate(self._lines) if line is marked) if marked else 0
         if (index, height) != self._followed:  # or the list could not be scrolled past its last such line
             self._followed = (index, height)
             self._top = min(max(self._top, index - height + 1), max(0, index - (height > 2)))

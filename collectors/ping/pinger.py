@@ -1,4 +1,4 @@
-"""Pings one target five times a second, on a thread of its own."""
+"""Pings one target, on a thread of its own."""
 
 import socket
 import threading
@@ -12,7 +12,7 @@ from baytop.collectors.ping.offers import find_gateway
 from baytop.collectors.ping.program import PingProgram
 from baytop.engine.samples.network import PingTarget
 
-PACE = 0.2
+PACE, _SLOW_PACE = 0.2, 1.0
 _RETRY = 15.0
 _LONGEST_SEND = 0.05
 
@@ -25,6 +25,8 @@ class Pinger:
         self.stop = threading.Event()
         self._machine = machine
         self._number = 0
+        # Loopback only stands in until a target is named, and is not worth five wake-ups a second.
+        self._pace = _SLOW_PACE if name == "localhost" else PACE
         threading.Thread(target=self._run, name="ping", daemon=True).start()
 
     def _run(self) -> None:
@@ -63,7 +65,7 @@ class Pinger:
         return host
 
     def _use_socket(self, icmp: IcmpSocket) -> None:
-        self.method, epoch = icmp.method, self._machine.clock.epoch
+        self.method, epoch, pace = icmp.method, self._machine.clock.epoch, self._pace
         while not self.stop.is_set():
             self._number += 1
             packet, now = icmp.request(self._number), time.monotonic()
@@ -72,15 +74,15 @@ class Pinger:
                 self.ledger.sent(self._number, now)
             for number, arrived in icmp.replies():
                 self.ledger.answered(number, arrived)
-            # Halfway between the sampler's ticks, when nothing else here wants the interpreter.
-            time.sleep(PACE - (time.monotonic() - epoch - PACE * 0.75) % PACE)
+            # Between the sampler's ticks, when nothing else here wants the interpreter.
+            time.sleep(pace - (time.monotonic() - epoch - pace * 0.75) % pace)
         icmp.close()
 
     def _use_program(self, address: str) -> None:
         if self._machine.programs.find("ping") is None:
             raise Unavailable("may not send pings: run with sudo, or install ping")
         self.method = "the ping program"
-        for pace in (PACE, 1.0):  # some allow only root to go faster
+        for pace in dict.fromkeys((self._pace, _SLOW_PACE)):  # some allow only root to go faster
             program = PingProgram(self._machine, self.ledger, self._number + 1)
             program.run(address, pace, self.stop)
             self._number = program.next_number

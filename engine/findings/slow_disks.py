@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from baytop.engine.disk import HUNG_AFTER, DiskState
+from baytop.engine.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
 from baytop.engine.findings.evidence import (
     Writers,
     how_slow,
@@ -18,7 +18,7 @@ from baytop.engine.findings.finding import Detector, Finding
 from baytop.engine.findings.slowness import Slowness
 from baytop.engine.pools.advice import pull_advice
 from baytop.engine.samples.base import Frame
-from baytop.engine.samples.disks import Hop, ProbeMode
+from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.system import Processes
 from baytop.engine.smr import smr_evidence
 from baytop.engine.units import counted, format_duration, format_ms, listed
@@ -48,7 +48,7 @@ class SlowDisks(Detector):
         for disk in state.disks:
             if disk.silent_for:
                 silent.append(disk)
-            elif disk.probe_mode in (ProbeMode.RESTING, ProbeMode.ASLEEP):
+            elif disk.probe_mode in IDLE_STATUSES:
                 self._idle_at[disk.id] = state.time
         if not silent and not verdicts:
             self._blamed.clear()

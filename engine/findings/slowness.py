@@ -51,7 +51,8 @@ def media_of(disk: DiskState) -> Media:
     return _NVME if info.transport == "nvme" else _STICK if info.transport in ("usb", "other") else _FLASH
 
 
-class Look(NamedTuple):
+@dataclass(slots=True)
+class Look:
     """One disk in one frame."""
 
     time: float
@@ -124,24 +125,29 @@ class Slowness:
     def _look(self, disk: DiskState, watch: _Watch, now: float, elapsed_ms: float, slack: float) -> None:
         was_silent, watch.silent_for = watch.silent_for, disk.silent_for
         probe, io = disk.probe_ms or disk.probe_waiting * 1000, disk.io
-        waited = io.await_ms if io and io.await_ms else 0.0
-        latency = max(probe, waited, disk.silent_for * 1000)
+        latency = io[4] if io and io[4] and io[4] > probe else probe
+        if disk.silent_for:
+            latency = max(latency, disk.silent_for * 1000)
         if not latency:
             return
-        media, busy, work, rate = watch.media, latency, 0.0, 0.0
+        busy, work, rate = latency, 0.0, 0.0
         if io:
-            rate = io[0] + io[1]
-            work = ((io[2] + io[3]) * media.operation_ms + rate / media.bytes_per_ms) * elapsed_ms / 1000
-            busy = max(latency, (io.busy_percent or 0.0) * elapsed_ms / 100)
-            if io[1]:
+            read_bytes, write_bytes, reads, writes, _, _, busy_percent = io
+            rate, media = read_bytes + write_bytes, watch.media
+            work = ((reads + writes) * media.operation_ms + rate / media.bytes_per_ms) * elapsed_ms / 1000
+            if busy_percent and busy_percent * elapsed_ms > busy * 100:
+                busy = busy_percent * elapsed_ms / 100
+            if write_bytes:
                 watch.wrote_at = now
-        busy = min(busy, elapsed_ms)
+        if busy > elapsed_ms:
+            busy = elapsed_ms
         if latency > 100 and busy > _TIMES_THE_WORK * work:
             self.stalled_now.append(disk.id)
         if latency > watch.limit_ms:
             watch.over_limit_at = now
         # One long silence is a hang or a spin-up, however many frames it spans.
-        if max(was_silent, disk.silent_for) < _LONG_SILENCE * min(1.0, elapsed_ms / 1000):
+        silence = (was_silent or disk.silent_for) and max(was_silent, disk.silent_for)
+        if not silence or silence < _LONG_SILENCE * min(1.0, elapsed_ms / 1000):
             watch.looks.append(
                 Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate, slack)
             )
@@ -154,12 +160,12 @@ class Slowness:
             key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh
         }
         classes: dict[str, list[float]] = {}
-        vdevs: dict[tuple[str, str, str], list[_Watch]] = {}
+        vdevs: dict[tuple[str | None, str, str], list[_Watch]] = {}
         for disk in state.disks:
             if disk.vdev and (it := watches.get(disk.id)):
                 vdevs.setdefault((disk.pool, disk.vdev, it.media.name), []).append(it)
         for watch in watches.values():
-            ordered = sorted([look[2] for look in watch.looks])
+            ordered = sorted([look.typical_ms for look in watch.looks])
             watch.middle_ms = ordered[len(ordered) // 2]
             classes.setdefault(watch.media.name, []).append(watch.middle_ms)
         for middles in classes.values():
@@ -183,11 +189,11 @@ class Slowness:
     def _judge(self, state: "State") -> None:
         self.suspects, lately = set(self.verdicts), state.time - _STEADY_OF * state.host.interval
         for disk_id, watch in self._watches.items():
-            disk = state.disks.by_id.get(disk_id)
-            if disk is None or disk_id not in self.measured:
-                continue
-            convicted = watch.over_limit_at >= lately and self._judge_plainly(state, disk, watch)
+            over = watch.over_limit_at >= lately
             faint = watch.middle_ms > TIMES_THE_BASELINE * watch.baseline_ms + _FAINT_MARGIN_MS
+            if not ((over or faint) and disk_id in self.measured and (disk := state.disks.get(disk_id))):
+                continue
+            convicted = over and self._judge_plainly(state, disk, watch)
             if faint and not convicted and watch.media in (_NVME, _FLASH):
                 self._judge_faintly(state, disk, watch)
         for disk_id, verdict in list(self.verdicts.items()):

@@ -99,8 +99,8 @@ def test_the_programs_gaps_are_losses_and_it_is_slowed_if_it_insists(rig, monkey
         f"echo '64 bytes from 127.0.0.1: icmp_seq={n} ttl=1 time={ms} ms'" for n, ms in ((1, 5), (4, 7))
     )
     programs.add("ping", f'test "$3" = 1 || exit 2; {replies}; exec sleep 600')
-    watch = rig(PingSource)
-    target = answered(watch, "localhost", 2)
+    watch = rig(PingSource, ping=("127.0.0.1",))
+    target = answered(watch, "127.0.0.1", 2)
     watch.step_until(lambda _: target.lost >= 2)
     assert (target.histogram.minimum, target.histogram.maximum) == (5, 7)
     assert programs.calls("ping") == ["-n -i 0.2 127.0.0.1", "-n -i 1 127.0.0.1"]

@@ -42,7 +42,7 @@ def history_of(*values):
 
 def test_a_series_keeps_peaks_and_leaves_gaps():
     history = history_of(1, 9, -1, None, 2, 0)
-    assert history.recent("ms", "a", 5) == [9, None, None, 2, 0]
+    assert history.recent("ms", "a", 5) == [9, -1, -1, 2, 0]
     assert history.series("ms", "a", 0, 8, 4) == [9, None, 2, None]
     assert history.series("ms", "a", 0, 2, 4) == [1, 1, 9, 9]
     assert history.series("other", "a", 0, 8, 2) == [None, None]

@@ -26,7 +26,7 @@ def test_round_trips_jitter_loss_and_late_replies():
         1,
         0,
     )
-    assert machine.run().history.recent(metrics.PING_MS, "nas", 3) == [21, 2900, None]
+    assert machine.run().history.recent(metrics.PING_MS, "nas", 3) == [21, 2900, -1]
 
 
 def test_interface_rates():

@@ -9,6 +9,7 @@ from baytop.engine.disk import DiskState
 from baytop.engine.units import counted, format_celsius, format_ms
 from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
 from baytop.tui.columns import Column, Columns, text_column
+from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, Span, cell, heading
 from baytop.tui.scene import STATUS_MARKS, STATUS_STYLES, Scene
 from baytop.tui.view import Line, View
@@ -44,6 +45,11 @@ class LatencyView(View):
     hints = "h heat map, +/- time span, / filter, s sort, g group"
     _heat_map = False
 
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._tables = Memo[tuple[Columns, list[Line]]]()
+        self._strips = Memo[list[Row]]()
+
     def caption(self) -> Row:
         scene = self.scene
         choices = [scene.filter and f"/{scene.filter}", f"by {scene.sort}" * (scene.sort != "worst")]
@@ -63,14 +69,8 @@ class LatencyView(View):
             return rows or [[(f"no disk matches /{scene.filter}" if scene.filter else "no disk", "dim")]]
         if self.zoomed and self._heat_map:
             return self._map(disks, width, height)
-        figures = [Column("now", 7), Column("p50", 7, 5), Column("p99", 7, 2), Column("max", 7, 6)]
-        if self.zoomed:
-            figures += [
-                Column("temp", 5, 7),
-                text_column("model", [disk.info.model for disk in disks], 18, 8),
-            ]
-        table = Columns([*name_columns(disks, 1), *figures], width, max(11, width // 3))
-        lines = list(self._lines_of(disks, table))
+        inputs = (scene.arrangement, disks, width, self.zoomed)
+        table, lines = self._tables.get(inputs, lambda: self._table(disks, width))
         rows += [table.heads("history" if self.zoomed else "last minute")] if height > 3 else []
         room = height - len(rows)
         strip = self._strip(width, max(1, room // 4)) if len(lines) > room > 2 else []
@@ -79,6 +79,16 @@ class LatencyView(View):
             values = scene.series(metrics.LATENCY_MS, metrics.HOST, graph_width(width), self.zoomed)
             rows += [[("the slowest disk at each moment", "dim")], *latency_graph(values, spare - 1)]
         return rows
+
+    def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, list[Line]]:
+        figures = [Column("now", 7), Column("p50", 7, 5), Column("p99", 7, 2), Column("max", 7, 6)]
+        if self.zoomed:
+            figures += [
+                Column("temp", 5, 7),
+                text_column("model", [disk.info.model for disk in disks], 18, 8),
+            ]
+        table = Columns([*name_columns(disks, 1), *figures], width, max(11, width // 3))
+        return table, list(self._lines_of(disks, table))
 
     def _lines_of(self, disks: list[DiskState], table: Columns) -> Iterator[Line]:
         groups = self.scene.grouped(disks, self.scene.group) if self.scene.group else {"": disks}
@@ -113,6 +123,11 @@ class LatencyView(View):
 
     def _strip(self, width: int, most: int) -> list[Row]:
         """Every disk as one mark, vdev by vdev."""
+        scene = self.scene
+        looks = [(it.status, not it.recent_probes) for it in scene.state.disks]
+        return self._strips.get((scene.arrangement, looks, width, most), lambda: self._new_strip(width, most))
+
+    def _new_strip(self, width: int, most: int) -> list[Row]:
         scene, everything = self.scene, list(self.scene.state.disks)
         label = f" all {len(everything)}"
         marks: Row = []

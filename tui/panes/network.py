@@ -53,8 +53,9 @@ class NetworkView(View):
         parts: list[Span] = [
             (name, "bold text"),
             now,
-            (f"loss {format_percent(loss)}", "warning" if loss else "dim"),
+            (f"loss {format_percent(loss)}" * bool(loss), "warning"),
             (f"jitter {format_ms(target.jitter_ms)}", "dim"),
+            (f"loss {format_percent(loss)}" * (not loss), "dim"),
             (f"{target.recent_late} late" * bool(target.recent_late), "warning"),
         ]
         if self.zoomed:
@@ -75,7 +76,10 @@ class NetworkView(View):
         if graph_height == 1:
             yield latency_spark(self.scene.series(metrics.PING_MS, name, width, self.zoomed))
         elif graph_height > 1:
-            losses = self.scene.series(metrics.PING_LOSS, name, graph_width(width), self.zoomed)
+            ever = target.lost or target.late or self.zoomed
+            losses = (
+                self.scene.series(metrics.PING_LOSS, name, graph_width(width), self.zoomed) if ever else []
+            )
             lossy = any(losses) and graph_height > 2
             yield from latency_graph(
                 self.scene.series(metrics.PING_MS, name, graph_width(width), self.zoomed),

@@ -10,9 +10,10 @@ from baytop.engine.samples.system import Processes
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph, graph_width, peak, round_top, spark
 from baytop.tui.columns import Column, Columns
+from baytop.tui.memo import Memo
 from baytop.tui.panes.latency import name_cells, name_columns
 from baytop.tui.rows import Row, Span, joined, spread
-from baytop.tui.scene import STATUS_STYLES
+from baytop.tui.scene import STATUS_STYLES, Scene
 from baytop.tui.view import Line, View
 
 _FIGURES = [
@@ -44,7 +45,11 @@ def _figures(io: Io | None, style: str) -> dict[str, Span]:
 class ThroughputView(View):
     title, hotkey = "Throughput", "2"
     hints = "+/- time span, / filter, s sort, g group"
-    _total: Io | None = None
+
+    def __init__(self, scene: Scene) -> None:
+        super().__init__(scene)
+        self._total: Io | None = None
+        self._tables = Memo[tuple[Columns, dict[str, list[DiskState]]]]()
 
     def caption(self) -> Row:
         total = self._total
@@ -60,11 +65,8 @@ class ThroughputView(View):
         scene, disks = self.scene, self.scene.disks(by_load=True)
         self._total = total_io(scene.state.disks)
         rows = self.lacking(width, "disk counters")
-        table = Columns([*name_columns(disks, 5), *_FIGURES], width, 16 if self.zoomed and width > 100 else 0)
-        groups = scene.grouped(disks, scene.group or "controller")
-        if not scene.group:  # what has most to show comes first
-            rank = {disk.id: index for index, disk in enumerate(disks)}
-            groups = dict(sorted(groups.items(), key=lambda item: rank[item[1][0].id]))
+        inputs = (scene.arrangement, disks, width, self.zoomed)
+        table, groups = self._tables.get(inputs, lambda: self._table(disks, width))
         processes = self._processes(width) if height >= 10 else []
         wanted = len(disks) + len(groups) + 1 + len(processes)
         graphs = self._graphs(width, max(height - wanted, height // 4 if self.zoomed and height > 20 else 0))
@@ -77,10 +79,19 @@ class ThroughputView(View):
         listed = self.listing(self._lines_of(groups, shown, table, width, room), width, room)
         return rows + listed + [Row()] * (room - len(listed)) + processes
 
+    def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, dict[str, list[DiskState]]]:
+        scene = self.scene
+        table = Columns([*name_columns(disks, 5), *_FIGURES], width, 16 if self.zoomed and width > 100 else 0)
+        groups = scene.grouped(disks, scene.group or "controller")
+        if not scene.group:  # what has most to show comes first
+            groups = dict(sorted(groups.items(), key=lambda item: disks.index(item[1][0])))
+        return table, groups
+
     def _lines_of(
         self, groups: dict[str, list[DiskState]], shown: set[str], table: Columns, width: int, room: int
     ) -> Iterator[Line]:
-        totals = {name: total_io(members) for name, members in groups.items()}
+        everything = len(self.scene.state.disks)
+        totals = {name: self._total if len(it) == everything else total_io(it) for name, it in groups.items()}
         top = round_top(max((io.bytes_per_s for io in totals.values() if io), default=0.0), _MIB)
         for name, members in groups.items():
             yield Line(partial(self._group_row, name, members, totals[name], top, width))
