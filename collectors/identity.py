@@ -16,6 +16,8 @@ class Register:
         self._takes_all, self._patterns = not patterns, Patterns(patterns)
         self._known: dict[str, Disk] = {}
         self._shared: set[str] = set()
+        self._gone: list[str] = []
+        self._most_gone = _MOST_GONE
 
     def update(self, found: list[Disk]) -> Inventory:
         """Each found disk is one path, and its `id` is the last resort: where it is plugged in."""
@@ -38,10 +40,12 @@ class Register:
                 or bool(self._patterns.picking(disk))
             )
             self._known[disk_id] = replace(disk, selected=selected)
-        gone = [disk_id for disk_id in self._known if disk_id not in present]
-        for disk_id in gone:
+        self._most_gone = max(self._most_gone, len(present))
+        longest_first = dict.fromkeys([*self._gone, *self._known])
+        self._gone = [it for it in longest_first if it in self._known and it not in present]
+        for disk_id in self._gone:
             self._known[disk_id] = replace(self._known[disk_id], present=False)
-        for disk_id in gone[:-_MOST_GONE]:
+        for disk_id in self._gone[: -self._most_gone]:
             del self._known[disk_id]
         return Inventory(tuple(self._known.values()))
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from baytop.collectors.programs import Programs
+from baytop.engine.disk_names import DiskNames
 from baytop.engine.facts import Facts
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, Inventory
@@ -49,6 +50,7 @@ class Machine:
         """When a viewer last showed life, on `clock`; None if there has never been one."""
         self.disks: list[Disk] = []
         """The selected disks that are present. The list is replaced when they change, never altered."""
+        self.disk_names = DiskNames(())
         self._listed = threading.Event()
         self._prefix = settings.root.rstrip("/")
 
@@ -64,6 +66,7 @@ class Machine:
     def disks_changed(self) -> None:
         """Called by the source that lists the disks, after it has given a new inventory."""
         inventory = self.facts.get(Inventory) or Inventory()
+        self.disk_names = DiskNames(inventory.disks)
         self.disks = [disk for disk in inventory.disks if disk.present and disk.selected]
         if self._listed.is_set():
             for name in ("bays", "controllers", "links", "lvm", "smart", "usb"):

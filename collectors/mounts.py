@@ -1,13 +1,19 @@
 """Which pool or device holds each part of the file tree. No mount is touched, so none can hang this."""
 
+import contextlib
 import re
+import select
+import threading
+import time
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from baytop.collectors.host import load_psutil
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
 
+_BETWEEN_CHANGES = 2.0
 _SYSTEM_TREES = ("/proc/", "/sys/", "/run/", "/snap/", "/var/lib/docker/")
 
 
@@ -24,17 +30,30 @@ def unescape_mount(path: str) -> str:
 class MountSource(Source):
     name = "mounts"
     period = 30.0
+    _watching = False
 
     def read(self) -> Iterable[Sample]:
+        if not self._watching and self.machine.is_real and self.machine.platform == "linux":
+            self._watching = True
+            threading.Thread(target=self._watch, name="mount changes", daemon=True).start()
         holders: dict[str, str] = {}
         for device, mountpoint, file_system in sorted(self._mounted(), key=lambda mount: mount[1]):
             if mountpoint.startswith(_SYSTEM_TREES) and not mountpoint.startswith("/run/media/"):
                 continue
             holder = device.partition("/")[0] if file_system == "zfs" else device * device.startswith("/dev/")
             # A pool's thousand datasets are one entry.
-            if Mounts(tuple(holders.items())).holder_of(mountpoint) != holder:
+            above = map(str, (PurePosixPath(mountpoint), *PurePosixPath(mountpoint).parents))
+            if next((holders[path] for path in above if path in holders), "") != holder:
                 holders[mountpoint] = holder
         yield Mounts(tuple(holders.items()))
+
+    def _watch(self) -> None:
+        """Or a USB disk that is unmounted and then unplugged would seem to have dropped while in use."""
+        with contextlib.suppress(OSError), open("/proc/self/mounts", "rb") as table:
+            while select.select([], [], [table]):
+                self.machine.wake(self.name)
+                self.machine.wake("disks")
+                time.sleep(_BETWEEN_CHANGES)
 
     def _mounted(self) -> list[tuple[str, str, str]]:
         if self.machine.platform == "linux":  # before 6.0, psutil asks each mount for its limits

@@ -34,6 +34,7 @@ class ProbeSource(Source):
         self._modes: dict[str, ProbeMode] = {}
         self._readable: dict[str, bool] = {}
         self._disks: list[Disk] = []
+        self._vanished: set[str] = set()
         self._ids: tuple[str, ...] = ()
         self._revision, self._sleepers = -1, list[DiskState]()
         self._planned_for: dict[str, ProbeMode] | None = None
@@ -64,7 +65,8 @@ class ProbeSource(Source):
             if error in (errno.EACCES, errno.EPERM):
                 self._readable[ids[index]], errors[index], modes[index] = False, 0, ProbeMode.DENIED.value
                 self._planned_for = None
-            elif error in (errno.ENODEV, errno.ENOENT, errno.ENXIO):
+            elif error in (errno.ENODEV, errno.ENOENT, errno.ENXIO) and ids[index] not in self._vanished:
+                self._vanished.add(ids[index])  # a disk that the kernel has offlined stays listed for good
                 machine.wake("disks")
         # Beyond three digits is noise, and dear to store.
         latencies = [it if it < 1000 else round(it, 3 - len(str(it))) for it in latencies]
@@ -81,6 +83,7 @@ class ProbeSource(Source):
     def _plan(self, disks: list[Disk]) -> None:
         if disks is not self._disks:
             self._disks, self._ids, self._planned_for = disks, tuple(disk.id for disk in disks), None
+            self._vanished = set()
             self._readable = {
                 disk.id: os.access(self.machine.path(f"/dev/{disk.name}"), os.R_OK) for disk in disks
             }
@@ -100,7 +103,8 @@ class ProbeSource(Source):
         power = state.facts.get(DiskPower, disk.id)
         if power and power.state == "asleep" and (disk.last_io is None or disk.last_io < power.at):
             return ProbeMode.ASLEEP
-        if power is None and disk.last_io is None and state.time - disk.first_seen < _WAIT_FOR_POWER_STATE:
+        patience = _WAIT_FOR_POWER_STATE + len(self._sleepers)  # they are asked a few at a time
+        if power is None and disk.last_io is None and state.time - disk.first_seen < patience:
             return ProbeMode.AWAITING_POWER_STATE
         idle_for = state.time - (disk.last_io or disk.first_seen)
         resting = idle_for > self.machine.settings.rest_after and not disk.probe_waiting
@@ -111,8 +115,9 @@ class ProbeSource(Source):
             self._prober, self._probed = start_module("baytop.collectors.prober"), None
             self.machine.programs.adopt_helper("the prober", self._prober)
         assert self._prober.stdin and self._prober.stdout
-        orders = b"" if probed == self._probed else json.dumps(self._orders(probed)).encode() + b"\n"
-        self._prober.stdin.write(b"\n" + orders)
+        if probed != self._probed:  # before the question, or both sides could wait on a full pipe
+            self._prober.stdin.write(json.dumps(self._orders(probed)).encode() + b"\n")
+        self._prober.stdin.write(b"\n")
         self._prober.stdin.flush()
         self._probed = probed
         results: dict[str, list[int]] = json.loads(self._prober.stdout.readline() or "{}")

@@ -72,10 +72,10 @@ class Programs:
     def find(self, program: str) -> str | None:
         return shutil.which(program, path=os.pathsep.join([os.environ.get("PATH", os.defpath), *_SBIN]))
 
-    def require(self, program: str, package: str = "") -> str:
+    def require(self, program: str) -> str:
         path = self.find(program)
         if path is None:
-            raise Unavailable(f"{program} is not installed" + (package and f"; it comes with {package}"))
+            raise Unavailable(f"{program} is not installed")
         return path
 
     def run(

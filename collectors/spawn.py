@@ -23,3 +23,7 @@ def start_module(
         env={**os.environ, "PYTHONPATH": path, "MALLOC_ARENA_MAX": "1"},
         start_new_session=own_session,
     )
+
+
+def stuck_words(name: str, pid: int) -> str:
+    return f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"

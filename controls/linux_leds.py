@@ -114,10 +114,11 @@ class LinuxBays(BaySource):
 
     def _from_sg_ses(self, disks: list[Disk]) -> Iterator[Enclosure]:
         machine, taken = self.machine, self.machine.entries(_CLASS)
+        addresses: dict[str, str] = {}
         for name in machine.entries("/sys/class/scsi_generic") if machine.programs.find("sg_ses") else ():
             device = f"/sys/class/scsi_generic/{name}/device"
             if machine.number(f"{device}/type") == _SCSI_ENCLOSURE and machine.link_name(device) not in taken:
-                addresses = {
+                addresses = addresses or {
                     machine.attribute(f"/sys/block/{path.name}/device/sas_address"): disk.id
                     for disk in disks
                     for path in disk.paths

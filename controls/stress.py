@@ -21,6 +21,7 @@ from baytop.controls.stress_guard import reason_to_stop, too_hot, viewer_is_sile
 from baytop.engine.commands import Command, StartStress, StopStress
 from baytop.engine.plain import from_plain, to_plain
 from baytop.engine.samples.base import Sample
+from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.session import Event, Notice
 from baytop.engine.samples.stress import StressPlan, StressRow, StressRun, StressState
 from baytop.engine.state import State
@@ -119,7 +120,8 @@ class StressRunner(Source):
         self._process = process = start_module("baytop.controls.load.process", own_session=True)
         machine.programs.adopt_helper("the stress run", process)
         self._reports, self._stop_reason, self._hottest = deque(maxlen=1), "", {}
-        job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal)))).encode() + b"\n"
+        mounts = self._state.facts.get(Mounts) or Mounts()
+        job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal), mounts))).encode() + b"\n"
         threading.Thread(target=self._talk, args=(process, job, self._reports), daemon=True).start()
         threading.Thread(target=self._watch_viewer, args=(process,), daemon=True).start()
         now = machine.clock.now()

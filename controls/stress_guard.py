@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from baytop.collectors.machine import Machine
 from baytop.engine.disk import DiskState
+from baytop.engine.disks import CAME_BACK
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.settings import Settings
 from baytop.engine.state import State
-from baytop.engine.stress_plan import FIO_LAYOUT_SECONDS, ON_FILES
+from baytop.engine.stress_plan import FIO_LAYOUT_SECONDS, ON_FILES, SPIN_UP_SECONDS
 
 VIEWER_SILENCE = 10.0
 _OVERRUN = 15.0
@@ -29,7 +30,9 @@ def viewer_is_silent(machine: Machine) -> bool:
 
 def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
     assert run.plan
-    extra = {"fio": FIO_LAYOUT_SECONDS, "survey": len(run.plan.disks)}.get(run.plan.kind, 0.0)
+    extra = {"fio": FIO_LAYOUT_SECONDS, "survey": SPIN_UP_SECONDS + len(run.plan.disks)}.get(
+        run.plan.kind, 0.0
+    )
     if state.time - run.started > run.plan.seconds + extra + _OVERRUN:
         return "it overran its time limit"
     disks = list(filter(None, map(state.disks.get, run.loaded_disks)))
@@ -47,6 +50,6 @@ def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
             continue
         if entry.source == "kernel" and entry.severity != "info" and entry.burst.startswith(_FAULTS):
             return f"{named[0].title} logged an error: {entry.message}"
-        if entry.source == "disks" and entry.time > run.started and " came back" in entry.message:
+        if entry.source == "disks" and entry.time > run.started and CAME_BACK in entry.message:
             return entry.message  # it dropped and returned between two looks
     return too_hot(machine.settings, disks)

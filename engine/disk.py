@@ -87,6 +87,7 @@ class DiskState:
     probe_error: int = 0
     """Why the latest probe failed: an errno or `SHORT_READ`; 0 if it did not."""
     probe_errors: int = 0
+    probe_errors_in_a_row: int = 0
     recent_probes: deque[float] = field(default_factory=lambda: deque(maxlen=RECENT_PROBES))
     probe_histogram: Histogram = field(default_factory=Histogram)
     """Every probe since the start."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from baytop.engine.state import State
 
 PROBE_BYTES = 4096
+CAME_BACK = "came back"
 _SECTOR_BYTES = 512
 _COUNTERS_GOOD_FOR = 3  # intervals
 
@@ -97,12 +98,12 @@ class Disks:
             if not info.present and disk.gone_since is None:
                 disk.gone_since, news = state.time, f"{disk.title} has gone"
                 disk.io = disk.in_flight = None
-                disk.silent_for = disk.probe_waiting = disk.probe_error = 0
+                disk.silent_for = disk.probe_waiting = disk.probe_error = disk.probe_errors_in_a_row = 0
             elif info.present and disk.gone_since is None and (change := _path_change(before, info)):
                 news = f"{disk.title} {change}"
             elif info.present and (disk.gone_since is not None or info.name != before.name):
                 disk.gone_since = None
-                news = f"{before.name} came back" + (f" as {info.name}" if info.name != before.name else "")
+                news = f"{before.name} {CAME_BACK}" + (f" as {info.name}" if info.name != before.name else "")
             elif info.id not in known:
                 news = f"{info.name} appeared: {info.model} {info.serial}".rstrip(": ")
             if news and not starting:
@@ -125,12 +126,13 @@ class Disks:
                 disk.probe_ms = ms = latency_us / 1000
                 disk.recent_probes.append(ms)
                 disk.probe_histogram.add(ms)
-                disk.probe_error = 0
+                disk.probe_error = disk.probe_errors_in_a_row = 0
                 # A probe that ends just after the counters are read shows in their next reading.
                 disk.uncounted_probes = 2 if disk.uncounted_probes else 1
             elif error:
                 disk.probe_error = error
                 disk.probe_errors += 1
+                disk.probe_errors_in_a_row += 1
             elif mode != ProbeMode.PROBING:
                 disk.probe_error = 0
 

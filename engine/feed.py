@@ -10,6 +10,8 @@ from baytop.engine.log import LogEntry
 from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.engine.state import State
 
+NO_MACHINE = "this is a replay: there is no machine to act on"
+
 
 @dataclass(frozen=True)
 class Playback:

@@ -6,7 +6,7 @@ from baytop.engine.pools.advice import cards_for, margin_words
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_duration
 
-_NOT_ONLY_OURS = ("disks", "disk counters", "zpool", "md", "lvm")
+_STORAGE_SOURCES = ("disks", "disk counters", "zpool", "md", "lvm")
 
 
 class Headline(NamedTuple):
@@ -33,7 +33,7 @@ def headline(state: State) -> Headline:
         )
     for pool in troubled:
         words = [margin_words(pool.can_lose), *(found.summary for found in active[:1])]
-        words += [] if active else [card.headline for card in cards_for(state, pool)[:1]]
+        words += [] if active else [card.headline for card in cards_for(state, pool, 1)]
         return Headline("warning", "; ".join(filter(None, [f"{pool.name} is {pool.state}", *words])))
     for disk in state.disks:
         if (disk.silent_for and disk.status == "hung") or (
@@ -41,7 +41,7 @@ def headline(state: State) -> Headline:
         ):
             return Headline("warning", f"{disk.title}: {disk.remark(state.time)}")
     for source in state.sources:
-        if source.state == "stale" and source.name in _NOT_ONLY_OURS:
+        if source.state == "stale" and source.name in _STORAGE_SOURCES:
             return Headline("warning", f"{source.name}: {source.detail}")
     present = sum(disk.gone_since is None for disk in state.disks)
     if not present:

@@ -24,10 +24,10 @@ class Histogram:
         self.maximum: float | None = None
         self._counts: dict[int, int] = {}
 
-    def add(self, value: float, count: int = 1) -> None:
+    def add(self, value: float) -> None:
         step = round(math.log2(value) * _STEPS_PER_OCTAVE) if value > 1e-6 else -20 * _STEPS_PER_OCTAVE
-        self._counts[step] = self._counts.get(step, 0) + count
-        self.count += count
+        self._counts[step] = self._counts.get(step, 0) + 1
+        self.count += 1
         if self.maximum is None or value > self.maximum:
             self.maximum = value
         if self.minimum is None or value < self.minimum:

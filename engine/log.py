@@ -19,7 +19,7 @@ class LogEntry:
     time: float
     last_time: float
     source: str
-    """kernel, udev, disks, zfs, stress, led, note or baytop."""
+    """kernel, udev, disks, pools, zfs, stress, led, note or baytop."""
     message: Text
     severity: Severity = "info"
     disks: tuple[DiskId, ...] = ()
@@ -36,7 +36,6 @@ class EventLog:
     def __init__(self) -> None:
         self.entries: list[LogEntry] = []
         """Oldest first."""
-        self.revision = 0
         self._open_bursts: dict[tuple[str, str], LogEntry] = {}
         self._merged: dict[tuple[str, str], list[LogEntry]] = {}
         self._changed: dict[tuple[float, str, str], LogEntry] = {}
@@ -101,7 +100,6 @@ class EventLog:
         return False
 
     def _trim(self) -> None:
-        self.revision += 1
         if len(self.entries) > _MOST_ENTRIES:
             # The user's notes outlast any flood.
             surplus = len(self.entries) - _MOST_ENTRIES * 9 // 10

@@ -11,6 +11,7 @@ from baytop.engine.units import counted, format_bytes, format_duration, listed
 
 ON_DISKS, ON_FILES = ("read", "seek", "survey", "blink"), ("write", "fio")
 FIO_LAYOUT_SECONDS = 120.0
+SPIN_UP_SECONDS = 20.0
 MOST_STREAMS = 64
 FIO_WORDS = {
     "randread": "4 KiB random reads",

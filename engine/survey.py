@@ -1,5 +1,6 @@
 """A survey's verdict: which disk is slower than its like, and which part caps the disks behind it."""
 
+from bisect import bisect_left, insort
 from collections.abc import Iterator
 from statistics import median
 
@@ -30,14 +31,20 @@ def judge_survey(state: State, rows: tuple[StressRow, ...]) -> tuple[tuple[str, 
 
 
 def _slow_disks(measured: Measured) -> Iterator[tuple[str, str]]:
+    def groups_of(disk: DiskState) -> tuple[object, object]:
+        kind = (media_of(disk), disk.info.transport == "usb")
+        return (kind, disk.info.model), kind
+
+    rates: dict[object, list[float]] = {}
     for disk, row in measured.items():
-        others = [other for other in measured if other is not disk and media_of(other) == media_of(disk)]
-        others = [it for it in others if (it.info.transport == "usb") == (disk.info.transport == "usb")]
-        like = [other for other in others if other.info.model == disk.info.model]
-        usual = (
-            median(measured[other].alone_bytes_per_s or 0.0 for other in like or others) if others else 0.0
-        )
-        alone = row.alone_bytes_per_s or 0.0
+        for group in groups_of(disk):
+            insort(rates.setdefault(group, []), row.alone_bytes_per_s or 0.0)
+    for disk, row in measured.items():
+        alone, (model, kind) = row.alone_bytes_per_s or 0.0, groups_of(disk)
+        like = len(rates[model]) > 1
+        others = rates[model if like else kind].copy()
+        del others[bisect_left(others, alone)]
+        usual = median(others) if others else 0.0
         if not alone:
             yield disk.id, f"{disk.title} did not answer"
         elif alone < usual * (_SLOW if like else _SLOW / 2):  # other models may rightly be faster
@@ -61,9 +68,7 @@ def _caps(state: State, measured: Measured) -> Iterator[tuple[str, str]]:
         together, alone = sums(disks)
         if len(disks) < 2 or blamed & set(disks) or together >= _CAPPED * alone:
             continue
-        others_together, others_alone = sums(
-            [disk for disk in measured if disk not in disks and disk not in blamed]
-        )
+        others_together, others_alone = sums(list(measured.keys() - disks - blamed))
         link = _link_bytes_per_s(state, hop)
         if (others_alone and others_together >= _FREE * others_alone) or (
             link and together > _NEAR_LINK_RATE * link

@@ -40,6 +40,7 @@ class KernelNames:
         self._serials: dict[str, str] = {}
         self._host_ports: dict[str, str] = {}
         self._newest_port = ""
+        self._has_adopted = False
 
     def learn(self, text: str) -> None:
         if match := _SCSI_DISK.match(text):
@@ -61,11 +62,14 @@ class KernelNames:
 
     def adopt(self, disks: list[Disk]) -> None:
         """Tie present disks to their attachments, also those whose arrival the log no longer holds, or lost."""
+        first, self._has_adopted = not self._has_adopted, True
         for disk in disks:
             for path in disk.paths:
                 port = next((hop.name for hop in path.hops if hop.role == "port"), "")
                 known = self._latest.get(path.name)
-                if known is None or known.disk_id not in ("", disk.id):
+                # A suspend logs the same line as a removal, and at the start the list of disks is the newer.
+                resumed = first and known is not None and known.ended and known.address == path.address
+                if known is None or resumed or known.disk_id not in ("", disk.id):
                     known = self._latest[path.name] = Attachment(path.name, path.address, port)
                 if known.address == path.address and not known.ended:
                     known.disk_id, known.port = disk.id, port or known.port

@@ -106,7 +106,7 @@ class LinkSource(Source):
     patience = 10.0  # each counter is a question to the controller
 
     def read(self) -> Iterable[Sample]:
-        machine, disks = self.machine, self.machine.wait_for_disks()
+        machine, disks = self.machine, _disks_by_part(self.machine.wait_for_disks())
         names = machine.entries("/sys/class/sas_phy")
         sas = [self._sas_phy(name, disks) for name in names]
         phys = (*(phy for phy in sas if phy.gbit or phy.port), *self._sata_links(disks))
@@ -126,7 +126,7 @@ class LinkSource(Source):
         if rows:
             yield PhyErrors.from_rows(machine.clock.now(), rows)
 
-    def _sas_phy(self, name: str, disks: list[Disk]) -> Phy:
+    def _sas_phy(self, name: str, disks: dict[str, tuple[str, ...]]) -> Phy:
         machine, folder = self.machine, f"/sys/class/sas_phy/{name}"
         port = machine.link_name(f"{folder}/device/port")
         return Phy(
@@ -134,12 +134,12 @@ class LinkSource(Source):
             "sas",
             _controller_in(machine.resolve(folder)),
             port,
-            _disks_behind(port, disks),
+            disks.get(port, ()),
             leading_number(machine.attribute(f"{folder}/negotiated_linkrate")),
             leading_number(machine.attribute(f"{folder}/maximum_linkrate")),
         )
 
-    def _sata_links(self, disks: list[Disk]) -> Iterator[Phy]:
+    def _sata_links(self, disks: dict[str, tuple[str, ...]]) -> Iterator[Phy]:
         machine = self.machine
         for link in machine.entries("/sys/class/ata_link"):
             folder, port = f"/sys/class/ata_link/{link}", link.replace("link", "ata")
@@ -147,12 +147,17 @@ class LinkSource(Source):
                 leading_number(machine.attribute(f"{folder}/{name}"))
                 for name in ("sata_spd", "sata_spd_limit", "hw_sata_spd_limit")
             )
-            if speed and (behind := _disks_behind(port, disks)):
+            if speed and (behind := disks.get(port, ())):
                 limited = limit is not None and limit < (most or 6.0)
                 yield Phy(
                     port, "sata", _controller_in(machine.resolve(folder)), port, behind, speed, most, limited
                 )
 
 
-def _disks_behind(port: str, disks: list[Disk]) -> tuple[str, ...]:
-    return tuple(disk.id for disk in disks if port and any(f"/{port}/" in it.location for it in disk.paths))
+def _disks_by_part(disks: list[Disk]) -> dict[str, tuple[str, ...]]:
+    """The ids of the disks behind each folder on their paths in sysfs."""
+    behind: dict[str, list[str]] = {}
+    for disk in disks:
+        for part in {part for path in disk.paths for part in path.location.split("/")[1:-1] if part}:
+            behind.setdefault(part, []).append(disk.id)
+    return {part: tuple(ids) for part, ids in behind.items()}

@@ -15,6 +15,8 @@ from baytop.engine.samples.network import PingTarget
 PACE, _SLOW_PACE = 0.2, 1.0
 _RETRY = 15.0
 _LONGEST_SEND = 0.05
+_UNTIL_STAMPED = 0.05
+"""Linux starts to stamp packets a moment after the first socket asks for it."""
 
 
 class Pinger:
@@ -66,6 +68,7 @@ class Pinger:
 
     def _use_socket(self, icmp: IcmpSocket) -> None:
         self.method, epoch, pace = icmp.method, self._machine.clock.epoch, self._pace
+        time.sleep(_UNTIL_STAMPED)
         while not self.stop.is_set():
             self._number += 1
             packet, now = icmp.request(self._number), time.monotonic()

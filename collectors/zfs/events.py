@@ -8,9 +8,7 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.programs import Child
 from baytop.collectors.source import Source
-from baytop.engine.disk_names import DiskNames
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.pools import Pools
 from baytop.engine.samples.session import Event, Severity
 
@@ -33,11 +31,7 @@ def describe_event(machine: Machine, time: float, kind: str, fields: Mapping[str
     message = f"{pool}: " * bool(pool) + words + f" ({path.rpartition('/')[2]})" * bool(path)
     # A kernel name from an old event may since have passed to another disk.
     lasting = "/disk/" in path or machine.clock.now() - time < 5
-    disks = (
-        DiskNames((machine.facts.get(Inventory) or Inventory()).disks).present(path)
-        if lasting and path
-        else []
-    )
+    disks = machine.disk_names.present(path) if lasting and path else []
     return Event(time, "zfs", message, severity, tuple(disks), burst=message)
 
 

@@ -1,9 +1,10 @@
 """What the sampler and the load process tell each other, and what each kind of load shares."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from baytop.engine.histogram import Histogram
+from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.stress import StressPlan, StressRow
 
 
@@ -23,6 +24,7 @@ class Job:
     devices: tuple[Device, ...] = ()
     journal: str = ""
     """The folder in which scratch directories are noted, so that they are removed after a crash."""
+    mounts: Mounts = field(default_factory=Mounts)
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Fio(_ProgramLoad):
 
     def run(self) -> None:
         plan = self.job.plan
-        self._scratch = scratch = Scratch(plan.directory, plan.size_bytes, self.job.journal)
+        self._scratch = scratch = Scratch(self.job)
         queued = sys.platform == "linux" and plan.preset not in ("read", "write")
         self._run_program(
             "fio",

@@ -8,12 +8,13 @@ import time
 from collections.abc import Iterator
 
 from baytop.controls.load.job import Device, Job, Load, Meter
+from baytop.engine.stress_plan import SPIN_UP_SECONDS
 
 _SEQUENTIAL_BYTES, _RANDOM_BYTES = 1 << 20, 4096
 _REGIONS = {"start": 0.0, "middle": 0.45, "end": 0.9}
 _BLINK = 0.5
 _ALONE_SHARE = 0.75
-_SPIN_UP, _STRAGGLER = 10.0, 3.0
+_FIRST_ANSWER, _STRAGGLER = 10.0, 3.0
 
 
 class Reads(Load):
@@ -23,16 +24,21 @@ class Reads(Load):
 
     def run(self) -> None:
         plan = self.job.plan
+        if plan.kind == "survey":
+            self.phase = "waking the disks"
+            self._all_together([Meter(device.name) for device in self.job.devices], 0.0, SPIN_UP_SECONDS)
         end = time.perf_counter() + plan.seconds
         if plan.kind == "survey":
             self._each_alone(end - plan.seconds * (1 - _ALONE_SHARE))
             self.phase = "all together"
-        seconds = max(end - time.perf_counter(), min(plan.seconds, 1.0))
+        self._all_together(self.meters, max(end - time.perf_counter(), min(plan.seconds, 1.0)), 1.0)
+
+    def _all_together(self, meters: list[Meter], seconds: float, grace: float) -> None:
         threads = [
             self._start(device, meter, seconds)
-            for device, meter in zip(self.job.devices, self.meters, strict=True)
+            for device, meter in zip(self.job.devices, meters, strict=True)
         ]
-        deadline = time.perf_counter() + seconds + 1.0
+        deadline = time.perf_counter() + seconds + grace
         for thread in threads:
             thread.join(max(0.0, deadline - time.perf_counter()))
 
@@ -45,7 +51,7 @@ class Reads(Load):
             thread = self._start(device, alone, seconds)
             thread.join(seconds + _STRAGGLER)
             if not alone.transferred:
-                thread.join(_SPIN_UP)
+                thread.join(_FIRST_ANSWER)
             meter.error = alone.error
             meter.alone = round(alone.transferred / (alone.last - alone.began)) if alone.transferred else 0.0
 

@@ -8,7 +8,7 @@ import stat
 import tempfile
 from pathlib import Path
 
-from baytop.controls.load.job import LoadError
+from baytop.controls.load.job import Job, LoadError
 from baytop.engine.units import format_bytes
 
 _PREFIX = "baytop-scratch-"
@@ -17,12 +17,19 @@ _KEPT_FREE = 0.05
 
 
 class Scratch:
-    def __init__(self, directory: str, size_bytes: int, journal: str) -> None:
+    def __init__(self, job: Job) -> None:
+        directory, size_bytes = job.plan.directory, job.plan.size_bytes
         real = os.path.realpath(directory)
         try:
             if f"{real}/".startswith("/dev/") or not stat.S_ISDIR(os.stat(real).st_mode):
                 raise LoadError(
                     f"{directory} is not a directory outside /dev: baytop writes only to scratch files"
+                )
+            if job.mounts.holder_of(real) != job.mounts.holder_of(
+                directory
+            ):  # the wrong disks would be guarded
+                raise LoadError(
+                    f"{directory} leads to {real}, which is on other disks; name that path instead"
                 )
             for left in Path(real).glob(f"{_PREFIX}*"):
                 _remove_if_abandoned(str(left))
@@ -39,7 +46,7 @@ class Scratch:
                 fcntl.flock(self._lock, fcntl.LOCK_EX)
         except OSError as error:
             raise LoadError(f"cannot use {directory}: {error.strerror}") from error
-        self._note = Path(journal, os.path.basename(self.path))
+        self._note = Path(job.journal, os.path.basename(self.path))
         with contextlib.suppress(OSError):
             self._note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._note.symlink_to(self.path)

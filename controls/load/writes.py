@@ -19,7 +19,7 @@ class Writes(Load):
 
     def run(self) -> None:
         plan = self.job.plan
-        self._scratch = scratch = Scratch(plan.directory, plan.size_bytes, self.job.journal)
+        self._scratch = scratch = Scratch(self.job)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | (os.O_DIRECT if scratch.allows_direct_io() else 0)
         try:
             self._files = [

@@ -1,5 +1,6 @@
 """What disks say of their own health and temperature, and reads that fail."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from baytop.engine.findings.evidence import identities, ids, titles
 from baytop.engine.findings.finding import Detector, Finding
 from baytop.engine.pools.advice import pull_advice
 from baytop.engine.samples.base import Frame
+from baytop.engine.samples.disks import SHORT_READ
 from baytop.engine.samples.hardware import KernelLine, Smart
 from baytop.engine.units import counted
 
@@ -18,6 +20,7 @@ HOT_ROTATING_C, HOT_FLASH_C = 55.0, 75.0
 _COOLED_BY = 3.0
 _MANY_REALLOCATED = 100
 _ERRORS_SHOWN_FOR = 3600.0
+_FAILED_PROBES = 8
 _SETTLE = 5.0
 """A disk that is being pulled logs errors just before it goes."""
 
@@ -32,7 +35,10 @@ class DiskHealth(Detector):
     def observe(self, state: "State", frame: Frame) -> None:
         for line in frame.of(KernelLine):
             for disk in filter(None, map(state.disks.get, line.disks if line.category == "io_error" else ())):
-                if line.names == (disk.name,):
+                if len(line.names) == 1 and line.names[0] in (
+                    disk.name,
+                    *(it.name for it in disk.info.paths),
+                ):
                     first, _, count = self._errors.get(disk.id, (line.time, 0.0, 0))
                     self._errors[disk.id] = (first, line.time, count + line.count)
 
@@ -43,12 +49,13 @@ class DiskHealth(Detector):
             smart = smarts.get(disk.id)
             if disk.gone_since is not None or disk.id in dropped:
                 self._errors.pop(disk.id, None)
-            if disk.gone_since is not None or not (smart or disk.temperature_c or disk.id in self._errors):
+            known = smart or disk.temperature_c or disk.probe_error or disk.id in self._errors
+            if disk.gone_since is not None or not known:
                 continue
-            if signs := [*(self._signs(smart) if smart else ()), *self._logged(state, disk)]:
-                yield _unhealthy(
-                    state, disk, signs, bool(smart and (smart.passed is False or smart.critical_warning))
-                )
+            unreadable = [] if disk.id in dropped else list(_unreadable(disk))
+            if signs := [*unreadable, *(self._signs(smart) if smart else ()), *self._logged(state, disk)]:
+                failing = unreadable or (smart and (smart.passed is False or smart.critical_warning))
+                yield _unhealthy(state, disk, signs, bool(failing))
             if (disk.temperature_c or 0.0) >= _limit(disk, smart) - _COOLED_BY * (disk.id in self._hot):
                 hot.append(disk)
         self._hot = set(ids(hot))
@@ -79,6 +86,13 @@ class DiskHealth(Detector):
         first, latest, count = self._errors.get(disk.id, (0.0, 0.0, 0))
         if count and state.time - first > _SETTLE and state.time - latest < _ERRORS_SHOWN_FOR:
             yield f"the kernel has logged {counted(count, 'I/O error')}"
+
+
+def _unreadable(disk: DiskState) -> Iterator[str]:
+    """With two paths, the probed one may only be the standby."""
+    refused = disk.probe_error in (errno.EIO, errno.ENXIO, SHORT_READ) and len(disk.info.paths) < 2
+    if refused and disk.probe_errors_in_a_row >= _FAILED_PROBES:
+        yield f"its last {disk.probe_errors_in_a_row} probes have all failed"
 
 
 def _limit(disk: DiskState, smart: Smart | None) -> float:

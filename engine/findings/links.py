@@ -154,7 +154,7 @@ def _pcie(state: "State") -> Iterator[Finding]:
             continue
         disks = state.disks.by_controller.get(name, [])
         # An idle link may slow down to save power, but it keeps its width.
-        loaded = any(disk.io_totals.read_bytes + disk.io_totals.write_bytes for disk in disks)
+        loaded = any(disk.last_io and state.time - disk.last_io < 60 for disk in disks)
         if it.link_width < it.max_link_width or (it.link_gts < it.max_link_gts and loaded):
             yield Finding(
                 "link_downgraded",

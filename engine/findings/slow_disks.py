@@ -54,28 +54,31 @@ class SlowDisks(Detector):
             self._blamed.clear()
             return
         hung = [disk for disk in silent if disk.silent_for >= self._patience(state, disk)]
-        slow = [disk for disk in state.disks if disk.id in verdicts and disk not in hung]
+        stopped = set(hung)
+        slow = [disk for disk in state.disks if disk.id in verdicts and disk not in stopped]
         shingled = [disk for disk in slow if verdicts[disk.id].under_writes and smr_evidence(state, disk)]
         yield from self._smr(state, shingled)
-        troubled = [disk for disk in hung + slow if disk not in shingled]
+        troubled = dict.fromkeys(hung + slow)
+        for disk in shingled:
+            del troubled[disk]
         suspects = self._slowness.suspects | {disk.id for disk in silent}
         for hop, members in _shared_parts(state, self._slowness.measured | suspects):
-            affected = [disk for disk in members if disk in troubled]
+            affected, explained = [disk for disk in members if disk in troubled], []
             needed = len(members) * (0.5 if hop.name in self._blamed else _MOST)
             if len(affected) >= max(2, needed):
                 self._blamed.add(hop.name)
                 yield self._shared_path(state, hop, affected, len(members))
-                troubled = [disk for disk in troubled if disk not in members]
+                explained = affected
             elif sum(disk.id in suspects for disk in members) >= needed:
-                troubled = [
-                    it for it in troubled if it not in affected or self._age(state, it) > _WAIT_FOR_SIBLINGS
-                ]
-        hung = [disk for disk in troubled if disk in hung]
+                explained = [it for it in affected if self._age(state, it) <= _WAIT_FOR_SIBLINGS]
+            for disk in explained:
+                del troubled[disk]
+        hung = [disk for disk in troubled if disk in stopped]
         if len(hung) > 1 and len(silent) >= _MOST * len(self._slowness.measured | suspects):
             yield self._hung(state, hung, "all")
         else:
             yield from (self._hung(state, [disk], disk.id) for disk in hung)
-        yield from (self._slow(state, disk) for disk in troubled if disk not in hung)
+        yield from (self._slow(state, disk) for disk in troubled if disk not in stopped)
 
     def _patience(self, state: "State", disk: DiskState) -> float:
         if state.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * state.host.interval:

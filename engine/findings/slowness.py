@@ -104,6 +104,7 @@ class Slowness:
         self.stalled_now: list[str] = []
         """Disks that kept a request waiting for over 100 ms in the latest frame, with little to show for it."""
         self._watches: dict[str, _Watch] = {}
+        self._vdevs: dict[tuple[str | None, str | None], list[DiskState]] = {}
 
     def looks(self, disk_id: str) -> list[Look]:
         watch = self._watches.get(disk_id)
@@ -160,18 +161,19 @@ class Slowness:
             key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh
         }
         classes: dict[str, list[float]] = {}
-        vdevs: dict[tuple[str | None, str, str], list[_Watch]] = {}
+        self._vdevs = {}
         for disk in state.disks:
-            if disk.vdev and (it := watches.get(disk.id)):
-                vdevs.setdefault((disk.pool, disk.vdev, it.media.name), []).append(it)
+            if disk.vdev:
+                self._vdevs.setdefault((disk.pool, disk.vdev), []).append(disk)
         for watch in watches.values():
             ordered = sorted([look.typical_ms for look in watch.looks])
             watch.middle_ms = ordered[len(ordered) // 2]
             classes.setdefault(watch.media.name, []).append(watch.middle_ms)
         for middles in classes.values():
             middles.sort()
-        for members in vdevs.values():
-            lowest = min(it.middle_ms for it in members)
+        for disks in self._vdevs.values():
+            members = [watches[disk.id] for disk in disks if disk.id in watches]
+            lowest = min((it.middle_ms for it in members), default=0.0)
             for watch in members:
                 watch.vdev_ms = lowest
         # What nearly every disk has gained at once is the host's doing, as when its CPUs are starved.
@@ -252,8 +254,8 @@ class Slowness:
     ) -> Iterator[tuple[DiskState, list[Look]]]:
         """The disks of its vdev that carried a like load at the same times, and their looks then."""
         ours = {look.time: look for look in looks}
-        for other in state.disks if disk.vdev else ():
-            if other is not disk and (other.pool, other.vdev) == (disk.pool, disk.vdev):
+        for other in self._vdevs.get((disk.pool, disk.vdev), ()):
+            if other is not disk and other.id in self._watches:
                 theirs = [
                     it
                     for it in self._watches[other.id].looks

@@ -8,6 +8,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.health import DiskHealth
 from baytop.engine.findings.host import BondDegraded, MemoryPopulation
 from baytop.engine.findings.links import LinkDowngraded, LinkErrors
+from baytop.engine.findings.news import News
 from baytop.engine.findings.nfs import NfsSlow
 from baytop.engine.findings.ping_stall import PingStall
 from baytop.engine.findings.pools import PoolTrouble
@@ -50,11 +51,20 @@ def _rank(finding: Finding) -> tuple[int, int]:
     return -SEVERITY_RANK.get(finding.severity, 0), KINDS.index(finding.kind) if finding.kind in KINDS else 99
 
 
-def _is_explained(finding: Finding, others: Iterable[Finding]) -> bool:
-    kinds = _EXPLAINED_BY.get(finding.kind)
-    return bool(kinds and finding.disks) and any(
-        other.kind in kinds and set(finding.disks) <= set(other.disks) for other in others if kinds
-    )
+def _by_disk(findings: Iterable[Finding]) -> dict[str, list[tuple[str, set[str]]]]:
+    """For each disk, the kind and the disks of each finding that names it."""
+    index: dict[str, list[tuple[str, set[str]]]] = {}
+    for finding in findings:
+        entry = (finding.kind, set(finding.disks))
+        for disk in finding.disks:
+            index.setdefault(disk, []).append(entry)
+    return index
+
+
+def _is_explained(finding: Finding, others: dict[str, list[tuple[str, set[str]]]]) -> bool:
+    kinds = _EXPLAINED_BY.get(finding.kind, ())
+    candidates = others.get(finding.disks[0], ()) if finding.disks else ()
+    return any(kind in kinds and disks.issuperset(finding.disks) for kind, disks in candidates)
 
 
 class Findings:
@@ -69,6 +79,7 @@ class Findings:
         """Most important first."""
         self.raised: list[Finding] = []
         """Those that began with the latest frame, or became more than information."""
+        self._news = News()
         self._ended: list[Finding] = []
         self._newly_ended: list[Finding] = []
         self._carried: list[Finding] = []
@@ -84,9 +95,9 @@ class Findings:
             detector.observe(state, frame)
             if state.frames <= _FIRST_FRAMES or state.frames % detector.every == 0 or state.host.interval > 2:
                 self._found[index] = list(detector.detect(state))
-        self.raised = []
         if self.active or self._carried or any(self._found):
             self._track(state.time, [finding for found in self._found for finding in found])
+        self.raised = self._news.among(self.active)
 
     def take_changed(self) -> tuple[Finding, ...]:
         """The active findings, and those that have ended since the last call."""
@@ -109,7 +120,8 @@ class Findings:
         self._carried = [finding for finding in self._carried if (finding.end or 0.0) > now]
         current: dict[Key, Finding] = {(it.kind, it.subject): replace(it, end=None) for it in self._carried}
         current |= {(it.kind, it.subject): it for it in found if it.end is None}
-        holding = [finding for finding in current.values() if not _is_explained(finding, current.values())]
+        everything = _by_disk(current.values())
+        holding = [finding for finding in current.values() if not _is_explained(finding, everything)]
         before = {(finding.kind, finding.subject): finding for finding in self.active}
         for over in (finding for finding in found if finding.end is not None):
             if not any((it.kind, it.subject) == (over.kind, over.subject) for it in self._ended):
@@ -119,13 +131,12 @@ class Findings:
         for finding in holding:
             known = before.pop((finding.kind, finding.subject), None) or self._reopen(finding, now)
             self.active.append(replace(finding, start=known.start if known else finding.start or now))
-            if not known or (known.severity == "info" and finding.severity != "info"):
-                self.raised.append(self.active[-1])
         self.active.sort(key=_rank)
+        causes = _by_disk(holding) if before else {}
         for finding in before.values():
             # One that a better explanation has soon replaced was only a first guess.
             if not (
-                _is_explained(finding, holding) and now - (finding.start or now) < 2 * _SAME_IF_BACK_WITHIN
+                _is_explained(finding, causes) and now - (finding.start or now) < 2 * _SAME_IF_BACK_WITHIN
             ):
                 self._end(replace(finding, end=now))
 

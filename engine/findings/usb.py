@@ -122,7 +122,7 @@ class UsbDropouts(Detector):
             disks = [disk for disk_id in incident.old_names.values() if (disk := state.disks.get(disk_id))]
             pools = [pool for pool in state.pools.all if set(pool.disks) & set(ids(disks))]
             incident.in_use |= bool(pools) or any(
-                layer.mounts for disk in disks for layer in disk.info.layers
+                disk.info.mounts or any(it.mounts for it in disk.info.layers) for disk in disks
             )
             # An idle disk that nothing was using has simply been unplugged.
             if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:

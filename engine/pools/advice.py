@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from baytop.engine.disk import DiskState
@@ -14,6 +15,8 @@ from baytop.engine.units import counted, listed
 
 if TYPE_CHECKING:
     from baytop.engine.state import State
+
+_CAN_BE_REPLACED = "it can be replaced"
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,8 @@ def _tops_on(state: "State", disk: DiskState) -> list[tuple[PoolState, Member, i
     """Each vdev with redundancy to count that has a part of the disk, and what it could still lose without it."""
     return [
         (pool, top, top.can_lose - _slots_held(top, disk))
-        for pool in state.pools.all
-        for top in pool.tops
-        if top.can_lose is not None and any(disk.id in leaf.disks for leaf in top.leaves())
+        for pool, top in state.pools.tops_by_disk.get(disk.id, ())
+        if top.can_lose is not None
     ]
 
 
@@ -86,14 +88,13 @@ def pull_advice(state: "State", disk: DiskState) -> str:
         return f"{pool.name} would go on without this log device, with slower synchronous writes"
     if not any(disk.id in leaf.disks and leaf.whole for _, it, _ in tops for leaf in it.leaves()):
         return "it is still being filled; pulling it loses no data, but the rebuild starts again"
-    return f"it can be replaced ({top.name.partition(':')[0]} {margin_words(top.can_lose)})"
+    return f"{_CAN_BE_REPLACED} ({top.name.partition(':')[0]} {margin_words(top.can_lose)})"
 
 
-def cards_for(state: "State", pool: PoolState) -> list[Card]:
-    cards = [_suspension_card(state, pool)] if pool.suspended else []
-    for top in pool.tops if not pool.suspended else ():
-        cards += _member_cards(state, pool, top)
-    return cards
+def cards_for(state: "State", pool: PoolState, most: int | None = None) -> list[Card]:
+    if pool.suspended:
+        return [_suspension_card(state, pool)]
+    return list(islice((card for top in pool.tops for card in _member_cards(state, pool, top)), most))
 
 
 def _suspension_card(state: "State", pool: PoolState) -> Card:
@@ -123,6 +124,8 @@ def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card
     ]
     for leaf in top.leaves():
         disk = state.disks.get(next(iter(leaf.disks), None))
+        if not (leaf.failed or leaf.vdev.state == "OFFLINE" or (disk and disk.status in ("slow", "hung"))):
+            continue
         title, facts, disk_id = (
             member_title(state, leaf),
             (*_identity(disk), *margin),
@@ -142,9 +145,9 @@ def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card
                 command,
                 disk_id,
             )
-        elif disk and disk.status in ("slow", "hung") and top.vdev.role != "spare":
+        elif disk and top.vdev.role != "spare":
             advice = pull_advice(state, disk)
-            command = command if advice.startswith("it can be") and pool.family == "zfs" else ""
+            command = command if advice.startswith(_CAN_BE_REPLACED) and pool.family == "zfs" else ""
             yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk_id)
 
 

@@ -77,6 +77,7 @@ class PoolState:
 class Pools:
     def __init__(self) -> None:
         self.all: list[PoolState] = []
+        self.tops_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
         self.arc: ArcFigures | None = None
         self.load: dict[str, ZfsLoad] = {}
         """By `pool vdev`."""
@@ -177,6 +178,11 @@ class Pools:
     def _assign_disks(self, state: "State") -> None:
         for disk in state.disks:
             disk.pool = disk.vdev = disk.pool_role = None
+        self.tops_by_disk = {}
+        for pool in self.all:
+            for top in pool.tops:
+                for disk_id in {disk_id for leaf in top.leaves() for disk_id in leaf.disks}:
+                    self.tops_by_disk.setdefault(disk_id, []).append((pool, top))
         # Last wins: a spare that is in use belongs to its vdev, and a disk that is shared to its data.
         rank = {"spare": 0, "cache": 1, "log": 2}
         tops = [(pool, top) for pool in reversed(self.all) for top in pool.tops]

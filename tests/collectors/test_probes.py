@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import time
 
 import psutil
@@ -9,8 +10,9 @@ from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats
 from baytop.collectors.probes import ProbeSource
 from baytop.engine.samples.disks import SHORT_READ, DiskPower, ProbeMode
-from tests.support.command import baytop, snapshot
+from tests.support.command import BAYTOP, baytop, snapshot
 from tests.support.direct_io import needs_direct_io
+from tests.support.simulation import disk_name
 from tests.support.waiting import wait_for
 
 pytestmark = needs_direct_io
@@ -138,3 +140,33 @@ def test_stuck_sources_are_stale_and_the_rest_go_on(tree):
     report = json.loads(baytop("snapshot", "--json", "--interval", "0.2").stdout)
     assert {"bays", "nfs client"} <= {it["name"] for it in report["sources"] if it["state"] == "stale"}
     assert report["disks"][0]["probe"]["count"] > 5
+
+
+def test_a_disk_that_stays_listed_but_cannot_be_opened_asks_for_one_new_listing(rig, tree):
+    tree.add_disk("sda", "A")
+    watch = rig(*SOURCES, interval=0.1)
+    watch.step()
+    del watch.sources[LinuxDisks]
+    tree.path("/dev/sda").unlink()
+    watch.step_until(lambda _: watch.disk("sda").probe_errors > 2)
+    assert watch.woken.count("disks") == 1
+
+
+def test_more_disks_than_the_soft_limit_on_open_files_allows(tree):
+    for number in range(100):
+        tree.add_disk(disk_name(number), f"S{number}")
+    command = [
+        "sh",
+        "-c",
+        'ulimit -Sn 32; exec "$@"',
+        "sh",
+        *BAYTOP,
+        "snapshot",
+        "--json",
+        "--interval",
+        "0.2",
+    ]
+    seen = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    assert [(disk["probe"]["errors"], disk["probe"]["count"] > 0) for disk in seen["disks"]] == [
+        (0, True)
+    ] * 100

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from baytop.controls.load.job import LoadError
+from baytop.controls.load.job import Job, LoadError
 from baytop.controls.load.scratch import Scratch, sweep
 from baytop.controls.stress import StressRunner
 from baytop.engine.commands import StartStress, StopStress
@@ -38,6 +38,10 @@ def reason_for_ending(watch, machine):
 
 def writing(folder):
     return StressPlan("write", 600, directory=str(folder), size_bytes=4 * M)
+
+
+def scratch_in(folder, size, journal):
+    return Scratch(Job(replace(writing(folder), size_bytes=size), (), str(journal)))
 
 
 def assert_ends_promptly(gone):
@@ -201,17 +205,30 @@ def test_scratch_refuses_what_is_no_directory_leads_into_dev_or_is_too_small(tmp
     (tmp_path / "link").symlink_to("/dev/baytop-no-such-folder")
     for path in (tmp_path / "link", folder / "stream-0"):
         with pytest.raises(LoadError, match="not a directory outside /dev"):
-            Scratch(str(path), M, str(tmp_path / "journal"))
+            scratch_in(path, M, tmp_path / "journal")
     with pytest.raises(LoadError, match="choose a smaller size"):
-        Scratch(str(folder), 1 << 60, str(tmp_path / "journal"))
+        scratch_in(folder, 1 << 60, tmp_path / "journal")
     assert os.listdir(folder) == ["stream-0"]
 
 
 def test_the_sweep_spares_a_run_that_is_going_and_files_that_are_not_ours(tmp_path, folder):
     journal = tmp_path / "journal"
-    scratch = Scratch(str(folder), M, str(journal))
+    scratch = scratch_in(folder, M, journal)
     for name in ("stream-0", "notes"):
         (folder / scratch.path / name).touch()
     assert sweep(journal) == [] and os.path.exists(scratch.stream_path(0))
     scratch.remove()
     assert os.listdir(scratch.path) == ["notes"]
+
+
+def test_a_link_to_other_disks_is_refused_since_the_wrong_ones_would_be_guarded(watch, machine, folder):
+    machine.write("/proc/self/mounts", f"/dev/sda / ext4 rw 0 0\n/dev/sdb {folder.parent}/far ext4 rw 0 0")
+    (far := folder.parent / "far").mkdir()
+    (link := folder.parent / "link").symlink_to(far)
+    watch.step()
+    assert watch.send(StartStress(writing(link))).ok
+    assert (
+        reason_for_ending(watch, machine)
+        == f"{link} leads to {far}, which is on other disks; name that path instead"
+    )
+    assert os.listdir(far) == []

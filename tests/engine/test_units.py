@@ -1,8 +1,15 @@
+import contextlib
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baytop.collectors.host import parse_cpu_list
 from baytop.engine import units
+from baytop.engine.times import parse_moment
+from baytop.engine.units import parse_bytes
+from tests.support.damage import damaged_text
 
 
 @pytest.mark.parametrize(
@@ -44,3 +51,12 @@ def test_sizes():
     assert [*map(units.parse_bytes, ["4096", "512m", "1.5 GiB"])] == [4096, 512 << 20, 3 << 29]
     with pytest.raises(ValueError, match="'-1G' is not a size"):
         units.parse_bytes("-1G")
+
+
+@given(damaged_text("1.5GiB", "03:10", "2026-03-01 03:10:30", "+90s", "-5m", "0-3,8"))
+def test_what_people_type_is_understood_or_refused(text):
+    with contextlib.suppress(ValueError):
+        assert parse_bytes(text) >= 0
+    with contextlib.suppress(ValueError):
+        assert math.isfinite(parse_moment(text, 1.8e9, 1.8e9 + 600))
+    assert all(0 <= cpu < 10000 for cpu in parse_cpu_list(text))

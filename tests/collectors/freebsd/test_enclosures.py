@@ -57,13 +57,13 @@ def test_without_root_it_says_so(box, machine):
     assert (source.list_enclosures([]), source.lack) == ([], "sesutil needs root")
 
 
-_ELEMENTS = """/dev/ses1: Enclosure Status <OK>
+ELEMENTS = """/dev/ses1: Enclosure Status <OK>
 Element 0x0: Array Device Slot, status: Unsupported (0x00 0x00 0x00 0x00), descriptor: 'Drive Slots'
 Element 0x9: Array Device Slot, status: Not Installed (0x05 0x00 0x00 0x00), descriptor: 'Disk #08'
 Element 0xa: Array Device Slot, status: OK (0x01 0x00 0x02 0x00), descriptor: 'Disk #09', dev: 'pass2,da1'
 Element 0xb: Cooling, status: OK (0x01 0x02 0x10 0x27), descriptor: 'Fan 1'
 """
-_TABLE = """ses1: <ACME JBOD-45 0601>; ID: 5000bb
+TABLE = """ses1: <ACME JBOD-45 0601>; ID: 5000bb
 Desc            Dev     Model                     Ident                Size/Status
 Slot 00         da1     ACME Big Disk da7         ZX41                 14T
 Slot 01         -       -                         -                    Not Installed
@@ -85,7 +85,7 @@ def refuse_map_of_ses1(box, show=""):
 
 def test_an_enclosure_that_map_gives_up_on_is_read_by_getencstat(box, machine):
     refuse_map_of_ses1(box)
-    box.programs.add("getencstat", f'echo "{_ELEMENTS}"')
+    box.programs.add("getencstat", f'echo "{ELEMENTS}"')
     source = SesutilBays(machine)
     first, second = source.list_enclosures([disk("a", "da0"), disk("b", "da1")])
     assert [bay.disk for bay in first.bays] == ["a"]
@@ -97,7 +97,7 @@ def test_an_enclosure_that_map_gives_up_on_is_read_by_getencstat(box, machine):
 
 
 def test_show_still_names_the_bays_but_offers_no_led(box, machine):
-    refuse_map_of_ses1(box, _TABLE)
+    refuse_map_of_ses1(box, TABLE)
     _, shelf = SesutilBays(machine).list_enclosures([disk("b", "da1"), disk("c", "da12")])
     assert (shelf.id, shelf.method) == ("0x5000bb", "")
     assert [(bay.name, bay.disk) for bay in shelf.bays] == [

@@ -1,11 +1,12 @@
 import pytest
 from hypothesis import given
 
+from baytop.collectors.identity import Register
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats, parse_diskstats
 from baytop.collectors.mounts import MountSource, parse_mounts
 from baytop.collectors.zfs.pools import ZpoolSource
-from baytop.engine.samples.disks import Hop, Mounts
+from baytop.engine.samples.disks import Disk, Hop, Mounts
 from tests.support.damage import damaged_text
 from tests.support.linux_tree import DISK_BYTES, HBA
 from tests.support.zpool_text import install_zpool, status
@@ -176,3 +177,9 @@ def test_mounts_are_listed_without_being_touched(rig, tree):
 def test_damaged_files(text):
     assert all(len(row) == 12 for row in parse_diskstats(text, {"sda", "sdb"})[0].values())
     assert all(len(mount) == 3 for mount in parse_mounts(text))
+
+
+def test_however_many_disks_go_together_each_is_kept():
+    register = Register(())
+    register.update([Disk(f"port{n}", f"da{n}", serial=f"S{n}") for n in range(900)])
+    assert [disk.present for disk in register.update([]).disks] == [False] * 900

@@ -5,6 +5,7 @@ from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.kernel_lines import classify
 from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.linux.kernel_names import KernelNames, whole_disk
+from baytop.engine.samples.disks import Disk, DiskPath
 from baytop.engine.samples.hardware import KernelLine
 from tests.support.damage import damaged_text
 
@@ -148,3 +149,10 @@ def test_damaged_lines(text):
     if meaning := classify(text):
         assert meaning.part in text
         assert not any(map(names.identify, names.named_by(meaning.category, meaning.part, text)))
+
+
+def test_a_suspend_before_the_start_does_not_untie_a_disk_from_its_errors():
+    names = KernelNames()
+    names.learn("sd 0:0:1:0: [sda] Synchronizing SCSI cache")
+    names.adopt([Disk("A", "sda", paths=(DiskPath("sda", address="0:0:1:0"),))])
+    assert [*map(names.identify, names.named_by("io_error", "sda", ""))] == ["A"]

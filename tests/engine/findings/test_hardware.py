@@ -1,8 +1,9 @@
+import errno
 from dataclasses import replace
 
 import pytest
 
-from baytop.engine.samples.disks import Hop
+from baytop.engine.samples.disks import DiskPath, Hop, Probes
 from baytop.engine.samples.hardware import (
     Controller,
     Controllers,
@@ -204,3 +205,30 @@ def test_slow_nfs_writes_blame_the_log_device_only_if_it_is_slow(log_ms, blamed)
     (finding,) = simulation.state.findings.all
     assert (finding.kind, finding.disks) == ("nfs_slow", blamed)
     assert finding.summary.startswith("NFS writes on /mnt/vm take 200 ms")
+
+
+def test_a_usb_disk_with_a_file_system_on_the_whole_of_it_is_in_use():
+    simulation = Simulation([usb_disk(0, mounts=("/backup",))])
+    simulation.run(20)
+    simulation.disks = [usb_disk(0, mounts=("/backup",), present=False)]
+    assert [it.kind for it in simulation.run(20).findings.all] == ["usb_dropout"]
+
+
+@pytest.mark.parametrize(("error", "kinds"), [(errno.ENXIO, ["disk_health"]), (errno.EINVAL, [])])
+def test_a_disk_that_fails_every_probe_is_failing_unless_the_fault_is_ours(error, kinds):
+    simulation = Simulation([make_disk(number) for number in range(3)])
+    for _ in range(15):
+        frame = simulation.frame()
+        (probes,) = frame.of(Probes)
+        probes.latency_us[0], probes.error[0] = 0, error
+        simulation.state.apply(frame)
+    assert [it.kind for it in simulation.state.findings.active] == kinds
+
+
+def test_errors_on_a_second_path_count():
+    disk = make_disk(0)
+    line = KernelLine(START, "", "io_error", "warning", "sdz", ("id0",), ("sdz",))
+    dual = replace(disk, paths=(*disk.paths, DiskPath("sdz")))
+    assert summaries(line, disks=[dual]) == [
+        ("disk_health", "sda shows damage: the kernel has logged 1 I/O error")
+    ]
