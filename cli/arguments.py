@@ -217,7 +217,14 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
         else:
             words.append(word)
     parser = build_parser()
-    options = Options(**vars(parser.parse_args(words)))
+    given = vars(parser.parse_args(words))
+    # argparse lets a command's own list replace what came before the command.
+    lists = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS, allow_abbrev=False)
+    for flag in ("--disk", "--ping"):
+        lists.add_argument(flag, action="append")
+    for name, values in vars(lists.parse_known_args(words)[0]).items():
+        given[name] = list(dict.fromkeys([*values, *given.get(name, ())]))
+    options = Options(**given)
     for flag, takers in _NOT_FOR_ALL.items():
         if getattr(options, flag) and options.command not in takers:
             parser.error(f"--{flag} does not go with `{options.command}`")

@@ -20,7 +20,7 @@ from baytop.engine.units import printable
 from baytop.stream.link import Link
 from baytop.stream.live import LiveFeed
 
-_SETTLE_LIMIT = 20.0
+_SETTLE_LIMIT, _ANSWER_LIMIT = 20.0, 60.0
 
 
 def tell(line: str) -> None:
@@ -37,7 +37,9 @@ def live_feed(options: Options, config: Config, mention_leds: bool = True) -> It
     else:
         link = Link(config.settings)
     feed = LiveFeed(link)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
     try:
         yield feed
     finally:
@@ -81,7 +83,7 @@ def check_patterns(state: State, settings: Settings) -> None:
         raise UsageError(f"no disk matches {', '.join(unmatched)}; `baytop snapshot` lists the disks")
 
 
-def ask(feed: LiveFeed, command: Command, limit: float = 60.0) -> Notice:
+def ask(feed: LiveFeed, command: Command) -> Notice:
     """Sends a command and waits for its answer. Raises `Failure` if that is a refusal."""
     request, answers = feed.send(command), list[Notice]()
 
@@ -89,8 +91,8 @@ def ask(feed: LiveFeed, command: Command, limit: float = 60.0) -> Notice:
         answers.extend(notice for notice in feed.take_notices() if notice.request == request)
         return bool(answers)
 
-    if not wait_until(feed, answered, limit):
-        raise Failure(f"no answer after {limit:.0f} s")
+    if not wait_until(feed, answered, _ANSWER_LIMIT):
+        raise Failure(f"no answer after {_ANSWER_LIMIT:.0f} s")
     if not answers[0].ok:
         raise Failure(answers[0].message)
     return answers[0]

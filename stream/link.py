@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from baytop.collectors.spawn import start_module
+from baytop.collectors.spawn import start_module, stuck_words
 from baytop.engine.commands import Command, Quit
 from baytop.engine.settings import Settings
 from baytop.stream.chunks import (
@@ -23,7 +23,7 @@ from baytop.stream.chunks import (
     StreamError,
     read_header,
 )
-from baytop.stream.messages import PROTOCOL, Hello, command_line, read_goodbye
+from baytop.stream.messages import KEEP_ALIVE, PROTOCOL, Hello, command_line, read_goodbye
 from baytop.stream.outlet import Outlet
 
 _GIVE_UP_AFTER = 15
@@ -81,8 +81,7 @@ class Link:
                     process.wait(0.3)
                 self._kill(process)
             if process.poll() is None:
-                stuck = f"{self.name} (pid {process.pid}) is stuck in the kernel, and will end when its device answers"
-                return [*self._last_words, stuck]
+                return [*self._last_words, stuck_words(self.name, process.pid)]
         return self._last_words
 
     def spawn(self) -> "subprocess.Popen[bytes]":
@@ -185,6 +184,13 @@ class Link:
                     return "; ".join(self._last_words) or "it was told to end"
                 if located.chunk.type in (KEYFRAME, FRAME):
                     self._stream_time, self._heard_at = located.chunk.time, time.monotonic()
+                    if (
+                        self.remote
+                        and self._outlet
+                        and not self._outlet.backlog
+                        and located.chunk.type == KEYFRAME
+                    ):
+                        self._outlet.put(KEEP_ALIVE)
                     if self.problem:
                         self.problem, self._last_words = "", []
                         resumed()

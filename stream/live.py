@@ -1,11 +1,13 @@
 """The feed from a running sampler, here or at the far end of ssh."""
 
+import contextlib
 import itertools
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from queue import Empty, SimpleQueue
 
 from baytop.engine.commands import Command, Heartbeat, SetPingTargets, StartRecording, StopRecording
 from baytop.engine.feed import Playback
@@ -32,7 +34,7 @@ class LiveFeed(Player):
         self._desk = RecordingDesk(self._ring, self._notify)
         self._desk_lock = threading.Lock()
         self._requests = itertools.count(1)
-        self._arrived = threading.Event()
+        self._arrived: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it survives Ctrl-C at any moment
         self._wake: Callable[[], None] = lambda: None
         self._beat_at = 0.0
         self._unanswered_orders: dict[int, StartRecording] = {}
@@ -69,8 +71,8 @@ class LiveFeed(Player):
 
     def wait(self, timeout: float = 0.5) -> bool:
         """`poll`, for a caller that has nothing else to do until something arrives."""
-        self._arrived.wait(timeout)
-        self._arrived.clear()
+        with contextlib.suppress(Empty):
+            self._arrived.get(timeout=timeout)
         return self.poll()
 
     def take_notices(self) -> list[Notice]:
@@ -119,5 +121,6 @@ class LiveFeed(Player):
         self._announce()
 
     def _announce(self) -> None:
-        self._arrived.set()
+        if self._arrived.empty():
+            self._arrived.put(None)
         self._wake()

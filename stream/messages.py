@@ -10,6 +10,8 @@ from baytop.engine.settings import Settings
 from baytop.stream.chunks import GOODBYE, NOTICE, Chunk
 from baytop.stream.codec import to_json
 
+KEEP_ALIVE = b"\n"
+"""Shows that the connection stands. A heartbeat shows more: that the screen is being drawn."""
 PROTOCOL = 1
 
 

@@ -74,7 +74,8 @@ class Player:
 
     def pause(self) -> None:
         if self._view is None:
-            self.seek(self._head.state.time)
+            # It gets a cursor of its own only when the head moves on, so that the key is answered at once.
+            self._view, self._position = self._head if self._store.segments else None, self._head.state.time
         self._paused = self._view is not None
 
     def play(self, speed: float = 1.0) -> None:
@@ -130,6 +131,8 @@ class Player:
         return histories, fine_from
 
     def _move_on(self) -> bool:
+        if self._view is self._head and self._head.next_time() is not None:
+            self._view = Cursor.at(self._store, self._overview, self._position)
         changed = self._head.advance()
         if self._view is None or self._paused:
             return changed and self._view is None

@@ -12,8 +12,8 @@ from baytop.collectors.spawn import start_module
 from baytop.stream.chunks import GOODBYE, ChunkSplitter
 from baytop.stream.outlet import Outlet
 
-_VIEWER_GONE_AFTER = 120.0
-"""Seconds without a heartbeat. sshd itself can take hours to notice that its client has vanished."""
+_VIEWER_GONE_AFTER = 180.0
+"""Seconds without a word from the viewer. sshd itself can take hours to notice that its client has vanished."""
 _LAST_WORDS = 3.0
 
 

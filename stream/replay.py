@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from baytop.engine.commands import Command
-from baytop.engine.feed import Playback
+from baytop.engine.feed import NO_MACHINE, Playback
 from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.stream.chunks import StreamError
 from baytop.stream.player import Player
@@ -76,7 +76,7 @@ class ReplayFeed(Player):
 
     def send(self, command: Command) -> int:
         request = next(self._requests)
-        self._notices.append(Notice("this is a replay: there is no machine to act on", False, request))
+        self._notices.append(Notice(NO_MACHINE, False, request))
         return request
 
     def close(self) -> list[str]:

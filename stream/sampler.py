@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
+from baytop.collectors.spawn import stuck_words
 from baytop.engine.commands import AddNote, Command, Heartbeat, Quit, StartRecording, StopRecording
 from baytop.engine.samples.base import Fact, Frame, Sample, Table
 from baytop.engine.samples.bays import BayLayout, Labels
@@ -194,11 +195,7 @@ class Sampler:
         if ending := self.desk.close(wait=2 * _EXIT_WAIT):
             lines.append(ending.message)
             self.recording_cut_short = not ending.ok
-        lines += [
-            f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"
-            for name, pid in self.machine.programs.survivors(_EXIT_WAIT)
-        ]
-        return lines
+        return lines + [stuck_words(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT)]
 
 
 def _raise_descriptor_limit() -> None:

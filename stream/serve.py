@@ -10,9 +10,9 @@ from dataclasses import replace
 from baytop.collectors.machine import Clock, Machine
 from baytop.engine.commands import Quit
 from baytop.engine.plain import from_plain
-from baytop.engine.samples.session import Notice
+from baytop.engine.samples.session import Event, Notice
 from baytop.stream.chunks import BAD_DATA, KEYFRAME, Chunk, new_identity, pack_header
-from baytop.stream.messages import PROTOCOL, Hello, goodbye_chunk, notice_chunk, read_command
+from baytop.stream.messages import KEEP_ALIVE, PROTOCOL, Hello, goodbye_chunk, notice_chunk, read_command
 from baytop.stream.outlet import Outlet
 from baytop.stream.sampler import Sampler
 from baytop.stream.sources import create_sources
@@ -29,11 +29,21 @@ class _Viewer:
         client = hello.settings.ssh_client or os.environ.get("SSH_CONNECTION", "").partition(" ")[0]
         machine = Machine(replace(hello.settings, ssh_client=client), Clock(hello.clock_start))
         self.sampler = Sampler(machine, create_sources(machine), self._send, self._notify)
+        if hello.clock_start is not None:
+            machine.emit(
+                Event(
+                    machine.clock.now(),
+                    "baytop",
+                    "gap: the sampler was lost, and has been restarted",
+                    "warning",
+                )
+            )
 
     def listen(self) -> None:
         for line in sys.stdin.buffer:
             try:
-                self.sampler.commands.put(read_command(line))
+                if line != KEEP_ALIVE:
+                    self.sampler.commands.put(read_command(line))
             except BAD_DATA as error:
                 self._notify(Notice(str(error), ok=False))
         self.sampler.commands.put(Quit())

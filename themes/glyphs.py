@@ -18,4 +18,7 @@ def to_ascii(text: str) -> str:
     if (text := text.translate(_TO_ASCII)).isascii():
         return text
     letters = (letter for letter in unicodedata.normalize("NFD", text) if not unicodedata.combining(letter))
-    return "".join(letters).encode("ascii", "replace").decode()
+    return "".join(
+        letter if letter.isascii() else "??" if unicodedata.east_asian_width(letter) in "WF" else "?"
+        for letter in letters
+    )

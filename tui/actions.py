@@ -16,6 +16,7 @@ from baytop.engine.commands import (
     StopRecording,
     StopStress,
 )
+from baytop.engine.feed import NO_MACHINE
 from baytop.engine.samples.bays import Led
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.stress_plan import describe, warnings_for
@@ -42,7 +43,7 @@ class Actions:
         self._ask, self._say = ask, say
         self._asked_for: dict[tuple[str, Led], tuple[bool, int]] = {}
 
-    def press(self, key: str, line: Line | None) -> bool:
+    def press(self, key: str, line: Line | None) -> None:
         feed = self._feed
         actions: dict[str, Callable[[], object]] = {
             "l": partial(self._toggle_led, line, "locate"),
@@ -55,20 +56,19 @@ class Actions:
             "p": lambda: self._ask(PingDialog(feed.newest, self._ping)),
         }
         if key not in actions:
-            return False
+            return
         if not feed.playback.live:
-            self._say("this is a replay: there is no machine to act on", False)
+            self._say(NO_MACHINE, False)
         elif key in _CHANGES_THE_MACHINE and feed.newest.host.read_only:
             self._say("baytop is read-only: no LEDs and no stress runs", False)
         else:
             actions[key]()
-        return True
 
     def _place_of(self, line: Line | None) -> Place | None:
         bays = self._feed.newest.bays
         if line and line.place:
             return next((place for place in bays.places if place.key == line.place.key), None)
-        return bays.by_disk.get(line.disk) if line else None
+        return bays.by_disk.get(line.disk if line else self._scene.disk)
 
     def _toggle_led(self, line: Line | None, led: Led) -> None:
         place, state = self._place_of(line), self._feed.newest

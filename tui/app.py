@@ -122,7 +122,7 @@ class BaytopApp(App[None]):
         self._woken = False
         feed, now = self.feed, time.monotonic()
         changed, urgent = feed.poll(), self._announce_findings()
-        for notice in feed.take_notices():
+        for notice in sorted(feed.take_notices(), key=lambda it: not it.ok):  # the last one stays
             self._say(notice.message, notice.ok)
             urgent = True
         if self._notice and now > self._notice[2]:
@@ -142,7 +142,7 @@ class BaytopApp(App[None]):
         if self._next_tick:
             self._next_tick.cancel()
         playback = self.feed.playback
-        wait = _LONGEST_WAIT if playback.live else _REPLAY_STEP
+        wait = _LONGEST_WAIT if playback.live and playback.following else _REPLAY_STEP
         self._next_tick = asyncio.get_running_loop().call_later(wait, self.call_next, self.tick)
 
     def _announce_findings(self) -> bool:
@@ -165,7 +165,9 @@ class BaytopApp(App[None]):
 
     def _ink_for(self, palette: Palette) -> Ink:
         palette = Palette("none, since NO_COLOR is set") if self.no_color else palette
-        return Ink(palette, self.options.ascii, self.console.color_system)
+        return Ink(
+            palette, self.options.ascii, None if self.options.low_bandwidth else self.console.color_system
+        )
 
     def draw(self) -> None:
         self._drawn_at = time.monotonic()

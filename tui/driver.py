@@ -1,4 +1,4 @@
-"""Textual's terminal driver, without its ten idle wake-ups a second."""
+"""Textual's terminal driver, without its ten idle wake-ups a second, and safe to continue twice."""
 
 import codecs
 import os
@@ -27,6 +27,9 @@ class QuietDriver(LinuxDriver):
     exit_event: _SelectableEvent
 
     def start_application_mode(self) -> None:
+        # Textual calls this at every SIGCONT, which a hang-up also sends, and would start its threads twice.
+        if self._key_thread and self._key_thread.is_alive():
+            return
         if not isinstance(self.exit_event, _SelectableEvent):
             self.exit_event = _SelectableEvent()
         super().start_application_mode()  # type: ignore[no-untyped-call]

@@ -16,7 +16,7 @@ SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
 GROUPS = ("", "pool", "controller", "enclosure")
 _STATUS_RANKS = {"hung": 0, "slow": 1, "gone": 2}
 _RESORT_EVERY = 10.0
-_FRAMES_PER_CELL = 2
+FRAMES_PER_CELL = 2
 
 STATUS_STYLES = {
     "hung": "bold critical",
@@ -127,9 +127,9 @@ class Scene:
         }
         return keys[sort]
 
-    def last_minute(self, metric: str, key: str, cells: int) -> Values:
+    def recent(self, metric: str, key: str, cells: int) -> Values:
         """Two frames to a cell; cheap enough for every row of a table."""
-        extra = self.state.frames % _FRAMES_PER_CELL
+        extra = self.state.frames % FRAMES_PER_CELL
         values = self.state.history.recent(metric, key, cells * 2 - extra)
         values = [*[-1.0] * (cells * 2 - extra - len(values)), *values, *[-1.0] * extra]
         return [a if a > b else b if b >= 0 else None for a, b in zip(values[::2], values[1::2], strict=True)]
@@ -137,7 +137,7 @@ class Scene:
     def series(self, metric: str, key: str, cells: int, zoomed: bool) -> Values:
         """Up to the playhead. Cells keep their bounds from one frame to the next, so peaks do not shimmer."""
         state = self.state
-        step = self.span / cells if zoomed else _FRAMES_PER_CELL * state.host.interval
+        step = self.span / cells if zoomed else FRAMES_PER_CELL * state.host.interval
         end = math.ceil(state.time / step) * step
         source = (
             self.feed.series if end - step * cells < state.history_start and zoomed else state.history.series

@@ -17,7 +17,6 @@ class Line:
     draw: Row | Callable[[], Row]
     key: str = ""
     disk: str = ""
-    pool: str = ""
     time: float | None = None
     place: Place | None = None
 

@@ -30,6 +30,13 @@ _LONGEST_START = 5.0
 """Seconds that the start waits for sources, so that a wrong --disk or a warning can still be told."""
 
 
+def _on_being_ended(act: Callable[[], None]) -> None:
+    """In place of an exception, which could strike while a lock is held."""
+    under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
+        signal.signal(number, lambda *_: act())
+
+
 class _Console:
     """Says what happens without ever waiting for the terminal."""
 
@@ -75,9 +82,7 @@ class _Job:
         settings, console = self._config.settings, self._console
         machine = Machine(settings)
         sampler = Sampler(machine, create_sources(machine), on_notice=console.notice)
-        under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
-        for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
-            signal.signal(number, lambda *_: sampler.commands.put(Quit()))
+        _on_being_ended(lambda: sampler.commands.put(Quit()))
         state, told = sampler.encoder.state, False
 
         def after_frame() -> None:
@@ -106,9 +111,11 @@ class _Job:
             wait_until(feed, lambda state: state.facts.get(Inventory), _LONGEST_START)
             check_patterns(feed.newest, self._config.settings)
             ask(feed, self._order)
+            ended: list[bool] = []
+            _on_being_ended(lambda: ended.append(True))
             self._started("")
             end, problem = time.monotonic() + self._seconds, ""
-            while time.monotonic() < end:
+            while time.monotonic() < end and not ended:
                 feed.wait()
                 console.announce(feed.newest)
                 for notice in feed.take_notices():

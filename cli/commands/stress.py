@@ -17,6 +17,7 @@ from baytop.engine.commands import StartStress, StopStress
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.state import State
 from baytop.engine.stress_plan import ON_DISKS, describe, fault_in, survey_seconds, warnings_for
+from baytop.engine.stress_table import total_rate
 from baytop.engine.units import format_duration, format_rate
 from baytop.stream.live import LiveFeed
 
@@ -76,7 +77,7 @@ def _watch(feed: LiveFeed, request: int) -> None:
     def ended(state: State) -> bool:
         result = state.stress
         if result.request == request and result.plan and result.state == "running":
-            rate = format_rate(sum(row.bytes_per_s_now or 0.0 for row in result.rows))
+            rate = format_rate(total_rate(result))
             done = f"{format_duration(state.time - result.started)} of {format_duration(result.plan.seconds)}"
             status.show(f"{done}  {result.phase if 'alone' in result.phase else f'{rate}  {result.phase}'}")
         if feed.playback.problem.startswith("lost"):

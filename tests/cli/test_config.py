@@ -128,3 +128,10 @@ def test_chosen_ping_targets_last_until_a_flag_or_a_changed_config():
     assert targets(Settings()) == ("gateway",)
     assert targets(Settings(), "--host", "nas") == ()
     assert targets(Settings(ping=("a",))) == targets(Settings(ping=("a",)), "--ping", "a") == ("a",)
+
+
+def test_disks_and_targets_add_up_from_both_sides_of_the_command(load):
+    settings = load(
+        "", "--disk", "sda", "--ping=ssh", "snapshot", "--disk", "sdb", "--ping", "gateway"
+    ).settings
+    assert (settings.disks, settings.ping) == (("sda", "sdb"), ("ssh", "gateway"))

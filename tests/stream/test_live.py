@@ -149,3 +149,10 @@ def test_two_baytops_watch_at_once_but_never_share_a_file(watch, tmp_path):
     frames = other.feed.newest.frames
     other.until(lambda state: state.frames > frames + 3 and state.disks.get("SERIAL-A").probe_ms)
     assert read_frames(path)
+
+
+def test_a_restart_too_quick_to_miss_a_frame_is_still_logged(watch):
+    it = watch()
+    it.until(lambda state: state.frames)
+    it.sampler.kill()
+    it.until_logged("gap: the sampler was lost")

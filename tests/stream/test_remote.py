@@ -14,8 +14,11 @@ from baytop.engine.samples.network import PingTargets
 from baytop.engine.settings import Settings
 from baytop.stream import link
 from baytop.stream.live import LiveFeed
+from baytop.stream.messages import KEEP_ALIVE
+from baytop.stream.outlet import Outlet
 from baytop.stream.remote import SshLink, remote_command
 from tests.support.command import BAYTOP, baytop, snapshot
+from tests.support.recordings import read_frames
 from tests.support.waiting import wait_for
 
 _SSH = """
@@ -162,3 +165,20 @@ def test_any_login_shell_reads_the_command(shell):
     loader = b"print(sys.argv[1:])"
     command = remote_command(len(loader), sys.executable, sudo=False)
     assert subprocess.run([shell, "-c", command], input=loader, capture_output=True).stdout == b"['']\n"
+
+
+def test_a_hang_up_ends_a_far_recording_cleanly(far_home, tmp_path):
+    command = [*BAYTOP, "record", path := tmp_path / "night.baytop", "--host", "nas", "--interval", "0.1"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
+        assert recorder.stderr.readline().startswith("recording to")
+        recorder.send_signal(signal.SIGHUP)
+        last_words = recorder.stderr.read()
+    assert recorder.returncode == 0 and read_frames(path), last_words
+
+
+def test_a_viewer_that_has_stopped_drawing_still_keeps_its_connection_alive(connect, monkeypatch):
+    sent, put = [], Outlet.put
+    monkeypatch.setattr(Outlet, "put", lambda self, data: (sent.append(data), put(self, data)))
+    feed, _ = connect()
+    wait_for(lambda: KEEP_ALIVE in sent)
+    assert feed.take_notices() == []

@@ -1,6 +1,7 @@
 """The sampler's loop, in this process, with sources of the tests' own."""
 
 import itertools
+import resource
 import threading
 import time
 from types import SimpleNamespace
@@ -155,3 +156,23 @@ def test_a_viewer_that_lags_gets_a_gap_and_then_the_facts_that_it_missed(monkeyp
     assert (viewer.newest.time, viewer.describe(True).problem) == (truth.time, "")
     assert viewer.newest.frames == truth.frames - 20
     assert viewer.newest.facts.get(Mounts) == Mounts((("/", "missed"),))
+
+
+def test_a_program_that_outlives_its_kill_is_named_on_leaving():
+    sampler, _ = sampler_with(Ticker)
+    sampler.machine.programs.adopt_helper(
+        "zpool", SimpleNamespace(pid=77, poll=lambda: None, kill=lambda: None)
+    )
+    assert run_until(sampler, lambda state: state.frames) == [
+        "zpool (pid 77) is stuck in the kernel, and will end when its device answers"
+    ]
+
+
+def test_the_limit_on_open_files_is_raised_for_a_descriptor_to_each_disk():
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (256, before[1]))
+    try:
+        sampler_with()
+        assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] >= min(1024, before[1])
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)

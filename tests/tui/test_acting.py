@@ -122,3 +122,12 @@ async def test_each_pane_says_what_it_lacks(live):
     async with live({"probe": False}) as screen:
         for words in ("probing is off (--no-probe)", "reports no I/O pressure", "cannot open /dev/kmsg"):
             await screen.until(words)
+
+
+async def test_l_never_acts_on_a_disk_that_the_filter_hides(live, shelf):
+    async with live() as screen:
+        await screen.until("Slot 02")
+        await screen.type("/zzz")
+        await screen.press("l")
+        await screen.until("select a disk or a bay first")
+        assert shelf.lit_bays() == []

@@ -171,3 +171,15 @@ async def test_help_lists_every_key(replay):
     async with replay(20) as screen:
         await screen.press("?")
         assert all(keys in screen.text for section in KEYS.values() for keys in section)
+
+
+@pytest.mark.parametrize(
+    ("disks", "size", "label"),
+    [(90, (80, 17), "worst of"), (900, (160, 50), "worst of"), (90, (160, 50), "all 90")],
+)
+async def test_the_worst_disk_and_the_strip_stay_however_many_disks_there_are(replay, disks, size, label):
+    simulation = Simulation([make_disk(number) for number in range(disks)])
+    frames = [simulation.frame({"id50": Second(hung=second > 2)}) for second in range(9)]
+    async with replay(9, frames, size=size) as screen:
+        assert disks_shown(screen)[0] == "sday"
+        assert label in screen.text and re.search("■✖|✖■", screen.text)

@@ -10,6 +10,7 @@ import psutil
 import pyte
 import pytest
 
+from baytop.themes.glyphs import to_ascii
 from baytop.themes.palette import built_in
 from baytop.tui.canvas import _difference
 from baytop.tui.ink import Ink
@@ -89,6 +90,15 @@ def test_ctrl_z_gives_the_terminal_back_and_fg_resumes(shelf):
         )
         terminal.type("?")
         terminal.until("fill the screen with a pane")
+
+
+def test_a_continue_signal_with_no_stop_before_it_changes_nothing(monitor):
+    terminal = monitor()
+    terminal.process.send_signal(signal.SIGCONT)
+    terminal.type("?")
+    terminal.until("fill the screen with a pane")
+    terminal.type("q")
+    assert wait_for(lambda: terminal.process.poll() is not None) and wait_for(lambda: terminal.is_restored)
 
 
 def test_a_resize_to_one_cell_and_back(monitor):
@@ -188,3 +198,7 @@ def test_a_piece_holds_only_the_changed_spans_in_their_colours():
         ("ff6b6b", "0f1219"),
         ("cdd6e4", "27344f"),
     ]
+
+
+def test_in_ascii_a_wide_character_keeps_its_two_cells():
+    assert to_ascii("硬盘 é│") == "???? e|"

@@ -59,9 +59,10 @@ class EventsView(View):
         ]
         room = height - len(rows) - len(usb)
         shown = self.listing(lines or [Line([("no event", "dim")])], width, room - 2 * self.zoomed)
+        current = self.current if self.zoomed else None
         chosen = (
-            next((it for it in entries if self.current and str(it.identity) == self.current.key), None)
-            if self.zoomed
+            next((it for it in entries if it.time == current.time and str(it.identity) == current.key), None)
+            if current
             else None
         )
         in_full = (

@@ -6,12 +6,12 @@ from functools import partial
 
 from baytop.engine import metrics
 from baytop.engine.disk import DiskState
-from baytop.engine.units import counted, format_celsius, format_ms
+from baytop.engine.units import counted, format_celsius, format_duration, format_ms
 from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
 from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, Span, cell, heading
-from baytop.tui.scene import STATUS_MARKS, STATUS_STYLES, Scene
+from baytop.tui.scene import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, Scene
 from baytop.tui.view import Line, View
 
 _SPARK = 30
@@ -66,14 +66,16 @@ class LatencyView(View):
         scene, disks = self.scene, self.scene.disks()
         rows = self.lacking(width, "disks", "probes")[: max(1, height // 3)]
         if not disks:
+            self.listing([], width, height)
             return rows or [[(f"no disk matches /{scene.filter}" if scene.filter else "no disk", "dim")]]
         if self.zoomed and self._heat_map:
             return self._map(disks, width, height)
         inputs = (scene.arrangement, disks, width, self.zoomed)
         table, lines = self._tables.get(inputs, lambda: self._table(disks, width))
-        rows += [table.heads("history" if self.zoomed else "last minute")] if height > 3 else []
+        covered = format_duration(min(table.rest, _SPARK) * FRAMES_PER_CELL * scene.state.host.interval)
+        rows += [table.heads("history" if self.zoomed else f"last {covered}")] if height > 3 else []
         room = height - len(rows)
-        strip = self._strip(width, max(1, room // 4)) if len(lines) > room > 2 else []
+        strip = self._strip(width, min(room - 2, max(3, room // 4))) if len(lines) > room > 2 else []
         rows += self.listing(lines, width, room - len(strip)) + strip
         if (spare := height - len(rows)) >= 4 and not strip:
             values = scene.series(metrics.LATENCY_MS, metrics.HOST, graph_width(width), self.zoomed)
@@ -117,25 +119,35 @@ class LatencyView(View):
         if self.zoomed:
             values = scene.series(metrics.LATENCY_MS, disk.id, length, True)
         else:
-            values = scene.last_minute(metrics.LATENCY_MS, disk.id, length)
+            values = scene.recent(metrics.LATENCY_MS, disk.id, length)
         label = (remark and f"{remark} ", "dim" if style == "text" else style)
         return [*table.row(cells), label, *latency_spark(values[len(label[0]) :])]
 
     def _strip(self, width: int, most: int) -> list[Row]:
-        """Every disk as one mark, vdev by vdev."""
+        """Every disk as one mark, vdev by vdev. Where that is too long, a mark is the worst of several."""
         scene = self.scene
         looks = [(it.status, not it.recent_probes) for it in scene.state.disks]
         return self._strips.get((scene.arrangement, looks, width, most), lambda: self._new_strip(width, most))
 
     def _new_strip(self, width: int, most: int) -> list[Row]:
-        scene, everything = self.scene, list(self.scene.state.disks)
-        label = f" all {len(everything)}"
-        marks: Row = []
-        for members in scene.grouped(everything, "pool").values():
-            marks += [*(disk_mark(scene, disk) for disk in members), (" ", "good")]
-        room = max(1, width - len(label))
-        rows = [marks[start : start + room] for start in range(0, len(marks) - 1, room)]
-        return [*rows[:-1], [*rows[-1], (label, "dim")]] if len(rows) <= max(most, 3) else []
+        scene, count = self.scene, len(self.scene.state.disks)
+        groups = scene.grouped(list(scene.state.disks), "pool").values()
+        for share in (1, 2, 3, 4, 6, 12, 24, 48, 96):
+            label = f" all {count}" if share == 1 else f" worst of {share}"
+            marks: Row = []
+            for members in groups:
+                parts = (members[start : start + share] for start in range(0, len(members), share))
+                marks += [disk_mark(scene, min(part, key=self._calmness)) for part in parts]
+                marks += [(" ", "good")] * (len(members) > share or share == 1)
+            room = max(1, width - len(label))
+            marks = marks[:-1] if marks[-1][0] == " " else marks
+            rows = [marks[start : start + room] for start in range(0, len(marks), room)]
+            if len(rows) <= most:
+                return [*rows[:-1], [*rows[-1], (" " * (len(rows[-1]) < room) + label, "dim")]]
+        return []
+
+    def _calmness(self, disk: DiskState) -> int:
+        return "✖▲□◉■·".index(disk_mark(self.scene, disk)[0])
 
     def _map(self, disks: list[DiskState], width: int, height: int) -> list[Row]:
         scene, per_column = self.scene, max(1, height - 1)

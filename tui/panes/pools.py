@@ -57,7 +57,7 @@ class PoolsView(View):
                 not it.suspended,
                 it.state == "ONLINE",
                 not it.active_scans,
-                not cards_for(state, it),
+                not cards_for(state, it, 1),
             ),
         )
         failing = [
@@ -66,6 +66,7 @@ class PoolsView(View):
         has_zfs = any(pool.family == "zfs" for pool in pools)
         rows = self.lacking(width, *failing, *["zpool"] * (has_zfs or not pools))
         if not pools:
+            self.listing([], width, height)
             return rows or [
                 [
                     (
@@ -105,14 +106,14 @@ class PoolsView(View):
         parts += [] if pool.suspended else [_margin(pool.can_lose, pool.state == "ONLINE")]
         if pool.state == "ONLINE" and width < 56:
             parts.pop()
-        return Line(spread(joined(parts, width, " "), used, width), f"pool {pool.name}", pool=pool.name)
+        return Line(spread(joined(parts, width, " "), used, width), f"pool {pool.name}")
 
     def _in_brief(self, pool: PoolState, width: int, detail: int) -> Iterator[Line]:
         state = self.scene.state
         yield self._title(pool, width)
         for progress in pool.active_scans:
             yield from map(Line, self._scan(pool, progress, width, detail > 0))
-        for card in cards_for(state, pool)[: detail + 1]:
+        for card in cards_for(state, pool, detail + 1):
             yield from self._card(card, width, detail > 1 or pool.suspended)
         if pool.info.data_errors or pool.info.not_understood:
             errors = counted(pool.info.data_errors or 0, "data error") * bool(pool.info.data_errors)

@@ -76,7 +76,7 @@ class ThroughputView(View):
             shown = {disk.id for disk in disks[: max(room - len(groups), room // 2)]} | {scene.disk}
         else:
             shown = {disk.id for disk in disks}
-        listed = self.listing(self._lines_of(groups, shown, table, width, room), width, room)
+        listed = self.listing(self._lines_of(groups, shown, table, width), width, room)
         return rows + listed + [Row()] * (room - len(listed)) + processes
 
     def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, dict[str, list[DiskState]]]:
@@ -88,7 +88,7 @@ class ThroughputView(View):
         return table, groups
 
     def _lines_of(
-        self, groups: dict[str, list[DiskState]], shown: set[str], table: Columns, width: int, room: int
+        self, groups: dict[str, list[DiskState]], shown: set[str], table: Columns, width: int
     ) -> Iterator[Line]:
         everything = len(self.scene.state.disks)
         totals = {name: self._total if len(it) == everything else total_io(it) for name, it in groups.items()}
