@@ -1,6 +1,7 @@
 """The `baytop` command."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -9,6 +10,7 @@ from importlib import import_module
 
 from baytop.cli.arguments import parse_arguments
 from baytop.cli.errors import Failure
+from baytop.collectors.spawn import GC_THRESHOLD
 from baytop.engine.units import printable
 from baytop.stream.chunks import StreamError
 
@@ -39,6 +41,7 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")

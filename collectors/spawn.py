@@ -5,6 +5,9 @@ import subprocess
 import sys
 from typing import IO
 
+GC_THRESHOLD = 20_000
+"""baytop makes few cycles, and with the default the search for them takes a tenth of its start."""
+
 
 def start_module(
     module: str, *, own_session: bool = False, stderr: int | IO[bytes] = subprocess.DEVNULL

@@ -63,6 +63,8 @@ class Increases(Generic[TableT]):
 
 
 def _increases(keys: tuple[str, ...], old: list[int], new: list[int], reset: set[str]) -> list[int]:
+    if new == old and UNKNOWN not in old:
+        return [0] * len(new)
     steps = list(map(sub, new, old))
     if not steps or (min(steps) >= 0 and UNKNOWN not in old):
         return steps

@@ -167,9 +167,10 @@ class Disks:
             totals = disk.io_totals
             totals.seconds += seconds
             totals.reads += reads
-            totals.writes += writes
             totals.read_bytes += read_bytes
-            totals.write_bytes += write_bytes
+            if writes or write_bytes:
+                totals.writes += writes
+                totals.write_bytes += write_bytes
             totals.completions += completions
             totals.wait_ms += wait_ms
             queue = busy = None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 UNKNOWN_TEXT = "--"
 _BINARY_UNITS = ("B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB")
@@ -23,6 +24,7 @@ def format_rate(bytes_per_second: float | None) -> str:
     return UNKNOWN_TEXT if bytes_per_second is None else f"{format_bytes(bytes_per_second)}/s"
 
 
+@lru_cache(maxsize=512)
 def format_ms(ms: float | None) -> str:
     """At most seven characters: `0.08 ms`, `4.2 ms`, `137 ms`, `1.9 s`."""
     if ms is None:
@@ -30,7 +32,7 @@ def format_ms(ms: float | None) -> str:
     if ms < 0.005:
         return f"{ms * 1000:.0f} us"
     if ms < 999.5:
-        return f"{ms:.{2 if ms < 0.995 else 1 if ms < 9.95 else 0}f} ms"
+        return f"{ms:.2f} ms" if ms < 0.995 else f"{ms:.1f} ms" if ms < 9.95 else f"{ms:.0f} ms"
     return f"{ms / 1000:.1f} s" if ms < 9950 else format_duration(ms / 1000)
 
 

@@ -39,7 +39,8 @@ class SegmentEncoder:
         for name, column in columns_of(type(table)).items():
             cells = getattr(table, name)
             if last is not None and column is Column.COUNTER:
-                cells = list(map(sub, cells, getattr(last, name)))
+                before = getattr(last, name)
+                cells = () if cells == before else list(map(sub, cells, before))
             plain[name] = cells if any(cells) else 0
         return plain
 

@@ -121,7 +121,8 @@ class Sampler:
             if worker.source.period == 0 or not state.frames:
                 worker.wait(max(0.0, now + grace - time.monotonic()))
         for worker in self._workers.values():
-            if status := worker.status(now):
+            if (status := worker.status(now)) and status is not worker.reported:
+                worker.reported = status
                 self._emit(status)
         self._report_recording()
         was_sound = not self.encoder.fault

@@ -1,5 +1,6 @@
 """The sampler as a viewer's child: commands come on standard input, and the stream goes out."""
 
+import gc
 import json
 import os
 import signal
@@ -8,6 +9,7 @@ import threading
 from dataclasses import replace
 
 from baytop.collectors.machine import Clock, Machine
+from baytop.collectors.spawn import GC_THRESHOLD
 from baytop.engine.commands import Quit
 from baytop.engine.plain import from_plain
 from baytop.engine.samples.session import Event, Notice
@@ -63,6 +65,7 @@ class _Viewer:
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
     outlet = Outlet(os.dup(1))
     os.dup2(2, 1)  # a stray print must not reach the stream
     outlet.put(pack_header(new_identity()))

@@ -192,7 +192,6 @@ class BaytopApp(App[None]):
             self._canvas.refresh()
         elif pieces and self._driver and self.return_code is None:  # or it would land on the shell's screen
             self._driver.write(self.ink.codes(pieces))
-            self._driver.flush()
 
     def _draw_views(self, body: Region) -> list[Block]:
         navigation, state = self.navigation, self.feed.state

@@ -3,10 +3,11 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from baytop.engine.scales import latency_at, latency_level
 from baytop.engine.units import format_ms
-from baytop.tui.rows import Row
+from baytop.tui.rows import Row, Span
 
 HEAT_STEPS = 8
 Values = Sequence[float | None]
@@ -70,9 +71,13 @@ def columns(shares: Values, height: int) -> list[str]:
     """The lines of a column chart, from the top. A tall one is dotted, which is lighter on the eye."""
     glyphs = _DOTS if height > 2 else _BARS
     steps = len(glyphs)
-    sizes = [0 if share is None else max(1, round(min(share, 1.0) * height * steps)) for share in shares]
+    full = height * steps
+    sizes = [0 if share is None else full if share > 1 else round(share * full) or 1 for share in shares]
+    tallest = max(sizes, default=0)
     return [
         "".join(map((" " * (line * steps + 1) + glyphs + glyphs[-1] * (height * steps)).__getitem__, sizes))
+        if tallest > line * steps
+        else " " * len(sizes)
         for line in reversed(range(height))
     ]
 
@@ -95,16 +100,22 @@ def graph(
 
 def latency_graph(values: Values, height: int) -> list[Row]:
     """On the shared logarithmic scale. Each line is labelled with the latency at its top."""
-    rows = []
-    for line, text in enumerate(
-        columns([None if value is None else latency_level(value) for value in values], height)
-    ):
-        ms = latency_at(1 - line / height)
-        label = format_ms(float(f"{ms:.1g}")) if height < 5 or line % 2 == 0 else ""
-        rows.append(
-            [(f"{label:>{_AXIS - 1}} ", "dim"), (text, heat_style(latency_at(1 - (line + 0.5) / height)))]
+    lines = columns([None if value is None else latency_level(value) for value in values], height)
+    return [
+        [(label, "dim"), (text, style)]
+        for (label, style), text in zip(_latency_axis(height), lines, strict=True)
+    ]
+
+
+@cache
+def _latency_axis(height: int) -> list[Span]:
+    axis = []
+    for line in range(height):
+        label = (
+            format_ms(float(f"{latency_at(1 - line / height):.1g}")) if height < 5 or line % 2 == 0 else ""
         )
-    return rows
+        axis.append((f"{label:>{_AXIS - 1}} ", heat_style(latency_at(1 - (line + 0.5) / height))))
+    return axis
 
 
 def heat_legend() -> Row:

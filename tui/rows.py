@@ -5,6 +5,7 @@ A style is a palette role, or `heat0` to `heat7`, with any of `bold`, `reverse` 
 
 import textwrap
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
@@ -31,6 +32,7 @@ def width_of(row: Iterable[Span]) -> int:
     return _measured("".join([text for text, _ in row]))[1]
 
 
+@lru_cache(maxsize=512)
 def cell(text: str, width: int) -> str:
     """Exactly that wide, and ending in … if it was cut."""
     text, size = _measured(text)

@@ -3,13 +3,16 @@
 import math
 from collections.abc import Callable
 
+from baytop.engine import metrics
 from baytop.engine.disk import DiskState
 from baytop.engine.disk_names import natural_key
 from baytop.engine.feed import Feed
 from baytop.engine.samples.bays import Enclosures, Labels
 from baytop.engine.samples.pools import Pools
 from baytop.engine.state import State
-from baytop.tui.charts import Values
+from baytop.tui.charts import Values, latency_spark
+from baytop.tui.memo import Memo
+from baytop.tui.rows import Row
 
 SPANS = (60, 120, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
 SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
@@ -60,6 +63,8 @@ class Scene:
         self.group = GROUPS[0]
         self.span = SPANS[1]
         """The seconds that full-screen graphs show."""
+        self._sparks = Memo[dict[tuple[str, int], Row]]()
+        self._graphs = Memo[dict[tuple[str, str], tuple[float, Values]]]()
         self._orders: dict[str, tuple[object, float, list[str]]] = {}
 
     @property
@@ -127,19 +132,34 @@ class Scene:
         }
         return keys[sort]
 
-    def recent(self, metric: str, key: str, cells: int) -> Values:
-        """Two frames to a cell; cheap enough for every row of a table."""
-        extra = self.state.frames % FRAMES_PER_CELL
-        values = self.state.history.recent(metric, key, cells * 2 - extra)
-        values = [*[-1.0] * (cells * 2 - extra - len(values)), *values, *[-1.0] * extra]
-        return [a if a > b else b if b >= 0 else None for a, b in zip(values[::2], values[1::2], strict=True)]
+    def recent_latency(self, disk: str, cells: int) -> Row:
+        """A sparkline that is cheap enough for every row of a table: its full cells are kept between frames."""
+        state = self.state
+        newest = (state.frames - 1) % FRAMES_PER_CELL + 1
+        kept = self._sparks.get((state, state.frames - newest), dict)
+        if (disk, cells) not in kept:
+            wanted = (cells - 1) * FRAMES_PER_CELL
+            values = state.history.recent(metrics.LATENCY_MS, disk, wanted + newest)[:-newest]
+            values[:0] = [-1.0] * (wanted - len(values))
+            pairs = zip(values[::2], values[1::2], strict=True)
+            kept[disk, cells] = latency_spark([a if a > b else b if b >= 0 else None for a, b in pairs])
+        latest = max(state.history.recent(metrics.LATENCY_MS, disk, newest), default=-1.0)
+        return [*kept[disk, cells], *latency_spark([latest if latest >= 0 else None])]
 
     def series(self, metric: str, key: str, cells: int, zoomed: bool) -> Values:
         """Up to the playhead. Cells keep their bounds from one frame to the next, so peaks do not shimmer."""
         state = self.state
         step = self.span / cells if zoomed else FRAMES_PER_CELL * state.host.interval
         end = math.ceil(state.time / step) * step
-        source = (
-            self.feed.series if end - step * cells < state.history_start and zoomed else state.history.series
-        )
-        return source(metric, key, end - step * cells, end, cells)
+        start = end - step * cells
+        if zoomed:
+            source = self.feed.series if start < state.history_start else state.history.series
+            return source(metric, key, start, end, cells)
+        # Only the newest cells can have changed since the last frame.
+        graphs = self._graphs.get((state, step), dict)
+        known_end, known = graphs.get((metric, key), (0.0, []))
+        moved = round((end - known_end) / step)
+        kept = known[moved:-2] if len(known) == cells and moved >= 0 else []
+        values = [*kept, *state.history.series(metric, key, start + step * len(kept), end, cells - len(kept))]
+        graphs[metric, key] = (end, values)
+        return values

@@ -101,11 +101,11 @@ class LatencyView(View):
                 yield Line(partial(self._row, disk, table), disk.id, disk.id)
 
     def _row(self, disk: DiskState, table: Columns) -> Row:
-        scene, style, figures = self.scene, STATUS_STYLES[disk.status], disk.recent_figures()
-        texts = map(format_ms, (disk.latency_now_ms, *figures))
-        cells = name_cells(scene, disk) | {
-            head: (text, style) for head, text in zip(("now", "p50", "p99", "max"), texts, strict=True)
-        }
+        scene, style, cells = self.scene, STATUS_STYLES[disk.status], name_cells(self.scene, disk)
+        for head, ms in zip(
+            ("now", "p50", "p99", "max"), (disk.latency_now_ms, *disk.recent_figures()), strict=True
+        ):
+            cells[head] = (format_ms(ms), style)
         if self.zoomed:
             cells |= {"temp": (format_celsius(disk.temperature_c), style), "model": (disk.info.model, "dim")}
         remark = disk.remark(scene.state.time)
@@ -116,12 +116,12 @@ class LatencyView(View):
             return [*table.row(cells), (remark, style)]
         # The remark covers the oldest part, so that every row ends at the same moment.
         length = table.rest if self.zoomed else min(table.rest, _SPARK)
-        if self.zoomed:
-            values = scene.series(metrics.LATENCY_MS, disk.id, length, True)
-        else:
-            values = scene.recent(metrics.LATENCY_MS, disk.id, length)
         label = (remark and f"{remark} ", "dim" if style == "text" else style)
-        return [*table.row(cells), label, *latency_spark(values[len(label[0]) :])]
+        if self.zoomed:
+            spark = latency_spark(scene.series(metrics.LATENCY_MS, disk.id, length, True)[len(label[0]) :])
+        else:
+            spark = scene.recent_latency(disk.id, length - len(label[0]))
+        return [*table.row(cells), label, *spark]
 
     def _strip(self, width: int, most: int) -> list[Row]:
         """Every disk as one mark, vdev by vdev. Where that is too long, a mark is the worst of several."""
