@@ -26,6 +26,7 @@ _KEYS = {
     "9": "Findings",
     "1": "Latency",
     "?": "Help",
+    " ": "PAUSED",
 }
 
 
@@ -104,6 +105,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--disks", type=int, default=90)
     parser.add_argument("--seconds", type=int, default=30)
+    parser.add_argument("--fio-threads", action="store_true", help="in place of a process for each disk")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="some of the contenders, or `keys`")
     options = parser.parse_args()
@@ -113,7 +115,7 @@ def main():
     load = ("--rw=randread", "--bs=4k", "--rate_iops=10")
     with (
         loop_devices(options.disks, 1 << 30) as paths,
-        fio_load(paths, *load),
+        fio_load(paths, *load, threads=options.fio_threads),
         tempfile.TemporaryDirectory() as folder,
     ):
         commands = contenders(paths, folder)

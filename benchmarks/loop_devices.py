@@ -30,9 +30,11 @@ def loop_devices(count: int, size_bytes: int) -> Iterator[list[str]]:
 
 
 @contextmanager
-def fio_load(paths: Sequence[str], *fio_options: str) -> Iterator[subprocess.Popen[bytes]]:
+def fio_load(
+    paths: Sequence[str], *fio_options: str, threads: bool = True
+) -> Iterator[subprocess.Popen[bytes]]:
     """Runs one fio job on each path until the block ends. Without `--rw=...` it reads."""
-    command = ["fio", "--thread", "--direct=1", "--time_based", f"--runtime={_LONGEST_LOAD}"]
+    command = ["fio", *["--thread"] * threads, "--direct=1", "--time_based", f"--runtime={_LONGEST_LOAD}"]
     command += ["--allow_file_create=0", *fio_options]
     for path in paths:
         command += [f"--name={Path(path).name}", f"--filename={path}"]
@@ -42,7 +44,7 @@ def fio_load(paths: Sequence[str], *fio_options: str) -> Iterator[subprocess.Pop
             if fio.poll():
                 raise RuntimeError(f"fio failed with status {fio.returncode}, so there was no load")
         finally:
-            fio.kill()
+            fio.terminate()  # its forked jobs would outlive a kill
 
 
 def _remove_node(path: str) -> None:

@@ -26,6 +26,7 @@ class _Look(NamedTuple):
     waiting: bool
     read_bytes: int
     write_bytes: int
+    kernel: bool = False
 
 
 class LinuxProcesses(Source):
@@ -49,7 +50,9 @@ class LinuxProcesses(Source):
     def read(self) -> Iterable[Sample]:
         before, now = self._looks, time.monotonic()
         pids = (int(entry) for entry in self.machine.entries("/proc") if entry.isdecimal())
-        self._looks = {pid: look for pid in pids if (look := self._look(pid))}
+        calm = self.period == _CALM  # a kernel thread is only ever shown as stuck
+        kept = {pid: it for pid, it in before.items() if calm and it.kernel and not it.waiting}
+        self._looks = {pid: look for pid in pids if (look := kept.get(pid) or self._look(pid))}
         seconds, self._looked_at = now - self._looked_at, now
         if not before:
             return
@@ -79,10 +82,7 @@ class LinuxProcesses(Source):
         cells = tail.split(" ", 20)
         if len(cells) < 20 or not cells[6].isdecimal():
             return None
-        io = (
-            None
-            if int(cells[6]) & _KERNEL_THREAD
-            else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
-        )
+        kernel = bool(int(cells[6]) & _KERNEL_THREAD)
+        io = None if kernel else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
         read, written = map(int, io.groups()) if io else (0, 0)
-        return _Look(head.partition("(")[2], cells[19], cells[8], cells[0] == "D", read, written)
+        return _Look(head.partition("(")[2], cells[19], cells[8], cells[0] == "D", read, written, kernel)

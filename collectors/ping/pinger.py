@@ -1,4 +1,4 @@
-"""Pings one target, on a thread of its own."""
+"""Pings one target five times a second, on a thread of its own."""
 
 import socket
 import threading
@@ -12,7 +12,8 @@ from baytop.collectors.ping.offers import find_gateway
 from baytop.collectors.ping.program import PingProgram
 from baytop.engine.samples.network import PingTarget
 
-PACE, _SLOW_PACE = 0.2, 1.0
+PACE = 0.2
+_BATCH = 25
 _RETRY = 15.0
 _LONGEST_SEND = 0.05
 _UNTIL_STAMPED = 0.05
@@ -27,8 +28,8 @@ class Pinger:
         self.stop = threading.Event()
         self._machine = machine
         self._number = 0
-        # Loopback only stands in until a target is named, and is not worth five wake-ups a second.
-        self._pace = _SLOW_PACE if name == "localhost" else PACE
+        self._icmp: IcmpSocket | None = None
+        self._reading = threading.Lock()
         threading.Thread(target=self._run, name="ping", daemon=True).start()
 
     def _run(self) -> None:
@@ -66,26 +67,38 @@ class Pinger:
             raise Unavailable(lack)
         return host
 
+    def collect(self) -> None:
+        """Takes in the replies that have come. The kernel has stamped them, so once a frame will do."""
+        with self._reading:
+            for number, arrived in self._icmp.replies() if self._icmp else ():
+                self.ledger.answered(number, arrived)
+
     def _use_socket(self, icmp: IcmpSocket) -> None:
-        self.method, epoch, pace = icmp.method, self._machine.clock.epoch, self._pace
+        self._icmp, self.method, epoch = icmp, icmp.method, self._machine.clock.epoch
         time.sleep(_UNTIL_STAMPED)
         while not self.stop.is_set():
-            self._number += 1
-            packet, now = icmp.request(self._number), time.monotonic()
-            icmp.send(packet)
-            if time.monotonic() - now < _LONGEST_SEND:  # else this process was held up, and would time itself
-                self.ledger.sent(self._number, now)
-            for number, arrived in icmp.replies():
-                self.ledger.answered(number, arrived)
-            # Between the sampler's ticks, when nothing else here wants the interpreter.
-            time.sleep(pace - (time.monotonic() - epoch - pace * 0.75) % pace)
-        icmp.close()
+            numbers = range(self._number + 1, self._number + 1 + _BATCH)
+            self._number = numbers[-1]
+            for number, packet in [(number, icmp.request(number)) for number in numbers]:
+                with self._reading:  # or a reply could be taken in before its request is on record
+                    now = time.monotonic()
+                    icmp.send(packet)
+                    if time.monotonic() - now < _LONGEST_SEND:  # else it was held up, and would time itself
+                        self.ledger.sent(number, now)
+                # Between the sampler's ticks, when nothing else here wants the interpreter.
+                time.sleep(PACE - (time.monotonic() - epoch - PACE * 0.75) % PACE)
+                if self.stop.is_set():
+                    break
+            self.collect()  # frames may be too far apart for the socket's buffer
+        with self._reading:
+            self._icmp = None
+            icmp.close()
 
     def _use_program(self, address: str) -> None:
         if self._machine.programs.find("ping") is None:
             raise Unavailable("may not send pings: run with sudo, or install ping")
         self.method = "the ping program"
-        for pace in dict.fromkeys((self._pace, _SLOW_PACE)):  # some allow only root to go faster
+        for pace in (PACE, 1.0):  # some allow only root to go faster
             program = PingProgram(self._machine, self.ledger, self._number + 1)
             program.run(address, pace, self.stop)
             self._number = program.next_number

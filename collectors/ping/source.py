@@ -50,6 +50,7 @@ class PingSource(Source):
         yield PingTargets(tuple(pinger.target for pinger in pingers), self._offers)
         for pinger in pingers:
             if pinger.target.address:
+                pinger.collect()
                 yield pinger.ledger.take(pinger.target.name, time.monotonic(), machine.clock)
         self.detail = ", ".join(sorted({pinger.method for pinger in pingers} - {""}))
         if all(pinger.target.note for pinger in pingers):

@@ -32,7 +32,7 @@ class PingDialog(Dialog):
     def remarks(self) -> list[Span]:
         return [
             (
-                "Each target gets 5 pings a second. With none, loopback gets one. The choice is remembered.",
+                "Each target gets 5 pings a second. With none, only loopback does. The choice is remembered.",
                 "dim",
             )
         ]
