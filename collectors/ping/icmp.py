@@ -20,13 +20,18 @@ def _checksum(packet: bytes) -> int:
     return ~(total + (total >> 16)) & 0xFFFF
 
 
+def _clock_offset() -> float:
+    """The greatest of a few, since being held up between the two readings makes one too small."""
+    return max(time.time() - time.monotonic() for _ in range(3))
+
+
 class IcmpSocket:
     """The kernel stamps each reply as it arrives, so it does not matter how late it is read."""
 
     def __init__(self, family: int, address: Any) -> None:
         """Raises OSError if neither kind of socket is allowed."""
         self._address, self._token = address, os.urandom(8)
-        self._clock_offset = time.time() - time.monotonic()
+        self._clock_offset, self._read_at = _clock_offset(), time.monotonic()
         self._six = family == socket.AF_INET6
         protocol = socket.IPPROTO_ICMPV6 if self._six else socket.IPPROTO_ICMP
         try:
@@ -48,23 +53,27 @@ class IcmpSocket:
 
     def replies(self) -> Iterator[tuple[int, float]]:
         """The number of each reply that has come, and the monotonic time of its arrival."""
-        before, self._clock_offset = self._clock_offset, time.time() - time.monotonic()
-        stepped = abs(self._clock_offset - before) > 0.05  # the stamps are on the wall clock
+        before, self._clock_offset = self._clock_offset, _clock_offset()
+        since, self._read_at = self._read_at, time.monotonic()
         for _ in range(1000):
             try:
                 packet, extras, _, _ = self._socket.recvmsg(256, 64)
             except OSError:
                 return
-            arrived, wall = time.monotonic(), time.time()
+            arrived = time.monotonic()
             if len(packet) < _ECHO.size:
                 continue
             kind, _, _, _, _, token, number = _ECHO.unpack(packet[-_ECHO.size :])
             if kind != (129 if self._six else 0) or token != self._token:
                 continue
             for _, _, stamp in extras:
-                if len(stamp) == _TIMEVAL.size and not stepped:
+                if len(stamp) == _TIMEVAL.size:
                     seconds, microseconds = _TIMEVAL.unpack(stamp)
-                    arrived -= max(0.0, wall - seconds - microseconds / 1e6)
+                    # It is on the wall clock, which may have been stepped since.
+                    guesses = [seconds + microseconds / 1e6 - it for it in (self._clock_offset, before)]
+                    arrived = next(
+                        (min(it, arrived) for it in guesses if since - 0.01 < it < arrived + 0.01), arrived
+                    )
             yield number, arrived
 
     def close(self) -> None:

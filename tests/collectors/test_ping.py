@@ -106,7 +106,8 @@ def test_the_programs_gaps_are_losses_and_it_is_slowed_if_it_insists(rig, monkey
     assert programs.calls("ping") == ["-n -i 0.2 127.0.0.1", "-n -i 1 127.0.0.1"]
 
 
-def test_a_reply_that_is_read_late_keeps_its_true_time():
+@pytest.mark.parametrize("step", [0, 3600, -3600])
+def test_a_reply_that_is_read_late_keeps_its_true_time_through_a_clock_step(step, monkeypatch):
     try:
         icmp = IcmpSocket(socket.AF_INET, ("127.0.0.1", 0))
     except OSError:
@@ -116,8 +117,11 @@ def test_a_reply_that_is_read_late_keeps_its_true_time():
         icmp.send(icmp.request(70_000))
         sent = time.monotonic()
         wait_for(lambda: time.monotonic() > sent + 1.5)
-        ((number, arrived),) = icmp.replies()
-        return number == 70_000 and arrived < sent + 1
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "time", lambda wall=time.time: wall() + step)
+            ((number, arrived),) = icmp.replies()
+        assert list(icmp.replies()) == []
+        return number == 70_000 and sent - 1 < arrived < sent + 1
 
     assert read_late() or read_late()  # the kernel may not have begun to stamp by the first
     icmp.close()
