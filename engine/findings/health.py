@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from baytop.engine.disk import DiskState
 from baytop.engine.findings.evidence import identities, ids, titles
 from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.usb import UsbDropouts
 from baytop.engine.pools.advice import pull_advice
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import SHORT_READ
@@ -26,7 +27,8 @@ _SETTLE = 5.0
 
 
 class DiskHealth(Detector):
-    def __init__(self) -> None:
+    def __init__(self, dropouts: UsbDropouts) -> None:
+        self._dropouts = dropouts
         self._first_reallocated: dict[str, int] = {}
         self._errors: dict[str, tuple[float, float, int]] = {}
         """The first and the latest I/O error of each disk, and their number."""
@@ -44,7 +46,7 @@ class DiskHealth(Detector):
 
     def detect(self, state: "State") -> Iterable[Finding]:
         smarts, hot = state.facts.all(Smart), []
-        dropped = {it for found in state.findings.active if found.kind == "usb_dropout" for it in found.disks}
+        dropped = self._dropouts.dropped
         for disk in state.disks:
             smart = smarts.get(disk.id)
             if disk.gone_since is not None or disk.id in dropped:

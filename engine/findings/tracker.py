@@ -70,9 +70,10 @@ def _is_explained(finding: Finding, others: dict[str, list[tuple[str, set[str]]]
 class Findings:
     def __init__(self) -> None:
         self.slowness = slowness = Slowness()
+        dropouts = UsbDropouts()
         self._detectors = [
-            SlowDisks(slowness), PoolTrouble(slowness), PingStall(slowness), NfsSlow(), UsbDropouts(), DiskHealth(),
-            LinkErrors(), LinkDowngraded(), BondDegraded(), MemoryPopulation(),
+            SlowDisks(slowness), PoolTrouble(slowness), PingStall(slowness), NfsSlow(), dropouts,
+            DiskHealth(dropouts), LinkErrors(), LinkDowngraded(), BondDegraded(), MemoryPopulation(),
         ]  # fmt: skip
         self._found: list[list[Finding]] = [[] for _ in self._detectors]
         self.active: list[Finding] = []

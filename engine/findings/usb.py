@@ -56,6 +56,8 @@ class UsbDropouts(Detector):
     every = 1
 
     def __init__(self) -> None:
+        self.dropped: set[str] = set()
+        """The disks of the dropouts that were last reported."""
         self._incidents: list[_Incident] = []
         self._symptoms: list[KernelLine] = []
         self._present: dict[str, tuple[str, str]] = {}
@@ -118,6 +120,7 @@ class UsbDropouts(Detector):
         return False
 
     def detect(self, state: "State") -> Iterable[Finding]:
+        self.dropped = set()
         for incident in (incident for incident in self._incidents if not incident.over):
             disks = [disk for disk_id in incident.old_names.values() if (disk := state.disks.get(disk_id))]
             pools = [pool for pool in state.pools.all if set(pool.disks) & set(ids(disks))]
@@ -129,6 +132,7 @@ class UsbDropouts(Detector):
                 harmed = [pool for pool in pools if pool.state != "ONLINE"]
                 incident.over = not harmed and state.time - incident.last > _SHOWN_FOR and state.frames > 6
                 effects = [f"pool {pool.name} is {pool.state}" for pool in harmed]
+                self.dropped.update(ids(disks))
                 yield _finding(state, incident, disks, effects)
 
 

@@ -232,3 +232,12 @@ def test_errors_on_a_second_path_count():
     assert summaries(line, disks=[dual]) == [
         ("disk_health", "sda shows damage: the kernel has logged 1 I/O error")
     ]
+
+
+def test_the_errors_of_a_dropout_before_the_start_are_never_called_damage():
+    lines = [
+        KernelLine(START - 50, "", category, "warning", part, ("id0",), ("sda",))
+        for category, part in (("io_error", "sda"), ("usb_disconnect", "2-1.0"))
+    ]
+    simulation = Simulation([usb_disk(0)], *lines)
+    assert [it.kind for _ in range(12) for it in simulation.run().findings.raised] == ["usb_dropout"]
