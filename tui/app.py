@@ -116,7 +116,10 @@ class BaytopApp(App[None]):
         elif navigation.view.press(key) or navigation.press(key) or self._travel.press(key):
             return
         elif key != "f" or navigation.zoomed == "d":
-            self._actions.press(key, navigation.view.current)
+            line = navigation.view.current
+            if line and key in ("l", "f"):  # so that the next press, in any pane, means the same bay
+                navigation.view.select(line)
+            self._actions.press(key, line)
 
     def tick(self) -> None:
         self._woken = False

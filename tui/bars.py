@@ -77,6 +77,8 @@ def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
                 )
             right = [*joined(parts, width - width_of(left) - 3), (" ", "text")]
     level, text = headline(state)
+    if level == "ok" and playback.live and not playback.following and (active := feed.newest.findings.active):
+        level, text = "info", f"all was well at this moment. Now (End): {active[0].summary}"
     if playback.problem and (playback.live or level == "ok"):
         level, text = "critical" if playback.live else "warning", playback.problem
     style = LEVEL_STYLES[level]

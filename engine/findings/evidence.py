@@ -20,11 +20,10 @@ def ids(disks: Iterable[DiskState]) -> tuple[str, ...]:
     return tuple(disk.id for disk in disks)
 
 
-def how_slow(verdict: Verdict) -> str:
+def how_slow(verdict: Verdict, disks: int = 1) -> str:
     times = verdict.latency_ms / verdict.baseline_ms
-    return (
-        f"requests take {format_ms(verdict.latency_ms)}, {float(f'{times:.2g}'):.0f}x {verdict.compared_with}"
-    )
+    peers = verdict.compared_with.replace("its ", "their " if disks > 1 else "its ")
+    return f"requests take {format_ms(verdict.latency_ms)}, {float(f'{times:.2g}'):.0f}x {peers}"
 
 
 def slow_evidence(disk: DiskState, verdict: Verdict) -> str:

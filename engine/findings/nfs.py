@@ -26,6 +26,7 @@ class NfsSlow(Detector):
 
     def __init__(self) -> None:
         self._recent: dict[tuple[str, str], deque[Operations | None]] = {}
+        self._blamed: set[str] = set()
         self._slow: set[tuple[str, str]] = set()
 
     def observe(self, state: "State", frame: Frame) -> None:
@@ -38,9 +39,8 @@ class NfsSlow(Detector):
     def detect(self, state: "State") -> Iterable[Finding]:
         slow = {key: list(filter(None, recent)) for key, recent in self._recent.items()}
         server = state.system.nfs.server
-        logs = (
-            [disk for disk in state.disks if disk.pool_role == "log"] if server and server.calls_per_s else []
-        )
+        serving = server and (server.calls_per_s or self._blamed)
+        logs = [disk for disk in state.disks if disk.pool_role == "log"] if serving else []
         # A log device that is known to be slow is evidence enough, and would else be announced by itself first.
         needed = 1 if any(disk.slow for disk in logs) else _NEEDED
         self._slow = {
@@ -48,21 +48,26 @@ class NfsSlow(Detector):
             for key, seen in slow.items()
             if len(seen) >= min(needed, _KEPT_WITH if key in self._slow else needed)
         }
-        blamed = False
+        blamed_before, self._blamed = self._blamed, set()
         for mountpoint in sorted({mountpoint for mountpoint, _ in self._slow}):
             seen = slow[
                 (mountpoint, "write") if (mountpoint, "write") in self._slow else (mountpoint, "read")
             ]
             execute = median(it.execute_ms or 0.0 for it in seen)
             culprits = [
-                disk for disk in logs if seen[0].operation == "write" and _await_ms(state, disk) > execute / 4
+                disk
+                for disk in (logs if seen[0].operation == "write" else ())
+                if _await_ms(state, disk) > execute / 4 or (disk.slow and disk.id in blamed_before)
             ]
-            blamed |= bool(culprits)
+            self._blamed.update(ids(culprits))
             yield _on_client(state, seen, execute, culprits)
         culprits = [disk for disk in logs if disk.slow and disk.io and disk.io.writes_per_s]
-        if culprits and server and not blamed and not any(slow.values()):
+        verdicts = state.findings.slowness.verdicts
+        shown = any((it.kind, it.subject) == ("nfs_slow", "server") for it in state.findings.active)
+        holds = culprits and (shown or verdicts[culprits[0].id].is_fresh(state))
+        if holds and server and not self._blamed and not any(slow.values()):
             summary = f"NFS writes wait on the log device {titles(culprits)}: "
-            summary += how_slow(state.findings.slowness.verdicts[culprits[0].id])
+            summary += how_slow(verdicts[culprits[0].id])
             evidence = (f"the server handles {server.calls_per_s:.0f} calls a second", *identities(culprits))
             yield Finding("nfs_slow", "server", "warning", summary, evidence, _LOG_ADVICE, ids(culprits))
 

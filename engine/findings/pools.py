@@ -111,7 +111,7 @@ class PoolTrouble(Detector):
             pool.name,
             "warning",
             f"{titles(slow)} {'is' if len(slow) == 1 else 'are'} holding back the {progress.title} of {pool.name}: "
-            + how_slow(verdicts[0]),
+            + how_slow(verdicts[0], len(slow)),
             (*map(slow_evidence, slow[:6], verdicts), *self._evidence(state, pool, progress, slow, disks)),
             f"Let the {progress.title} finish, then test this disk." + (pull and f" For now, {pull}."),
             ids(slow),

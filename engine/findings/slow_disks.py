@@ -78,7 +78,10 @@ class SlowDisks(Detector):
             yield self._hung(state, hung, "all")
         else:
             yield from (self._hung(state, [disk], disk.id) for disk in hung)
-        yield from (self._slow(state, disk) for disk in troubled if disk not in stopped)
+        shown = {found.subject for found in state.findings.active if found.kind == "slow_disk"}
+        for disk in (disk for disk in troubled if disk not in stopped):
+            if disk.id in shown or verdicts[disk.id].is_fresh(state):
+                yield self._slow(state, disk)
 
     def _patience(self, state: "State", disk: DiskState) -> float:
         if state.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * state.host.interval:
@@ -149,7 +152,7 @@ class SlowDisks(Detector):
                 subject,
                 "warning",
                 f"{titles(disks)} {stall} under writes{''.join(f', holding back the {it}' for it in rebuilding[:1])}: "
-                + how_slow(max(verdicts, key=lambda verdict: verdict.latency_ms)),
+                + how_slow(max(verdicts, key=lambda verdict: verdict.latency_ms), len(disks)),
                 (
                     *map(slow_evidence, disks[:6], verdicts),
                     *dict.fromkeys(smr_evidence(state, disk) for disk in disks),

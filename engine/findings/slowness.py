@@ -82,6 +82,10 @@ class Verdict:
     bytes_per_s: float
     confirmed_frame: int = 0
 
+    def is_fresh(self, state: "State") -> bool:
+        """A verdict outlasts its cause, and must not become news when the finding that explained it ends."""
+        return state.frames - self.confirmed_frame <= 2 * _JUDGE_EVERY
+
 
 class _Watch:
     def __init__(self, media: Media) -> None:

@@ -48,7 +48,10 @@ Key = tuple[str, str]
 
 
 def _rank(finding: Finding) -> tuple[int, int]:
-    return -SEVERITY_RANK.get(finding.severity, 0), KINDS.index(finding.kind) if finding.kind in KINDS else 99
+    kind = finding.kind
+    if kind == "usb_dropout" and finding.severity != "critical":
+        kind = "disk_health"  # no pool is the worse for it now, so it gives way to what is still going on
+    return -SEVERITY_RANK.get(finding.severity, 0), KINDS.index(kind) if kind in KINDS else 99
 
 
 def _by_disk(findings: Iterable[Finding]) -> dict[str, list[tuple[str, set[str]]]]:

@@ -131,3 +131,22 @@ async def test_l_never_acts_on_a_disk_that_the_filter_hides(live, shelf):
         await screen.press("l")
         await screen.until("select a disk or a bay first")
         assert shelf.lit_bays() == []
+
+
+async def test_a_second_l_in_the_bay_view_puts_out_what_the_first_lit(live, shelf):
+    shelf.hang("sdc")
+    async with live() as screen:
+        await screen.until("sdc (Slot 03) has stopped answering")
+        await screen.press("l", "7")
+        await screen.until("LIT hung")
+        await screen.press("l")
+        await screen.until("Slot 03: locate LED off")
+        assert shelf.lit_bays() == []
+
+
+async def test_a_calm_past_does_not_hide_the_trouble_of_now(live, shelf):
+    async with live() as screen:
+        await screen.until("all is well")
+        await screen.press("space")
+        shelf.hang("sdc")
+        await screen.until("all was well at this moment. Now (End): sdc (Slot 03) has stopped answering")

@@ -153,13 +153,11 @@ class BaysView(View):
         label = _tail(place.label, inner)
         fault = " FAULT" * bool(place.bay and place.bay.fault)
         lines = [[(f"{mark} ", edge), (cell(place.disk.name if place.disk else "", inner - 2), "bold text")]]
+        troubled = place.disk is not None and place.disk.status in ("slow", "hung", "gone")
+        lit = "LIT" * place.lit
+        note = fault.strip() or (f"{lit} {word}".strip() if troubled else lit or word)
         lines.append(
-            [
-                (
-                    cell(f"  {'LIT' if place.lit and not fault else fault.strip() or word}", inner),
-                    edge if place.disk or place.lit else "dim",
-                )
-            ]
+            [(cell(f"  {note}", inner), style if troubled else edge if place.disk or place.lit else "dim")]
         )
         body = [
             [("│", edge), *(restyled(line, "selected") if selected else line), ("│ ", edge)] for line in lines

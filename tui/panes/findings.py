@@ -45,7 +45,7 @@ class FindingsView(View):
         return [
             (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style),
             (f"{start} ", "dim"),
-            (found.summary, style),
+            ("over: " * (found.end is not None) + found.summary, style),
         ]
 
     def _details(self, found: Finding, width: int) -> Iterator[Row]:

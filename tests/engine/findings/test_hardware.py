@@ -241,3 +241,31 @@ def test_the_errors_of_a_dropout_before_the_start_are_never_called_damage():
     ]
     simulation = Simulation([usb_disk(0)], *lines)
     assert [it.kind for _ in range(12) for it in simulation.run().findings.raised] == ["usb_dropout"]
+
+
+def test_a_dropout_that_has_passed_gives_way_to_a_disk_that_is_slow_now():
+    others = [make_disk(number) for number in range(1, 5)]
+    simulation = Simulation([usb_disk(0, mounts=("/backup",)), *others])
+    simulation.run(20)
+    simulation.disks = [usb_disk(0, name="sdz", mounts=("/backup",)), *others]
+    state = simulation.run(20, {"id1": Second(probe_ms=200)})
+    assert [it.kind for it in state.findings.active] == ["slow_disk", "usb_dropout"]
+
+
+def test_a_slow_log_device_under_nfs_is_announced_once_from_its_start_to_after_its_cure():
+    disks = [make_disk(number, rotating=False) for number in range(3)]
+    tops = (Vdev("sda", "ONLINE"), Vdev("sdc", "ONLINE", "log"))
+    simulation = Simulation(
+        disks, Pools("zfs", (Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", children=tops)),))
+    )
+    calls, waited, raised = 0, 0, []
+    for second in range(130):
+        ms = 100 if 30 <= second < 60 else 0.2
+        calls, waited, at = calls + 4, waited + round(8 * ms), simulation.time + 1
+        work = {disk.id: Second(0.2) for disk in disks} | {"id2": Second(ms, 0, 8, 4096, ms, 8 * ms)}
+        client = NfsClient.from_rows(at, {"WRITE /mnt/vm": (calls, calls, calls * 4096, waited, waited)})
+        raised += simulation.run(
+            1, work, client, NfsServer.from_rows(at, {"": (calls, 0, 0)})
+        ).findings.raised
+    assert [it.kind for it in raised] == ["nfs_slow"]
+    assert [(it.kind, it.disks) for it in simulation.state.findings.all] == [("nfs_slow", ("id2",))]
