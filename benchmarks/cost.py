@@ -87,7 +87,7 @@ def seconds_until(terminal, words, since):
 
 def responsiveness(command, environment):
     starts, answers = [], []
-    for _ in range(3):
+    for _ in range(7):
         with Terminal(command, env=environment, emulate=False) as terminal:
             starts.append(seconds_until(terminal, "loop", 0))
             wait_for(lambda: b" ms" in terminal.output)
@@ -96,9 +96,8 @@ def responsiveness(command, environment):
                 since = len(terminal.output)
                 terminal.type(key)
                 answers.append(1000 * seconds_until(terminal, title, since))
-    return (
-        f"first screen {median(starts):.2f} s; a key {median(answers):.0f} ms, at worst {max(answers):.0f} ms"
-    )
+    start = f"first screen {median(starts):.2f} s, at worst {max(starts):.2f} s"
+    return f"{start}; a key {median(answers):.0f} ms, at worst {max(answers):.0f} ms"
 
 
 def main():

@@ -5,11 +5,14 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from baytop.cli.config import Config, config_folder, read_toml
 from baytop.cli.errors import Failure, UsageError
-from baytop.engine.feed import Feed
 from baytop.themes.palette import BUILT_IN, Palette, built_in, palette_from
+
+if TYPE_CHECKING:
+    from baytop.engine.feed import Feed
 
 
 def has_terminal() -> bool:
@@ -48,7 +51,7 @@ def _has_utf8() -> bool:
 
 
 def open_screen(
-    feed: Feed,
+    feed: "Feed",
     config: Config,
     palette: Palette,
     ready: Callable[[], None] = lambda: None,

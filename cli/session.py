@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from subprocess import Popen
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config
@@ -29,13 +30,15 @@ def tell(line: str) -> None:
 
 
 @contextmanager
-def live_feed(options: Options, config: Config, mention_leds: bool = True) -> Iterator[LiveFeed]:
+def live_feed(
+    options: Options, config: Config, mention_leds: bool = True, sampler: "Popen[bytes] | None" = None
+) -> Iterator[LiveFeed]:
     if options.host:
         from baytop.stream.remote import SshLink
 
         link: Link = SshLink(config.settings, options.host, config.sudo, config.remote_python)
     else:
-        link = Link(config.settings)
+        link = Link(config.settings, sampler)
     feed = LiveFeed(link)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup

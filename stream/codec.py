@@ -8,7 +8,8 @@ from typing import Any
 
 from baytop.engine.counters import columns_of
 from baytop.engine.plain import from_plain, to_plain
-from baytop.engine.samples.base import KINDS, UNKNOWN, Column, Frame, Sample, Table
+from baytop.engine.samples.base import UNKNOWN, Column, Frame, Sample, Table
+from baytop.engine.samples.kinds import KINDS
 from baytop.engine.samples.pools import Pools
 from baytop.stream.chunks import BAD_DATA, LATEST_TIME, Damage, unpack
 

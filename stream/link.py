@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from baytop.collectors.spawn import start_module, stuck_words
+from baytop.collectors.spawn import start_sampler, stuck_words
 from baytop.engine.commands import Command, Quit
 from baytop.engine.settings import Settings
 from baytop.stream.chunks import (
@@ -37,8 +37,8 @@ class Link:
     remote = False
     name = "the sampler"
 
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, started: "subprocess.Popen[bytes] | None" = None) -> None:
+        self.settings, self._started = settings, started
         self.problem = ""
         self.failure = ""
         """Set when the first sampler gives no frame; there is then no second try."""
@@ -85,7 +85,8 @@ class Link:
         return self._last_words
 
     def spawn(self) -> "subprocess.Popen[bytes]":
-        return start_module("baytop.stream.serve", own_session=True, stderr=subprocess.PIPE)
+        started, self._started = self._started, None
+        return started or start_sampler()
 
     def prepare(self, process: "subprocess.Popen[bytes]") -> None:
         """Whatever must be said before the sampler is greeted. Raises `StreamError`."""

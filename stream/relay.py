@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 
-from baytop.collectors.spawn import start_module
+from baytop.collectors.spawn import start_sampler
 from baytop.stream.chunks import GOODBYE, ChunkSplitter
 from baytop.stream.outlet import Outlet
 
@@ -43,7 +43,7 @@ def _relay(sampler: "subprocess.Popen[bytes]") -> None:
 
 
 def main() -> None:
-    sampler = start_module("baytop.stream.serve", own_session=True, stderr=subprocess.PIPE)
+    sampler = start_sampler()
     with contextlib.suppress(OSError):
         _relay(sampler)
     os._exit(0)

@@ -26,7 +26,7 @@ from baytop.stream.worker import Worker
 
 _GRACE, _FIRST_GRACE = 0.1, 0.25
 """Seconds that a frame waits for the reads that were started for it."""
-_HEAD_START = 0.002
+_HEAD_START, _FIRST_LISTING = 0.002, 0.4
 _OPEN_WAIT = 30.0
 """Long enough for a disk to spin up."""
 _EXIT_WAIT = 0.5
@@ -120,6 +120,8 @@ class Sampler:
         for worker in started:
             if worker.source.period == 0 or not state.frames:
                 worker.wait(max(0.0, now + grace - time.monotonic()))
+        if not state.frames and (disks := self._workers.get("disks")):
+            disks.wait(_FIRST_LISTING)  # a first screen without them would stand for a whole interval
         for worker in self._workers.values():
             if (status := worker.status(now)) and status is not worker.reported:
                 worker.reported = status

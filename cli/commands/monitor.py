@@ -4,9 +4,8 @@ from dataclasses import replace
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.ping_memory import PingMemory
 from baytop.cli.screen import choose_palette, has_terminal, open_screen
-from baytop.cli.session import check_patterns, live_feed, start_recording, wait_until
+from baytop.collectors.spawn import start_sampler
 
 
 def run(options: Options) -> int:
@@ -16,8 +15,12 @@ def run(options: Options) -> int:
         from baytop.cli.commands import snapshot
 
         return snapshot.run(options)
+    sampler = None if options.host else start_sampler()  # first, so that it loads while the rest does here
+    from baytop.cli.ping_memory import PingMemory
+    from baytop.cli.session import check_patterns, live_feed, start_recording, wait_until
+
     memory = PingMemory(options, config.settings)
-    with live_feed(options, replace(config, settings=memory.apply(config.settings))) as feed:
+    with live_feed(options, replace(config, settings=memory.apply(config.settings)), sampler=sampler) as feed:
 
         def ready() -> None:
             wait_until(feed, lambda state: state.frames)

@@ -16,7 +16,8 @@ from baytop.cli.main import run
 from baytop.engine.counters import columns_of
 from baytop.engine.metrics import HOST, LATENCY_MS
 from baytop.engine.prometheus import render_metrics
-from baytop.engine.samples.base import KINDS, Table
+from baytop.engine.samples.base import Table
+from baytop.engine.samples.kinds import KINDS
 from baytop.engine.times import format_moment
 from baytop.stream.chunks import SUMMARY, Chunk, StreamError
 from baytop.stream.replay import ReplayFeed

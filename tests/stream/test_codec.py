@@ -7,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from baytop.engine.plain import ShapeError, from_plain, to_plain
-from baytop.engine.samples.base import KINDS, UNKNOWN, Frame, Table
+from baytop.engine.samples.base import UNKNOWN, Frame, Table
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.kinds import KINDS
 from baytop.engine.samples.network import InterfaceCounters
 from baytop.engine.samples.session import Event, Host
 from baytop.stream.chunks import FRAME, KEYFRAME, SUMMARY
