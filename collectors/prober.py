@@ -18,7 +18,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
-# The engine has these two as well, but importing it would double this process.
+# The engine has these two as well, but this process imports nothing of it, to stay small.
 PROBE_BYTES = 4096
 SHORT_READ = 1000
 _FLAGS = os.O_RDONLY | os.O_DIRECT

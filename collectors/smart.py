@@ -9,8 +9,9 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.smart_json import parse_smartctl
 from baytop.collectors.source import Source
+from baytop.engine.disk import IDLE_STATUSES
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.disks import Disk, DiskPower, ProbeMode
+from baytop.engine.samples.disks import Disk, DiskPower
 from baytop.engine.samples.hardware import Smart, Temperature
 from baytop.engine.state import State
 from baytop.engine.units import listed
@@ -39,7 +40,7 @@ class SmartSource(Source):
         self._stressed: tuple[str, ...] = ()
 
     def observe(self, state: State) -> None:
-        idle = {disk.id for disk in state.disks if disk.probe_mode in (ProbeMode.RESTING, ProbeMode.ASLEEP)}
+        idle = {disk.id for disk in state.disks if disk.probe_mode in IDLE_STATUSES}
         self._woken |= self._idle - idle
         self._idle = idle
         self._stressed = state.stress.loaded_disks if state.stress.state == "running" else ()

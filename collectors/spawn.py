@@ -6,7 +6,7 @@ import sys
 from typing import IO
 
 GC_THRESHOLD = 20_000
-"""baytop makes few cycles, and with the default the search for them takes a tenth of its start."""
+"""baytop makes few cycles, so it need not search for them as often as the default has it."""
 
 
 def start_module(

@@ -152,9 +152,7 @@ class DiskState:
 
     def recent_figures(self) -> ProbeFigures:
         ordered = sorted(self.recent_probes)
-        return ProbeFigures(
-            percentile(ordered, 50), percentile(ordered, 99), ordered[-1] if ordered else None
-        )
+        return ProbeFigures(percentile(ordered, 50), percentile(ordered, 99), percentile(ordered, 100))
 
     def period_figures(self) -> ProbeFigures:
         histogram = self.probe_histogram

@@ -27,7 +27,7 @@ def total_io(disks: Iterable[DiskState]) -> Io | None:
     if not known:
         return None
     read_bytes, write_bytes, reads, writes, _, queues, busy = zip(*known, strict=True)
-    wait = sum([io[4] * (io[2] + io[3]) for io in known if io[4]])
+    wait = sum(io.await_ms * (io.reads_per_s + io.writes_per_s) for io in known if io.await_ms)
     operations = sum(reads) + sum(writes)
     return Io(
         sum(read_bytes),
@@ -168,9 +168,8 @@ class Disks:
             totals.seconds += seconds
             totals.reads += reads
             totals.read_bytes += read_bytes
-            if writes or write_bytes:
-                totals.writes += writes
-                totals.write_bytes += write_bytes
+            totals.writes += writes
+            totals.write_bytes += write_bytes
             totals.completions += completions
             totals.wait_ms += wait_ms
             queue = busy = None

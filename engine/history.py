@@ -10,6 +10,10 @@ Peaks = dict[str, dict[str, float]]
 """Values by metric, then by key."""
 
 
+def peak(values: Iterable[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
 class Track:
     """One metric's values for all its keys. Each row covers a stretch of time; rows are in order."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from baytop.engine.feed import Playback
 from baytop.engine.findings.finding import Finding
-from baytop.engine.history import History
+from baytop.engine.history import History, peak
 from baytop.engine.log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
@@ -113,7 +113,7 @@ class Player:
                 needed = round((fine_from - start) / (end - start) * buckets)
                 coarse = [value if at < needed else None for at, value in enumerate(coarse)]
             rows.append(coarse)
-        return rows[0] if len(rows) == 1 else [_peak(values) for values in zip(*rows, strict=True)]
+        return rows[0] if len(rows) == 1 else [peak(values) for values in zip(*rows, strict=True)]
 
     def _fine_histories(self, start: float, end: float) -> tuple[list[History], float]:
         """Those that have every interval from some time to the end, and that time."""
@@ -187,7 +187,3 @@ class Player:
 
 def _start(segment: Segment) -> float:
     return segment.start
-
-
-def _peak(values: Sequence[float | None]) -> float | None:
-    return max((value for value in values if value is not None), default=None)

@@ -123,8 +123,7 @@ class Sampler:
         if not state.frames and (disks := self._workers.get("disks")):
             disks.wait(_FIRST_LISTING)  # a first screen without them would stand for a whole interval
         for worker in self._workers.values():
-            if (status := worker.status(now)) and status is not worker.reported:
-                worker.reported = status
+            if status := worker.status(now):
                 self._emit(status)
         self._report_recording()
         was_sound = not self.encoder.fault

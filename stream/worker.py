@@ -25,9 +25,8 @@ class Worker:
 
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.reported: SourceStatus | None = None
         self._busy = False
-        # Queues, since an Event costs several times as much to wait on.
+        # Queues, since waiting on an Event runs Python code at every turn.
         self._orders: SimpleQueue[None] = SimpleQueue()
         self._finished: SimpleQueue[None] = SimpleQueue()
         self._wanted = self._awaited = False
@@ -111,10 +110,7 @@ class Worker:
             except Exception as error:
                 self._fail(_failure(error), _RETRY_FAILED)
             else:
-                if not (
-                    self._outcome and (self._outcome.state, self._outcome.detail) == ("ok", source.detail)
-                ):
-                    self._outcome = SourceStatus(source.name, "ok", source.detail)
+                self._outcome = SourceStatus(source.name, "ok", source.detail)
                 self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
             self._reason, self._busy = "", False
             if self._awaited:

@@ -34,7 +34,7 @@ def latency_spark(values: Values, shaded: bool = False) -> Row:
         if value is None:
             run += " "
             continue
-        step = bisect_right(_HEAT_LIMITS, value)
+        step = heat_step(value)
         if step != colour:
             row += [(run, _HEAT[colour])] if run else []
             run, colour = "", step
@@ -56,10 +56,6 @@ def bar(parts: Sequence[tuple[float, str]], width: int, glyphs: str = "━━━
         row.append((glyph * cells, style))
         used += cells
     return [*row, ("╌" * (width - used), "border")]
-
-
-def peak(values: Values) -> float | None:
-    return max((value for value in values if value is not None), default=None)
 
 
 def round_top(value: float | None, least: float) -> float:

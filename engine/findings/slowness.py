@@ -130,7 +130,7 @@ class Slowness:
     def _look(self, disk: DiskState, watch: _Watch, now: float, elapsed_ms: float, slack: float) -> None:
         was_silent, watch.silent_for = watch.silent_for, disk.silent_for
         probe, io = disk.probe_ms or disk.probe_waiting * 1000, disk.io
-        latency = io[4] if io and io[4] and io[4] > probe else probe
+        latency = io.await_ms if io and io.await_ms and io.await_ms > probe else probe
         if disk.silent_for:
             latency = max(latency, disk.silent_for * 1000)
         if not latency:

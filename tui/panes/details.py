@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from baytop.engine import metrics
 from baytop.engine.disk import DiskState
 from baytop.engine.hardware_words import path_words, smart_words
+from baytop.engine.history import peak
 from baytop.engine.pools.advice import pull_advice
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.smr import smr_evidence
 from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
-from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, peak, round_top, spark
+from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.scene import STATUS_STYLES

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from baytop.engine import metrics
 from baytop.engine.findings.host import bond_faults
+from baytop.engine.history import peak
 from baytop.engine.network import LATE_MS, Target
 from baytop.engine.samples.network import Bonds, Interfaces
 from baytop.engine.units import (
@@ -15,7 +16,7 @@ from baytop.engine.units import (
     format_percent,
     format_rate,
 )
-from baytop.tui.charts import graph_width, latency_graph, latency_spark, peak, round_top, spark
+from baytop.tui.charts import graph_width, latency_graph, latency_spark, round_top, spark
 from baytop.tui.rows import Row, Span, cell, joined
 from baytop.tui.view import Line, View
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from baytop.engine import metrics
+from baytop.engine.history import peak
 from baytop.engine.pools.advice import Card, cards_for, margin_words, replacements
 from baytop.engine.pools.members import Member
 from baytop.engine.pools.pools import SOURCE_NAMES, PoolState
@@ -20,7 +21,7 @@ from baytop.engine.units import (
     listed,
 )
 from baytop.tui.bars import pool_style
-from baytop.tui.charts import bar, graph, graph_width, peak, round_top
+from baytop.tui.charts import bar, graph, graph_width, round_top
 from baytop.tui.panes.latency import disk_mark
 from baytop.tui.panes.vdev_tree import tree_lines
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell, heading, joined, spread, wrapped

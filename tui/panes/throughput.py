@@ -6,9 +6,10 @@ from functools import partial
 from baytop.engine import metrics
 from baytop.engine.disk import DiskState, Io
 from baytop.engine.disks import total_io
+from baytop.engine.history import peak
 from baytop.engine.samples.system import Processes
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
-from baytop.tui.charts import bar, graph, graph_width, peak, round_top, spark
+from baytop.tui.charts import bar, graph, graph_width, round_top, spark
 from baytop.tui.columns import Column, Columns
 from baytop.tui.memo import Memo
 from baytop.tui.panes.latency import name_cells, name_columns
