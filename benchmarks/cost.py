@@ -13,25 +13,19 @@ from statistics import median
 
 import baytop
 from benchmarks.loop_devices import fio_load, loop_devices
+from benchmarks.responsiveness import live_keys, travel_keys
 from tests.support.command import BAYTOP
 from tests.support.terminal import Terminal
-from tests.support.waiting import wait_for
 
 _WARM_UP = 10
-_KEYS = {
-    "2": "Throughput",
-    "5": "CPU",
-    "7": "Bays",
-    "8": "Timeline",
-    "9": "Findings",
-    "1": "Latency",
-    "?": "Help",
-    " ": "PAUSED",
-}
+
+
+def disk_options(paths):
+    return [word for path in paths for word in ("--disk", path)]
 
 
 def contenders(paths, folder):
-    disks = [word for path in paths for word in ("--disk", path)]
+    disks = disk_options(paths)
     probes = "".join(f"ioping -D {shlex.quote(path)} & " for path in paths)
     commands = {
         "baytop": [*BAYTOP, *disks],
@@ -77,29 +71,6 @@ def summary(rounds):
     return f"{median(cpu):5.2f}% of a core {spread}  {median(memory):5.1f} MB  {median(sent):6.2f} KB/s"
 
 
-def seconds_until(terminal, words, since):
-    began = time.perf_counter()
-    while words.encode() not in terminal.output[since:]:
-        assert time.perf_counter() - began < 30, f"{words} never appeared"
-        time.sleep(0.001)
-    return time.perf_counter() - began
-
-
-def responsiveness(command, environment):
-    starts, answers = [], []
-    for _ in range(7):
-        with Terminal(command, env=environment, emulate=False) as terminal:
-            starts.append(seconds_until(terminal, "loop", 0))
-            wait_for(lambda: b" ms" in terminal.output)
-            for key, title in _KEYS.items():
-                time.sleep(0.3)
-                since = len(terminal.output)
-                terminal.type(key)
-                answers.append(1000 * seconds_until(terminal, title, since))
-    start = f"first screen {median(starts):.2f} s, at worst {max(starts):.2f} s"
-    return f"{start}; a key {median(answers):.0f} ms, at worst {max(answers):.0f} ms"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--disks", type=int, default=90)
@@ -130,7 +101,8 @@ def main():
         for name, rounds in results.items():
             print(f"{name:24} {summary(rounds)}", flush=True)
         if not options.only or "keys" in options.only:
-            print(responsiveness(commands["baytop"], environment))
+            print(live_keys(commands["baytop"], environment), flush=True)
+            print(travel_keys(disk_options(paths), folder, environment))
 
 
 if __name__ == "__main__":

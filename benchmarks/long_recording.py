@@ -102,13 +102,18 @@ def _timed(work: Callable[..., object], *arguments: object) -> _Cost:
     return _Cost(time.perf_counter() - began, time.process_time() - cpu)
 
 
+def _look_closely(feed: ReplayFeed, start: float, end: float) -> None:
+    while feed.series(LATENCY_MS, HOST, start, end, 200) and feed.playback.busy:
+        feed.poll()
+
+
 def _measure_replay(path: Path) -> bool:
     feeds: list[ReplayFeed] = []
     opening = _timed(lambda: feeds.append(ReplayFeed(str(path))))
     feed, chance = feeds[0], random.Random(2)
     seeks = sorted(_timed(feed.seek, START + chance.uniform(0, DAY)) for _ in range(31))
     whole = _timed(feed.series, LATENCY_MS, HOST, START, START + DAY, 200)
-    close = _timed(feed.series, LATENCY_MS, HOST, START + 7200, START + 8100, 200)
+    close = _timed(_look_closely, feed, START + 7200, START + 8100)
     memory = _resident_mb()
     print(f"a day of {_DISKS} disks, {path.stat().st_size / 1e6:.0f} MB on disk and in the page cache")
     print(f"  opening: {opening}; goal: 2 s")

@@ -25,6 +25,10 @@ class Playback:
     end: float
     earliest_seek: float
     """Before this only per-minute summaries are left: series, events and findings, but no state."""
+    playhead: float
+    """The time of the state shown, or of the one that `set_out` is on its way to."""
+    busy: bool
+    """`poll` has work left, and should be called again at once."""
     title: str = ""
     """For a replay, what is being replayed."""
     problem: str = ""
@@ -32,7 +36,7 @@ class Playback:
 
 
 class Feed(Protocol):
-    """Use it from one thread. Only `seek` and `series` do more than a moment's work."""
+    """Use it from one thread. Only `seek` does more than a moment's work."""
 
     @property
     def state(self) -> State:
@@ -60,7 +64,10 @@ class Feed(Protocol):
     def take_notices(self) -> list[Notice]: ...
 
     def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
-        """The peak in each bucket of any stretch of time, None where nothing is known."""
+        """The peak in each bucket of any stretch of time, None where nothing is known.
+
+        The past comes as each minute's peak, until later polls have decoded it.
+        """
 
     def events(self) -> Sequence[LogEntry]:
         """The log from start to end, wherever the playhead is, oldest first."""
@@ -76,6 +83,9 @@ class Feed(Protocol):
 
     def seek(self, time: float) -> None:
         """Pause at that time, or the nearest one that has state."""
+
+    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        """A `seek` that later polls finish. It goes on for some frames more, if that makes `until` hold."""
 
     def pause(self) -> None: ...
 

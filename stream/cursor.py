@@ -2,13 +2,20 @@
 
 from bisect import bisect_right
 from collections import deque
+from collections.abc import Callable
 
 from baytop.engine.state import State
 from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import Chunk, Damage
 from baytop.stream.codec import SegmentDecoder
-from baytop.stream.overview import Overview
 from baytop.stream.store import Segment, Store
+
+HasTime = Callable[[], bool]
+"""Asked between frames, by work that can be left for a later turn."""
+
+
+def unhurried() -> bool:
+    return True
 
 
 class Cursor:
@@ -21,31 +28,32 @@ class Cursor:
         self._fetched = 0
         self._ahead: deque[Chunk] = deque()
 
-    @classmethod
-    def at(cls, store: Store, overview: Overview, time: float) -> "Cursor":
-        """Warms up on the minute before, so that rates, percentiles and detectors are ready."""
-        segments = store.segments
-        index = max(0, bisect_right(segments, time, key=lambda segment: segment.start) - 1)
-        cursor = cls(store, segments[max(0, index - 1)])
-        cursor.advance(segments[index].start)
-        overview.restore(cursor.state)
-        cursor.advance(time)
-        return cursor
-
     def advance(self, until: float = float("inf")) -> bool:
+        """True if the state changed."""
         frames = self.state.frames
-        while (self._ahead or self._fetch()) and self._ahead[0].time <= until:
-            chunk = self._ahead.popleft()
-            if self._decoder:
-                try:
-                    fault = apply_guarded(self.state, self._decoder.decode(chunk.time, chunk.payload))
-                    self.met_damage |= bool(fault or self._decoder.left_out)
-                except Damage:
-                    self._decoder, self.met_damage = None, True
+        self.reach(until, unhurried)
         return self.state.frames != frames
+
+    def reach(self, time: float, has_time: HasTime) -> bool:
+        """False if it had to stop short. It always gains at least a frame."""
+        may_go_on = True
+        while (self._ahead or self._fetch()) and self._ahead[0].time <= time:
+            if not may_go_on:
+                return False
+            self._apply(self._ahead.popleft())
+            may_go_on = has_time()
+        return True
 
     def next_time(self) -> float | None:
         return self._ahead[0].time if self._ahead or self._fetch() else None
+
+    def _apply(self, chunk: Chunk) -> None:
+        if self._decoder:
+            try:
+                fault = apply_guarded(self.state, self._decoder.decode(chunk.time, chunk.payload))
+                self.met_damage |= bool(fault or self._decoder.left_out)
+            except Damage:
+                self._decoder, self.met_damage = None, True
 
     def _fetch(self) -> bool:
         segments = self._store.segments

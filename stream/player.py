@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from baytop.engine.feed import Playback
 from baytop.engine.findings.finding import Finding
@@ -12,13 +12,15 @@ from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
 from baytop.stream.chunks import Damage
 from baytop.stream.close_ups import CloseUps
-from baytop.stream.cursor import Cursor
+from baytop.stream.cursor import Cursor, HasTime, unhurried
 from baytop.stream.overview import Overview
+from baytop.stream.seek import Seek, frame_after, frame_time
 from baytop.stream.store import Segment, Store
 from baytop.stream.summary import Summary
 
 _LONGEST_FINE_RANGE = 16 * 60.0
-_SEEK_INSTEAD = 150.0
+_TURN = 0.01
+"""Seconds of work after which the screen gets to answer its keys."""
 _LONGEST_PAUSE_PLAYED = 5.0
 _MOST_REBUILT_AT_ONCE = 20
 
@@ -31,11 +33,12 @@ class Player:
         self._rebuilt_up_to = -1
         self._take_summaries()
         segments = store.segments
-        self._head = Cursor.at(store, self._overview, segments[-1].end) if segments else Cursor(store)
+        self._head = Seek(store, self._overview, segments[-1].end).finish() if segments else Cursor(store)
         if self._overview.end >= self._head.state.time:
             self._overview.restore(self._head.state)
         self._view: Cursor | None = None
         """None while following the head."""
+        self._seek: Seek | None = None
         self._position = 0.0
         self._paused = False
         self._speed = 1.0
@@ -56,21 +59,42 @@ class Player:
         start = earliest if self._overview.start is None else min(earliest, self._overview.start)
         if not problem and (self._met_damage or self._head.met_damage):
             problem = "part of the stream is damaged and was left out"
-        following = self._view is None
         return Playback(
-            live, following, self._paused, self._speed, start, head.time, earliest, title, problem
+            live=live,
+            following=self._view is None,
+            paused=self._paused,
+            speed=self._speed,
+            start=start,
+            end=head.time,
+            earliest_seek=earliest,
+            playhead=self._playhead,
+            busy=bool(self._seek) or self._close_ups.busy,
+            title=title,
+            problem=problem,
         )
+
+    @property
+    def _playhead(self) -> float:
+        return min(self._seek.time, self.newest.time) if self._seek and self._paused else self.state.time
 
     def poll(self) -> bool:
         self._take_summaries()
-        has_more_detail = self._close_ups.next_turn()
-        return self._move_on() or has_more_detail
+        has_time = _one_turn()
+        return self._move_on(has_time) | (not self._seek and self._close_ups.go_on(has_time))
 
     def seek(self, time: float) -> None:
-        if segments := self._store.segments:
-            self._position = min(max(time, segments[0].start), self._head.state.time)
-            self._paused = True
-            self._move_view(self._position)
+        if self._store.segments:
+            self._aim(frame_time(self._store, min(time, self.newest.time)))
+            self._go_on(unhurried)
+
+    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        if not self._store.segments:
+            return
+        here, goal = self._playhead, frame_time(self._store, min(time, self.newest.time))
+        if goal == here and time - here > self.state.host.interval:  # a step forward crosses a gap
+            goal = min(frame_after(self._store, here), self.newest.time)
+        self._aim(goal).until = until
+        self._go_on(_one_turn())
 
     def pause(self) -> None:
         if self._view is None:
@@ -82,7 +106,7 @@ class Player:
         self._paused, self._speed, self._moved_at = False, speed, time.monotonic()
 
     def follow(self) -> None:
-        self._view, self._paused, self._speed = None, False, 1.0
+        self._view, self._seek, self._paused, self._speed = None, None, False, 1.0
 
     def events(self) -> Sequence[LogEntry]:
         return self._head.state.log.entries
@@ -130,29 +154,43 @@ class Player:
                 fine_from = segment.start
         return histories, fine_from
 
-    def _move_on(self) -> bool:
-        if self._view is self._head and self._head.next_time() is not None:
-            self._view = Cursor.at(self._store, self._overview, self._position)
-        changed = self._head.advance()
-        if self._view is None or self._paused:
-            return changed and self._view is None
-        now = time.monotonic()
+    def _aim(self, time: float) -> Seek:
+        self.pause()
+        if not (self._seek and self._seek.redirect(time)):
+            self._seek = Seek(self._store, self._overview, time, self._view)
+        self._position = time
+        return self._seek
+
+    def _go_on(self, has_time: HasTime) -> bool:
+        """True when a seek has just arrived."""
+        seek = self._seek
+        if seek is None or not seek.go_on(has_time):
+            return False
+        self._view, self._seek, self._position = seek.cursor, None, seek.time
+        return True
+
+    def _move_on(self, has_time: HasTime) -> bool:
+        if self._view is self._head and not self._seek and self._head.next_time() is not None:
+            self._seek = Seek(self._store, self._overview, self._position)
+        was_seeking, arrived = bool(self._seek), self._go_on(has_time)
+        # While the head is what a paused screen shows, it has to wait.
+        changed = self._view is not self._head and self._head.advance()
+        if self._view is None:
+            return changed
+        return arrived if self._paused or was_seeking else self._play_on(self._view, has_time)
+
+    def _play_on(self, view: Cursor, has_time: HasTime) -> bool:
+        now, shown = time.monotonic(), view.state.time
         self._position += (now - self._moved_at) * self._speed
         self._moved_at = now
-        upcoming = self._view.next_time()
+        upcoming = view.next_time()
         if upcoming is None:
             self.follow()
             return True
-        if upcoming - self._position > self._view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
+        if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
             self._position = upcoming
-        return self._move_view(self._position)
-
-    def _move_view(self, time: float) -> bool:
-        view = self._view
-        if view and 0 <= time - view.state.time <= _SEEK_INSTEAD:
-            return view.advance(time)
-        self._view = Cursor.at(self._store, self._overview, time)
-        return True
+        self._seek = Seek(self._store, self._overview, self._position, view)
+        return self._go_on(has_time) and self.state.time != shown
 
     def _take_summaries(self) -> None:
         segments = self._store.segments  # taken first, so that the summaries of all but the last have come
@@ -177,12 +215,17 @@ class Player:
         for segment in segments[first : bisect_left(segments, before, key=_start)]:
             if allowance and segment.number > self._rebuilt_up_to:
                 allowance -= 1
-                cursor = Cursor.at(self._store, self._overview, segment.start)
+                cursor = Seek(self._store, self._overview, segment.start).finish()
                 cursor.advance(segment.end)
                 if cursor.state.frames:
                     self._overview.add(Summary.take(cursor.state, segment.start))
             self._rebuilt_up_to = max(self._rebuilt_up_to, segment.number)
         return allowance
+
+
+def _one_turn() -> HasTime:
+    deadline = time.monotonic() + _TURN
+    return lambda: time.monotonic() < deadline
 
 
 def _start(segment: Segment) -> float:

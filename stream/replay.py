@@ -2,11 +2,14 @@
 
 import itertools
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from baytop.engine.commands import Command
 from baytop.engine.feed import NO_MACHINE, Playback
 from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.engine.state import State
 from baytop.stream.chunks import StreamError
 from baytop.stream.player import Player
 from baytop.stream.recording import Recording
@@ -40,7 +43,8 @@ class ReplayFeed(Player):
 
     @property
     def playback(self) -> Playback:
-        return self.describe(False, self._title, self._failure or self._file.warning)
+        playback = self.describe(False, self._title, self._failure or self._file.warning)
+        return replace(playback, playhead=self.state.time, busy=False) if self._failure else playback
 
     def on_data(self, wake: Callable[[], None]) -> None:
         """A replay has no thread; its viewer polls."""
@@ -48,27 +52,27 @@ class ReplayFeed(Player):
     def poll(self) -> bool:
         if self._failure:
             return False
-        try:
+        with self._noting_failure():
             if time.monotonic() - self._refreshed >= 0.5:
                 self._refreshed = time.monotonic()
                 self._file.refresh()
             return super().poll()
-        except StreamError as error:
-            self._failure = str(error)
-            return True
+        return True
 
     def seek(self, time: float) -> None:
-        try:
+        with self._noting_failure():
             super().seek(time)
-        except StreamError as error:
-            self._failure = str(error)
 
-    def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
+    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        with self._noting_failure():
+            super().set_out(time, until)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
         try:
-            return super().series(metric, key, start, end, buckets)
+            yield
         except StreamError as error:
             self._failure = str(error)
-            return [None] * buckets
 
     def take_notices(self) -> list[Notice]:
         notices, self._notices = self._notices, []

@@ -36,7 +36,7 @@ _PAUSED_HINTS = "space play, End now, [/] step, n/N finding, </> speed, G go to,
 _REPLAY_HINTS = "space pause, n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
 _NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
 _SPARING_REDRAW = 5.0
-_LONGEST_WAIT, _REPLAY_STEP = 1.2, 0.2
+_LONGEST_WAIT, _REPLAY_STEP, _BETWEEN_TURNS = 1.2, 0.2, 0.001
 _SMALLEST = (20, 6)
 
 
@@ -108,6 +108,8 @@ class BaytopApp(App[None]):
             self._notice = None
             self._press(key)
         self.draw()
+        if self.feed.playback.busy:
+            self._tick_later()
 
     def _press(self, key: str) -> None:
         navigation = self.navigation
@@ -124,7 +126,9 @@ class BaytopApp(App[None]):
     def tick(self) -> None:
         self._woken = False
         feed, now = self.feed, time.monotonic()
+        was_busy = feed.playback.busy
         changed, urgent = feed.poll(), self._announce_findings()
+        urgent |= changed and was_busy and feed.playback.paused  # a key's answer is never put off
         for notice in sorted(feed.take_notices(), key=lambda it: not it.ok):  # the last one stays
             self._say(notice.message, notice.ok)
             urgent = True
@@ -146,6 +150,7 @@ class BaytopApp(App[None]):
             self._next_tick.cancel()
         playback = self.feed.playback
         wait = _LONGEST_WAIT if playback.live and playback.following else _REPLAY_STEP
+        wait = _BETWEEN_TURNS if playback.busy else wait
         self._next_tick = asyncio.get_running_loop().call_later(wait, self.call_next, self.tick)
 
     def _announce_findings(self) -> bool:

@@ -22,16 +22,21 @@ def pool_style(state: str) -> str:
 
 def _mode(feed: Feed) -> list[Span]:
     playback, state = feed.playback, feed.state
-    behind = format_duration(playback.end - state.time)
+    behind = format_duration(playback.end - playback.playhead)
+    on_its_way = "…" * (playback.playhead != state.time)
     if not playback.live:
-        where = f"{format_duration(state.time - playback.start)} of {format_duration(playback.end - playback.start)}"
+        where = f"{format_duration(playback.playhead - playback.start)} of {format_duration(playback.end - playback.start)}"
         how = "paused" if playback.paused else "at the end" if playback.following else f"{playback.speed:g}x"
-        return [(" REPLAY ", "bold reverse accent"), (f"{how}, {where}", "accent"), (playback.title, "dim")]
+        return [
+            (" REPLAY ", "bold reverse accent"),
+            (f"{how}, {where}{on_its_way}", "accent"),
+            (playback.title, "dim"),
+        ]
     spans = []
     if not playback.following:
         spans += [
             (" PAUSED " if playback.paused else f" {playback.speed:g}x ", "bold reverse warning"),
-            (f"{behind} ago", "warning"),
+            (f"{behind} ago{on_its_way}", "warning"),
         ]
     recording, now = feed.recording, feed.newest
     if recording.path:
@@ -50,13 +55,8 @@ def _mode(feed: Feed) -> list[Span]:
 
 def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
     state, playback = feed.state, feed.playback
-    clock = (
-        format_clock(state.wall)
-        if playback.live
-        else format_moment(state.wall)
-        if width >= 110
-        else format_clock(state.wall)
-    )
+    wall = state.wall if playback.playhead == state.time else feed.wall(playback.playhead)
+    clock = format_clock(wall) if playback.live or width < 110 else format_moment(wall)
     left = joined(
         [
             (" baytop", "bold accent"),

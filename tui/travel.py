@@ -7,7 +7,6 @@ from baytop.tui.dialogs.form import Dialog, Prompt
 from baytop.tui.panes.timeline import TimelineView
 
 _SPEEDS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0)
-_LONGEST_TO_RAISE = 40
 
 
 class Travel:
@@ -19,12 +18,13 @@ class Travel:
         say: Callable[[str, bool], None],
     ) -> None:
         self._feed, self._timeline, self._ask, self._say = feed, timeline, ask, say
-        self._visited: tuple[float, int] | None = None
 
     def press(self, key: str) -> bool:
         feed, go_to = self._feed, self._timeline.go_to
         interval, playback = feed.state.host.interval, feed.playback
         steps = {"[": -interval, "]": interval, "{": -60.0, "}": 60.0}
+        if key in ("space", "<", ">", "end"):
+            self._timeline.finding_number = None
         if key in steps:
             go_to(self._timeline.cursor + steps[key] + interval / 2)
         elif key == "space":
@@ -58,21 +58,17 @@ class Travel:
     def _to_finding(self, step: int) -> None:
         feed, cursor = self._feed, self._timeline.cursor
         findings = list(feed.findings())
-        if self._visited and self._visited[0] == cursor:
-            index = self._visited[1] + step
+        if self._timeline.finding_number is not None:
+            index = self._timeline.finding_number + step
         else:
             index = sum((found.start or 0.0) <= cursor for found in findings) - (step < 0)
         if not 0 <= index < len(findings):
             self._say(f"there is no {'later' if step > 0 else 'earlier'} finding", True)
             return
         found = findings[index]
-        self._timeline.go_to(found.start or 0.0)
         # A finding begins a little before there is the evidence to raise it.
-        for _ in range(_LONGEST_TO_RAISE):
-            if self._timeline.cursor != feed.state.time or any(
-                it.kind == found.kind for it in feed.state.findings.active
-            ):
-                break
-            feed.seek(feed.state.time + 1.5 * feed.state.host.interval)
-        self._visited = (self._timeline.cursor, index)
+        self._timeline.go_to(
+            found.start or 0.0, lambda state: any(it.kind == found.kind for it in state.findings.active)
+        )
+        self._timeline.finding_number = index
         self._say(f"finding {index + 1} of {len(findings)}: {found.summary}", True)

@@ -115,6 +115,9 @@ def use_in_every_way(path):
         feed.seek(time)
         feed.poll()
         feed.series(LATENCY_MS, HOST, time - 100, time, 9)
+        feed.set_out(time + 2)
+        while feed.playback.busy:
+            feed.poll()
         feed.series(LATENCY_MS, "a", feed.playback.start, feed.playback.end, 9)
         format_moment(feed.wall(time))
         render_metrics(feed.state)

@@ -9,7 +9,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.metrics import HOST, LATENCY_MS
 from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_clock
-from baytop.stream import close_ups, player, replay, store
+from baytop.stream import player, replay, store
 from baytop.stream.chunks import SUMMARY
 from baytop.stream.overview import Overview
 from baytop.stream.player import Player
@@ -43,6 +43,11 @@ def clock(monkeypatch):
 
 
 @pytest.fixture
+def a_frame_a_turn(monkeypatch):
+    monkeypatch.setattr(player, "_TURN", 0.0)
+
+
+@pytest.fixture
 def open_feed(tmp_path, clock):
     feeds = []
 
@@ -62,6 +67,14 @@ def live_player(chunks):
         ring.add(chunk)
         feed.poll()
     return ring, feed
+
+
+def settled_series(feed, *question):
+    while True:
+        values = feed.series(*question)
+        if not feed.describe(False).busy:
+            return values
+        feed.poll()
 
 
 def spans(findings):
@@ -94,6 +107,71 @@ def test_seeking_gives_the_state_that_was_seen_live(open_feed, second):
         )
     assert spans(feed.state.findings.active) == spans(live.findings.active)
     assert feed.state.log.entries == live.log.entries
+
+
+def polls_until_idle(feed):
+    polls = 0
+    while feed.describe(False).busy:
+        feed.poll()
+        polls += 1
+    return polls
+
+
+def test_a_seek_in_turns_names_its_goal_at_once_and_arrives_at_the_same_state(open_feed, a_frame_a_turn):
+    feed, at_once = open_feed(CHUNKS), open_feed(CHUNKS)
+    at_once.seek(START + SLOW_FROM + 30.5)
+    feed.seek(START + 590)
+    feed.set_out(START + SLOW_FROM + 30.5)
+    assert (feed.playback.playhead, feed.state.time) == (START + SLOW_FROM + 30, START + 590)
+    assert polls_until_idle(feed) > 60
+    assert (feed.state.time, feed.state.findings.all) == (at_once.state.time, at_once.state.findings.all)
+    assert [disk.recent_figures() for disk in feed.state.disks] == [
+        disk.recent_figures() for disk in at_once.state.disks
+    ]
+
+
+def test_a_key_that_is_held_down_does_not_undo_the_seek_under_way(open_feed, a_frame_a_turn):
+    feed = open_feed(CHUNKS)
+    feed.seek(START + 410)
+    for _ in range(40):
+        feed.set_out(feed.playback.playhead - 0.5)
+    assert polls_until_idle(feed) < 35
+    assert feed.state.time == START + 370
+
+
+def test_a_seek_under_way_gives_way_to_following(open_feed, a_frame_a_turn):
+    feed = open_feed(CHUNKS)
+    feed.set_out(START + 300)
+    feed.follow()
+    feed.poll()
+    assert (feed.state.time, feed.playback.busy, feed.playback.following) == (START + 600, False, True)
+
+
+def test_a_seek_goes_on_until_its_condition_holds_but_not_for_ever(open_feed):
+    feed = open_feed(CHUNKS)
+    feed.set_out(START + 100, lambda state: state.time >= START + 107)
+    assert feed.state.time == START + 107
+    feed.set_out(START + 300, lambda state: False)
+    assert feed.state.time == START + 340
+
+
+def test_steps_cross_a_gap_both_ways(open_feed):
+    feed, seen = open_feed(chunks_of([*FRAMES[:100], *FRAMES[500:]])), []
+    feed.seek(START + 99)
+    for step in (1.5, 1.5, -0.5, 60.5, 1000, 1.5):
+        feed.set_out(feed.playback.playhead + step)
+        seen.append(feed.state.time - START)
+    assert seen == [100, 501, 100, 501, 600, 600]
+
+
+def test_a_paused_screen_shows_no_later_state_while_it_gets_a_cursor_of_its_own(a_frame_a_turn):
+    ring, feed = live_player(CHUNKS[:50])
+    feed.pause()
+    for chunk in CHUNKS[50:150]:
+        ring.add(chunk)
+        feed.poll()
+        assert feed.state.time == feed.describe(True).playhead == START + 50
+    assert feed.newest.time == CHUNKS[149].time
 
 
 def test_seeking_stops_at_both_ends(open_feed):
@@ -165,7 +243,7 @@ def test_a_live_view_stays_paused_while_the_newest_state_moves_on(clock):
     feed.pause()
     for chunk in CHUNKS[50:]:
         ring.add(chunk)
-    assert not feed.poll()
+    feed.poll()
     assert (feed.state.time, feed.newest.time, len(feed.findings())) == (START + 50, START + 600, 1)
     feed.follow()
     assert feed.state is feed.newest
@@ -175,9 +253,8 @@ def test_a_live_view_stays_paused_while_the_newest_state_moves_on(clock):
     ("start", "end", "buckets"), [(0, 3000, 1), (0, 3000, 70), (400, 700, 30), (499, 500, 1)]
 )
 def test_a_peak_of_one_second_is_kept_at_every_zoom(open_feed, start, end, buckets):
-    values = open_feed(chunks_of(spike(3000, at=500))).series(
-        LATENCY_MS, "id0", START + start, START + end, buckets
-    )
+    feed = open_feed(chunks_of(spike(3000, at=500)))
+    values = settled_series(feed, LATENCY_MS, "id0", START + start, START + end, buckets)
     width = (end - start) / buckets
     assert set(values) <= {10, 700}
     assert abs(start + values.index(700) * width - 500) <= width + (60 if end - start > 1000 else 0)
@@ -185,18 +262,17 @@ def test_a_peak_of_one_second_is_kept_at_every_zoom(open_feed, start, end, bucke
 
 def test_a_close_look_at_the_past_has_every_second(open_feed):
     feed = open_feed(chunks_of(spike(900, at=61)))
-    assert feed.series(LATENCY_MS, HOST, START + 58, START + 63, 5) == [10, 10, 700, 10, 10]
+    assert settled_series(feed, LATENCY_MS, HOST, START + 58, START + 63, 5) == [10, 10, 700, 10, 10]
     assert feed.series(LATENCY_MS, "nobody", START, START + 60, 2) == [None, None]
     assert feed.series(LATENCY_MS, HOST, START - 100, START - 50, 2) == [None, None]
 
 
-def test_a_close_look_shows_minute_peaks_until_later_polls_have_decoded_it(open_feed, monkeypatch):
-    monkeypatch.setattr(close_ups, "_DISK_FRAMES_AT_ONCE", 1)
+def test_a_close_look_shows_minute_peaks_until_later_polls_have_decoded_it(open_feed):
     feed, looks = open_feed(chunks_of(spike(900, at=90))), []
     feed.pause()
     while not looks or feed.poll():
         looks.append(feed.series(LATENCY_MS, HOST, START + 61, START + 241, 9))
-    assert looks == [[700] * 3 + [10] * 6] * 2 + [[10, 700] + [10] * 7]
+    assert looks == [[700] * 3 + [10] * 6] * 3 + [[10, 700] + [10] * 7]
 
 
 def test_the_ring_forgets_frames_but_keeps_their_peaks(monkeypatch):
@@ -204,7 +280,7 @@ def test_the_ring_forgets_frames_but_keeps_their_peaks(monkeypatch):
     ring, feed = live_player(chunks_of(spike(1500, at=650)))
     playback = feed.describe(True)
     assert (playback.start, playback.earliest_seek, len(ring.segments)) == (START + 1, START + 721, 13)
-    assert feed.series(LATENCY_MS, HOST, START + 601, START + 841, 4) == [700, 10, 10, 10]
+    assert settled_series(feed, LATENCY_MS, HOST, START + 601, START + 841, 4) == [700, 10, 10, 10]
     assert [chunk.type for chunk in ring.everything()[:12]] == [SUMMARY] * 12
 
 

@@ -26,6 +26,7 @@ class Screen:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.until(lambda: not self.app.feed.playback.busy)
         await self.pilot.pause(0)
 
     async def type(self, text):

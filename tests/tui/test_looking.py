@@ -1,9 +1,13 @@
 import re
+from unittest import mock
 
 import pytest
+from textual.events import Key
 
 from baytop.engine.samples.session import Event
+from baytop.stream import player
 from baytop.themes.palette import BUILT_IN
+from baytop.tui.bars import top_rows
 from baytop.tui.panes.help import KEYS
 from tests.support.recordings import night
 from tests.support.simulation import START, Second, Simulation, make_disk
@@ -109,6 +113,16 @@ async def test_moving_in_time(replay):
         assert feed.state.time == START + 101 and "note: swapped the cable" in screen.text
         await screen.press("space", ">", ">", ">", ">")
         await screen.until(lambda: feed.state.time > START + 130)
+
+
+async def test_a_step_back_is_answered_before_its_figures_are_ready(replay):
+    async with replay(110) as screen:
+        app = screen.app
+        with mock.patch.object(player, "_TURN", 0.0):
+            app.on_key(Key("left_square_bracket", "["))
+        assert "108 s of 7 min…" in "".join(text for text, _ in top_rows(app.feed, 160, 1)[0])
+        await screen.until("108 s of 7 min  ")
+        assert app.feed.state.time == START + 109
 
 
 async def test_zooming_the_timeline_out_keeps_the_peaks(replay):

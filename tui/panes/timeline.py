@@ -7,6 +7,7 @@ from typing import NamedTuple
 from baytop.engine import metrics
 from baytop.engine.history import peak
 from baytop.engine.scales import latency_level
+from baytop.engine.state import State
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
 from baytop.tui.charts import Values, columns, heat_style, latency_spark, round_top
@@ -46,21 +47,23 @@ class TimelineView(View):
         self._start, self._step, self._cells = 0.0, 1.0, 1
         self._beyond: float | None = None
         """Where the cursor is when it has gone back past the oldest state, among the summaries."""
+        self.finding_number: int | None = None
+        """Of the finding that the cursor was last sent to, until it is sent elsewhere."""
 
     @property
     def cursor(self) -> float:
         playback = self.scene.feed.playback
-        if not playback.paused or self.scene.state.time > playback.earliest_seek + 120:
+        if not playback.paused or playback.playhead > playback.earliest_seek + 120:
             self._beyond = None
-        return self._beyond or self.scene.state.time
+        return self._beyond or playback.playhead
 
     def caption(self) -> Row:
         moment = format_moment(self.scene.feed.wall(self.cursor))
         return [(moment, "bold text"), (f"  span {format_duration(self.scene.span)}", "dim")]
 
-    def go_to(self, time: float) -> None:
-        feed = self.scene.feed
-        feed.seek(time)
+    def go_to(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        feed, self.finding_number = self.scene.feed, None
+        feed.set_out(time, until)
         playback = feed.playback
         self._beyond = max(time, playback.start) if time < playback.earliest_seek else None
 
