@@ -39,7 +39,7 @@ class DiskProbe:
     def aim(self, path: str, size: int, sector: int, inode: int) -> None:
         length = max(PROBE_BYTES, sector)
         buffers = [mmap.mmap(-1, length)]  # page-aligned, as uncached reads need
-        self._target = (path, inode, length, max(1, size // length), buffers)
+        self._target = (os.fsencode(path), inode, length, max(1, size // length), buffers)
 
     def run(self) -> None:
         self.began = time.monotonic()
@@ -68,20 +68,17 @@ class Prober:
     def __init__(self, epoch: float, interval: float) -> None:
         self._epoch, self._interval = epoch, interval
         self._probes: dict[str, DiskProbe] = {}
-        self._wanted: dict[DiskProbe, None] = {}
+        self._wanted_twice: list[DiskProbe] = []
         self._due: deque[DiskProbe] = deque()
         self._lock = _thread.allocate_lock()
         self._ticks = self._schedule()
         self._waiting_threads = 0
-        self._planned_turn = -1
-        self._plan: list[list[DiskProbe]] = []
 
     def aim(self, disks: dict[str, tuple[str, int, int, int]]) -> None:
         self._probes = {key: probe for key, probe in self._probes.items() if probe.taken or key in disks}
         for disk_id, target in disks.items():
             self._probes.setdefault(disk_id, DiskProbe()).aim(*target)
-        self._wanted = dict.fromkeys(self._probes[disk_id] for disk_id in disks)
-        self._planned_turn = -1
+        self._wanted_twice = [self._probes[disk_id] for disk_id in disks] * 2
 
     def collect(self) -> dict[str, tuple[int, int, int]]:
         now, results = time.monotonic(), {}
@@ -107,11 +104,10 @@ class Prober:
 
     def _batch(self, turn: int, tick: int) -> list[DiskProbe]:
         """Each disk's moment moves on from one interval to the next, so no periodic stall is always missed."""
-        if turn != self._planned_turn:
-            self._planned_turn, self._plan = turn, [[] for _ in range(_TICKS + 1)]
-            for number, probe in enumerate(self._wanted):
-                self._plan[int((number / len(self._wanted) + turn * _GOLDEN) % 1 * _TICKS)].append(probe)
-        return self._plan[tick]
+        ring = self._wanted_twice
+        count = len(ring) // 2
+        first = int(turn * _GOLDEN % 1 * count * _TICKS) + tick * count
+        return ring[first // _TICKS : (first + count) // _TICKS] if tick < _TICKS else []
 
     def _work(self) -> None:
         while self._waiting_threads < _MOST_WAITING_THREADS:
@@ -124,7 +120,7 @@ class Prober:
                 self._waiting_threads -= 1
                 held_up = list(self._take_due())
                 for probe in self._batch(turn, tick):
-                    if probe in self._wanted and not probe.taken:
+                    if not probe.taken:
                         probe.taken = True
                         self._due.append(probe)
             for probe in held_up:
