@@ -17,7 +17,7 @@ Row = list[Span]
 LEVEL_STYLES = {"ok": "good", "info": "accent", "warning": "warning", "critical": "critical"}
 LEVEL_MARKS = {"ok": "●", "info": "◆", "warning": "▲", "critical": "✖"}
 _SINGLE_WIDTH = frozenset(map(chr, range(32, 127))) | frozenset(
-    "╭╮╰╯├└┴─│┊▁▂▃▄▅▆▇█⣀⣤⣶⣿░▒▓━╌■□▲✖●○◆◉·‹›▸…°↑↓←→"
+    "╭╮╰╯├└┴─│┊▁▂▃▄▅▆▇█⣀⣤⣶⣿░▒▓━╌■□▲✖●○◆◉·‹›▸…°±↑↓←→"
 )
 
 

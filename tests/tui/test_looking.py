@@ -4,6 +4,7 @@ from unittest import mock
 import pytest
 from textual.events import Key
 
+from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
 from baytop.stream import player
 from baytop.themes.palette import BUILT_IN
@@ -83,6 +84,14 @@ async def test_all_of_90_disks_are_on_one_small_screen(replay):
         assert (screen.text.count("■") >= 89, "all 90" in screen.text) == (True, True)
         await screen.press("1", "h")
         assert len(set(re.findall(r"\bsd[a-z]+", screen.text))) == 90
+
+
+async def test_a_long_target_name_gives_way_to_its_jitter(replay):
+    name = "nfs-server.storage.example.org"
+    simulation = Simulation([make_disk(0)], PingTargets((PingTarget(name, "192.0.2.1"),)))
+    frames = [simulation.frame({}, Pings(name, START + n, (600, 100), (300, 500))) for n in range(1, 9)]
+    async with replay(8, frames, size=(80, 24)) as screen:
+        assert screen.line_with("nfs-server.sto… 0.50 ms ±0.20 ms")
 
 
 async def test_the_findings_view_gives_the_evidence_and_enter_goes_to_that_moment(replay):

@@ -20,6 +20,8 @@ from baytop.tui.charts import graph_width, latency_graph, latency_spark, round_t
 from baytop.tui.rows import Row, Span, cell, joined
 from baytop.tui.view import Line, View
 
+_BESIDE_NAME = len(" 0.30 ms ±0.05 ms")
+
 
 class NetworkView(View):
     title, hotkey = "Network", "4"
@@ -51,11 +53,13 @@ class NetworkView(View):
         else:
             late = (target.last_ms or 0.0) > LATE_MS
             now = (f"{format_ms(target.last_ms):>7}" + " late" * late, "bold warning" if late else "text")
+        shown, jitter = cell(name, max(8, width - _BESIDE_NAME)).rstrip(), format_ms(target.jitter_ms)
+        roomy = len(f"{shown} {now[0]} jitter {jitter}") + 2 * (width >= 50) <= width
         parts: list[Span] = [
-            (name, "bold text"),
+            (shown, "bold text"),
             now,
             (f"loss {format_percent(loss)}" * bool(loss), "warning"),
-            (f"jitter {format_ms(target.jitter_ms)}", "dim"),
+            (f"jitter {jitter}" if roomy else f"±{jitter}", "dim"),
             (f"loss {format_percent(loss)}" * (not loss), "dim"),
             (f"{target.recent_late} late" * bool(target.recent_late), "warning"),
         ]
