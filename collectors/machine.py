@@ -58,6 +58,11 @@ class Machine:
     def is_real(self) -> bool:
         return not self._prefix
 
+    @property
+    def ssh_client(self) -> str:
+        """The address that this session comes from, if it is an SSH one."""
+        return self.settings.ssh_client or os.environ.get("SSH_CONNECTION", "").partition(" ")[0]
+
     def wait_for_disks(self) -> list[Disk]:
         """`disks`, once they have first been listed."""
         self._listed.wait()

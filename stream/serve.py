@@ -6,7 +6,6 @@ import os
 import signal
 import sys
 import threading
-from dataclasses import replace
 
 from baytop.collectors.machine import Clock, Machine
 from baytop.collectors.spawn import GC_THRESHOLD
@@ -28,8 +27,7 @@ class _Viewer:
     def __init__(self, hello: Hello, outlet: Outlet) -> None:
         self._outlet = outlet
         self._lagging = False
-        client = hello.settings.ssh_client or os.environ.get("SSH_CONNECTION", "").partition(" ")[0]
-        machine = Machine(replace(hello.settings, ssh_client=client), Clock(hello.clock_start))
+        machine = Machine(hello.settings, Clock(hello.clock_start))
         self.sampler = Sampler(machine, create_sources(machine), self._send, self._notify)
         if hello.clock_start is not None:
             machine.emit(

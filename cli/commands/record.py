@@ -134,10 +134,8 @@ def run(options: Options) -> int:
     if options.host:
         config = config.with_settings(metrics_file=options.metrics_file or "")
     else:
-        config = config.with_settings(
-            metrics_file=_metrics_path(options.metrics_file, order.path) if options.metrics_file else "",
-            ssh_client=os.environ.get("SSH_CONNECTION", "").partition(" ")[0],
-        )
+        metrics = _metrics_path(options.metrics_file, order.path) if options.metrics_file else ""
+        config = config.with_settings(metrics_file=metrics)
     if options.detach:
         return _detach(options, config, order)
     return _Job(options, config, order, lambda _: tell(f"recording to {order.path}; Ctrl-C stops it")).run()

@@ -6,12 +6,10 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from baytop.collectors.identity import Register
+from baytop.collectors.disk_listing import DiskListing
 from baytop.collectors.linux.disk_paths import hops_of, transport_of
 from baytop.collectors.linux.stacking import Stacking
 from baytop.collectors.machine import Machine
-from baytop.collectors.source import Source
-from baytop.engine.disk_names import Patterns
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPath
 
@@ -19,45 +17,26 @@ _NEVER = re.compile(r"(sr|fd|ram|zram|md|dm-|zd|bcache|drbd)\d+|mmcblk\d+(boot\d
 _ONLY_IF_NAMED = re.compile(r"(loop|nbd|nullb|rbd)\d+")
 
 
-class LinuxDisks(Source):
-    name = "disks"
-    period = 60.0  # hot-plug events and the disk counters wake it sooner
-
+class LinuxDisks(DiskListing):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._register = Register(machine.settings.disks)
         self._described: dict[tuple[str, int, int], Disk] = {}
 
     def read(self) -> Iterable[Sample]:
-        machine, found = self.machine, []
-        stacking, patterns = (
-            Stacking(machine),
-            Patterns(machine.settings.disks + machine.settings.extra_disks),
-        )
+        machine, stacking, found = self.machine, Stacking(self.machine), []
         described, self._described = self._described, {}
         for name in machine.entries("/sys/block"):
             sectors = 0 if _NEVER.fullmatch(name) else machine.number(f"/sys/block/{name}/size")
             if not sectors:
                 continue
-            key = (name, sectors, machine.number(f"/sys/block/{name}/diskseq") or self._inode(name))
+            key = (name, sectors, machine.number(f"/sys/block/{name}/diskseq") or self.node_inode(name))
             disk = described.get(key) or self._describe(name, sectors)
             if disk.transport != "loop" and disk.paths[0].hops:
                 self._described[key] = disk  # some drivers ask the disk each time that its serial is read
-            disk = replace(stacking.complete(disk), node_inode=self._inode(name))
-            if not _ONLY_IF_NAMED.fullmatch(name) or patterns.picking(disk):
+            disk = replace(stacking.complete(disk), node_inode=self.node_inode(name))
+            if not _ONLY_IF_NAMED.fullmatch(name) or self.is_named(disk):
                 found.append(disk)
-        inventory = self._register.update(found)
-        unmatched = self._register.unmatched()
-        self.detail = f"no disk matches {', '.join(unmatched)}" if unmatched else ""
-        if machine.facts.get(type(inventory)) != inventory:
-            yield inventory
-            machine.disks_changed()
-
-    def _inode(self, name: str) -> int:
-        try:
-            return os.stat(self.machine.path(f"/dev/{name}")).st_ino
-        except OSError:
-            return 0
+        return self.news(found)
 
     def _describe(self, name: str, sectors: int) -> Disk:
         machine, folder = self.machine, f"/sys/block/{name}"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.system import Process, Processes
+from baytop.engine.samples.system import CHILDREN, Process, Processes
 from baytop.engine.state import State
 
 _KERNEL_THREAD = 0x00200000
@@ -64,7 +64,7 @@ class LinuxProcesses(Source):
             read, written = look.read_bytes - last.read_bytes, look.write_bytes - last.write_bytes
             stuck = look.waiting and last.waiting
             if (read > 0 or written > 0 or stuck) and not self._is_prober(pid):
-                name = look.name if look.reaped == last.reaped or stuck else f"{look.name} (children)"
+                name = look.name if look.reaped == last.reaped or stuck else look.name + CHILDREN
                 waits_in = self.machine.attribute(f"/proc/{pid}/wchan").strip("0") if stuck else ""
                 seen.append(Process(pid, name, max(read, 0), max(written, 0), stuck, waits_in))
         shown = [

@@ -28,7 +28,7 @@ def find_gateway(machine: Machine) -> str:
 def find_offers(machine: Machine) -> tuple[PingTarget, ...]:
     offers = [
         PingTarget("gateway", find_gateway(machine), "the default route"),
-        PingTarget("ssh", machine.settings.ssh_client, "where this SSH session comes from"),
+        PingTarget("ssh", machine.ssh_client, "where this SSH session comes from"),
     ]
     mounts = (machine.facts.get(NfsMounts) or NfsMounts()).mounts
     offers += [

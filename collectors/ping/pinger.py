@@ -58,7 +58,7 @@ class Pinger:
             host, lack = find_gateway(self._machine), "this machine has no default route"
         elif name == "ssh":
             host, lack = (
-                self._machine.settings.ssh_client,
+                self._machine.ssh_client,
                 "this is not an SSH session (or sudo hid it: use sudo -E)",
             )
         else:

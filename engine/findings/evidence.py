@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from baytop.engine.disk import DiskState
 from baytop.engine.findings.slowness import Verdict
-from baytop.engine.samples.system import Process, Processes
+from baytop.engine.samples.system import CHILDREN, Process, Processes
 from baytop.engine.units import format_ms, format_rate, listed
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class Writers:
         self._written = {name: (size * 0.8, it) for name, (size, it) in self._written.items() if size > 4096}
         for process in processes.processes:
             # Ended children are credited to their parent, which is a poorer answer than a writer seen alive.
-            weight = 0.1 if process.name.endswith("(children)") else 1.0
+            weight = 0.1 if process.name.endswith(CHILDREN) else 1.0
             earlier = self._written.get(process.name, (0.0, process))[0]
             self._written[process.name] = (earlier + weight * process.write_bytes, process)
 

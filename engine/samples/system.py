@@ -65,6 +65,10 @@ class Dimms(Fact):
     virtual: bool = False
 
 
+CHILDREN = " (children)"
+"""Ends the name of a process whose figures include those of children that have ended."""
+
+
 @dataclass(frozen=True)
 class Process:
     pid: int

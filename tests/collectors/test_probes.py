@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import subprocess
@@ -8,6 +9,7 @@ import pytest
 
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats
+from baytop.collectors.prober import Prober
 from baytop.collectors.probes import ProbeSource
 from baytop.engine.samples.disks import SHORT_READ, DiskPower, ProbeMode
 from tests.support.command import BAYTOP, baytop, snapshot
@@ -38,6 +40,18 @@ def rotating(rig, tree):
         return watch, watch.disk("sda")
 
     return start
+
+
+@pytest.mark.parametrize("count", [1, 2, 7, 90])
+def test_each_disk_has_one_tick_an_interval_and_in_time_all_of_them(count):
+    schedule, ticks = Prober(0.0, 1.0), {}
+    schedule.aim({str(number): ("", 4096, 512, 0) for number in range(count)})
+    for turn, tick in itertools.product(range(20), range(6)):
+        for probe in schedule._batch(turn, tick):
+            ticks.setdefault(probe, []).append((turn, tick))
+    assert len(ticks) == count
+    for turns, own in (zip(*it, strict=True) for it in ticks.values()):
+        assert (turns, set(own)) == (tuple(range(20)), {0, 1, 2, 3, 4})
 
 
 def test_one_probe_an_interval_and_the_disk_is_not_held_open(rig, tree):

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import threading
 import zlib
 
 import pytest
@@ -72,6 +73,22 @@ def test_a_sequential_read_keeps_to_its_region_of_the_disk(region, first):
     device = Device("id", "sda", "", 100 * M + 512, 512, 0)
     offsets = Reads(Job(StressPlan("read", region=region)))._offsets(device, M)
     assert [next(offsets) // M for _ in range(101 - first)] == [*range(first, 100), first]
+
+
+def test_a_survey_wakes_every_disk_before_it_times_any(monkeypatch):
+    devices = tuple(Device(name, name, "", 100 * M, 512, 0) for name in ("sda", "sdb"))
+    survey, all_asked, reads = Reads(Job(StressPlan("survey", 0.5), devices)), threading.Barrier(2), []
+
+    def read(device, meter, seconds):
+        if not seconds:
+            all_asked.wait(60)  # they spin up together, not in turn
+        reads.append(survey.phase)
+        meter.count(M, meter.began)
+
+    monkeypatch.setattr(survey, "_read", read)
+    survey.run()
+    assert reads[:4] == ["waking the disks"] * 2 + ["sda alone (1 of 2)", "sdb alone (2 of 2)"]
+    assert [meter.transferred for meter in survey.meters] == [M, M]
 
 
 def test_writes_are_incompressible_stay_within_their_size_and_are_removed(watch, folder):
