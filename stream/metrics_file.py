@@ -9,6 +9,7 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.prometheus import render_metrics
 from baytop.engine.samples.base import Sample
+from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
 
 _EVERY = 10.0
@@ -29,7 +30,7 @@ class MetricsFile(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._text = ""
+        self._text = self._problem = ""
         self._rendered_at = float("-inf")
 
     def observe(self, state: State) -> None:
@@ -43,6 +44,8 @@ class MetricsFile(Source):
         path = self.machine.settings.metrics_file
         draft = f"{path}.{os.getpid()}.tmp"  # renamed into place, so that no scrape sees half a file
         try:
+            if not may_replace(path):
+                raise OSError(0, "it exists, and does not hold baytop's metrics")
             with open(draft, "x", encoding="utf-8", errors="replace") as file:
                 os.fchmod(file.fileno(), 0o644)
                 file.write(self._text)
@@ -50,5 +53,9 @@ class MetricsFile(Source):
         except OSError as error:
             with contextlib.suppress(OSError):
                 os.unlink(draft)
-            raise Unavailable(f"cannot write {path}: {error.strerror}") from error
+            said, self._problem = self._problem, f"cannot write {path}: {error.strerror}"
+            if self._problem != said:
+                self.machine.emit(Notice(self._problem, ok=False))
+            raise Unavailable(self._problem) from error
+        self._problem = ""
         return ()

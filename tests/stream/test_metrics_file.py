@@ -24,6 +24,17 @@ def test_figures_are_in_base_units_and_the_unknown_is_left_out():
     assert [line for line in lines if not line.startswith("# ") and not SERIES.fullmatch(line)] == []
 
 
+def test_another_file_is_left_alone_and_the_user_is_told_once(tmp_path):
+    (path := tmp_path / "keep").write_text("precious")
+    machine, told = Machine(Settings(metrics_file=str(path))), []
+    machine.emit, source = told.append, MetricsFile(machine)
+    source.observe(STATE)
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="does not hold baytop's metrics"):
+            source.read()
+    assert (path.read_text(), [notice.ok for notice in told]) == ("precious", [False])
+
+
 def test_the_file_appears_whole_or_not_at_all(tmp_path):
     path = tmp_path / "folder/baytop.prom"
     source = MetricsFile(Machine(Settings(metrics_file=str(path))))
