@@ -180,9 +180,9 @@ def build_parser() -> Parser:
     add = command("replay", "play a recording", _screen)
     add("file", metavar="FILE")
     add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
-    command("demo", "play a bundled recording of an incident in a test VM", _screen)(
-        "name", nargs="?", metavar="NAME"
-    )
+    add = command("demo", "play a bundled recording of an incident in a test VM", _screen)
+    add("name", nargs="?", metavar="NAME")
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("report", "sum up a recording")
     add("file", metavar="FILE")
     add("--format", choices=("text", "markdown", "html", "json"), help="(default: text)")

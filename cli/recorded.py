@@ -30,7 +30,7 @@ def frames_of(recording: Recording, doing: str = "reading", since: float = float
 
 
 def redactor_for(recording: Recording) -> Redactor:
-    return Redactor(frames_of(recording, "finding identifiers in"))
+    return Redactor(frames_of(recording, "finding identifiers in"), recording.earlier_summaries())
 
 
 @contextmanager

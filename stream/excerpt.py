@@ -11,6 +11,7 @@ from baytop.engine.samples.base import Fact, Frame, Sample
 from baytop.engine.samples.hardware import KernelLine
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.stress import StressRun
+from baytop.stream.summary import Summary
 
 
 class Stretch(NamedTuple):
@@ -55,6 +56,18 @@ def starting_at(start: float, frames: Iterable[Frame]) -> Iterator[Frame]:
             )
             break
     yield from rest
+
+
+def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator[Summary]:
+    """The last one ends its findings, since the engine that reads the frames after it starts afresh."""
+    held: Summary | None = None
+    for summary in summaries:
+        if stretch.holds(summary.start) and stretch.holds(summary.end):
+            if held:
+                yield held
+            held = replace(summary, log=tuple(entry for entry in summary.log if stretch.holds(entry.time)))
+    if held:
+        yield replace(held, findings=tuple(replace(it, end=it.end or held.end) for it in held.findings))
 
 
 def _belongs(sample: Sample, stretch: Stretch) -> bool:

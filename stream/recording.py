@@ -22,6 +22,7 @@ from baytop.stream.chunks import (
 )
 from baytop.stream.codec import SegmentDecoder
 from baytop.stream.store import Segment
+from baytop.stream.summary import Summary
 
 _BLOCK = 1 << 20
 
@@ -103,6 +104,7 @@ class Recording:
         """It ends with a summary, as one does whose recorder was stopped."""
         self._segments: list[_FileSegment] = []
         self._summaries: list[tuple[_Part, int, int]] = []
+        self._earlier_summaries: list[tuple[_Part, int, int]] = []
         self._open_segment: _FileSegment | None = None
         self._damaged_stretches = 0
         self._unreadable_segments: set[int] = set()
@@ -174,6 +176,13 @@ class Recording:
             except Damage:
                 self._unreadable_segments.add(segment.number)
 
+    def earlier_summaries(self) -> Iterator[Summary]:
+        """A recording that was begun late has only these of all but the last hour before it."""
+        for part, start, stop in self._earlier_summaries:
+            for located in ChunkSplitter().feed(part.read(start, stop)):
+                with contextlib.suppress(Damage):
+                    yield Summary.from_chunk(located.chunk)
+
     def close(self) -> None:
         for part in self._parts:
             part.close()
@@ -214,6 +223,8 @@ class Recording:
                 segment.count += 1
             elif kind == SUMMARY:
                 self._summaries.append((part, start, stop))
+                if not self._segments:
+                    self._earlier_summaries.append((part, start, stop))
             elif kind in (KEYFRAME, FRAME) and self._segments and time < self._segments[-1].end:
                 self._unreadable_segments.add(self._segments[-1].number)  # seeking needs time in order
                 self._open_segment = None

@@ -7,7 +7,9 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cache, lru_cache
 from typing import Annotated, Any, get_args, get_origin, get_type_hints
 
+from baytop.engine import metrics
 from baytop.engine.samples.base import Frame, Privacy
+from baytop.engine.samples.disks import Inventory
 from baytop.stream.summary import Summary
 
 Change = Callable[[Privacy, str], str]
@@ -26,6 +28,9 @@ _SERIAL_IN_TEXT = re.compile(
     r"|\bDISK-([\w%-]+?)(?:[ps]\d+)?(?![\w%-])"
     r"|(?i:\bserial ?(?:number)?[:=] ?|\bserial number |\bs/n:? )([\w-]*\d[\w-]*)"
 )
+_SERIAL_IN_EVIDENCE = re.compile(r"\bserial ([^,]+)")
+_SERIAL_OF_NEW_DISK = re.compile(r" appeared: .* (\S*\d\S*)$")
+_BY_DISK = (metrics.LATENCY_MS, metrics.READ_BYTES, metrics.TEMPERATURE_C)
 _DOMAIN_HOST = r"(?P<host>(?:[a-z0-9-]{{1,63}}\.){{0,4}}(?:{domains})(?![a-z0-9]))"
 
 
@@ -52,18 +57,39 @@ def _rewrite(value: Any, hint: Any, change: Change) -> Any:
     return change(arguments[1], value) if value and get_origin(hint) is Annotated else value
 
 
+def _learn_from_summary(summary: Summary, disk_ids: set[str], learn: Change) -> None:
+    """It may name ping targets and disks that were gone before the first frame, and has no marks on them."""
+    _rewrite(summary, None, learn)
+    for metric in (metrics.PING_MS, metrics.PING_LOSS):
+        for target in summary.peaks.get(metric, ()):
+            learn(Privacy.HOST, target)
+    named = set[str]().union(*(it.disks for it in summary.log), *(it.disks for it in summary.findings))
+    for disk_id in sorted(named.union(*(summary.peaks.get(it, ()) for it in _BY_DISK)) - disk_ids):
+        learn(Privacy.SERIAL, disk_id)
+    for line in (line for found in summary.findings for line in found.evidence):
+        for serial in _SERIAL_IN_EVIDENCE.findall(line):
+            learn(Privacy.SERIAL, serial)
+    for entry in summary.log:
+        if entry.source == "disks" and (appeared := _SERIAL_OF_NEW_DISK.search(entry.message)):
+            learn(Privacy.SERIAL, appeared[1])
+
+
 class Redactor:
     """It first learns from the whole stream, since a note may name a disk that appears only later."""
 
-    def __init__(self, frames: Iterable[Frame]) -> None:
+    def __init__(self, frames: Iterable[Frame], summaries: Iterable[Summary] = ()) -> None:
         self._stand_ins: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._domains: set[str] = set()
         self._counts: dict[str, int] = {}
         learn = lru_cache(maxsize=100_000)(self._learn)
+        disk_ids: set[str] = set()
         for frame in frames:
             for sample in frame.samples:
                 _rewrite(sample, None, learn)
+            disk_ids.update(disk.id for inventory in frame.of(Inventory) for disk in inventory.disks)
+        for summary in summaries:
+            _learn_from_summary(summary, disk_ids, learn)
         # An identifier beats another's spelling, or two disks could become one.
         self._stand_ins = self._spellings | self._stand_ins
         self._pattern = self._compile()
@@ -74,9 +100,12 @@ class Redactor:
             yield replace(frame, samples=[_rewrite(sample, None, self._change) for sample in frame.samples])
 
     def redact_summary(self, summary: Summary) -> Summary:
-        """Its peaks, whose keys would have to be rewritten too, are left out."""
-        redacted: Summary = _rewrite(replace(summary, peaks={}), None, self._change)
-        return redacted
+        peaks = {
+            metric: {key and self._change(Privacy.TEXT, key): value for key, value in values.items()}
+            for metric, values in summary.peaks.items()
+        }
+        redacted: Summary = _rewrite(summary, None, self._change)
+        return replace(redacted, peaks=peaks)
 
     def _compile(self) -> re.Pattern[str]:
         known = "|".join(map(_pattern_for, sorted(self._stand_ins, key=len, reverse=True))) or "(?!)"

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.recorded import frames_of, output_to, reading, redactor_for
-from baytop.cli.reports.rows import COLUMNS, Tables, spreadsheet_safe, tables_of
+from baytop.cli.reports.rows import COLUMNS, Tables, events_of, spreadsheet_safe, tables_of
 from baytop.cli.session import tell
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
@@ -18,9 +18,10 @@ from baytop.engine.times import format_moment, iso_time
 from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import new_identity, pack_header
 from baytop.stream.encoder import StreamEncoder
-from baytop.stream.excerpt import Stretch, starting_at, with_log_of
+from baytop.stream.excerpt import Stretch, starting_at, summaries_within, with_log_of
 from baytop.stream.player import Player
 from baytop.stream.recording import Recording
+from baytop.stream.summary import Summary
 
 _WARM_UP = 600.0
 """Seconds before the stretch that the engine sees, so that it knows which disks are slow."""
@@ -32,24 +33,26 @@ def run(options: Options) -> int:
     if options.table and options.format != "csv":
         raise UsageError("--table goes with --format csv")
     with reading(options.file) as recording, output_to(options.output) as output:
-        start, frames = _chosen_frames(options, recording)
+        stretch, frames = _chosen_frames(options, recording)
+        earlier = summaries_within(stretch, recording.earlier_summaries())
         if options.redact:
-            frames = redactor_for(recording).redact(frames)
+            redactor = redactor_for(recording)
+            frames, earlier = redactor.redact(frames), map(redactor.redact_summary, earlier)
         if options.format == "recording":
-            written = _write_recording(starting_at(start, frames), output)
+            written = _write_recording(earlier, starting_at(stretch.start, frames), output)
         elif options.format == "jsonl":
-            written = _write_json_lines(_rows(frames, start), output)
+            written = _write_json_lines(_rows(earlier, frames, stretch.start), output)
         else:
-            written = _write_csv(_rows(frames, start), options.table or "disks", output)
+            written = _write_csv(_rows(earlier, frames, stretch.start), options.table or "disks", output)
         if not written:
             raise Failure(f"{options.file} holds no samples that can be read in that time")
     return 0
 
 
-def _chosen_frames(options: Options, recording: Recording) -> tuple[float, Iterator[Frame]]:
-    """The start of the stretch, and its frames after a warm-up."""
+def _chosen_frames(options: Options, recording: Recording) -> tuple[Stretch, Iterator[Frame]]:
+    """The stretch, and its frames after a warm-up."""
     if options.start is None and options.end is None:
-        return Stretch().start, frames_of(recording)
+        return Stretch(), frames_of(recording)
     player, first, last = Player(recording), recording.segments[0].start, recording.segments[-1].end
     given = {"start": options.start, "end": options.end}
     try:
@@ -58,26 +61,36 @@ def _chosen_frames(options: Options, recording: Recording) -> tuple[float, Itera
         raise UsageError(str(error)) from None
     if max(first, stretch.start) > min(last, stretch.end):
         period = " to ".join(format_moment(player.wall(time)) for time in (first, last))
-        raise Failure(f"the recording holds nothing between --from and --to; it runs from {period}")
+        if (start := player.describe(False).start) < first:
+            period += f", after summaries that begin at {format_moment(player.wall(start))}"
+        raise Failure(f"the recording holds no samples between --from and --to; they run from {period}")
     frames = frames_of(recording, since=stretch.start - _WARM_UP)
-    return stretch.start, with_log_of(stretch, frames, player.events())
+    return stretch, with_log_of(stretch, frames, player.events())
 
 
-def _rows(frames: Iterator[Frame], start: float) -> Iterator[tuple[str, Tables]]:
-    state, warned = State(history_seconds=120), False
+def _rows(earlier: Iterator[Summary], frames: Iterator[Frame], start: float) -> Iterator[tuple[str, Tables]]:
+    state, warned, events_before = State(history_seconds=120), False, events_of(earlier)
     for frame in frames:
         if (fault := apply_guarded(state, frame)) and not warned:
             warned = True
             tell(f"warning: {fault}")
         if frame.time >= start:
-            yield iso_time(state.wall), tables_of(state)
+            tables = tables_of(state)
+            if events_before:
+                tables["events"] = [
+                    *events_before,
+                    *(it for it in tables["events"] if it not in events_before),
+                ]
+                events_before = []
+            yield iso_time(state.wall), tables
         else:
             state.log.take_changed()
 
 
-def _write_recording(frames: Iterator[Frame], output: BinaryIO) -> bool:
+def _write_recording(earlier: Iterator[Summary], frames: Iterator[Frame], output: BinaryIO) -> bool:
     encoder = StreamEncoder()
     output.write(pack_header(new_identity()))
+    output.writelines(summary.to_chunk().pack() for summary in earlier)
     for frame in frames:
         output.writelines(chunk.pack() for chunk in encoder.encode(frame))
     output.writelines(chunk.pack() for chunk in encoder.finish())

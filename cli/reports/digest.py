@@ -1,6 +1,5 @@
 """Runs a whole recording through the engine, and keeps what the final state would not show."""
 
-import contextlib
 from dataclasses import dataclass, field
 
 from baytop.cli.errors import Failure
@@ -11,14 +10,12 @@ from baytop.engine.samples.hardware import PhyErrors
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
 from baytop.stream.applying import apply_guarded
-from baytop.stream.chunks import Damage
 from baytop.stream.overview import Overview
 from baytop.stream.recording import Recording
 from baytop.stream.redact import Redactor
-from baytop.stream.summary import Summary
 
 CHART_STEPS = 300
-_MOST_RUNS = 20
+_MOST_RUNS = 100
 
 
 @dataclass
@@ -54,7 +51,7 @@ class Digest:
                     self._rate_sums[name] = (total + progress.bytes_per_s, count + 1)
         run = state.stress
         if run.ended is not None and run not in self.runs:
-            self.runs = [*self.runs[-_MOST_RUNS:], run]
+            self.runs = [*self.runs, run][-_MOST_RUNS:]
 
     def note_peaks(self, since: float) -> None:
         self.peaks.begin(since, self.state.time)
@@ -89,12 +86,7 @@ def digest_recording(path: str, redact: bool = False) -> Digest:
 
 
 def _before_the_frames(recording: Recording, redactor: Redactor | None) -> Overview:
-    """A recording that was begun late has only summaries of all but the last hour before it."""
     overview = Overview()
-    for chunk in recording.take_summaries():
-        if chunk.time > recording.segments[0].start:
-            break
-        with contextlib.suppress(Damage):
-            summary = Summary.from_chunk(chunk)
-            overview.add(redactor.redact_summary(summary) if redactor else summary)
+    for summary in recording.earlier_summaries():
+        overview.add(redactor.redact_summary(summary) if redactor else summary)
     return overview

@@ -7,9 +7,12 @@ from typing import Any
 from baytop.cli.reports.document import rounded
 from baytop.engine.disk import Io
 from baytop.engine.disks import total_io
+from baytop.engine.findings.finding import Finding
+from baytop.engine.log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import iso_time
 from baytop.engine.units import printable
+from baytop.stream.summary import Summary
 
 COLUMNS = {
     "disks": ("id", "name", "bay", "pool", "state", "probe_ms", "no_answer_s", *Io._fields, "temperature_c"),
@@ -44,6 +47,20 @@ def tables_of(state: State) -> Tables:
     }
 
 
+def events_of(summaries: Iterable[Summary]) -> list[dict[str, Any]]:
+    """Each event and finding once, as it was at its latest."""
+    rows: dict[tuple[Any, ...], Row] = {}
+    for summary in summaries:
+        offset = summary.wall - summary.end
+        for entry in summary.log:
+            rows[entry.identity] = _event(entry, entry.time + offset)
+        for found in summary.findings:
+            rows[found.start, found.kind, found.subject] = _finding(
+                found, (found.start or summary.end) + offset
+            )
+    return [dict(zip(COLUMNS["events"], row, strict=True)) for row in rows.values()]
+
+
 def spreadsheet_safe(value: Any) -> Any:
     """A spreadsheet would run text that begins like a formula, also after a semicolon if it splits there."""
     return _FORMULA.sub(r"\1'\2", printable(value)) if isinstance(value, str) else value
@@ -75,6 +92,14 @@ def _host(state: State) -> Row:
 
 def _events(state: State) -> Iterator[Row]:
     for entry in state.log.take_changed():
-        yield iso_time(state.wall_at(entry.time)), entry.source, entry.severity, entry.count, entry.message
+        yield _event(entry, state.wall_at(entry.time))
     for found in state.findings.raised:
-        yield iso_time(state.wall_at(found.start or state.time)), found.kind, found.severity, 1, found.summary
+        yield _finding(found, state.wall_at(found.start or state.time))
+
+
+def _event(entry: LogEntry, wall: float) -> Row:
+    return iso_time(wall), entry.source, entry.severity, entry.count, entry.message
+
+
+def _finding(found: Finding, wall: float) -> Row:
+    return iso_time(wall), found.kind, found.severity, 1, found.summary

@@ -116,8 +116,8 @@ def test_a_whole_copy_has_the_same_frames(command, path, tmp_path):
     ("flags", "status", "words"),
     [
         (("--from", "noon"), 2, "'noon' is not a time"),
-        (("--from", "+1h"), 1, "it runs from 2027-01-15 08:00:01 to 2027-01-15 08:07:00"),
-        (("--from", "+2m", "--to", "+1m"), 1, "holds nothing between"),
+        (("--from", "+1h"), 1, "they run from 2027-01-15 08:00:01 to 2027-01-15 08:07:00"),
+        (("--from", "+2m", "--to", "+1m"), 1, "holds no samples between"),
         (("--from", "+1.2", "--to", "+1.4"), 1, "holds no samples"),
     ],
 )
