@@ -107,6 +107,8 @@ class DiskState:
     """data, log, cache, special, dedup or spare."""
     temperature_c: float | None = None
     slow: bool = False
+    slow_on_record: bool = False
+    """After a seek: a finding says so, which the short warm-up may not be able to confirm."""
 
     @property
     def name(self) -> str:
@@ -136,7 +138,7 @@ class DiskState:
             self.silent_for >= HUNG_AFTER or (self.probe_waiting > _PROBE_OVERDUE and not self.slow)
         ):
             return "hung"
-        if self.slow:
+        if self.slow or self.slow_on_record:
             return "slow"
         return IDLE_STATUSES.get(self.probe_mode, "ok")
 
@@ -166,7 +168,7 @@ class DiskState:
             return f"no answer for {format_duration(self.silent_for)}"
         if self.probe_error:
             return "read failed"
-        if self.slow:
+        if self.slow or self.slow_on_record:
             return "slow"
         return _MODE_REMARKS.get(self.probe_mode, "")
 

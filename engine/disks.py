@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from baytop.engine.state import State
 
 PROBE_BYTES = 4096
-CAME_BACK = "came back"
+CAME_BACK, _HAS_GONE = "came back", "has gone"
 _SECTOR_BYTES = 512
 _COUNTERS_GOOD_FOR = 3  # intervals
 
@@ -83,6 +83,21 @@ class Disks:
                 disk.silent_for = disk.probe_waiting
         self._record(state)
 
+    def restore(self, state: "State") -> None:
+        """After a seek: take from the log when each disk went, and what it used to be called."""
+        went: dict[str, float] = {}
+        names: dict[str, list[str]] = {}
+        for entry in (it for it in state.log.entries if it.source == "disks" and it.disks):
+            old_name, renamed, _ = entry.message.partition(f" {CAME_BACK} as ")
+            if renamed:
+                names.setdefault(entry.disks[0], []).append(old_name)
+            elif entry.message.endswith(_HAS_GONE):
+                went[entry.disks[0]] = entry.time
+        for disk in self:
+            disk.former_names = names.get(disk.id, disk.former_names)[-8:]
+            if disk.gone_since is not None:
+                disk.gone_since = went.get(disk.id, disk.gone_since)
+
     def _take_inventory(self, state: "State", inventory: Inventory) -> None:
         starting, self._inventory = self._inventory is None, inventory
         known, self.by_id = self.by_id, {}
@@ -96,7 +111,7 @@ class Disks:
             if info.name != before.name:
                 disk.former_names = [*disk.former_names[-7:], before.name]
             if not info.present and disk.gone_since is None:
-                disk.gone_since, news = state.time, f"{disk.title} has gone"
+                disk.gone_since, news = state.time, f"{disk.title} {_HAS_GONE}"
                 disk.io = disk.in_flight = None
                 disk.silent_for = disk.probe_waiting = disk.probe_error = disk.probe_errors_in_a_row = 0
             elif info.present and disk.gone_since is None and (change := _path_change(before, info)):

@@ -29,6 +29,8 @@ class Playback:
     """The time of the state shown, or of the one that `set_out` is on its way to."""
     busy: bool
     """`poll` has work left, and should be called again at once."""
+    finished: bool = False
+    """It is a recording that is no longer being written."""
     title: str = ""
     """For a replay, what is being replayed."""
     problem: str = ""

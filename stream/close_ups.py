@@ -2,9 +2,12 @@
 
 from baytop.engine.history import History
 from baytop.stream.cursor import Cursor, HasTime
+from baytop.stream.encoder import SEGMENT_SECONDS
 from baytop.stream.store import Segment, Store
 
-_CACHED_SEGMENTS = 20
+LONGEST_RANGE = 16 * 60.0
+_CACHED_SECONDS = LONGEST_RANGE + 4 * SEGMENT_SECONDS
+"""By time and not by count, since segments can be short, and one look must not evict what it needs."""
 
 
 class CloseUps:
@@ -12,8 +15,8 @@ class CloseUps:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._cache: dict[tuple[int, int], History] = {}
-        self._wanted: tuple[tuple[int, int], Cursor, float] | None = None
+        self._cache: dict[tuple[int, int], tuple[History, float]] = {}
+        self._wanted: tuple[tuple[int, int], Cursor, Segment] | None = None
 
     @property
     def busy(self) -> bool:
@@ -22,20 +25,22 @@ class CloseUps:
     def of(self, segment: Segment) -> History | None:
         """None until `go_on` has decoded it."""
         key = (segment.number, len(segment))
-        if (history := self._cache.pop(key, None)) is not None:
-            self._cache[key] = history
-        elif self._wanted is None:
-            self._wanted = (key, Cursor(self._store, segment, detecting=False), segment.end)
-        return history
+        if key in self._cache:
+            self._cache[key] = self._cache.pop(key)
+            return self._cache[key][0]
+        if self._wanted is None:
+            self._wanted = (key, Cursor(self._store, segment, detecting=False), segment)
+        return None
 
     def go_on(self, has_time: HasTime) -> bool:
         """True when one more minute is ready."""
         if self._wanted is None:
             return False
-        key, cursor, end = self._wanted
-        if not cursor.reach(end, has_time):
+        key, cursor, segment = self._wanted
+        if not cursor.reach(segment.end, has_time):
             return False
-        self._cache[key], self._wanted = cursor.state.history, None
-        if len(self._cache) > _CACHED_SEGMENTS:
+        seconds = min(segment.end - segment.start, SEGMENT_SECONDS)
+        self._cache[key], self._wanted = (cursor.state.history, seconds), None
+        while sum(seconds for _, seconds in self._cache.values()) > _CACHED_SECONDS:
             del self._cache[next(iter(self._cache))]
         return True

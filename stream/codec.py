@@ -1,5 +1,6 @@
 """Frames as compressed JSON. A segment's frames share one zlib stream, and its tables are differences."""
 
+import copy
 import json
 import zlib
 from array import array
@@ -52,6 +53,11 @@ class SegmentDecoder:
         """How many samples did not fit their kind."""
         self._decompressor = zlib.decompressobj(wbits=-15)
         self._tables: dict[str, Table] = {}
+
+    def copy(self) -> "SegmentDecoder":
+        twin = copy.copy(self)
+        twin._decompressor, twin._tables = self._decompressor.copy(), dict(self._tables)
+        return twin
 
     def decode(self, time: float, payload: bytes) -> Frame:
         text = unpack(self._decompressor, payload + _FLUSH_TAIL)

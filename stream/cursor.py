@@ -1,5 +1,7 @@
 """A place in a stream, and the state there."""
 
+import copy
+import pickle
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
@@ -27,6 +29,12 @@ class Cursor:
         self._decoder: SegmentDecoder | None = SegmentDecoder()
         self._fetched = 0
         self._ahead: deque[Chunk] = deque()
+
+    def copy(self) -> "Cursor":
+        twin = copy.copy(self)
+        twin.state = pickle.loads(pickle.dumps(self.state))  # many times faster than `deepcopy`
+        twin._decoder, twin._ahead = self._decoder and self._decoder.copy(), self._ahead.copy()
+        return twin
 
     def advance(self, until: float = float("inf")) -> bool:
         """True if the state changed."""

@@ -53,7 +53,8 @@ class Overview:
         now = state.time
         state.started = min(state.started, self.start)
         state.log.merge(entry for entry in self._log.entries if entry.time <= now)
-        state.findings.restore(self._findings.values(), now, self.end + SEGMENT_SECONDS + 1)
+        state.disks.restore(state)
+        state.findings.restore(state, self._findings.values(), self.end + SEGMENT_SECONDS + 1)
 
     def _add_peaks(self, summary: Summary) -> None:
         self.history.begin(max(summary.start, self.end), summary.end)

@@ -11,14 +11,13 @@ from baytop.engine.log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
 from baytop.stream.chunks import Damage
-from baytop.stream.close_ups import CloseUps
+from baytop.stream.close_ups import LONGEST_RANGE, CloseUps
 from baytop.stream.cursor import Cursor, HasTime, unhurried
 from baytop.stream.overview import Overview
 from baytop.stream.seek import Seek, frame_after, frame_time
 from baytop.stream.store import Segment, Store
 from baytop.stream.summary import Summary
 
-_LONGEST_FINE_RANGE = 16 * 60.0
 _TURN = 0.01
 """Seconds of work after which the screen gets to answer its keys."""
 _LONGEST_PAUSE_PLAYED = 5.0
@@ -133,7 +132,7 @@ class Player:
         rows = [history.series(metric, key, start, end, buckets) for history in histories]
         if start < min(fine_from, end):
             coarse = self._overview.history.series(metric, key, start, end, buckets)
-            if end - start <= _LONGEST_FINE_RANGE:
+            if end - start <= LONGEST_RANGE:
                 needed = round((fine_from - start) / (end - start) * buckets)
                 coarse = [value if at < needed else None for at, value in enumerate(coarse)]
             rows.append(coarse)
@@ -143,7 +142,7 @@ class Player:
         """Those that have every interval from some time to the end, and that time."""
         state = self.state if end <= self.state.time else self.newest
         histories, fine_from = [state.history], min(end, state.history_start)
-        if start < fine_from and end - start <= _LONGEST_FINE_RANGE:
+        if start < fine_from and end - start <= LONGEST_RANGE:
             segments = self._store.segments
             for segment in reversed(segments[: bisect_left(segments, fine_from, key=_start)]):
                 if segment.end <= start:
@@ -156,6 +155,8 @@ class Player:
 
     def _aim(self, time: float) -> Seek:
         self.pause()
+        if self._view and time == self._view.state.time:
+            self._seek = None
         if not (self._seek and self._seek.redirect(time)):
             self._seek = Seek(self._store, self._overview, time, self._view)
         self._position = time
@@ -170,10 +171,9 @@ class Player:
         return True
 
     def _move_on(self, has_time: HasTime) -> bool:
-        if self._view is self._head and not self._seek and self._head.next_time() is not None:
-            self._seek = Seek(self._store, self._overview, self._position)
+        if self._view is self._head and self._head.next_time() is not None:
+            self._view = self._head.copy()
         was_seeking, arrived = bool(self._seek), self._go_on(has_time)
-        # While the head is what a paused screen shows, it has to wait.
         changed = self._view is not self._head and self._head.advance()
         if self._view is None:
             return changed

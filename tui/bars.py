@@ -26,7 +26,8 @@ def _mode(feed: Feed) -> list[Span]:
     on_its_way = "…" * (playback.playhead != state.time)
     if not playback.live:
         where = f"{format_duration(playback.playhead - playback.start)} of {format_duration(playback.end - playback.start)}"
-        how = "paused" if playback.paused else "at the end" if playback.following else f"{playback.speed:g}x"
+        end = "at the end" if playback.finished else "following"
+        how = "paused" if playback.paused else end if playback.following else f"{playback.speed:g}x"
         return [
             (" REPLAY ", "bold reverse accent"),
             (f"{how}, {where}{on_its_way}", "accent"),

@@ -87,7 +87,7 @@ class Scene:
         """The order is renewed only now and then, and the selected disk keeps its row when it is."""
         state, sort = self.state, "throughput" if by_load and self.sort == "worst" else self.sort
         choice = (self.filter, self.sort, self.group)
-        troubled = [(it.id, it.status) for it in state.disks if it.silent_for or it.slow]
+        troubled = [(it.id, it.status) for it in state.disks if it.silent_for or it.slow or it.slow_on_record]
         troubled = [it for it in troubled if it[1] in _STATUS_RANKS]
         signature = (choice, state.disks.revision, troubled)
         known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))

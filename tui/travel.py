@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from baytop.engine.feed import Feed
+from baytop.engine.findings.tracker import shown_from
 from baytop.tui.dialogs.form import Dialog, Prompt
 from baytop.tui.panes.timeline import TimelineView
 
@@ -24,7 +25,7 @@ class Travel:
         interval, playback = feed.state.host.interval, feed.playback
         steps = {"[": -interval, "]": interval, "{": -60.0, "}": 60.0}
         if key in ("space", "<", ">", "end"):
-            self._timeline.finding_number = None
+            self._timeline.release()
         if key in steps:
             go_to(self._timeline.cursor + steps[key] + interval / 2)
         elif key == "space":
@@ -49,7 +50,7 @@ class Travel:
         feed, playback = self._feed, self._feed.playback
         if playback.paused:
             feed.play(playback.speed)
-        elif playback.following and not playback.live:
+        elif playback.following and playback.finished:
             feed.seek(playback.start)
             feed.play()
         else:
@@ -57,18 +58,22 @@ class Travel:
 
     def _to_finding(self, step: int) -> None:
         feed, cursor = self._feed, self._timeline.cursor
-        findings = list(feed.findings())
+        known = feed.findings()
+        moments = sorted(((shown_from(found, known), found) for found in known), key=lambda it: it[0])
         if self._timeline.finding_number is not None:
             index = self._timeline.finding_number + step
         else:
-            index = sum((found.start or 0.0) <= cursor for found in findings) - (step < 0)
-        if not 0 <= index < len(findings):
+            index = sum(moment <= cursor for moment, _ in moments) - (step < 0)
+        if not 0 <= index < len(moments):
             self._say(f"there is no {'later' if step > 0 else 'earlier'} finding", True)
             return
-        found = findings[index]
+        moment, found = moments[index]
         # A finding begins a little before there is the evidence to raise it.
         self._timeline.go_to(
-            found.start or 0.0, lambda state: any(it.kind == found.kind for it in state.findings.active)
+            moment,
+            lambda state: any(
+                (it.kind, it.subject) == (found.kind, found.subject) for it in state.findings.active
+            ),
         )
         self._timeline.finding_number = index
-        self._say(f"finding {index + 1} of {len(findings)}: {found.summary}", True)
+        self._say(f"finding {index + 1} of {len(moments)}: {found.summary}", True)

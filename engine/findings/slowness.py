@@ -271,7 +271,7 @@ class Slowness:
     def _usual_pace(self, state: "State", disk: DiskState, watch: _Watch, looks: list[Look]) -> float:
         """The share of the nominal time that its peers needed for their work, or else that its baseline implies."""
         by_baseline = (
-            max(1.0, watch.baseline_ms / watch.media.operation_ms) if watch.media is _ROTATING else 1.0
+            max(1.0, watch.baseline_ms / watch.media.operation_ms) if watch.media == _ROTATING else 1.0
         )
         paces = [
             # The load may have changed within the window, and the pace with it.

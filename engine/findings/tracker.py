@@ -40,6 +40,7 @@ _EXPLAINED_BY = {
     "hung_disk": {"shared_path", "rebuild_stalled"},
     "rebuild_limited": {"shared_path", "smr", "rebuild_stalled", "hung_disk"},
 }
+_WARNS_OF_SLOW_DISKS = ("slow_disk", "smr", "shared_path", "rebuild_limited", "nfs_slow")
 _SAME_IF_BACK_WITHIN = 60.0
 _FIRST_FRAMES = 6
 _MOST_ENDED = 500
@@ -68,6 +69,17 @@ def _is_explained(finding: Finding, others: dict[str, list[tuple[str, set[str]]]
     kinds = _EXPLAINED_BY.get(finding.kind, ())
     candidates = others.get(finding.disks[0], ()) if finding.disks else ()
     return any(kind in kinds and disks.issuperset(finding.disks) for kind, disks in candidates)
+
+
+def shown_from(finding: Finding, everything: Iterable[Finding]) -> float:
+    """Its start, or the end of the better explanation that stood in its place at first."""
+    start, end = finding.start or 0.0, finding.end or float("inf")
+    kinds = _EXPLAINED_BY.get(finding.kind)
+    causes = (
+        (it for it in everything if it.kind in kinds and set(it.disks) >= set(finding.disks)) if kinds else ()
+    )
+    at_first = (it for it in causes if (it.start or 0.0) < start + _SAME_IF_BACK_WITHIN)
+    return max((it.end for it in at_first if it.end and start < it.end < end), default=start)
 
 
 class Findings:
@@ -99,8 +111,11 @@ class Findings:
             detector.observe(state, frame)
             if state.frames <= _FIRST_FRAMES or state.frames % detector.every == 0 or state.host.interval > 2:
                 self._found[index] = list(detector.detect(state))
-        if self.active or self._carried or any(self._found):
+        carrying = bool(self._carried)
+        if self.active or carrying or any(self._found):
             self._track(state.time, [finding for found in self._found for finding in found])
+        if carrying:
+            self._mark_slow_on_record(state)
         self.raised = self._news.among(self.active)
 
     def take_changed(self) -> tuple[Finding, ...]:
@@ -108,17 +123,27 @@ class Findings:
         ended, self._newly_ended = self._newly_ended, []
         return (*(finding for finding in ended if finding in self._ended), *self.active)
 
-    def restore(self, findings: Iterable[Finding], now: float, known_until: float) -> None:
+    def restore(self, state: "State", findings: Iterable[Finding], known_until: float) -> None:
         """After a seek: take over what an engine that had seen everything found.
 
         The detectors have seen only a warm-up, so each such finding is kept until its recorded end.
         """
+        now = state.time
         begun = [finding for finding in findings if (finding.start or 0.0) <= now]
         self._ended = [finding for finding in begun if finding.end is not None and finding.end <= now]
         self._carried = [
             replace(it, end=it.end or known_until) for it in begun if it.end is None or it.end > now
         ]
         self.active = sorted((replace(finding, end=None) for finding in self._carried), key=_rank)
+        self._mark_slow_on_record(state)
+
+    def _mark_slow_on_record(self, state: "State") -> None:
+        warnings = (
+            it for it in self._carried if it.kind in _WARNS_OF_SLOW_DISKS and it.severity == "warning"
+        )
+        named = {disk_id for finding in warnings for disk_id in finding.disks}
+        for disk in state.disks:
+            disk.slow_on_record = disk.id in named
 
     def _track(self, now: float, found: list[Finding]) -> None:
         self._carried = [finding for finding in self._carried if (finding.end or 0.0) > now]

@@ -1,9 +1,12 @@
 import time
 from dataclasses import replace
+from importlib.resources import files
 from types import SimpleNamespace
 
 import pytest
 
+from baytop.cli.commands.demo import DEMOS
+from baytop.cli.reports.document import build_document
 from baytop.engine.commands import AddNote, SetLed
 from baytop.engine.findings.finding import Finding
 from baytop.engine.metrics import HOST, LATENCY_MS
@@ -11,8 +14,10 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_clock
 from baytop.stream import player, replay, store
 from baytop.stream.chunks import SUMMARY
+from baytop.stream.cursor import Cursor
 from baytop.stream.overview import Overview
 from baytop.stream.player import Player
+from baytop.stream.recording import Recording
 from baytop.stream.replay import ReplayFeed
 from baytop.stream.store import Ring
 from baytop.stream.summary import Summary
@@ -164,14 +169,69 @@ def test_steps_cross_a_gap_both_ways(open_feed):
     assert seen == [100, 501, 100, 501, 600, 600]
 
 
-def test_a_paused_screen_shows_no_later_state_while_it_gets_a_cursor_of_its_own(a_frame_a_turn):
-    ring, feed = live_player(CHUNKS[:50])
+def long_troubles():
+    """Two disks are slow only against their own past, one has gone, and one has a new name."""
+    simulation, frames = Simulation([make_disk(number) for number in range(4)]), []
+    for second in range(1, 501):
+        if second == 50:
+            simulation.disks[2:] = [
+                replace(simulation.disks[2], present=False),
+                replace(simulation.disks[3], name="sdx"),
+            ]
+        frames.append(
+            simulation.frame(
+                dict.fromkeys(("id0", "id1", "id3"), Second(probe_ms=55 if second > 150 else 10))
+            )
+        )
+    return frames
+
+
+def remarks(state):
+    return [(disk.status, disk.remark(state.time), disk.former_names) for disk in state.disks]
+
+
+def test_a_seek_knows_what_began_before_its_warm_up(open_feed):
+    frames = long_troubles()
+    feed, live = open_feed(chunks_of(frames)), state_after(frames[:450])
+    feed.seek(START + 450)
+    assert remarks(feed.state) == remarks(live)
+    assert remarks(live)[1:] == [
+        ("slow", "slow", []),
+        ("gone", "gone for 7 min", []),
+        ("slow", "slow", ["sdd"]),
+    ]
+
+
+def test_a_paused_screen_keeps_the_very_state_that_it_showed(clock):
+    frames = long_troubles()
+    chunks = chunks_of(frames)
+    ring, feed = live_player(chunks[:450])
     feed.pause()
-    for chunk in CHUNKS[50:150]:
+    shown = build_document(feed.state)
+    for chunk in chunks[450:]:
         ring.add(chunk)
         feed.poll()
-        assert feed.state.time == feed.describe(True).playhead == START + 50
-    assert feed.newest.time == CHUNKS[149].time
+    assert (build_document(feed.state), feed.newest.time) == (shown, START + 500)
+
+
+@pytest.mark.parametrize("demo", DEMOS)
+def test_a_copy_of_a_cursor_goes_on_just_as_the_cursor_does(demo):
+    with Recording(str(files("baytop.cli") / "demos" / f"{demo}.baytop")) as recording:
+        cursor = Cursor(recording)
+        cursor.advance((recording.segments[0].start + recording.segments[-1].end) / 2)
+        twin = cursor.copy()
+        assert twin.advance() and cursor.advance()
+        assert build_document(twin.state) == build_document(cursor.state)
+
+
+def test_a_close_look_over_many_short_segments_comes_to_an_end(open_feed):
+    stepped = [replace(frame, wall=frame.wall + 5 * (n // 10)) for n, frame in enumerate(spike(900, at=61))]
+    feed = open_feed(chunks_of(stepped))
+    feed.pause()
+    for _ in range(100):
+        values = feed.series(LATENCY_MS, HOST, START + 1, START + 801, 800)
+        feed.poll()
+    assert (feed.playback.busy, values.count(700)) == (False, 1)
 
 
 def test_seeking_stops_at_both_ends(open_feed):

@@ -1,16 +1,22 @@
 import re
+import time
+from dataclasses import replace
+from importlib.resources import files
 from unittest import mock
 
 import pytest
 from textual.events import Key
 
+from baytop.cli.commands.demo import DEMOS
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
 from baytop.stream import player
+from baytop.stream.replay import ReplayFeed
 from baytop.themes.palette import BUILT_IN
 from baytop.tui.bars import top_rows
 from baytop.tui.panes.help import KEYS
-from tests.support.recordings import night
+from tests.support.recordings import chunks_of, night, write_chunks
+from tests.support.screen import open_screen
 from tests.support.simulation import START, Second, Simulation, make_disk
 
 TITLES = (
@@ -108,9 +114,9 @@ async def test_the_findings_view_gives_the_evidence_and_enter_goes_to_that_momen
 async def test_moving_in_time(replay):
     async with replay(20) as screen:
         feed = screen.app.feed
-        for keys, time in ((["]", "]", "["], 21), (["}"], 81), (["home"], 1), (["end"], 420)):
+        for keys, second in ((["]", "]", "["], 21), (["}"], 81), (["home"], 1), (["end"], 420)):
             await screen.press(*keys)
-            assert feed.state.time == START + time
+            assert feed.state.time == START + second
         await screen.press("N")
         assert "sdc is slow" in screen.text.splitlines()[1]
         await screen.press("G")
@@ -132,6 +138,40 @@ async def test_a_step_back_is_answered_before_its_figures_are_ready(replay):
         assert "108 s of 7 min…" in "".join(text for text, _ in top_rows(app.feed, 160, 1)[0])
         await screen.until("108 s of 7 min  ")
         assert app.feed.state.time == START + 109
+
+
+async def test_a_step_after_playing_starts_from_the_playhead(replay):
+    async with replay(30) as screen:
+        feed = screen.app.feed
+        await screen.press("{", "space", ">", ">", ">")
+        await screen.until(lambda: feed.state.time > START + 5)
+        await screen.press("space")
+        paused_at = feed.state.time
+        await screen.press("]")
+        assert feed.state.time == paused_at + 1
+
+
+async def test_space_pauses_a_recording_that_is_still_growing(tmp_path):
+    frames = [replace(frame, wall=time.time()) for frame in night(30)]
+    path = write_chunks(tmp_path / "growing", chunks_of(frames, finish=False))
+    with mock.patch("baytop.stream.replay._STILL_GROWING_FOR", 600):
+        async with open_screen(feed := ReplayFeed(path)) as screen:
+            assert "following" in screen.text
+            await screen.press("space")
+            assert (feed.playback.paused, feed.state.time) == (True, START + 30)
+
+
+@pytest.mark.parametrize("demo", DEMOS)
+async def test_n_stops_where_each_finding_holds(demo):
+    feed = ReplayFeed(str(files("baytop.cli") / "demos" / f"{demo}.baytop"))
+    feed.seek(0.0)
+    async with open_screen(feed) as screen:
+        unseen = {(it.kind, it.subject) for it in feed.findings()}
+        await screen.press("N")
+        for _ in range(len(feed.findings()) + 1):
+            unseen -= {(it.kind, it.subject) for it in feed.state.findings.active}
+            await screen.press("n")
+        assert unseen == set()
 
 
 async def test_zooming_the_timeline_out_keeps_the_peaks(replay):

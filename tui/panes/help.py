@@ -11,7 +11,7 @@ KEYS = {
         "1 to 6": "fill the screen with a pane",
         "7 8 9 0": "bays, timeline, findings, stress run",
         "Esc": "go back",
-        "Tab ↑ ↓": "move between panes and rows (also j k)",
+        "Tab ↑ ↓": "move between panes and rows (also j k, PgUp PgDn)",
         "Enter": "open the disk, pool, event or finding",
         "d": "details of the selected disk",
         "/ s g": "filter, sort, group",

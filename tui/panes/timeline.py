@@ -52,10 +52,11 @@ class TimelineView(View):
 
     @property
     def cursor(self) -> float:
-        playback = self.scene.feed.playback
-        if not playback.paused or playback.playhead > playback.earliest_seek + 120:
-            self._beyond = None
-        return self._beyond or playback.playhead
+        return self._beyond or self.scene.feed.playback.playhead
+
+    def release(self) -> None:
+        """The cursor goes with the playhead from now on."""
+        self._beyond = self.finding_number = None
 
     def caption(self) -> Row:
         moment = format_moment(self.scene.feed.wall(self.cursor))
@@ -65,7 +66,7 @@ class TimelineView(View):
         feed, self.finding_number = self.scene.feed, None
         feed.set_out(time, until)
         playback = feed.playback
-        self._beyond = max(time, playback.start) if time < playback.earliest_seek else None
+        self._beyond = beyond if (beyond := max(time, playback.start)) < playback.earliest_seek else None
 
     def press(self, key: str) -> bool:
         steps = {"left": -1, "right": 1, "pageup": -self._cells // 2, "pagedown": self._cells // 2}
