@@ -105,6 +105,8 @@ class DiskState:
     """The top-level vdev, unique within the pool."""
     pool_role: str | None = None
     """data, log, cache, special, dedup or spare."""
+    failed_as: str = ""
+    """Its state in a pool that has given it up, such as FAULTED. The disk itself may still answer."""
     temperature_c: float | None = None
     slow: bool = False
     slow_on_record: bool = False
@@ -143,6 +145,12 @@ class DiskState:
         return IDLE_STATUSES.get(self.probe_mode, "ok")
 
     @property
+    def condition(self) -> str:
+        """Its status, or `failed` if it is there and its pool has given it up."""
+        status = self.status
+        return "failed" if self.failed_as and status not in ("gone", "hung") else status
+
+    @property
     def latency_now_ms(self) -> float | None:
         """The latest probe, or the age of an unanswered one if that is more. None if it is not probed."""
         if self.gone_since is not None:
@@ -166,6 +174,8 @@ class DiskState:
             return f"gone for {format_duration(now - self.gone_since)}"
         if self.status == "hung":
             return f"no answer for {format_duration(self.silent_for)}"
+        if self.failed_as:
+            return self.failed_as
         if self.probe_error:
             return "read failed"
         if self.slow or self.slow_on_record:

@@ -1,36 +1,29 @@
-"""The part of a `Feed` that live, remote and recorded streams share: the playhead and the past."""
+"""The part of a `Feed` that live, remote and recorded streams share: the playhead."""
 
 import time
-from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from baytop.engine.feed import Playback
 from baytop.engine.findings.finding import Finding
-from baytop.engine.history import History, peak
 from baytop.engine.log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
-from baytop.stream.chunks import Damage
-from baytop.stream.close_ups import LONGEST_RANGE, CloseUps
 from baytop.stream.cursor import Cursor, HasTime, unhurried
-from baytop.stream.overview import Overview
+from baytop.stream.past import Past
 from baytop.stream.seek import Seek, frame_after, frame_time
-from baytop.stream.store import Segment, Store
-from baytop.stream.summary import Summary
+from baytop.stream.store import Store
 
 _TURN = 0.01
 """Seconds of work after which the screen gets to answer its keys."""
 _LONGEST_PAUSE_PLAYED = 5.0
-_MOST_REBUILT_AT_ONCE = 20
+_NEARLY_LIVE = 3  # intervals
 
 
 class Player:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._overview = Overview()
-        self._met_damage = False
-        self._rebuilt_up_to = -1
-        self._take_summaries()
+        self._past = Past(store)
+        self._overview = self._past.overview
         segments = store.segments
         self._head = Seek(store, self._overview, segments[-1].end).finish() if segments else Cursor(store)
         if self._overview.end >= self._head.state.time:
@@ -42,7 +35,6 @@ class Player:
         self._paused = False
         self._speed = 1.0
         self._moved_at = 0.0
-        self._close_ups = CloseUps(store)
 
     @property
     def state(self) -> State:
@@ -52,11 +44,15 @@ class Player:
     def newest(self) -> State:
         return self._head.state
 
+    @property
+    def is_growing(self) -> bool:
+        return True
+
     def describe(self, live: bool, title: str = "", problem: str = "") -> Playback:
         segments, head = self._store.segments, self._head.state
         earliest = segments[0].start if segments else 0.0
         start = earliest if self._overview.start is None else min(earliest, self._overview.start)
-        if not problem and (self._met_damage or self._head.met_damage):
+        if not problem and (self._past.met_damage or self._head.met_damage):
             problem = "part of the stream is damaged and was left out"
         return Playback(
             live=live,
@@ -67,7 +63,8 @@ class Player:
             end=head.time,
             earliest_seek=earliest,
             playhead=self._playhead,
-            busy=bool(self._seek) or self._close_ups.busy,
+            busy=bool(self._seek) or self._past.close_ups.busy,
+            finished=not self.is_growing,
             title=title,
             problem=problem,
         )
@@ -77,9 +74,9 @@ class Player:
         return min(self._seek.time, self.newest.time) if self._seek and self._paused else self.state.time
 
     def poll(self) -> bool:
-        self._take_summaries()
+        self._past.take_summaries()
         has_time = _one_turn()
-        return self._move_on(has_time) | (not self._seek and self._close_ups.go_on(has_time))
+        return self._move_on(has_time) | (not self._seek and self._past.close_ups.go_on(has_time))
 
     def seek(self, time: float) -> None:
         if self._store.segments:
@@ -128,30 +125,8 @@ class Player:
         return min(guesses, key=lambda time: (round(abs(self.wall(time) - wall)), not start <= time <= end))
 
     def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
-        histories, fine_from = self._fine_histories(start, end)
-        rows = [history.series(metric, key, start, end, buckets) for history in histories]
-        if start < min(fine_from, end):
-            coarse = self._overview.history.series(metric, key, start, end, buckets)
-            if end - start <= LONGEST_RANGE:
-                needed = round((fine_from - start) / (end - start) * buckets)
-                coarse = [value if at < needed else None for at, value in enumerate(coarse)]
-            rows.append(coarse)
-        return rows[0] if len(rows) == 1 else [peak(values) for values in zip(*rows, strict=True)]
-
-    def _fine_histories(self, start: float, end: float) -> tuple[list[History], float]:
-        """Those that have every interval from some time to the end, and that time."""
         state = self.state if end <= self.state.time else self.newest
-        histories, fine_from = [state.history], min(end, state.history_start)
-        if start < fine_from and end - start <= LONGEST_RANGE:
-            segments = self._store.segments
-            for segment in reversed(segments[: bisect_left(segments, fine_from, key=_start)]):
-                if segment.end <= start:
-                    return histories, start
-                if (history := self._close_ups.of(segment)) is None:
-                    break
-                histories.append(history)
-                fine_from = segment.start
-        return histories, fine_from
+        return self._past.series(state, metric, key, start, end, buckets)
 
     def _aim(self, time: float) -> Seek:
         self.pause()
@@ -184,7 +159,7 @@ class Player:
         self._position += (now - self._moved_at) * self._speed
         self._moved_at = now
         upcoming = view.next_time()
-        if upcoming is None:
+        if upcoming is None or self._is_all_but_live(shown):
             self.follow()
             return True
         if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
@@ -192,41 +167,11 @@ class Player:
         self._seek = Seek(self._store, self._overview, self._position, view)
         return self._go_on(has_time) and self.state.time != shown
 
-    def _take_summaries(self) -> None:
-        segments = self._store.segments  # taken first, so that the summaries of all but the last have come
-        allowance = _MOST_REBUILT_AT_ONCE
-        for summary in self._stored_summaries():
-            allowance = self._rebuild_summaries(summary.start, allowance)
-            self._overview.add(summary)
-        if segments:
-            self._rebuild_summaries(segments[-1].start, allowance)
-
-    def _stored_summaries(self) -> Iterator[Summary]:
-        for chunk in self._store.take_summaries():
-            try:
-                yield Summary.from_chunk(chunk)
-            except Damage:
-                self._met_damage = True
-
-    def _rebuild_summaries(self, before: float, allowance: int) -> int:
-        """The minute in which a sampler died has no summary, and is the one most worth finding again."""
-        segments = self._store.segments
-        first = bisect_left(segments, self._overview.end, key=_start)
-        for segment in segments[first : bisect_left(segments, before, key=_start)]:
-            if allowance and segment.number > self._rebuilt_up_to:
-                allowance -= 1
-                cursor = Seek(self._store, self._overview, segment.start).finish()
-                cursor.advance(segment.end)
-                if cursor.state.frames:
-                    self._overview.add(Summary.take(cursor.state, segment.start))
-            self._rebuilt_up_to = max(self._rebuilt_up_to, segment.number)
-        return allowance
+    def _is_all_but_live(self, shown: float) -> bool:
+        """Or a short pause would leave the screen a frame or two behind for good."""
+        return self.is_growing and self.newest.time - shown <= _NEARLY_LIVE * self.newest.host.interval
 
 
 def _one_turn() -> HasTime:
     deadline = time.monotonic() + _TURN
     return lambda: time.monotonic() < deadline
-
-
-def _start(segment: Segment) -> float:
-    return segment.start

@@ -36,19 +36,19 @@ class ReplayFeed(Player):
         except StreamError:
             self._file.close()
             raise
-        if self._is_finished():
+        if not self.is_growing:
             self.seek(0.0)
             self.play()
 
     @property
     def playback(self) -> Playback:
         playback = self.describe(False, self._title, self._failure or self._file.warning)
-        playback = replace(playback, finished=self._is_finished())
         return replace(playback, playhead=self.state.time, busy=False) if self._failure else playback
 
-    def _is_finished(self) -> bool:
+    @property
+    def is_growing(self) -> bool:
         age = time.time() - self.newest.wall
-        return self._file.finished or abs(age) > self.newest.host.interval + _STILL_GROWING_FOR
+        return not self._file.finished and abs(age) <= self.newest.host.interval + _STILL_GROWING_FOR
 
     def on_data(self, wake: Callable[[], None]) -> None:
         """A replay has no thread; its viewer polls."""

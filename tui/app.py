@@ -21,6 +21,7 @@ from baytop.tui.canvas import Block, Canvas
 from baytop.tui.dialogs.form import Dialog
 from baytop.tui.driver import QuietDriver
 from baytop.tui.frame import Frame
+from baytop.tui.hints import hints_for
 from baytop.tui.ink import Ink
 from baytop.tui.layout import arrange
 from baytop.tui.navigation import Navigation, next_of
@@ -29,11 +30,6 @@ from baytop.tui.rows import Row, fit, wrapped
 from baytop.tui.scene import SPANS, Scene
 from baytop.tui.travel import Travel
 
-_LIVE_HINTS = (
-    "1-9 zoom, enter details, l LED, x stress, r record, p ping, space pause, m note, / filter, 9 findings"
-)
-_PAUSED_HINTS = "space play, End now, [/] step, n/N finding, </> speed, G go to, 1-9 zoom, enter details"
-_REPLAY_HINTS = "space pause, n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
 _NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
 _SPARING_REDRAW = 5.0
 _LONGEST_WAIT, _REPLAY_STEP, _BETWEEN_TURNS = 1.2, 0.2, 0.001
@@ -182,7 +178,7 @@ class BaytopApp(App[None]):
         width, height = self.size
         if not (width and height and self.screen_stack):  # a timer may outlive the screen
             return
-        top, bottom = top_rows(self.feed, width, 2 if height >= 20 else 1), self._bottom_rows(width)
+        top = top_rows(self.feed, width, 2 if height >= 20 else 1)
         blocks: list[Block] = [(Region(0, 0, width, height), [fit([], width)] * height)]
         over = None
         if width < _SMALLEST[0] or height < _SMALLEST[1]:
@@ -190,6 +186,7 @@ class BaytopApp(App[None]):
         else:
             body = Region(0, len(top), width, height - len(top) - 1)
             blocks += [(Region(0, 0, width, len(top)), top), *self._draw_views(body)]
+            bottom = self._bottom_rows(width)  # after the views, since it asks what they have selected
             blocks.append((Region(0, height - 1, width, 1), bottom[-1:]))
             if self.dialog:
                 over = self._draw_dialog(self.dialog, body)
@@ -235,19 +232,10 @@ class BaytopApp(App[None]):
 
     def _bottom_rows(self, width: int) -> list[Row]:
         """A long notice takes more lines, over the panes."""
-        navigation, playback = self.navigation, self.feed.playback
         if self.dialog:
             return [hint_row(self.dialog.hints, width)]
         if self._notice:
             message, ok, _ = self._notice
             style = "bold accent" if ok else "bold warning"
             return [fit(row, width) for row in wrapped(message, style, width, (" ▸ ", style))[:3]]
-        hints = _PAUSED_HINTS if playback.paused else _LIVE_HINTS if playback.live else _REPLAY_HINTS
-        if navigation.zoomed:
-            shared = hints.replace("1-9 zoom, ", "").replace(
-                "enter details, " * ("enter" in navigation.view.hints), ""
-            )
-            hints = ", ".join(
-                dict.fromkeys(filter(None, f"esc back, {navigation.view.hints}, {shared}".split(", ")))
-            )
-        return [hint_row(f"{hints}, ? help, q quit", width)]
+        return [hint_row(hints_for(self.feed.playback, self.navigation.view), width)]

@@ -20,7 +20,7 @@ def pool_style(state: str) -> str:
     return POOL_STYLES.get(state, "bold critical")
 
 
-def _mode(feed: Feed) -> list[Span]:
+def _mode(feed: Feed, width: int) -> list[Span]:
     playback, state = feed.playback, feed.state
     behind = format_duration(playback.end - playback.playhead)
     on_its_way = "…" * (playback.playhead != state.time)
@@ -30,7 +30,7 @@ def _mode(feed: Feed) -> list[Span]:
         how = "paused" if playback.paused else end if playback.following else f"{playback.speed:g}x"
         return [
             (" REPLAY ", "bold reverse accent"),
-            (f"{how}, {where}{on_its_way}", "accent"),
+            (how + f", {where}" * (width >= 72) + on_its_way, "accent"),
             (playback.title, "dim"),
         ]
     spans = []
@@ -63,7 +63,7 @@ def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
             (" baytop", "bold accent"),
             (state.host.name, "bold text"),
             (clock * bool(state.frames), "text"),
-            *_mode(feed),
+            *_mode(feed, width),
         ],
         width,
     )

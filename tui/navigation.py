@@ -123,8 +123,12 @@ class Navigation:
 
     def _open(self) -> None:
         line = self.view.current
-        if line and line.time is not None:
-            self.timeline.go_to(line.time)
+        if line and line.finding:
+            self.view.select(line)
+            self.timeline.go_to_finding(line.finding)
+            self._opened.append("8")
+        elif line and (time := line.time) is not None:
+            self.timeline.go_to(time, lambda state: state.time >= time)
             self._opened.append("8")
         elif line and line.disk:
             self._open_disk()

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from baytop.engine.feed import Feed
 from baytop.engine.findings.tracker import shown_from
+from baytop.engine.times import format_moment, is_offset
+from baytop.engine.units import listed
 from baytop.tui.dialogs.form import Dialog, Prompt
 from baytop.tui.panes.timeline import TimelineView
 
@@ -27,7 +29,8 @@ class Travel:
         if key in ("space", "<", ">", "end"):
             self._timeline.release()
         if key in steps:
-            go_to(self._timeline.cursor + steps[key] + interval / 2)
+            if steps[key] < 0 or not playback.following:
+                go_to(self._timeline.cursor + steps[key] + interval / 2)
         elif key == "space":
             self._pause_or_play()
         elif key in ("<", ">"):
@@ -41,10 +44,21 @@ class Travel:
             feed.follow()
         elif key == "G":
             examples = "03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end"
-            self._ask(Prompt("Go to", "", examples, lambda text: go_to(feed.time_of(text))))
+            self._ask(Prompt("Go to", "", examples, self._to_typed_time))
         else:
             return False
         return True
+
+    def _to_typed_time(self, text: str) -> None:
+        feed, playback = self._feed, self._feed.playback
+        time = feed.time_of(text)
+        if not is_offset(text):
+            # `03:10` is any moment of that minute, and `03:10:30` of that second.
+            if not playback.start - (1 if text.count(":") > 1 else 60) < time <= playback.end:
+                known = " to ".join(format_moment(feed.wall(it)) for it in (playback.start, playback.end))
+                raise ValueError(f"there is nothing from then; this covers {known}")
+            time += 0.999
+        self._timeline.go_to(time)
 
     def _pause_or_play(self) -> None:
         feed, playback = self._feed, self._feed.playback
@@ -67,13 +81,8 @@ class Travel:
         if not 0 <= index < len(moments):
             self._say(f"there is no {'later' if step > 0 else 'earlier'} finding", True)
             return
-        moment, found = moments[index]
-        # A finding begins a little before there is the evidence to raise it.
-        self._timeline.go_to(
-            moment,
-            lambda state: any(
-                (it.kind, it.subject) == (found.kind, found.subject) for it in state.findings.active
-            ),
-        )
+        found = moments[index][1]
+        self._timeline.go_to_finding(found)
         self._timeline.finding_number = index
-        self._say(f"finding {index + 1} of {len(moments)}: {found.summary}", True)
+        disks = listed([disk.title for disk_id in found.disks if (disk := feed.state.disks.get(disk_id))], 3)
+        self._say(f"finding {index + 1} of {len(moments)}: {found.kind}{disks and f', {disks}'}", True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from baytop.engine.bays import Place
+from baytop.engine.findings.finding import Finding
 from baytop.engine.units import format_duration
 from baytop.tui.rows import Row, fit, restyled, wrapped
 from baytop.tui.scene import Scene
@@ -19,6 +20,7 @@ class Line:
     disk: str = ""
     time: float | None = None
     place: Place | None = None
+    finding: Finding | None = None
 
 
 class View:

@@ -26,7 +26,7 @@ def describe_event(machine: Machine, time: float, kind: str, fields: Mapping[str
     if kind.startswith("ereport") or (name == "statechange" and state != "ONLINE"):
         severity = "critical" if name == "io_failure" else "warning"
     words = {"io": "I/O error", "checksum": "checksum error", "delay": "slow I/O", "data": "data error"}.get(
-        name, name.replace("_", " ").replace(".", " ").replace("statechange", f"now {state}")
+        name, name.replace("_", " ").replace(".", " ").replace("statechange", f"a member is now {state}")
     )
     message = f"{pool}: " * bool(pool) + words + f" ({path.rpartition('/')[2]})" * bool(path)
     # A kernel name from an old event may since have passed to another disk.
@@ -50,7 +50,7 @@ class ZfsEvents(Source):
 
     def read(self) -> Iterable[Sample]:
         if self.machine.facts.get(Pools, "zfs") is None:
-            raise Unavailable("zpool has not answered")
+            raise Unavailable("they wait for the zpool source")
         if self._child and not self._child.alive:
             self._child = None
             raise Unavailable(f"zpool events needs root and ZFS 0.6.4 ({self._complaint})", retry_after=300.0)

@@ -111,7 +111,7 @@ def _unhealthy(state: "State", disk: DiskState, signs: list[str], failing: bool)
         f"{disk.title} {'is failing' if failing else 'shows damage'}: {signs[0]}",
         (*signs, *identities([disk])),
         ("Replace it." if failing else "Run a long SMART self-test, and have a spare ready.")
-        + (pull and f" Before you touch it: {pull}."),
+        + (pull and f" As for its pool, {pull}."),
         (disk.id,),
     )
 

@@ -67,7 +67,7 @@ class PoolTrouble(Detector):
     def _busy(self, state: "State", disk: DiskState) -> float:
         looks = self._slowness.looks(disk.id)[-_READINGS:]
         return (
-            fmean(look.busy_ms for look in looks) / state.host.interval / 1000
+            min(1.0, fmean(look.busy_ms for look in looks) / state.host.interval / 1000)
             if len(looks) == _READINGS
             else 0.0
         )
@@ -113,7 +113,7 @@ class PoolTrouble(Detector):
             f"{titles(slow)} {'is' if len(slow) == 1 else 'are'} holding back the {progress.title} of {pool.name}: "
             + how_slow(verdicts[0], len(slow)),
             (*map(slow_evidence, slow[:6], verdicts), *self._evidence(state, pool, progress, slow, disks)),
-            f"Let the {progress.title} finish, then test this disk." + (pull and f" For now, {pull}."),
+            f"Let the {progress.title} finish, then test this disk{pull and f'; {pull}'}.",
             ids(slow),
             min(verdict.since for verdict in verdicts),
         )

@@ -104,9 +104,8 @@ class SlowDisks(Detector):
         evidence = [slow_evidence(disk, verdict), *identities([disk]), *volumes([disk])]
         if like_smr:
             evidence += ["it answers normally while nothing is written", *self._writers.evidence()]
-        advice = "Check its SMART data and cable, then compare it with `baytop stress survey`."
-        if pull := pull_advice(state, disk):
-            advice += f" Before you touch it: {pull}."
+        advice = "Check its SMART data and cable, then compare it with `baytop stress survey`"
+        advice += f"; {pull}." if (pull := pull_advice(state, disk)) else "."
         how = "slow only under writes, which is consistent with SMR" if like_smr else "slow"
         summary = f"{disk.title} is {how}: {how_slow(verdict)}"
         return Finding(
@@ -122,11 +121,12 @@ class SlowDisks(Detector):
         stuck = [it for it in (state.facts.get(Processes) or Processes()).processes if it.stuck]
         if stuck:
             evidence.append(f"stuck waiting on I/O: {listed([f'{it.name} (pid {it.pid})' for it in stuck])}")
-        advice = "Look for resets in the events (6), then check power and cables."
-        if len(disks) == 1 and (pull := pull_advice(state, disks[0])):
-            advice += f" Before you reseat it: {pull}."
+        advice = "Look for resets in the events (6), then check power and cables"
+        advice += f"; {pull}." if len(disks) == 1 and (pull := pull_advice(state, disks[0])) else "."
         summary = f"{titles(disks)} {'has' if len(disks) == 1 else 'have'} stopped answering"
-        evidence += identities(disks)
+        evidence += [*identities(disks), *volumes(disks)]
+        if len(disks) == 1 and state.pools.all and not disks[0].pool:
+            evidence.append("it is in no pool")
         return Finding(
             "hung_disk",
             subject,

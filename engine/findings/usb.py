@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 _ONE_INCIDENT = 30.0
 _MISSED_WITHIN = 10.0
+_NO_HUB = "no hub"
 _SHOWN_FOR = 1800.0
 _SYMPTOMS = {
     "uas_abort": "aborted command",
@@ -140,9 +141,7 @@ def _link_words(state: "State", disk: DiskState) -> str:
     device, hub = state.hardware.usb_device_of(disk), disk.hop("hub")
     if device is None:
         return ""
-    return (
-        f"{f'hub {hub.name}' if hub else 'no hub'}, {device.driver}, {format_link_speed(device.speed_mbit)}"
-    )
+    return f"{f'hub {hub.name}' if hub else _NO_HUB}, {device.driver}, {format_link_speed(device.speed_mbit)}"
 
 
 def _fates(state: "State", incident: _Incident) -> Iterator[str]:
@@ -160,6 +159,7 @@ def _fates(state: "State", incident: _Incident) -> Iterator[str]:
 def _finding(state: "State", incident: _Incident, disks: list[DiskState], effects: list[str]) -> Finding:
     controller = incident.dead_controller or next((disk.controller for disk in disks), "")
     links = dict.fromkeys(filter(None, incident.links or [_link_words(state, disk) for disk in disks]))
+    hubless = bool(links) and all(link.startswith(_NO_HUB) for link in links)
     names = list(incident.old_names)
     back = [disk.name for disk in disks if incident.is_back(disk, state.time)]
     summary = f"USB controller {controller} died" if incident.dead_controller else ""
@@ -192,8 +192,8 @@ def _finding(state: "State", incident: _Incident, disks: list[DiskState], effect
         "critical" if effects or incident.dead_controller else "warning",
         "; ".join([summary, *effects]),
         tuple(evidence),
-        "Try a port on another controller, with no hub, and a stronger power supply; if it recurs, turn UAS off with "
-        "usb-storage.quirks. Then prove the cure with a long stress run (x).",
+        f"Try a port on another controller{'' if hubless else ', with no hub,'} and a stronger power supply; "
+        "if it recurs, turn UAS off with usb-storage.quirks. Then prove the cure with a long stress run (x).",
         ids(disks),
         incident.start,
         incident.last + _SHOWN_FOR if incident.over else None,

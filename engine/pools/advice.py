@@ -88,7 +88,18 @@ def pull_advice(state: "State", disk: DiskState) -> str:
         return f"{pool.name} would go on without this log device, with slower synchronous writes"
     if not any(disk.id in leaf.disks and leaf.whole for _, it, _ in tops for leaf in it.leaves()):
         return "it is still being filled; pulling it loses no data, but the rebuild starts again"
-    return f"{_CAN_BE_REPLACED} ({top.name.partition(':')[0]} {margin_words(top.can_lose)})"
+    return f"{_CAN_BE_REPLACED} ({top.name.partition(':')[0]} {margin_words(top.can_lose)}){_turn(state, top, disk)}"
+
+
+def _turn(state: "State", top: Member, disk: DiskState) -> str:
+    """The same redundancy must not be promised to two ailing disks."""
+    others = (
+        state.disks.get(disk_id) for leaf in top.leaves() for disk_id in leaf.disks if disk_id != disk.id
+    )
+    ailing = [other for other in others if other and other.condition in ("failed", "slow", "hung")]
+    if failed := [other.title for other in ailing if other.failed_as]:
+        return f", after {listed(failed)}"
+    return ", but only one disk at a time" * bool(ailing)
 
 
 def cards_for(state: "State", pool: PoolState, most: int | None = None) -> list[Card]:

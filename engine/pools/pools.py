@@ -178,6 +178,7 @@ class Pools:
     def _assign_disks(self, state: "State") -> None:
         for disk in state.disks:
             disk.pool = disk.vdev = disk.pool_role = None
+            disk.failed_as = ""
         self.tops_by_disk = {}
         for pool in self.all:
             for top in pool.tops:
@@ -187,9 +188,10 @@ class Pools:
         rank = {"spare": 0, "cache": 1, "log": 2}
         tops = [(pool, top) for pool in reversed(self.all) for top in pool.tops]
         for pool, top in sorted(tops, key=lambda item: rank.get(item[1].vdev.role, 3)):
-            for disk_id in (disk_id for leaf in top.leaves() for disk_id in leaf.disks):
-                if member := state.disks.get(disk_id):
+            for leaf in top.leaves():
+                for member in filter(None, map(state.disks.get, leaf.disks)):
                     member.pool, member.vdev, member.pool_role = pool.name, top.name, top.vdev.role
+                    member.failed_as = leaf.vdev.state if leaf.failed else member.failed_as
 
     def _take_scans(self, state: "State") -> None:
         for pool in self.all:

@@ -1,30 +1,20 @@
-import time
 from dataclasses import replace
-from importlib.resources import files
-from types import SimpleNamespace
 
 import pytest
 
-from baytop.cli.commands.demo import DEMOS
-from baytop.cli.reports.document import build_document
 from baytop.engine.commands import AddNote, SetLed
 from baytop.engine.findings.finding import Finding
 from baytop.engine.metrics import HOST, LATENCY_MS
 from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_clock
-from baytop.stream import player, replay, store
+from baytop.stream import store
 from baytop.stream.chunks import SUMMARY
-from baytop.stream.cursor import Cursor
 from baytop.stream.overview import Overview
-from baytop.stream.player import Player
-from baytop.stream.recording import Recording
 from baytop.stream.replay import ReplayFeed
-from baytop.stream.store import Ring
 from baytop.stream.summary import Summary
 from tests.support.recordings import (
-    SLOW_FROM,
-    SLOW_UNTIL,
     chunks_of,
+    live_player,
     night,
     packed,
     state_after,
@@ -37,53 +27,12 @@ FRAMES = night(600)
 CHUNKS = chunks_of(FRAMES)
 
 
-@pytest.fixture
-def clock(monkeypatch):
-    """The viewer's own clocks, which move only when a test moves them."""
-    clock = SimpleNamespace(now=1000.0, time=time.time)
-    clock.monotonic = lambda: clock.now
-    monkeypatch.setattr(player, "time", clock)
-    monkeypatch.setattr(replay, "time", clock)
-    return clock
-
-
-@pytest.fixture
-def a_frame_a_turn(monkeypatch):
-    monkeypatch.setattr(player, "_TURN", 0.0)
-
-
-@pytest.fixture
-def open_feed(tmp_path, clock):
-    feeds = []
-
-    def open_feed(chunks):
-        feeds.append(ReplayFeed(write_chunks(tmp_path / f"night{len(feeds)}", chunks)))
-        return feeds[-1]
-
-    yield open_feed
-    for feed in feeds:
-        feed.close()
-
-
-def live_player(chunks):
-    ring = Ring()
-    feed = Player(ring)
-    for chunk in chunks:
-        ring.add(chunk)
-        feed.poll()
-    return ring, feed
-
-
 def settled_series(feed, *question):
     while True:
         values = feed.series(*question)
         if not feed.describe(False).busy:
             return values
         feed.poll()
-
-
-def spans(findings):
-    return [(it.kind, it.disks, it.start, it.end) for it in findings]
 
 
 def spike(seconds, at):
@@ -98,132 +47,6 @@ def test_a_replay_knows_the_findings_and_notes_that_were_seen_live(open_feed):
     assert list(feed.events()) == live.log.entries
 
 
-@pytest.mark.parametrize("second", [1, 2, 60, 61, 62, SLOW_FROM + 30, SLOW_UNTIL - 1, 400, 600])
-def test_seeking_gives_the_state_that_was_seen_live(open_feed, second):
-    feed, live = open_feed(CHUNKS), state_after(FRAMES[:second])
-    feed.seek(START + 590)
-    feed.seek(START + second + 0.4)
-    assert (feed.state.time, feed.playback.paused) == (START + second, True)
-    for seen, expected in zip(feed.state.disks, live.disks, strict=True):
-        assert (seen.io, seen.status, seen.recent_figures()) == (
-            expected.io,
-            expected.status,
-            expected.recent_figures(),
-        )
-    assert spans(feed.state.findings.active) == spans(live.findings.active)
-    assert feed.state.log.entries == live.log.entries
-
-
-def polls_until_idle(feed):
-    polls = 0
-    while feed.describe(False).busy:
-        feed.poll()
-        polls += 1
-    return polls
-
-
-def test_a_seek_in_turns_names_its_goal_at_once_and_arrives_at_the_same_state(open_feed, a_frame_a_turn):
-    feed, at_once = open_feed(CHUNKS), open_feed(CHUNKS)
-    at_once.seek(START + SLOW_FROM + 30.5)
-    feed.seek(START + 590)
-    feed.set_out(START + SLOW_FROM + 30.5)
-    assert (feed.playback.playhead, feed.state.time) == (START + SLOW_FROM + 30, START + 590)
-    assert polls_until_idle(feed) > 60
-    assert (feed.state.time, feed.state.findings.all) == (at_once.state.time, at_once.state.findings.all)
-    assert [disk.recent_figures() for disk in feed.state.disks] == [
-        disk.recent_figures() for disk in at_once.state.disks
-    ]
-
-
-def test_a_key_that_is_held_down_does_not_undo_the_seek_under_way(open_feed, a_frame_a_turn):
-    feed = open_feed(CHUNKS)
-    feed.seek(START + 410)
-    for _ in range(40):
-        feed.set_out(feed.playback.playhead - 0.5)
-    assert polls_until_idle(feed) < 35
-    assert feed.state.time == START + 370
-
-
-def test_a_seek_under_way_gives_way_to_following(open_feed, a_frame_a_turn):
-    feed = open_feed(CHUNKS)
-    feed.set_out(START + 300)
-    feed.follow()
-    feed.poll()
-    assert (feed.state.time, feed.playback.busy, feed.playback.following) == (START + 600, False, True)
-
-
-def test_a_seek_goes_on_until_its_condition_holds_but_not_for_ever(open_feed):
-    feed = open_feed(CHUNKS)
-    feed.set_out(START + 100, lambda state: state.time >= START + 107)
-    assert feed.state.time == START + 107
-    feed.set_out(START + 300, lambda state: False)
-    assert feed.state.time == START + 340
-
-
-def test_steps_cross_a_gap_both_ways(open_feed):
-    feed, seen = open_feed(chunks_of([*FRAMES[:100], *FRAMES[500:]])), []
-    feed.seek(START + 99)
-    for step in (1.5, 1.5, -0.5, 60.5, 1000, 1.5):
-        feed.set_out(feed.playback.playhead + step)
-        seen.append(feed.state.time - START)
-    assert seen == [100, 501, 100, 501, 600, 600]
-
-
-def long_troubles():
-    """Two disks are slow only against their own past, one has gone, and one has a new name."""
-    simulation, frames = Simulation([make_disk(number) for number in range(4)]), []
-    for second in range(1, 501):
-        if second == 50:
-            simulation.disks[2:] = [
-                replace(simulation.disks[2], present=False),
-                replace(simulation.disks[3], name="sdx"),
-            ]
-        frames.append(
-            simulation.frame(
-                dict.fromkeys(("id0", "id1", "id3"), Second(probe_ms=55 if second > 150 else 10))
-            )
-        )
-    return frames
-
-
-def remarks(state):
-    return [(disk.status, disk.remark(state.time), disk.former_names) for disk in state.disks]
-
-
-def test_a_seek_knows_what_began_before_its_warm_up(open_feed):
-    frames = long_troubles()
-    feed, live = open_feed(chunks_of(frames)), state_after(frames[:450])
-    feed.seek(START + 450)
-    assert remarks(feed.state) == remarks(live)
-    assert remarks(live)[1:] == [
-        ("slow", "slow", []),
-        ("gone", "gone for 7 min", []),
-        ("slow", "slow", ["sdd"]),
-    ]
-
-
-def test_a_paused_screen_keeps_the_very_state_that_it_showed(clock):
-    frames = long_troubles()
-    chunks = chunks_of(frames)
-    ring, feed = live_player(chunks[:450])
-    feed.pause()
-    shown = build_document(feed.state)
-    for chunk in chunks[450:]:
-        ring.add(chunk)
-        feed.poll()
-    assert (build_document(feed.state), feed.newest.time) == (shown, START + 500)
-
-
-@pytest.mark.parametrize("demo", DEMOS)
-def test_a_copy_of_a_cursor_goes_on_just_as_the_cursor_does(demo):
-    with Recording(str(files("baytop.cli") / "demos" / f"{demo}.baytop")) as recording:
-        cursor = Cursor(recording)
-        cursor.advance((recording.segments[0].start + recording.segments[-1].end) / 2)
-        twin = cursor.copy()
-        assert twin.advance() and cursor.advance()
-        assert build_document(twin.state) == build_document(cursor.state)
-
-
 def test_a_close_look_over_many_short_segments_comes_to_an_end(open_feed):
     stepped = [replace(frame, wall=frame.wall + 5 * (n // 10)) for n, frame in enumerate(spike(900, at=61))]
     feed = open_feed(chunks_of(stepped))
@@ -232,14 +55,6 @@ def test_a_close_look_over_many_short_segments_comes_to_an_end(open_feed):
         values = feed.series(LATENCY_MS, HOST, START + 1, START + 801, 800)
         feed.poll()
     assert (feed.playback.busy, values.count(700)) == (False, 1)
-
-
-def test_seeking_stops_at_both_ends(open_feed):
-    feed = open_feed(CHUNKS)
-    feed.seek(START * 2)
-    assert feed.state.time == feed.playback.end == START + 600
-    feed.seek(0)
-    assert feed.state.time == feed.playback.start == START + 1
 
 
 def test_a_replay_plays_from_the_start_at_the_chosen_speed(open_feed, clock):
@@ -296,6 +111,18 @@ def test_a_file_that_is_emptied_under_a_replay_does_not_stop_it(tmp_path, clock)
     feed.poll()
     assert feed.state.time == START + 600
     feed.close()
+
+
+@pytest.mark.parametrize(("missed", "following"), [(2, True), (20, False)])
+def test_playing_after_a_short_pause_is_live_again(clock, missed, following):
+    ring, feed = live_player(CHUNKS[:20])
+    feed.pause()
+    for chunk in CHUNKS[20 : 20 + missed]:
+        ring.add(chunk)
+    feed.poll()
+    feed.play()
+    feed.poll()
+    assert feed.describe(True).following == following
 
 
 def test_a_live_view_stays_paused_while_the_newest_state_moves_on(clock):

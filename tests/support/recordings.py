@@ -8,7 +8,9 @@ from baytop.engine.samples.session import Event
 from baytop.engine.state import State
 from baytop.stream.chunks import FRAME, HEADER_BYTES, KEYFRAME, Chunk, ChunkSplitter, pack_header
 from baytop.stream.encoder import StreamEncoder
+from baytop.stream.player import Player
 from baytop.stream.recording import Recording
+from baytop.stream.store import Ring
 from tests.support.simulation import START, Second, Simulation, make_disk
 
 HEADER = pack_header(b"identity")
@@ -86,3 +88,12 @@ def unpacked_chunks(data):
 
 def all_text_in(path):
     return "\n".join(text for _, text in unpacked_chunks(path.read_bytes()))
+
+
+def live_player(chunks):
+    ring = Ring()
+    feed = Player(ring)
+    for chunk in chunks:
+        ring.add(chunk)
+        feed.poll()
+    return ring, feed

@@ -37,3 +37,9 @@ async def open_scene(name):
         await screen.press(*keys)
         await screen.pilot.pause()
         yield screen
+
+
+def demo_at_its_end(name, size=(160, 50)):
+    feed = ReplayFeed(str(files("baytop.cli") / "demos" / f"{name}.baytop"))
+    feed.follow()
+    return open_screen(feed, size)

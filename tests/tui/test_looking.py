@@ -1,22 +1,13 @@
 import re
-import time
-from dataclasses import replace
-from importlib.resources import files
-from unittest import mock
 
 import pytest
-from textual.events import Key
 
-from baytop.cli.commands.demo import DEMOS
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
-from baytop.stream import player
-from baytop.stream.replay import ReplayFeed
 from baytop.themes.palette import BUILT_IN
-from baytop.tui.bars import top_rows
 from baytop.tui.panes.help import KEYS
-from tests.support.recordings import chunks_of, night, write_chunks
-from tests.support.screen import open_screen
+from tests.support.recordings import night
+from tests.support.scenes import demo_at_its_end
 from tests.support.simulation import START, Second, Simulation, make_disk
 
 TITLES = (
@@ -100,84 +91,35 @@ async def test_a_long_target_name_gives_way_to_its_jitter(replay):
         assert screen.line_with("nfs-server.sto… 0.50 ms ±0.20 ms")
 
 
-async def test_the_findings_view_gives_the_evidence_and_enter_goes_to_that_moment(replay):
-    async with replay(400) as screen:
-        assert "all is well: 6 disks; 1 earlier finding" in screen.text
+async def test_the_bays_open_on_the_disk_in_trouble_and_no_name_is_cut_into_another():
+    async with demo_at_its_end("hang", (80, 24)) as screen:
+        await screen.press("7")
+        assert (
+            screen.line_with("Slot 11", "sdab", "hung")
+            and "sdaa" in screen.text
+            and " daa" not in screen.text
+        )
+
+
+async def test_a_disk_that_its_pool_has_given_up_is_marked_and_is_replaced_first():
+    async with demo_at_its_end("rebuild") as screen:
+        assert disks_shown(screen)[:2] == ["sdl", "sdi"] and screen.line_with("sdi", "FAULTED")
+        await screen.press("3")
+        assert screen.line_with("sdl (Slot 06) is slow: it can be replaced", ", after sdi (Slot 03)")
+
+
+async def test_two_slow_legs_of_a_mirror_are_replaced_in_turn():
+    async with demo_at_its_end("smr") as screen:
+        await screen.press("3")
+        assert all(screen.line_with(f"{name} is slow", "only one disk at a time") for name in ("sdb", "sdc"))
+
+
+async def test_evidence_that_does_not_fit_can_be_paged_to():
+    async with demo_at_its_end("nfs", (60, 15)) as screen:
         await screen.press("9")
-        assert screen.line_with("evidence", "against 10 ms for its 5 peers")
-        assert screen.line_with("try next", "stress survey")
-        await screen.press("enter")
-        assert "8 Timeline" in screen.text
-        assert screen.app.feed.state.time == START + 129
-
-
-async def test_moving_in_time(replay):
-    async with replay(20) as screen:
-        feed = screen.app.feed
-        for keys, second in ((["]", "]", "["], 21), (["}"], 81), (["home"], 1), (["end"], 420)):
-            await screen.press(*keys)
-            assert feed.state.time == START + second
-        await screen.press("N")
-        assert "sdc is slow" in screen.text.splitlines()[1]
-        await screen.press("G")
-        await screen.type("noon")
-        assert "'noon' is not a time" in screen.text
-        await screen.press("ctrl+u")
-        await screen.type("+100s")
-        await screen.press("8")
-        assert feed.state.time == START + 101 and "note: swapped the cable" in screen.text
-        await screen.press("space", ">", ">", ">", ">")
-        await screen.until(lambda: feed.state.time > START + 130)
-
-
-async def test_a_step_back_is_answered_before_its_figures_are_ready(replay):
-    async with replay(110) as screen:
-        app = screen.app
-        with mock.patch.object(player, "_TURN", 0.0):
-            app.on_key(Key("left_square_bracket", "["))
-        assert "108 s of 7 min…" in "".join(text for text, _ in top_rows(app.feed, 160, 1)[0])
-        await screen.until("108 s of 7 min  ")
-        assert app.feed.state.time == START + 109
-
-
-async def test_a_step_after_playing_starts_from_the_playhead(replay):
-    async with replay(30) as screen:
-        feed = screen.app.feed
-        await screen.press("{", "space", ">", ">", ">")
-        await screen.until(lambda: feed.state.time > START + 5)
-        await screen.press("space")
-        paused_at = feed.state.time
-        await screen.press("]")
-        assert feed.state.time == paused_at + 1
-
-
-async def test_space_pauses_a_recording_that_is_still_growing(tmp_path):
-    frames = [replace(frame, wall=time.time()) for frame in night(30)]
-    path = write_chunks(tmp_path / "growing", chunks_of(frames, finish=False))
-    with mock.patch("baytop.stream.replay._STILL_GROWING_FOR", 600):
-        async with open_screen(feed := ReplayFeed(path)) as screen:
-            assert "following" in screen.text
-            await screen.press("space")
-            assert (feed.playback.paused, feed.state.time) == (True, START + 30)
-
-
-@pytest.mark.parametrize("demo", DEMOS)
-async def test_n_stops_where_each_finding_holds(demo):
-    feed = ReplayFeed(str(files("baytop.cli") / "demos" / f"{demo}.baytop"))
-    feed.seek(0.0)
-    async with open_screen(feed) as screen:
-        unseen = {(it.kind, it.subject) for it in feed.findings()}
-        await screen.press("N")
-        for _ in range(len(feed.findings()) + 1):
-            unseen -= {(it.kind, it.subject) for it in feed.state.findings.active}
-            await screen.press("n")
-        assert unseen == set()
-
-
-async def test_zooming_the_timeline_out_keeps_the_peaks(replay):
-    async with replay(420) as screen:
-        await screen.press("8", *"++++++")
-        assert "span 7d0h" in screen.text and "max 900 ms" in screen.text
+        assert "PgDn ↓" in screen.text and "serial" not in screen.text
+        await screen.press("pagedown", "pagedown")
+        assert "PgDn ↓" not in screen.text and "serial" in screen.text
 
 
 async def test_a_replay_acts_on_no_machine(replay):

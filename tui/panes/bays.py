@@ -12,6 +12,7 @@ from baytop.tui.view import Line, View
 
 _STATE_STYLES = {
     "hung": "critical",
+    "failed": "critical",
     "slow": "warning",
     "gone": "critical",
     "asleep": "dim",
@@ -20,7 +21,7 @@ _STATE_STYLES = {
 }
 _BOXED, _FLAT = 4, 1
 """The lines that a bay takes."""
-_SIZES = ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 6))
+_SIZES = ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 8), (_FLAT, 7), (_FLAT, 6))
 
 
 class BaysView(View):
@@ -32,7 +33,6 @@ class BaysView(View):
         self._by_latency = False
         self._grid: list[list[Place]] = []
         self._chosen, self._chosen_with = "", ""
-        self._failed: set[str] = set()
 
     def caption(self) -> Row:
         return [(f"coloured by {'latency' if self._by_latency else 'state'}", "dim")]
@@ -41,6 +41,7 @@ class BaysView(View):
     def current(self) -> Line | None:
         places, disk = [place for row in self._grid for place in row], self.scene.disk
         own = next((it for it in places if it.key == self._chosen and self._chosen_with == disk), None)
+        disk = disk or self.scene.worst_disk()
         place = own or next((it for it in places if it.disk and it.disk.id == disk), next(iter(places), None))
         return Line([], place.key, place.disk.id if place.disk else "", place=place) if place else None
 
@@ -64,21 +65,13 @@ class BaysView(View):
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
         shelves = [shelf for shelf in state.bays.shelves if shelf.places]
-        self._failed = {
-            it
-            for pool in state.pools.all
-            for top in pool.tops
-            for leaf in top.leaves()
-            if leaf.failed
-            for it in leaf.disks
-        }
         head = self.lacking(width, "bays")
         room = height - len(head) - 2
         in_bays = any(shelf.places[0].bay for shelf in shelves)
         for size in _SIZES:
             # Beside real bays, the disks that are in none take little room.
             sizes = [
-                _SIZES[-2] if in_bays and size[0] == _BOXED and not it.places[0].bay else size
+                (_FLAT, 12) if in_bays and size[0] == _BOXED and not it.places[0].bay else size
                 for it in shelves
             ]
             grids = [
@@ -129,23 +122,15 @@ class BaysView(View):
         disk = place.disk
         if disk is None:
             return "◉" if place.lit else "·", "bold led" if place.lit else "border", "empty"
-        status = disk.status
-        failed = disk.id in self._failed and status != "gone"
-        style = (
-            heat_style(disk.latency_now_ms)
-            if self._by_latency and status != "gone"
-            else "critical"
-            if failed
-            else _STATE_STYLES[status]
+        condition = disk.condition
+        heated = self._by_latency and condition != "gone"
+        style = heat_style(disk.latency_now_ms) if heated else _STATE_STYLES[condition]
+        timed = condition == "ok" or (heated and condition == "slow")
+        return (
+            "◉" if place.lit else STATUS_MARKS[condition],
+            style,
+            format_ms(disk.latency_now_ms) if timed else condition,
         )
-        word = (
-            "failed"
-            if failed
-            else format_ms(disk.latency_now_ms)
-            if status == "ok" or (self._by_latency and status == "slow")
-            else status
-        )
-        return "◉" if place.lit else "✖" if failed else STATUS_MARKS[status], style, word
 
     def _box(self, place: Place, selected: bool, width: int) -> list[Row]:
         mark, style, word = self._look(place)
@@ -153,7 +138,7 @@ class BaysView(View):
         label = _tail(place.label, inner)
         fault = " FAULT" * bool(place.bay and place.bay.fault)
         lines = [[(f"{mark} ", edge), (cell(place.disk.name if place.disk else "", inner - 2), "bold text")]]
-        troubled = place.disk is not None and place.disk.status in ("slow", "hung", "gone")
+        troubled = place.disk is not None and place.disk.condition in ("slow", "hung", "failed", "gone")
         lit = "LIT" * place.lit
         note = fault.strip() or (f"{lit} {word}".strip() if troubled else lit or word)
         lines.append(
@@ -219,4 +204,6 @@ def _tail(label: str, width: int) -> str:
     label = cell(label, max(width, len(label))).rstrip()
     if len(label) > width:
         label = label.rpartition("/")[2]
-    return label if len(label) <= width else label.rpartition(" ")[2][-width:]
+    if len(label) > width:
+        label = label.rpartition(" ")[2]
+    return label if len(label) <= width else f"…{label[len(label) - width + 1 :]}"

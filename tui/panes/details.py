@@ -48,7 +48,10 @@ class DetailsView(View):
         rows = [
             [
                 (disk.title, "bold text"),
-                (f"  {disk.remark(state.time) or 'ok'}", STATUS_STYLES[disk.status].replace("text", "good")),
+                (
+                    f"  {disk.remark(state.time) or 'ok'}",
+                    STATUS_STYLES[disk.condition].replace("text", "good"),
+                ),
             ]
         ]
         for found in (found for found in state.findings.active if disk.id in found.disks):

@@ -8,10 +8,22 @@ from baytop.engine.units import format_duration
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, View
 
+_SCROLL = 3
+
 
 class FindingsView(View):
     title, hotkey = "Findings", "9"
     hints = "enter see it on the timeline, d disk details"
+    _scrolled = _beyond_sight = 0
+
+    def press(self, key: str) -> bool:
+        """Where the evidence does not fit, the page keys are for it."""
+        if self._beyond_sight and key in ("pageup", "pagedown"):
+            self._scrolled = max(0, self._scrolled + (_SCROLL if key == "pagedown" else -_SCROLL))
+            return True
+        if moved := super().press(key):
+            self._scrolled = 0
+        return moved
 
     def caption(self) -> Row:
         findings = self.scene.state.findings
@@ -31,12 +43,15 @@ class FindingsView(View):
                 width,
             )
         by_key = {f"{it.kind} {it.subject} {it.start}": it for it in findings}
-        lines = [
-            Line(self._row(it), key, next(iter(it.disks), ""), time=it.start) for key, it in by_key.items()
-        ]
+        lines = [Line(self._row(it), key, next(iter(it.disks), ""), finding=it) for key, it in by_key.items()]
         rows = self.listing(lines, width, min(len(lines), max(2, height // 4)))
         current = self.current
-        return rows + (list(self._details(by_key[current.key], width)) if current else [])
+        details, room = list(self._details(by_key[current.key], width)) if current else [], height - len(rows)
+        self._beyond_sight = max(0, len(details) - room)
+        self._scrolled = min(self._scrolled, self._beyond_sight)
+        if below := self._beyond_sight - self._scrolled:
+            self.hidden_lines = f"{self.hidden_lines} PgDn ↓{below}".strip()
+        return rows + details[self._scrolled :]
 
     def _row(self, found: Finding) -> Row:
         scene = self.scene

@@ -32,7 +32,7 @@ KEYS = {
         "[ ] { }": "step by a sample, by a minute",
         "< >": "play slower, faster",
         "n N": "next, previous finding",
-        "G Home End": "go to a time, the start, now",
+        "G Home End": "go to a time, the start, the latest",
     },
     "Read": {
         "top line": "what matters most; 9 has its evidence",

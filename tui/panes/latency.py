@@ -18,7 +18,7 @@ _SPARK = 30
 
 
 def disk_mark(scene: Scene, disk: DiskState) -> Span:
-    place, status = scene.state.bays.by_disk.get(disk.id), disk.status
+    place, status = scene.state.bays.by_disk.get(disk.id), disk.condition
     if place and place.lit:
         return "◉", "bold led"
     return STATUS_MARKS[status], STATUS_STYLES[
@@ -35,7 +35,7 @@ def name_columns(disks: list[DiskState], rank: int) -> list[Column]:
 
 
 def name_cells(scene: Scene, disk: DiskState) -> dict[str, Span]:
-    style, place = STATUS_STYLES[disk.status], scene.state.bays.by_disk.get(disk.id)
+    style, place = STATUS_STYLES[disk.condition], scene.state.bays.by_disk.get(disk.id)
     bay = (disk.bay or "", "bold reverse led" if place and place.lit else style)
     return {"disk": (disk.name, style), "bay": bay, "pool": (disk.pool or "", style)}
 
@@ -101,11 +101,13 @@ class LatencyView(View):
                 yield Line(partial(self._row, disk, table), disk.id, disk.id)
 
     def _row(self, disk: DiskState, table: Columns) -> Row:
-        scene, style, cells = self.scene, STATUS_STYLES[disk.status], name_cells(self.scene, disk)
+        scene, style, cells = self.scene, STATUS_STYLES[disk.condition], name_cells(self.scene, disk)
         for head, ms in zip(
             ("now", "p50", "p99", "max"), (disk.latency_now_ms, *disk.recent_figures()), strict=True
         ):
             cells[head] = (format_ms(ms), style)
+        if disk.status == "hung" and disk.probe_waiting * 1000 > max(disk.recent_probes, default=0.0):
+            cells["max"] = (f">{format_ms(disk.probe_waiting * 1000)}", style)
         if self.zoomed:
             cells |= {"temp": (format_celsius(disk.temperature_c), style), "model": (disk.info.model, "dim")}
         remark = disk.remark(scene.state.time)
@@ -126,7 +128,7 @@ class LatencyView(View):
     def _strip(self, width: int, most: int) -> list[Row]:
         """Every disk as one mark, vdev by vdev. Where that is too long, a mark is the worst of several."""
         scene = self.scene
-        looks = [(it.status, not it.recent_probes) for it in scene.state.disks]
+        looks = [(it.condition, not it.recent_probes) for it in scene.state.disks]
         return self._strips.get((scene.arrangement, looks, width, most), lambda: self._new_strip(width, most))
 
     def _new_strip(self, width: int, most: int) -> list[Row]:
@@ -160,7 +162,7 @@ class LatencyView(View):
             spans: Row = []
             for disk in disks[first::per_column]:
                 values = scene.series(metrics.LATENCY_MS, disk.id, cells, True)
-                style = STATUS_STYLES[disk.status] if disk.status != "ok" else heat_style(None)
+                style = STATUS_STYLES[disk.condition] if disk.condition != "ok" else heat_style(None)
                 spans += [*latency_spark(values, shaded=True), (f" {cell(disk.name, label)}", style)]
             return spans
 

@@ -116,7 +116,7 @@ class ThroughputView(View):
     def _row(self, disk: DiskState, table: Columns) -> Row:
         scene, io = self.scene, disk.io
         idle = disk.status == "ok" and not (io and io.bytes_per_s)
-        style = "dim" if idle else STATUS_STYLES[disk.status]
+        style = "dim" if idle else STATUS_STYLES[disk.condition]
         cells = name_cells(scene, disk) | _figures(io, style)
         if disk.status == "hung":
             cells["await"] = (f">{format_ms(disk.silent_for * 1000)}", style)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from baytop.engine import metrics
+from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.tracker import shown_from
 from baytop.engine.history import peak
 from baytop.engine.scales import latency_level
 from baytop.engine.state import State
@@ -16,7 +18,7 @@ from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.scene import Scene
 from baytop.tui.view import View
 
-_LABEL = 12
+_LABEL = 14
 
 
 class _Track(NamedTuple):
@@ -36,11 +38,19 @@ _TRACKS = (
     _Track("rebuild", metrics.SCAN_BYTES, format_rate, "good"),
     _Track("CPU", metrics.CPU_PERCENT, format_percent, "accent", 100),
 )
+_SHORT_NAMES = {"disk latency": "disk", "rebuild": "scan"}
+
+
+def _as_in(state: State, found: Finding) -> Finding | None:
+    """In the words of that moment, if it held then."""
+    return next(
+        (it for it in state.findings.active if (it.kind, it.subject) == (found.kind, found.subject)), None
+    )
 
 
 class TimelineView(View):
     title, hotkey = "Timeline", "8"
-    hints = "←→ cursor, +/- time span, n/N finding, G go to, End now"
+    hints = "←→ cursor, +/- time span, n/N finding, G go to, End latest"
 
     def __init__(self, scene: Scene) -> None:
         super().__init__(scene)
@@ -67,6 +77,10 @@ class TimelineView(View):
         feed.set_out(time, until)
         playback = feed.playback
         self._beyond = beyond if (beyond := max(time, playback.start)) < playback.earliest_seek else None
+
+    def go_to_finding(self, found: Finding) -> None:
+        """A finding begins a little before there is the evidence to raise it."""
+        self.go_to(shown_from(found, self.scene.feed.findings()), lambda state: bool(_as_in(state, found)))
 
     def press(self, key: str) -> bool:
         steps = {"left": -1, "right": 1, "pageup": -self._cells // 2, "pagedown": self._cells // 2}
@@ -130,7 +144,10 @@ class TimelineView(View):
         labels: list[Span] = [(track.name, "bold text"), (track.show(here), track.style or heat_style(here))]
         labels += [(f"max {track.show(peak(values))}", "dim"), *[("", "dim")] * height]
         if height == 1:
-            labels[0] = (f"{track.name[:4]} {track.show(here).replace(' ', '')}", "text")
+            labels[0] = (
+                f"{_SHORT_NAMES.get(track.name, track.name)} {track.show(here).replace(' ', '')}",
+                "text",
+            )
         for line, (text, label) in enumerate(zip(columns(shares, height), labels, strict=False)):
             style = track.style or f"heat{min(7, int((height - line - 0.5) / height * 8))}"
             body = latency_spark(values) if height == 1 and not track.style else [(text, style)]
@@ -184,7 +201,7 @@ class TimelineView(View):
     def _near_cursor(self, room: int) -> Iterator[Row]:
         feed, cursor = self.scene.feed, self.cursor + self._step
         holding = [
-            it
+            _as_in(feed.state, it) or it
             for it in feed.findings()
             if (it.start or 0.0) <= cursor and self.cursor <= (it.end or math.inf)
         ][: max(0, room // 2)]

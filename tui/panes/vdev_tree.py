@@ -67,7 +67,7 @@ def _row(scene: Scene, pool: PoolState, member: Member, name: str, table: Column
     notes.append("awaiting resilver" if vdev.deferred else "being filled" * filling)
     style = "dim"
     if disk := state.disks.get(next(iter(member.disks), None)):
-        style = STATUS_STYLES[disk.status]
+        style = STATUS_STYLES[disk.condition]
         cells |= name_cells(scene, disk) | {"await": (format_ms(disk.io and disk.io.await_ms), style)}
         cells["busy"] = (format_percent(disk.io and disk.io.busy_percent), style)
         notes[:0] = [

@@ -56,7 +56,7 @@ def test_zfs_events_are_heard_again_after_devd_has_dropped_the_connection(box, m
     wait_for(lambda: len(machine.emitted) >= 2)
     assert [(it.message, it.severity, it.disks) for it in machine.emitted] == [
         ("tank: checksum error (a6)", "warning", ("SER5",)),
-        ("tank: now FAULTED (da5p1)", "warning", ("SER5",)),
+        ("tank: a member is now FAULTED (da5p1)", "warning", ("SER5",)),
     ]
 
 

@@ -148,7 +148,7 @@ def test_events_join_the_log_with_their_disk(rig, tree, programs):
     wait_for(lambda: len(watch.step().log.entries) == 2)
     assert [(it.message, it.count, it.disks) for it in watch.state.log.entries] == [
         ("tank: I/O error (ata-S1)", 3, ("S1",)),
-        ("tank: now FAULTED (sda)", 1, ()),  # ten minutes ago, sda may have been another disk
+        ("tank: a member is now FAULTED (sda)", 1, ()),  # ten minutes ago, sda may have been another disk
     ]
 
 
