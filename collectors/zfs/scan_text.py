@@ -46,7 +46,7 @@ _RATE = rf"(?: at| )? ?(?P<rate>{SIZE})/s"
 # Each clause of a progress line. Of two rates, the later one is that of the bytes issued.
 _CLAUSES = [
     rf"(?P<issued>{SIZE}) (?:scanned|copied) out of (?P<total>{SIZE})(?:{_RATE})?",
-    rf"(?P<scanned>{SIZE})(?: / {SIZE})? scanned(?: at {SIZE}/s)?",
+    rf"(?P<scanned>{SIZE})(?: / (?P<to_scan>{SIZE}))? scanned(?: at {SIZE}/s)?",
     rf"(?P<issued>{SIZE})(?: / (?P<total>{SIZE}))? (?:issued|copied)(?:{_RATE})?",
     rf"(?P<total>{SIZE}) total",
     rf"(?P<processed>{SIZE}) (?:resilvered|repaired)",
@@ -92,13 +92,15 @@ def _scan(scan: Scan, found: dict[str, Any]) -> Scan:
 
     started, ended = (parse_date(found.get(name) or "") for name in ("started", "ended"))
     took = parse_duration(found.get("took") or "")
+    # From 2.2 on, each counter has a total of its own, and a rebuild is counted by what it has scanned.
+    total = size("to_scan" if scan.kind == "rebuild" and "to_scan" in found else "total")
     return replace(
         scan,
         state="paused" if "pause" in found else scan.state,
         vdev=found.get("vdev") or "",
         started=ended - took if ended is not None and took is not None else started,
         ended=ended,
-        total=size("total"),
+        total=total,
         scanned=size("scanned"),
         issued=size("issued"),
         processed=size("processed"),

@@ -65,6 +65,11 @@ SCANS = {
         f" scrub: scrub completed after 1h0m with 0 errors on {DATE}",
         {"kind": "scrub", "state": "finished", "started": EPOCH - 3600},
     ),
+    "rebuild with two totals": (
+        f"  scan: resilver (draid1:4d:10c:1s-0) in progress since {DATE}\n"
+        "\t396M / 964M scanned at 7M/s, 161M / 735M issued at 3M/s\n\t29M resilvered, 41.05% done, 00:01:21 to go",
+        {"kind": "rebuild", "scanned": 396 << 20, "issued": 161 << 20, "total": 964 << 20},
+    ),
     "rebuild": (
         f"  scan: resilver (draid2:4d:9c:1s-0) in progress since {DATE}\n"
         "\t6G scanned at 60M/s, 3G issued 30M/s, 12G total\n\t1G resilvered, 50.00% done, 00:01:42 to go",
