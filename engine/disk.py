@@ -178,7 +178,7 @@ class DiskState:
             return self.failed_as
         if self.probe_error:
             return "read failed"
-        if self.slow or self.slow_on_record:
+        if self.status == "slow":
             return "slow"
         return _MODE_REMARKS.get(self.probe_mode, "")
 

@@ -74,10 +74,10 @@ def _is_explained(finding: Finding, others: dict[str, list[tuple[str, set[str]]]
 def shown_from(finding: Finding, everything: Iterable[Finding]) -> float:
     """Its start, or the end of the better explanation that stood in its place at first."""
     start, end = finding.start or 0.0, finding.end or float("inf")
-    kinds = _EXPLAINED_BY.get(finding.kind)
-    causes = (
-        (it for it in everything if it.kind in kinds and set(it.disks) >= set(finding.disks)) if kinds else ()
-    )
+    if finding.kind not in _EXPLAINED_BY:
+        return start
+    kinds, disks = _EXPLAINED_BY[finding.kind], set(finding.disks)
+    causes = (it for it in everything if it.kind in kinds and disks.issubset(it.disks))
     at_first = (it for it in causes if (it.start or 0.0) < start + _SAME_IF_BACK_WITHIN)
     return max((it.end for it in at_first if it.end and start < it.end < end), default=start)
 
