@@ -73,7 +73,7 @@ def run_peers(paths: list[str], seconds: int) -> tuple[dict[str, Any], dict[str,
         files = [stack.enter_context(tempfile.TemporaryFile()) for _ in commands]
         running = [
             stack.enter_context(subprocess.Popen(command, stdout=file, env=os.environ | {"LC_ALL": "C"}))
-            for command, file in zip(commands, files, strict=True)
+            for command, file in zip(commands, files)
         ]
         if any(process.wait() for process in running):
             raise SystemExit("iostat or ioping failed")
@@ -81,7 +81,7 @@ def run_peers(paths: list[str], seconds: int) -> tuple[dict[str, Any], dict[str,
             file.seek(0)
         iostat, *iopings = map(json.load, files)
     rows = iostat["sysstat"]["hosts"][0]["statistics"][0]["disk"]
-    medians = {Path(path).name: median_ms(it) for path, it in zip(paths, iopings, strict=True)}
+    medians = {Path(path).name: median_ms(it) for path, it in zip(paths, iopings)}
     return {row["disk_device"]: row for row in rows}, medians
 
 

@@ -66,7 +66,7 @@ def measure(command, seconds, environment):
 
 
 def summary(rounds):
-    cpu, memory, sent = zip(*rounds, strict=True)
+    cpu, memory, sent = zip(*rounds)
     spread = f"({min(cpu):.2f} to {max(cpu):.2f})"
     return f"{median(cpu):5.2f}% of a core {spread}  {median(memory):5.1f} MB  {median(sent):6.2f} KB/s"
 

@@ -73,5 +73,5 @@ def travel_keys(disk_options, folder, environment):
         for _ in range(5):
             _first_and_last_output(terminal, _END, quiet)
             timings += [_first_and_last_output(terminal, key, quiet) for key in _TRAVEL_KEYS]
-    answers, figures = zip(*timings, strict=True)
+    answers, figures = zip(*timings)
     return f"a key that moves in time {_milliseconds(answers)}; its figures {_milliseconds(figures)}"

@@ -4,12 +4,13 @@ import codecs
 import os
 import re
 import shlex
-import tomllib
 import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from baytop.cli.arguments import Options, is_host
 from baytop.cli.errors import UsageError
@@ -59,7 +60,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     if "\0" in text:
         raise UsageError(f"{path} is not UTF-8 text; save the file as UTF-8")
     try:
-        return tomllib.loads(unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
+        return tomli.loads(unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
     except (ValueError, RecursionError) as error:
         hint = next((f"; it has {name}" for pattern, name in _SLIPS if re.search(pattern, text)), "")
         raise UsageError(f"{path} is not valid TOML: {error}{hint}") from error

@@ -1,5 +1,7 @@
 """Reads a recording for a command, and writes that command's result."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Finds the disks and bays that a command line names."""
 
+from __future__ import annotations
+
 from baytop.cli.errors import UsageError
 from baytop.engine.bays import Place
 from baytop.engine.disk import DiskState

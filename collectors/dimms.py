@@ -1,5 +1,7 @@
 """Memory modules, from dmidecode or from what udev has read of the same table."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 

@@ -61,7 +61,7 @@ class Cpu(Source):
             online = parse_cpu_list(self.machine.attribute("/sys/devices/system/cpu/online"))
             self._numbers = online if len(online) == len(times) else tuple(range(len(times)))
         rows = {}
-        for number, cpu in zip(self._numbers, times, strict=True):
+        for number, cpu in zip(self._numbers, times):
             system = cpu.system + cpu.irq + getattr(cpu, "softirq", 0.0)
             iowait = round(cpu.iowait * 100) if hasattr(cpu, "iowait") else UNKNOWN
             rows[str(number)] = (

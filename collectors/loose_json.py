@@ -1,5 +1,7 @@
 """Picks values out of other programs' JSON, where anything may be missing or of another type."""
 
+from __future__ import annotations
+
 import json
 from typing import Any, TypeVar
 

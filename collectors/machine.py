@@ -1,5 +1,7 @@
 """The machine as a source sees it: files under a root, programs, a clock and what others found."""
 
+from __future__ import annotations
+
 import os
 import sys
 import threading

@@ -90,7 +90,7 @@ class ProbeSource(Source):
         if self._modes != self._planned_for:
             self._planned_for = self._modes
             self._planned_modes = modes = [self._current_mode(disk).value for disk in disks]
-            self._to_probe = [it for it, mode in zip(disks, modes, strict=True) if mode == ProbeMode.PROBING]
+            self._to_probe = [it for it, mode in zip(disks, modes) if mode == ProbeMode.PROBING]
 
     def _current_mode(self, disk: Disk) -> ProbeMode:
         if not self._readable[disk.id]:

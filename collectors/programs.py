@@ -1,5 +1,7 @@
 """The one place where external programs are run. Call it from worker threads only."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import shutil
@@ -141,7 +143,7 @@ class Programs:
             self._children = {child, *(other for other in self._children if other.alive)}
         return child
 
-    def adopt_helper(self, name: str, process: "subprocess.Popen[bytes]") -> None:
+    def adopt_helper(self, name: str, process: subprocess.Popen[bytes]) -> None:
         """Have a process killed at exit with the rest."""
         with self._lock:
             self._helpers = [helper for helper in self._helpers if helper[1].poll() is None]

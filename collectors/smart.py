@@ -1,5 +1,7 @@
 """Power state, health and temperature through smartctl, asked so that no disk is woken."""
 
+from __future__ import annotations
+
 import os
 import threading
 import time

@@ -1,5 +1,7 @@
 """Parses `smartctl --json`. Any key may be absent, and the exit status says nothing about that."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from typing import Any

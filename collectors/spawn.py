@@ -1,5 +1,7 @@
 """Starts baytop's own helper processes."""
 
+from __future__ import annotations
+
 import os
 import subprocess
 import sys
@@ -7,28 +9,31 @@ from typing import IO
 
 GC_THRESHOLD = 20_000
 """baytop makes few cycles, so it need not search for them as often as the default has it."""
+_RUN_MODULE = (
+    "import runpy, sys; sys.path[:] = sys.argv[2:]; runpy.run_module(sys.argv[1], run_name='__main__')"
+)
 
 
 def start_module(
     module: str, *, own_session: bool = False, stderr: int | IO[bytes] = subprocess.DEVNULL
-) -> "subprocess.Popen[bytes]":
+) -> subprocess.Popen[bytes]:
     """The child talks over its own pipes only, so one that is stuck in the kernel holds no terminal.
 
     It gets this process's import path and no other, which works from a checkout, a wheel or a zip file.
     """
-    path = os.pathsep.join(os.path.abspath(entry) for entry in sys.path if entry)
+    path = [os.path.abspath(entry) for entry in sys.path if entry]
     return subprocess.Popen(
-        [sys.executable, "-S", "-P", "-m", module],
+        [sys.executable, "-I", "-S", "-c", _RUN_MODULE, module, *path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=stderr,
         # With glibc's default, every thread gets a heap of its own.
-        env={**os.environ, "PYTHONPATH": path, "MALLOC_ARENA_MAX": "1"},
+        env={**os.environ, "MALLOC_ARENA_MAX": "1"},
         start_new_session=own_session,
     )
 
 
-def start_sampler() -> "subprocess.Popen[bytes]":
+def start_sampler() -> subprocess.Popen[bytes]:
     """It loads, and then waits to be greeted. If its input closes instead, it ends."""
     return start_module("baytop.stream.serve", own_session=True, stderr=subprocess.PIPE)
 

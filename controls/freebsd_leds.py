@@ -1,5 +1,7 @@
 """Bays on FreeBSD, through sesutil."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -31,7 +33,7 @@ class SesutilBays(BaySource):
         for enclosure in sorted((it for it in found if it.bays), key=lambda it: natural_key(it.name)):
             known = merged.get(enclosure.id)
             if known and _is_same_shelf(known, enclosure):
-                pairs = zip(known.bays, enclosure.bays, strict=True)
+                pairs = zip(known.bays, enclosure.bays)
                 enclosure = replace(known, bays=tuple(replace(a, disk=a.disk or b.disk) for a, b in pairs))
             elif known:
                 enclosure = replace(enclosure, id=f"{enclosure.id}-{enclosure.name.partition(' ')[0]}")
@@ -70,5 +72,5 @@ def _is_same_shelf(one: Enclosure, other: Enclosure) -> bool:
     """A shelf with two expanders shows twice. But separate shelves can also have been given one id."""
     return len(one.bays) == len(other.bays) and all(
         a.name == b.name and (a.disk == b.disk or not (a.disk and b.disk))
-        for a, b in zip(one.bays, other.bays, strict=True)
+        for a, b in zip(one.bays, other.bays)
     )

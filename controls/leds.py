@@ -1,5 +1,7 @@
 """Lists bays and sets their LEDs: what every platform shares."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import time

@@ -1,5 +1,7 @@
 """Bays on Linux: the enclosure class in sysfs, else sg_ses, else ledctl."""
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Iterator

@@ -1,5 +1,7 @@
 """Bays through sg_ses, for enclosures that the kernel's ses driver has not taken."""
 
+from __future__ import annotations
+
 import re
 
 from baytop.engine.samples.bays import Bay, Enclosure
@@ -17,7 +19,7 @@ def parse_join(device: str, text: str, disks_by_address: dict[str, str]) -> Encl
     head, *parts = _ELEMENT.split(text)
     bays: dict[str, Bay] = {}
     slots = re.findall(r"device slot number: ([0-9]{1,3})", text)
-    for label, group, index, kind, body in zip(*[iter(parts)] * 5, strict=True):
+    for label, group, index, kind, body in zip(*[iter(parts)] * 5):
         if index == "-1" or "device slot" not in kind.lower():
             continue
         slot = re.search(r"device slot number: ([0-9]{1,3})", body)

@@ -1,5 +1,7 @@
 """Enclosures, and the bay of each disk."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -93,7 +95,7 @@ class Bays:
             if wanted in (" ".join(name.casefold().split()) for name in names(it) if name)
         ]
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         revision = state.facts.revision_of(Enclosures, Labels) + state.disks.revision
         if revision == self._revision:
             return
@@ -105,9 +107,7 @@ class Bays:
         for disk in state.disks:
             disk.bay = disk.enclosure = None
         layouts = [_layout_of(enclosure, config) for enclosure in enclosures]
-        for enclosure, layout, prefix in zip(
-            enclosures, layouts, _prefixes(enclosures, layouts), strict=True
-        ):
+        for enclosure, layout, prefix in zip(enclosures, layouts, _prefixes(enclosures, layouts)):
             self._add_shelf(state, enclosure, layout, labels, prefix)
         loose = [disk for disk in state.disks if disk.id not in self.by_disk]
         for disk in loose:
@@ -120,7 +120,7 @@ class Bays:
             self.shelves.append(Shelf("not in an enclosure", tuple(places)))
 
     def _add_shelf(
-        self, state: "State", enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
+        self, state: State, enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
     ) -> None:
         title, places = layout.label or enclosure.name or enclosure.id, []
         for bay in enclosure.bays:
@@ -158,7 +158,7 @@ def _prefixes(enclosures: tuple[Enclosure, ...], layouts: list[BayLayout]) -> li
         return [""] * len(enclosures)
     names = [
         layout.label or enclosure.name.partition(" ")[0] or "shelf"
-        for enclosure, layout in zip(enclosures, layouts, strict=True)
+        for enclosure, layout in zip(enclosures, layouts)
     ]
     return [
         f"{name}#{names[: index + 1].count(name)}/" if names.count(name) > 1 else f"{name}/"

@@ -1,11 +1,13 @@
 """The closed set of things that a viewer can ask of the sampler."""
 
+import copy
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Optional, TypeVar
 
 from baytop.engine.samples.bays import Led
 from baytop.engine.samples.stress import StressPlan
 
+CommandT = TypeVar("CommandT", bound="Command")
 COMMANDS: dict[str, type["Command"]] = {}
 
 
@@ -15,8 +17,14 @@ class Command:
     acts_on_machine: ClassVar[bool] = False
     """`--read-only` refuses these."""
 
-    request: int = field(default=0, kw_only=True)
-    """Set by `Feed.send`, and repeated in the `Notice` that answers."""
+    request: int = field(default=0, init=False)
+    """Given by `numbered`, and repeated in the `Notice` that answers."""
+
+    def numbered(self: CommandT, request: int) -> CommandT:
+        """Return a copy that bears a request number."""
+        twin = copy.copy(self)
+        object.__setattr__(twin, "request", request)
+        return twin
 
     def __init_subclass__(cls) -> None:
         COMMANDS[cls.kind] = cls
@@ -51,7 +59,7 @@ class StopRecording(Command):
 class AddNote(Command):
     kind = "add_note"
     text: str
-    time: float | None = None
+    time: Optional[float] = None
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
 """Turns two readings of a table into increases, through wraps and resets."""
 
+from __future__ import annotations
+
 from dataclasses import fields
 from functools import cache
 from operator import sub
-from typing import Any, Generic, TypeVar, cast, get_type_hints
+from typing import Any, Generic, cast, get_type_hints
 
-from baytop.engine.samples.base import UNKNOWN, Column, Table
+from baytop.engine.samples.base import UNKNOWN, Column, Table, TableT
 
-TableT = TypeVar("TableT", bound=Table)
 _WRAP = 1 << 32
 
 
@@ -68,7 +69,7 @@ def _increases(keys: tuple[str, ...], old: list[int], new: list[int], reset: set
     steps = list(map(sub, new, old))
     if not steps or (min(steps) >= 0 and UNKNOWN not in old):
         return steps
-    for row, (before, after) in enumerate(zip(old, new, strict=True)):
+    for row, (before, after) in enumerate(zip(old, new)):
         step = UNKNOWN if UNKNOWN in (before, after) else increase(before, after)
         if step is None:
             reset.add(keys[row])

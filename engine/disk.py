@@ -1,9 +1,12 @@
 """One disk as the engine knows it."""
 
+from __future__ import annotations
+
 from collections import deque
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from baytop.engine.compat import SLOTS
 from baytop.engine.histogram import Histogram, percentile
 from baytop.engine.samples.disks import Disk, Hop, ProbeMode
 from baytop.engine.units import format_duration
@@ -40,7 +43,7 @@ class ProbeFigures(NamedTuple):
     max_ms: float | None
 
 
-@dataclass(slots=True)
+@dataclass(**SLOTS)
 class IoTotals:
     seconds: float = 0.0
     read_bytes: int = 0
@@ -66,7 +69,7 @@ class IoTotals:
         )
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False, **SLOTS)
 class DiskState:
     info: Disk
     id: str

@@ -1,5 +1,7 @@
 """Follows every disk by its identity, and turns counters and probes into its figures."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -26,7 +28,7 @@ def total_io(disks: Iterable[DiskState]) -> Io | None:
     known = [disk.io for disk in disks if disk.io]
     if not known:
         return None
-    read_bytes, write_bytes, reads, writes, _, queues, busy = zip(*known, strict=True)
+    read_bytes, write_bytes, reads, writes, _, queues, busy = zip(*known)
     wait = sum(io.await_ms * (io.reads_per_s + io.writes_per_s) for io in known if io.await_ms)
     operations = sum(reads) + sum(writes)
     return Io(
@@ -64,7 +66,7 @@ class Disks:
     def get(self, disk_id: str | None) -> DiskState | None:
         return self.by_id.get(disk_id) if disk_id else None
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         inventory = state.facts.get(Inventory)
         if inventory is not None and inventory is not self._inventory:
             self._take_inventory(state, inventory)
@@ -83,7 +85,7 @@ class Disks:
                 disk.silent_for = disk.probe_waiting
         self._record(state)
 
-    def restore(self, state: "State") -> None:
+    def restore(self, state: State) -> None:
         """After a seek: take from the log when each disk went, and what it used to be called."""
         went: dict[str, float] = {}
         names: dict[str, list[str]] = {}
@@ -98,7 +100,7 @@ class Disks:
             if disk.gone_since is not None:
                 disk.gone_since = went.get(disk.id, disk.gone_since)
 
-    def _take_inventory(self, state: "State", inventory: Inventory) -> None:
+    def _take_inventory(self, state: State, inventory: Inventory) -> None:
         starting, self._inventory = self._inventory is None, inventory
         known, self.by_id = self.by_id, {}
         for info in inventory.disks:
@@ -131,7 +133,7 @@ class Disks:
         self.revision += 1
 
     def _take_probes(self, probes: Probes) -> None:
-        rows = zip(probes.keys, probes.latency_us, probes.waiting_ms, probes.error, probes.mode, strict=True)
+        rows = zip(probes.keys, probes.latency_us, probes.waiting_ms, probes.error, probes.mode)
         for disk_id, latency_us, waiting_ms, error, mode in rows:
             disk = self.by_id.get(disk_id)
             if disk is None or disk.gone_since is not None:
@@ -159,7 +161,7 @@ class Disks:
         rows = zip(
             step.keys, step.reads, step.read_sectors, step.read_ms, step.writes, step.write_sectors,
             step.write_ms, step.discards, step.discard_ms, step.flushes, step.busy_ms, step.queue_ms,
-            step.in_flight, strict=True,
+            step.in_flight,
         )  # fmt: skip
         for (
             disk_id, reads, read_sectors, read_ms, writes, write_sectors, write_ms,
@@ -218,7 +220,7 @@ class Disks:
                 busy,
             )
 
-    def _record(self, state: "State") -> None:
+    def _record(self, state: State) -> None:
         latency, awaits, reads, writes = {}, {}, {}, {}
         for disk_id, disk in self.by_id.items():
             latency[disk_id] = probe = disk.probe_ms or -1.0

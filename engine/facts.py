@@ -1,5 +1,7 @@
 """The latest fact of each kind and key."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar, cast
 

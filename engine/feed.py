@@ -1,5 +1,7 @@
 """All that a screen or a command sees of a machine, whether it is live, remote or recorded."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol

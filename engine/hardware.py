@@ -1,5 +1,7 @@
 """Temperatures, memory sockets, link error growth and the kernel's lines."""
 
+from __future__ import annotations
+
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -49,7 +51,7 @@ class Hardware:
             self.usb.get(port.name) if port and disk.info.present and disk.info.transport == "usb" else None
         )
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         facts = state.facts
         revision = facts.revision_of(Controllers, UsbTree, Phys, Dimms, Temperature) + state.disks.revision
         if revision != self._revision:
@@ -73,7 +75,7 @@ class Hardware:
         for errors in frame.of(PhyErrors):
             self._take_phy_errors(errors)
 
-    def _take_facts(self, state: "State") -> None:
+    def _take_facts(self, state: State) -> None:
         facts = state.facts
         self.controllers = {it.name: it for it in (facts.get(Controllers) or Controllers()).controllers}
         self.usb = {it.name: it for it in (facts.get(UsbTree) or UsbTree()).devices}
@@ -98,5 +100,5 @@ class Hardware:
 
 def _totals(errors: PhyErrors) -> dict[str, int]:
     columns = (errors.invalid_dwords, errors.disparity_errors, errors.sync_losses, errors.reset_problems)
-    rows = zip(errors.keys, *columns, strict=True)
+    rows = zip(errors.keys, *columns)
     return {name: sum(cell for cell in cells if cell > 0) for name, *cells in rows if max(cells) >= 0}

@@ -1,5 +1,7 @@
 """Hardware in words, for the screen and the reports alike."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from baytop.engine.disk import DiskState

@@ -1,5 +1,7 @@
 """Percentiles of any number of latencies, in bounded memory."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 

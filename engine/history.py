@@ -1,5 +1,7 @@
 """Numbers over time: each interval for the recent past, and peaks for the rest."""
 
+from __future__ import annotations
+
 import math
 from array import array
 from bisect import bisect_left, bisect_right
@@ -45,16 +47,14 @@ class Track:
         layouts, rows = self._layouts[part], self._rows[part]
         if layouts and layouts[0] is layouts[-1] and key in layouts[0]:
             return list(map(itemgetter(layouts[0][key]), rows))
-        return [
-            row[layout[key]] if key in layout else -1.0 for layout, row in zip(layouts, rows, strict=True)
-        ]
+        return [row[layout[key]] if key in layout else -1.0 for layout, row in zip(layouts, rows)]
 
     def raise_peaks(self, key: str, start: float, width: float, peaks: list[float | None]) -> None:
         """A row counts in the bucket of its middle, and in every bucket whose middle it covers."""
         last_bucket = len(peaks) - 1
         first, stop = bisect_right(self.ends, start), bisect_left(self.starts, start + width * len(peaks))
         values = self._values(key, slice(first, stop))
-        for value, began, ended in zip(values, self.starts[first:stop], self.ends[first:stop], strict=True):
+        for value, began, ended in zip(values, self.starts[first:stop], self.ends[first:stop]):
             if value < 0:
                 continue
             left, right = (began - start) / width, (ended - start) / width
@@ -72,7 +72,7 @@ class Track:
     def peaks_since(self, time: float) -> dict[str, float]:
         return self._peaks_of(range(bisect_right(self.ends, time), len(self.ends)))
 
-    def coarsened(self, before: float, width: float) -> "Track":
+    def coarsened(self, before: float, width: float) -> Track:
         """A copy in which the rows before a time are merged into stretches of the given width."""
         merged, first = Track(), 0
         while first < len(self.ends):
@@ -91,7 +91,7 @@ class Track:
             by_layout.setdefault(id(layout), (layout, []))[1].append(self._rows[index])
         peaks: dict[str, float] = {}
         for layout, rows in by_layout.values():
-            for key, peak in zip(layout, map(max, zip(*rows, strict=True)), strict=True):
+            for key, peak in zip(layout, map(max, zip(*rows))):
                 if peak > peaks.get(key, -1.0):
                     peaks[key] = peak
         return peaks

@@ -1,10 +1,10 @@
 """The event log, in which a burst is one entry."""
 
-from bisect import insort
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from baytop.engine.compat import bisect_right
 from baytop.engine.samples.base import DiskId, Text
 from baytop.engine.samples.session import SEVERITY_RANK, Event, Severity
 
@@ -63,7 +63,7 @@ class EventLog:
         if event.burst:
             _put_bounded(self._open_bursts, burst, entry)
         _put_bounded(self._changed, entry.identity, entry)
-        insort(self.entries, entry, key=_start)
+        self.entries.insert(bisect_right(self.entries, entry.time, key=_start), entry)
         self._trim()
 
     def merge(self, entries: Iterable[LogEntry]) -> None:

@@ -1,5 +1,7 @@
 """Which socket and channel each memory module is in, from the names that firmware gives the slots."""
 
+from __future__ import annotations
+
 import re
 from collections import defaultdict
 from dataclasses import dataclass
@@ -54,7 +56,7 @@ def sockets_of(dimms: Dimms) -> list[Socket]:
     shift = 1 if any(socket == 0 for socket, _ in places) else 0
     by_socket: dict[int, list[tuple[DimmSlot, str | None]]] = defaultdict(list)
     any_named = any(socket is not None for socket, _ in places)
-    for slot, (socket, channel) in zip(slots, places, strict=True):
+    for slot, (socket, channel) in zip(slots, places):
         if socket is not None or not any_named:
             by_socket[1 if socket is None else socket + shift].append((slot, channel))
     if not any_named and (dimms.fitted_cpus or 1) > 1:

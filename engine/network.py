@@ -1,5 +1,7 @@
 """Round trips, jitter and loss for each ping target, and the rates of the interfaces."""
 
+from __future__ import annotations
+
 from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
@@ -73,7 +75,7 @@ class Target:
         return sum(tally.late for tally in self._recent)
 
     def take(self, pings: Pings) -> None:
-        pairs = zip(pings.sent_ms_ago, pings.round_trip_us, strict=False)
+        pairs = zip(pings.sent_ms_ago, pings.round_trip_us)
         replies = [Reply(pings.at - ago / 1000, microseconds / 1000) for ago, microseconds in pairs]
         for _, ms in replies:
             if self.last_ms is not None:
@@ -104,7 +106,7 @@ class Network:
     def active_targets(self) -> list[Target]:
         return [target for target in self.targets.values() if target.active]
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         listed = state.facts.get(PingTargets)
         if listed and listed is not self._listed:
             self._listed = listed
@@ -126,7 +128,7 @@ class Network:
             if step := self._increases.step(counters):
                 self._take_interfaces(state, *step)
 
-    def _record(self, state: "State", losses: dict[str, float]) -> None:
+    def _record(self, state: State, losses: dict[str, float]) -> None:
         worst = {
             it.info.name: max((ms for _, ms in it.new_replies), default=-1.0) for it in self.active_targets
         }
@@ -134,12 +136,12 @@ class Network:
             if values:
                 state.history.put(metric, {**values, metrics.HOST: max(values.values())})
 
-    def _take_interfaces(self, state: "State", seconds: float, step: InterfaceCounters) -> None:
+    def _take_interfaces(self, state: State, seconds: float, step: InterfaceCounters) -> None:
         before = {name: rates.errors for name, rates in self.interfaces.items()}
         self.interfaces = {
             name: InterfaceRates(received / seconds, sent / seconds, before.get(name, 0) + max(errors, 0))
             for name, received, sent, errors in zip(
-                step.keys, step.received_bytes, step.sent_bytes, step.errors, strict=True
+                step.keys, step.received_bytes, step.sent_bytes, step.errors
             )
         }
         state.history.put(metrics.RECEIVED_BYTES, {name: rates[0] for name, rates in self.interfaces.items()})

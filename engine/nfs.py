@@ -1,5 +1,7 @@
 """NFS rates on a server, and nfsiostat's figures on a client."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, NamedTuple
 
 from baytop.engine.counters import Increases
@@ -48,7 +50,7 @@ def client_figures(seconds: float, step: NfsClient) -> list[Operations]:
             execute / count if count > 0 else None,
             max(0, sends - count),
         )
-        for key, count, sends, size, round_trip, execute in zip(step.keys, *columns, strict=True)
+        for key, count, sends, size, round_trip, execute in zip(step.keys, *columns)
     ]
 
 
@@ -60,7 +62,7 @@ class Nfs:
         self._client = Increases[NfsClient]()
         self._server_at = self._client_at = 0.0
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         for server in frame.of(NfsServer):
             if (served := self._server.step(server)) and served[1].keys:
                 seconds, step = served

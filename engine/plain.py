@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from types import NoneType, UnionType
 from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
+NoneType = type(None)
 Reader = Callable[[Any], Any]
 _SCALARS = frozenset({str, int, float, bool, NoneType})
 _LARGEST = 2.0**80
@@ -20,7 +20,7 @@ def to_plain(value: Any) -> Any:
     """Fields that hold their default are left out."""
     if type(value) in _SCALARS:
         return value
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return [to_plain(item) for item in value]
     if isinstance(value, dict):
         return {key: to_plain(item) for key, item in value.items()}
@@ -46,7 +46,7 @@ def _defaults(kind: type) -> tuple[tuple[str, Any], ...]:
 @cache
 def _reader(hint: Any) -> Reader:
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is Union:
         (present,) = (_reader(argument) for argument in arguments if argument is not NoneType)
         return lambda data: None if data is None else present(data)
     if origin is Literal:
@@ -82,7 +82,7 @@ def _row_reader(readers: list[Reader]) -> Reader:
     def read(data: Any) -> tuple[Any, ...]:
         if len(_expect(list, data)) != len(readers):
             raise ShapeError(f"expected {len(readers)} values, found {len(data)}")
-        return tuple(reader(item) for reader, item in zip(readers, data, strict=True))
+        return tuple(reader(item) for reader, item in zip(readers, data))
 
     return read
 
@@ -94,7 +94,7 @@ def _dataclass_reader(kind: type) -> Reader:
     def read(data: Any) -> Any:
         if not readers:  # on first use, because a type may contain itself
             hints = get_type_hints(kind)
-            readers.update({field.name: _reader(hints[field.name]) for field in fields(kind)})
+            readers.update({field.name: _reader(hints[field.name]) for field in fields(kind) if field.init})
         if missing := required - _expect(dict, data).keys():
             raise ShapeError(f"{kind.__name__} lacks {', '.join(sorted(missing))}")
         return kind(**{name: readers[name](value) for name, value in data.items() if name in readers})

@@ -1,11 +1,14 @@
 """The state in Prometheus's text format. What is unknown is left out."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import Optional
 
 from baytop.engine.findings.tracker import KINDS
 from baytop.engine.state import State
 
-Reading = tuple[str, dict[str, str], float | None]
+Reading = tuple[str, dict[str, str], Optional[float]]
 _HELP = {
     "updated_timestamp_seconds": "When this file was written.",
     "disk_state": "1 for the state that the disk is in.",

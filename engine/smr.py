@@ -13,10 +13,11 @@ if TYPE_CHECKING:
 
 @cache
 def _families() -> list[tuple[re.Pattern[str], str]]:
-    import tomllib
     from importlib.resources import files
 
-    data = tomllib.loads(files("baytop.engine").joinpath("smr_models.toml").read_text())
+    import tomli
+
+    data = tomli.loads(files("baytop.engine").joinpath("smr_models.toml").read_text())
     return [(re.compile("|".join(family["models"])), family["source"]) for family in data["family"]]
 
 

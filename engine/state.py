@@ -1,5 +1,7 @@
 """Everything known about a machine at one time, and the step that takes it to the next."""
 
+from __future__ import annotations
+
 from baytop.engine.bays import Bays
 from baytop.engine.disks import Disks
 from baytop.engine.facts import Facts

@@ -1,5 +1,7 @@
 """A stress run's results as a table of text, for the screen and the reports alike."""
 
+from __future__ import annotations
+
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.units import UNKNOWN_TEXT, format_celsius, format_count, format_ms, format_rate
 

@@ -1,5 +1,7 @@
 """A survey's verdict: which disk is slower than its like, and which part caps the disks behind it."""
 
+from __future__ import annotations
+
 from bisect import bisect_left, insort
 from collections.abc import Iterator
 from statistics import median

@@ -1,5 +1,7 @@
 """CPU and NUMA load, I/O pressure, and NFS."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,7 +35,7 @@ def _load(user: int, system: int, iowait: int, idle: int) -> Load | None:
 
 
 def _summed(rows: list[tuple[int, ...]]) -> tuple[int, ...]:
-    return tuple(map(sum, zip(*rows, strict=True))) or (0, 0, 0, 0)
+    return tuple(map(sum, zip(*rows))) or (0, 0, 0, 0)
 
 
 @dataclass
@@ -67,7 +69,7 @@ class System:
         ticks = self._cores.get(str(number))
         return _load(*ticks) if ticks else None
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         layout = state.facts.get(NumaLayout)
         if layout and layout is not self._layout:
             self._layout = layout
@@ -87,10 +89,8 @@ class System:
                 state.history.put(metrics.IO_PRESSURE_PERCENT, {metrics.HOST: self.io_pressure})
         self.nfs.update(state, frame)
 
-    def _take_cpu(self, state: "State", step: CpuTimes) -> None:
-        self._cores = dict(
-            zip(step.keys, zip(step.user, step.system, step.iowait, step.idle, strict=True), strict=True)
-        )
+    def _take_cpu(self, state: State, step: CpuTimes) -> None:
+        self._cores = dict(zip(step.keys, zip(step.user, step.system, step.iowait, step.idle)))
         self.load = _load(*_summed(list(self._cores.values())))
         loads = {metrics.HOST: self.load}
         for number, node in self.nodes.items():
@@ -105,9 +105,9 @@ class System:
         )
 
     def _take_memory(self, memory: NumaMemory) -> None:
-        free = dict(zip(memory.keys, memory.free_mib, strict=True))
+        free = dict(zip(memory.keys, memory.free_mib))
         step = self._memory.step(memory)
-        misses = dict(zip(step[1].keys, step[1].misses, strict=True)) if step else {}
+        misses = dict(zip(step[1].keys, step[1].misses)) if step else {}
         for number, node in self.nodes.items():
             mib, missed = free.get(str(number), UNKNOWN), misses.get(str(number), UNKNOWN)
             node.free_bytes = None if mib < 0 else mib << 20

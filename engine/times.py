@@ -1,5 +1,7 @@
 """Times of day as people read and type them, in the local time zone."""
 
+from __future__ import annotations
+
 import re
 from datetime import datetime, timedelta
 

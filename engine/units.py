@@ -1,5 +1,7 @@
 """Figures and outside text as people read them. Unknown is always `--`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
 from functools import lru_cache

@@ -23,9 +23,8 @@ _KEPT = 4
 
 def _require_new_python() -> None:
     major, minor = sys.version_info[:2]
-    if (major, minor) < (3, 11):
-        aside = " (TrueNAS CORE 13's own Python 3.9 is too old)" if minor == 9 else ""
-        sys.exit(f"baytop needs Python 3.11 or newer, and this is {major}.{minor}{aside}")
+    if (major, minor) < (3, 9):
+        sys.exit(f"baytop needs Python 3.9 or newer, and this is {major}.{minor}")
 
 
 def _private_folder(parent: str, name: str) -> "str | None":

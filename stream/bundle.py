@@ -6,11 +6,21 @@ import zipfile
 from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
 from importlib.resources import files
-from importlib.resources.abc import Traversable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Union
 
-SAMPLER = ("baytop.collectors", "baytop.controls", "baytop.engine", "baytop.stream", "sh", "pyudev", "psutil")
+SAMPLER = (
+    "baytop.collectors",
+    "baytop.controls",
+    "baytop.engine",
+    "baytop.stream",
+    "sh",
+    "pyudev",
+    "tomli",
+    "psutil",
+)
+Traversable = Union[Path, zipfile.Path]
 _PSUTIL_PLACE = "bundled-psutil/psutil"
 """It has its own entry on the import path, which is dropped where its compiled part does not fit."""
 

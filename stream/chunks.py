@@ -41,7 +41,7 @@ class Chunk(NamedTuple):
 
     def pack(self) -> bytes:
         checked = _CHECKED.pack(self.type, len(self.payload), self.time) + self.payload
-        return MARKER + zlib.crc32(checked).to_bytes(4) + checked
+        return MARKER + zlib.crc32(checked).to_bytes(4, "big") + checked
 
 
 def new_identity() -> bytes:

@@ -1,5 +1,7 @@
 """The history of single past minutes, interval by interval."""
 
+from __future__ import annotations
+
 from baytop.engine.history import History
 from baytop.stream.cursor import Cursor, HasTime
 from baytop.stream.encoder import SEGMENT_SECONDS

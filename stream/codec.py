@@ -107,6 +107,6 @@ def _check_nesting(plain: Any, depth: int = 0) -> None:
     """So that no code that walks a vdev tree can run out of stack."""
     if depth > _DEEPEST_NESTING:
         raise ValueError("nested too deeply")
-    if isinstance(plain, dict | list):
+    if isinstance(plain, (dict, list)):
         for item in plain.values() if isinstance(plain, dict) else plain:
             _check_nesting(item, depth + 1)

@@ -1,11 +1,13 @@
 """A place in a stream, and the state there."""
 
+from __future__ import annotations
+
 import copy
 import pickle
-from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 
+from baytop.engine.compat import bisect_right
 from baytop.engine.state import State
 from baytop.stream.applying import apply_guarded
 from baytop.stream.chunks import Chunk, Damage
@@ -30,7 +32,7 @@ class Cursor:
         self._fetched = 0
         self._ahead: deque[Chunk] = deque()
 
-    def copy(self) -> "Cursor":
+    def copy(self) -> Cursor:
         twin = copy.copy(self)
         twin.state = pickle.loads(pickle.dumps(self.state))  # many times faster than `deepcopy`
         twin._decoder, twin._ahead = self._decoder and self._decoder.copy(), self._ahead.copy()

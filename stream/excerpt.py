@@ -73,7 +73,7 @@ def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator
 def _belongs(sample: Sample, stretch: Stretch) -> bool:
     if isinstance(sample, Event) and sample.source == "note":
         return False
-    return not isinstance(sample, Event | KernelLine) or stretch.holds(sample.time)
+    return not isinstance(sample, (Event, KernelLine)) or stretch.holds(sample.time)
 
 
 def _as_event(note: LogEntry) -> Event:

@@ -79,14 +79,14 @@ class LiveFeed(Player):
         return [self._notices.popleft() for _ in range(len(self._notices))]
 
     def send(self, command: Command) -> int:
-        command = replace(command, request=next(self._requests))
+        command = command.numbered(next(self._requests))
         if isinstance(command, SetPingTargets):
             self._link.settings = replace(self._link.settings, ping=command.targets)
         if isinstance(command, StartRecording):
             self._unanswered_orders[command.request] = command
         elif isinstance(command, StopRecording):
             self._unanswered_orders, self._recording_order = {}, None
-        if self._link.remote and isinstance(command, StartRecording | StopRecording):
+        if self._link.remote and isinstance(command, (StartRecording, StopRecording)):
             with self._desk_lock:
                 self._desk.handle(command, self.newest.time)
         elif not self._link.send(command):
@@ -111,7 +111,7 @@ class LiveFeed(Player):
     def _resume(self) -> None:
         order = self._recording_order
         if order and not self._link.remote:
-            self._link.send(replace(order, resume=True, request=0))
+            self._link.send(replace(order, resume=True))
         self._notify(Notice("reconnected" if self._link.remote else "the sampler ended and was restarted"))
 
     def _notify(self, notice: Notice) -> None:

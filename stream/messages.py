@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass, field
+from typing import Optional
 
 from baytop.engine.commands import COMMANDS, Command
 from baytop.engine.plain import from_plain, to_plain
@@ -21,7 +22,7 @@ class Hello:
 
     protocol: int
     settings: Settings = field(default_factory=Settings)
-    clock_start: float | None = None
+    clock_start: Optional[float] = None
     """Continues the steady clock of an earlier sampler."""
 
     def to_line(self) -> bytes:
@@ -33,11 +34,11 @@ def command_line(command: Command) -> bytes:
 
 
 def read_command(line: bytes) -> Command:
-    """Raises ValueError."""
-    match json.loads(line):
-        case [str(kind), data] if kind in COMMANDS:
-            return from_plain(COMMANDS[kind], data)
-    raise ValueError("this sampler does not know that command; update baytop on both machines")
+    """Parse a viewer's line. Raises one of `BAD_DATA`."""
+    kind, data = json.loads(line)
+    if kind not in COMMANDS:
+        raise ValueError("this sampler does not know that command; update baytop on both machines")
+    return from_plain(COMMANDS[kind], data).numbered(from_plain(int, data.get("request", 0)))
 
 
 def notice_chunk(notice: Notice) -> Chunk:

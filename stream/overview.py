@@ -1,5 +1,7 @@
 """The whole of a stream at a glance, from its summaries, in bounded memory."""
 
+from __future__ import annotations
+
 from bisect import bisect_left
 from dataclasses import replace
 

@@ -1,8 +1,10 @@
 """What a stream tells of any time but the playhead's: its summaries, and series over any stretch."""
 
-from bisect import bisect_left
+from __future__ import annotations
+
 from collections.abc import Iterator
 
+from baytop.engine.compat import bisect_left
 from baytop.engine.history import History, peak
 from baytop.engine.state import State
 from baytop.stream.chunks import Damage
@@ -34,7 +36,7 @@ class Past:
                 needed = round((fine_from - start) / (end - start) * buckets)
                 coarse = [value if at < needed else None for at, value in enumerate(coarse)]
             rows.append(coarse)
-        return rows[0] if len(rows) == 1 else [peak(values) for values in zip(*rows, strict=True)]
+        return rows[0] if len(rows) == 1 else [peak(values) for values in zip(*rows)]
 
     def _fine_histories(self, state: State, start: float, end: float) -> tuple[list[History], float]:
         """Those that have every interval from some time to the end, and that time."""

@@ -1,5 +1,7 @@
 """The part of a `Feed` that live, remote and recorded streams share: the playhead."""
 
+from __future__ import annotations
+
 import time
 from collections.abc import Callable, Sequence
 

@@ -3,9 +3,9 @@
 import contextlib
 import os
 import stat
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 
+from baytop.engine.compat import bisect_left
 from baytop.engine.samples.base import Frame
 from baytop.engine.units import counted
 from baytop.stream.chunks import (

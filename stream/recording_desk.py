@@ -1,5 +1,7 @@
 """Starts and stops the recording of one stream, and says how it is going."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 

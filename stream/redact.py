@@ -53,7 +53,7 @@ def _rewrite(value: Any, hint: Any, change: Change) -> Any:
     arguments = get_args(hint)
     if isinstance(value, tuple):
         hints = [arguments[0]] * len(value) if arguments[-1] is Ellipsis else arguments
-        return tuple(_rewrite(item, it, change) for item, it in zip(value, hints, strict=True))
+        return tuple(_rewrite(item, it, change) for item, it in zip(value, hints))
     return change(arguments[1], value) if value and get_origin(hint) is Annotated else value
 
 

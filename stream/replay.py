@@ -1,5 +1,7 @@
 """The feed that plays a recording."""
 
+from __future__ import annotations
+
 import itertools
 import time
 from collections.abc import Callable, Iterator

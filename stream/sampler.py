@@ -177,7 +177,7 @@ class Sampler:
             return
         if command.acts_on_machine and machine.settings.read_only:
             self._emit(Notice("refused: baytop was started with --read-only", False, command.request))
-        elif isinstance(command, StartRecording | StopRecording):
+        elif isinstance(command, (StartRecording, StopRecording)):
             self.desk.handle(command, now)
         elif isinstance(command, AddNote):
             self._emit(Event(now if command.time is None else command.time, "note", command.text))

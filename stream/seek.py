@@ -1,8 +1,10 @@
 """The way to the state at some time, which can be gone a part at a time."""
 
-from bisect import bisect_right
+from __future__ import annotations
+
 from collections.abc import Callable
 
+from baytop.engine.compat import bisect_right
 from baytop.engine.state import State
 from baytop.stream.cursor import Cursor, HasTime, unhurried
 from baytop.stream.overview import Overview

@@ -1,5 +1,7 @@
 """Runs one source on a thread of its own, with at most one read outstanding."""
 
+from __future__ import annotations
+
 import contextlib
 import threading
 import time

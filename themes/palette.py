@@ -1,11 +1,14 @@
 """Colour roles. A theme is a TOML file that gives some of them, and takes the rest from its `base`."""
 
+from __future__ import annotations
+
 import re
-import tomllib
 from dataclasses import dataclass, fields, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
+
+import tomli
 
 BUILT_IN = ("dark", "light", "terminal", "colorblind")
 _COLOUR = re.compile(r"#[0-9a-f]{6}|default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)")
@@ -39,7 +42,7 @@ ROLES = tuple(field.name for field in fields(Palette) if field.name not in ("nam
 @cache
 def built_in(name: str) -> Palette:
     text = files("baytop.themes").joinpath(f"{name}.toml").read_text(encoding="utf-8")
-    return palette_from(name, tomllib.loads(text), Palette())
+    return palette_from(name, tomli.loads(text), Palette())
 
 
 def _colour(role: str, value: Any) -> str:

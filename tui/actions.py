@@ -1,5 +1,7 @@
 """The keys that act on the machine."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable
 from datetime import datetime

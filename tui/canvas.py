@@ -1,5 +1,7 @@
 """The one widget: the whole screen as rows, of which only what has changed is sent again."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from textual.geometry import Region
@@ -38,7 +40,7 @@ class Canvas(Widget):
         """
         lines: list[_Line] = [{} for _ in range(height)]
         for (x, y, _, _), rows in blocks:
-            for line, row in zip(lines[y:], rows, strict=False):
+            for line, row in zip(lines[y:], rows):
                 line[x] = row
         if over:
             area, rows = over

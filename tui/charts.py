@@ -1,16 +1,19 @@
 """Sparklines, bars and graphs. An unknown value is a gap, never a zero."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Optional
 
 from baytop.engine.scales import latency_at, latency_level
 from baytop.engine.units import format_ms
 from baytop.tui.rows import Row, Span
 
 HEAT_STEPS = 8
-Values = Sequence[float | None]
+Values = Sequence[Optional[float]]
 _BARS = "▁▂▃▄▅▆▇█"
 _DOTS = "⣀⣤⣶⣿"
 _SHADES = "░░░▒▒▓██"
@@ -50,7 +53,7 @@ def spark(values: Values, top: float, style: str) -> Row:
 def bar(parts: Sequence[tuple[float, str]], width: int, glyphs: str = "━━━") -> Row:
     """Shares of the whole, each with its style."""
     row, total, used = [], 0.0, 0
-    for (share, style), glyph in zip(parts, glyphs, strict=False):
+    for (share, style), glyph in zip(parts, glyphs):
         total += max(0.0, share)
         cells = min(width, round(total * width)) - used
         row.append((glyph * cells, style))
@@ -89,18 +92,14 @@ def graph(
     labels = [show(top), name, *[""] * height]
     lines = columns([None if value is None else value / top for value in values], height)
     return [
-        [(f"{label:>{_AXIS - 1}.{_AXIS - 1}} ", "dim"), (line, style)]
-        for label, line in zip(labels, lines, strict=False)
+        [(f"{label:>{_AXIS - 1}.{_AXIS - 1}} ", "dim"), (line, style)] for label, line in zip(labels, lines)
     ]
 
 
 def latency_graph(values: Values, height: int) -> list[Row]:
     """On the shared logarithmic scale. Each line is labelled with the latency at its top."""
     lines = columns([None if value is None else latency_level(value) for value in values], height)
-    return [
-        [(label, "dim"), (text, style)]
-        for (label, style), text in zip(_latency_axis(height), lines, strict=True)
-    ]
+    return [[(label, "dim"), (text, style)] for (label, style), text in zip(_latency_axis(height), lines)]
 
 
 @cache

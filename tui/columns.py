@@ -1,5 +1,7 @@
 """Tables that drop their least needed columns as the pane narrows."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 

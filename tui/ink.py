@@ -1,5 +1,7 @@
 """Turns rows into Textual's strips, or straight into terminal codes, in one palette."""
 
+from __future__ import annotations
+
 from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style

@@ -1,5 +1,7 @@
 """What all views share: the feed, the selected disk, and how disks are filtered, sorted and grouped."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -161,7 +163,7 @@ class Scene:
             wanted = (cells - 1) * FRAMES_PER_CELL
             values = state.history.recent(metrics.LATENCY_MS, disk, wanted + newest)[:-newest]
             values[:0] = [-1.0] * (wanted - len(values))
-            pairs = zip(values[::2], values[1::2], strict=True)
+            pairs = zip(values[::2], values[1::2])
             kept[disk, cells] = latency_spark([a if a > b else b if b >= 0 else None for a, b in pairs])
         latest = max(state.history.recent(metrics.LATENCY_MS, disk, newest), default=-1.0)
         return [*kept[disk, cells], *latency_spark([latest if latest >= 0 else None])]

@@ -1,17 +1,20 @@
 """A view says what one pane holds. It draws state, and computes none."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
 from baytop.engine.bays import Place
+from baytop.engine.compat import SLOTS
 from baytop.engine.findings.finding import Finding
 from baytop.engine.units import format_duration
 from baytop.tui.rows import Row, fit, restyled, wrapped
 from baytop.tui.scene import Scene
 
 
-@dataclass(slots=True)
+@dataclass(**SLOTS)
 class Line:
     """A line of a list. It is drawn only if it is in sight, and can be selected only if it has a key."""
 

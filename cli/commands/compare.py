@@ -1,6 +1,9 @@
 """`baytop compare`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
+from typing import Optional
 
 from baytop.cli.arguments import Options
 from baytop.cli.reports.digest import Digest, digest_recording
@@ -10,7 +13,7 @@ from baytop.engine.disk import DiskState, Io
 from baytop.engine.findings.host import socket_words
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
 
-Figure = tuple[str, float | None, Callable[[float | None], str]]
+Figure = tuple[str, Optional[float], Callable[[Optional[float]], str]]
 
 
 def _averages(disks: Iterable[DiskState]) -> list[Io]:

@@ -130,7 +130,7 @@ def run(options: Options) -> int:
     config = load_config(options)
     if options.max_size is not None and options.max_size < SMALLEST_CAP:
         raise UsageError("--max-size must be at least 1M")
-    order = StartRecording(real_location(options.file), options.max_size or 0, request=1)
+    order = StartRecording(real_location(options.file), options.max_size or 0).numbered(1)
     if options.host:
         config = config.with_settings(metrics_file=options.metrics_file or "")
     else:

@@ -1,5 +1,7 @@
 """The HTML report's charts, as SVG on one clock."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple

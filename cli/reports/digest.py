@@ -1,5 +1,7 @@
 """Runs a whole recording through the engine, and keeps what the final state would not show."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
 
 from baytop.cli.errors import Failure

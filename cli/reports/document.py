@@ -27,7 +27,7 @@ Json = dict[str, Any]
 def rounded(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: rounded(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [rounded(item) for item in value]
     return round(value, 4) if isinstance(value, float) else value
 

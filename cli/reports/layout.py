@@ -1,5 +1,7 @@
 """Sections and tables, as plain text and as Markdown."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -46,7 +48,7 @@ def _width(text: str) -> int:
 
 def _aligned(table: Table) -> list[str]:
     rows = [[printable(cell) for cell in row] for row in (table.heads, *table.rows)]
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(_width, column)) for column in zip(*rows)]
 
     def padded(at: int, cell: str) -> str:
         padding = " " * (widths[at] - _width(cell))

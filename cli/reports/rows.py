@@ -42,8 +42,7 @@ def tables_of(state: State) -> Tables:
         "events": _events(state),
     }
     return {
-        name: [dict(zip(COLUMNS[name], map(rounded, row), strict=True)) for row in rows]
-        for name, rows in cells.items()
+        name: [dict(zip(COLUMNS[name], map(rounded, row))) for row in rows] for name, rows in cells.items()
     }
 
 
@@ -58,7 +57,7 @@ def events_of(summaries: Iterable[Summary]) -> list[dict[str, Any]]:
             rows[found.start, found.kind, found.subject] = _finding(
                 found, (found.start or summary.end) + offset
             )
-    return [dict(zip(COLUMNS["events"], row, strict=True)) for row in rows.values()]
+    return [dict(zip(COLUMNS["events"], row)) for row in rows.values()]
 
 
 def spreadsheet_safe(value: Any) -> Any:

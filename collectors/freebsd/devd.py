@@ -1,5 +1,7 @@
 """Hot-plug, CAM and ZFS events from devd's socket, which needs no privilege."""
 
+from __future__ import annotations
+
 import contextlib
 import re
 import socket

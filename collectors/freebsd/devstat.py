@@ -1,5 +1,7 @@
 """Disk counters from devstat, the table behind iostat and gstat."""
 
+from __future__ import annotations
+
 import struct
 from collections.abc import Iterable
 from typing import Any
@@ -29,8 +31,7 @@ def parse_devstat(data: bytes) -> Rows | None:
     for started, ended, name, unit, *cells in _ENTRY.iter_unpack(entries):
         size, count = cells[0:4], cells[4:8]
         *ms, busy_ms = (
-            seconds * 1000 + (part * 1000 >> 64)
-            for seconds, part in zip(cells[8::2], cells[9::2], strict=True)
+            seconds * 1000 + (part * 1000 >> 64) for seconds, part in zip(cells[8::2], cells[9::2])
         )
         in_flight = (started - ended) % (1 << 32)
         driver = name.partition(b"\0")[0].decode(errors="replace")
@@ -70,7 +71,7 @@ class Devstat(Source):
         by_id = {}
         for disk in disks:
             if all(path.name in rows for path in disk.paths):
-                columns = zip(*(rows[path.name] for path in disk.paths), strict=True)
+                columns = zip(*(rows[path.name] for path in disk.paths))
                 by_id[disk.id] = [UNKNOWN if UNKNOWN in cells else sum(cells) for cells in columns]
         yield DiskCounters.from_rows(at, by_id)
 

@@ -1,5 +1,7 @@
 """The disks, from GEOM and CAM. Nothing here opens one."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 

@@ -33,7 +33,7 @@ def parse_map(text: str, disk_ids: Mapping[str, str]) -> list[Enclosure]:
             _Element(
                 int(number), kind, *(_value(it, fields) for it in ("Status", "Description", "Device Names"))
             )
-            for number, kind, fields in zip(parts[::3], parts[1::3], parts[2::3], strict=True)
+            for number, kind, fields in zip(parts[::3], parts[1::3], parts[2::3])
         )
         identity, name = _value("Enclosure ID", body), _value("Enclosure Name", body)
         enclosures.append(_enclosure(device, identity, name, "sesutil", _bays(device, elements, disk_ids)))

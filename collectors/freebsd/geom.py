@@ -1,5 +1,7 @@
 """Disks and all that is stacked on them, from GEOM's description of itself (`kern.geom.confxml`)."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import replace
 from xml.etree.ElementTree import Element, fromstring

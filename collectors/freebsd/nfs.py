@@ -1,5 +1,7 @@
 """The NFS server's rates, from one nfsstat that keeps running."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 
@@ -58,5 +60,5 @@ class NfsRates(Source):
             return
         now = self.machine.clock.now()
         seconds, self._heard_at = now - self._heard_at, now
-        self._totals = [total + rate * seconds for total, rate in zip(self._totals, rates, strict=True)]
+        self._totals = [total + rate * seconds for total, rate in zip(self._totals, rates)]
         self.machine.emit(NfsServer.from_rows(now, {"": [round(total) for total in self._totals]}))

@@ -1,5 +1,7 @@
 """NUMA domains and their memory."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Iterable

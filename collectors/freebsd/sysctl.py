@@ -1,5 +1,7 @@
 """The kernel's named values, read without starting a program."""
 
+from __future__ import annotations
+
 import ctypes
 import errno
 import re

@@ -1,5 +1,7 @@
 """Pool states, transaction groups, the ARC and tunables, from sysctl. No pool lock is taken."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable

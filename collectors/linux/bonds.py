@@ -1,5 +1,7 @@
 """Bonded interfaces, from /proc/net/bonding."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 
@@ -22,9 +24,7 @@ def _number(label: str, text: str) -> int | None:
 def parse_bond(name: str, text: str) -> Bond:
     head, *blocks = text.split("Slave Interface: ")
     aggregators = [_number("Aggregator ID", block) for block in blocks]
-    working = (
-        it for it, block in zip(aggregators, blocks, strict=True) if _value("MII Status", block) == "up"
-    )
+    working = (it for it, block in zip(aggregators, blocks) if _value("MII Status", block) == "up")
     active = _number("Aggregator ID", head) or next(working, None)  # only root is told which
     members = tuple(
         BondMember(
@@ -34,7 +34,7 @@ def parse_bond(name: str, text: str) -> Bond:
             _number("Link Failure Count", block),
             aggregator == active,
         )
-        for block, aggregator in zip(blocks, aggregators, strict=True)
+        for block, aggregator in zip(blocks, aggregators)
     )
     return Bond(
         name,

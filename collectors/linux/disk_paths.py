@@ -1,5 +1,7 @@
 """The parts between the CPU and a disk, from its place in /sys/devices."""
 
+from __future__ import annotations
+
 import re
 
 from baytop.collectors.machine import Machine

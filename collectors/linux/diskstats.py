@@ -31,7 +31,7 @@ def parse_diskstats(text: str, wanted: Container[str]) -> tuple[dict[str, list[i
 
 
 def _summed(paths: list[list[int]]) -> list[int]:
-    row = [UNKNOWN if UNKNOWN in cells else sum(cells) for cells in zip(*paths, strict=True)]
+    row = [UNKNOWN if UNKNOWN in cells else sum(cells) for cells in zip(*paths)]
     for column in _MILLISECOND_COLUMNS:
         if row[column] != UNKNOWN:
             row[column] %= 1 << 32  # each path wraps there, so their sum must too

@@ -1,5 +1,7 @@
 """Hot-plug events from udev, or straight from the kernel where udev is not running."""
 
+from __future__ import annotations
+
 import threading
 import time
 from collections.abc import Iterable

@@ -1,5 +1,7 @@
 """Tells which kernel messages concern storage, and what part each one names."""
 
+from __future__ import annotations
+
 import re
 from typing import NamedTuple
 

@@ -1,5 +1,7 @@
 """Follows the kernel's log to learn which disk bore each name at each time."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass
 

@@ -1,5 +1,7 @@
 """NFS, as a server and as a client. Neither file makes the kernel talk to the other side."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 

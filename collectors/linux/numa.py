@@ -1,5 +1,7 @@
 """NUMA nodes and their memory, and pressure stalls."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 

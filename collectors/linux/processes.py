@@ -1,5 +1,7 @@
 """The processes that read and write most, and those that are stuck waiting on I/O."""
 
+from __future__ import annotations
+
 import os
 import re
 import time

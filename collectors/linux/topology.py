@@ -1,5 +1,7 @@
 """Controllers and their PCIe links, the USB tree, and SAS and SATA links."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
 

@@ -42,7 +42,7 @@ class IcmpSocket:
         self._socket.setsockopt(socket.SOL_SOCKET, _SO_TIMESTAMP, 1)
 
     def request(self, number: int) -> bytes:
-        kind, identifier = 128 if self._six else 8, int.from_bytes(self._token[:2])
+        kind, identifier = 128 if self._six else 8, int.from_bytes(self._token[:2], "big")
         fields = (identifier, number & 0xFFFF, self._token, number)
         checksum = 0 if self._six else _checksum(_ECHO.pack(kind, 0, 0, *fields))
         return _ECHO.pack(kind, 0, checksum, *fields)

@@ -1,5 +1,7 @@
 """Keeps account of one target's pings. A reply that comes after its ping was given up takes the loss back."""
 
+from __future__ import annotations
+
 import threading
 
 from baytop.collectors.machine import Clock

@@ -1,5 +1,7 @@
 """Pings through the ping program, for a user who may open no ICMP socket."""
 
+from __future__ import annotations
+
 import re
 import threading
 import time

@@ -1,5 +1,7 @@
 """ZFS's own events, for the log."""
 
+from __future__ import annotations
+
 import re
 import time
 from collections.abc import Iterable, Mapping

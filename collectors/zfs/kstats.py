@@ -1,5 +1,7 @@
 """What ZFS keeps in memory: pool states, transaction groups, the ARC and tunables. No pool lock is taken."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable
 

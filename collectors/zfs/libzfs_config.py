@@ -103,7 +103,7 @@ def _vdev(data: Any, role: str, running: set[ScanKind]) -> Vdev:
 
 
 def _record(data: Any, key: str, layout: str) -> dict[str, int]:
-    return dict(zip(layout.split(), _numbers(data, key), strict=False))
+    return dict(zip(layout.split(), _numbers(data, key)))
 
 
 def _scans(pool: str, tree: Any, now: float) -> Iterator[Scan]:

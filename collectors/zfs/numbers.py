@@ -1,5 +1,7 @@
 """Sizes, durations and dates as zpool prints them."""
 
+from __future__ import annotations
+
 import re
 import time
 

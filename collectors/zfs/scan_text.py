@@ -1,5 +1,7 @@
 """The `scan:`, `remove:` and `expand:` sections of `zpool status`, from 0.6 to 2.4."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import replace
 from typing import Any

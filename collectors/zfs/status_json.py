@@ -1,5 +1,7 @@
 """Parses `zpool status -j --json-int`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest

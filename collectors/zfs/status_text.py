@@ -1,5 +1,7 @@
 """Parses the text of `zpool status`."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import replace

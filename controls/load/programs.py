@@ -1,5 +1,7 @@
 """Loads that fio and iperf3 make."""
 
+from __future__ import annotations
+
 import re
 import sys
 from dataclasses import replace

@@ -34,17 +34,14 @@ class Reads(Load):
         self._all_together(self.meters, max(end - time.perf_counter(), min(plan.seconds, 1.0)), 1.0)
 
     def _all_together(self, meters: list[Meter], seconds: float, grace: float) -> None:
-        threads = [
-            self._start(device, meter, seconds)
-            for device, meter in zip(self.job.devices, meters, strict=True)
-        ]
+        threads = [self._start(device, meter, seconds) for device, meter in zip(self.job.devices, meters)]
         deadline = time.perf_counter() + seconds + grace
         for thread in threads:
             thread.join(max(0.0, deadline - time.perf_counter()))
 
     def _each_alone(self, end: float) -> None:
         devices = self.job.devices
-        for done, (device, meter) in enumerate(zip(devices, self.meters, strict=True)):
+        for done, (device, meter) in enumerate(zip(devices, self.meters)):
             self.phase = f"{device.name} alone ({done + 1} of {len(devices)})"
             seconds = max(0.25, (end - time.perf_counter()) / (len(devices) - done))
             alone = Meter(device.name)

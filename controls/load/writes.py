@@ -1,5 +1,7 @@
 """Streams of incompressible data into scratch files."""
 
+from __future__ import annotations
+
 import mmap
 import os
 import threading
@@ -30,8 +32,7 @@ class Writes(Load):
         self.meters = [Meter(f"stream {number + 1}") for number in range(plan.streams)]
         self._end = time.perf_counter() + plan.seconds
         threads = [
-            threading.Thread(target=self._write, args=it, daemon=True)
-            for it in zip(self._files, self.meters, strict=True)
+            threading.Thread(target=self._write, args=it, daemon=True) for it in zip(self._files, self.meters)
         ]
         for thread in threads:
             thread.start()

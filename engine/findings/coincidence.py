@@ -6,6 +6,8 @@ Each series is an integer with one bit per frame.
 import math
 from typing import NamedTuple
 
+from baytop.engine.compat import bit_count
+
 _FEWEST = 3
 
 
@@ -34,12 +36,12 @@ def coincidence(spikes: int, stalls: int, frames: int) -> Coincidence:
     if not count:
         return Coincidence(0, 0, 0.0, False)
     widened = stalls
-    for _ in range(round(spikes.bit_count() / count) - 1):
+    for _ in range(round(bit_count(spikes) / count) - 1):
         widened |= widened >> 1
-    chance = widened.bit_count() / frames
+    chance = bit_count(widened) / frames
     tail = sum(math.comb(count, k) * chance**k * (1 - chance) ** (count - k) for k in range(hits, count + 1))
     # Where stalls are so common that any spike would meet one, they must also begin and end together.
-    both, spiking, stalling = (spikes & stalls).bit_count(), spikes.bit_count(), stalls.bit_count()
+    both, spiking, stalling = bit_count(spikes & stalls), bit_count(spikes), bit_count(stalls)
     spread = spiking * (frames - spiking) * stalling * (frames - stalling)
     correlation = (both * frames - spiking * stalling) / math.sqrt(spread) if spread else 0.0
     independent = min(frames, 2 * (count + len(runs_of(stalls))))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Optional
 
 from baytop.engine.samples.base import DiskId, Frame, Text
 from baytop.engine.samples.session import Severity
@@ -22,9 +22,9 @@ class Finding:
     evidence: tuple[Text, ...] = ()
     advice: Text = ""
     disks: tuple[DiskId, ...] = ()
-    start: float | None = None
+    start: Optional[float] = None
     """A detector sets it if the trouble began earlier; a tracked finding always has it."""
-    end: float | None = None
+    end: Optional[float] = None
     """None while it holds. A detector sets it to report something that is already over."""
 
 

@@ -1,5 +1,7 @@
 """What disks say of their own health and temperature, and reads that fail."""
 
+from __future__ import annotations
+
 import errno
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -34,7 +36,7 @@ class DiskHealth(Detector):
         """The first and the latest I/O error of each disk, and their number."""
         self._hot: set[str] = set()
 
-    def observe(self, state: "State", frame: Frame) -> None:
+    def observe(self, state: State, frame: Frame) -> None:
         for line in frame.of(KernelLine):
             for disk in filter(None, map(state.disks.get, line.disks if line.category == "io_error" else ())):
                 if len(line.names) == 1 and line.names[0] in (
@@ -44,7 +46,7 @@ class DiskHealth(Detector):
                     first, _, count = self._errors.get(disk.id, (line.time, 0.0, 0))
                     self._errors[disk.id] = (first, line.time, count + line.count)
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def detect(self, state: State) -> Iterable[Finding]:
         smarts, hot = state.facts.all(Smart), []
         dropped = self._dropouts.dropped
         for disk in state.disks:
@@ -84,7 +86,7 @@ class DiskHealth(Detector):
         if (smart.percentage_used or 0) >= 100:
             yield f"{smart.percentage_used}% of its rated writes are used"
 
-    def _logged(self, state: "State", disk: DiskState) -> Iterator[str]:
+    def _logged(self, state: State, disk: DiskState) -> Iterator[str]:
         first, latest, count = self._errors.get(disk.id, (0.0, 0.0, 0))
         if count and state.time - first > _SETTLE and state.time - latest < _ERRORS_SHOWN_FOR:
             yield f"the kernel has logged {counted(count, 'I/O error')}"
@@ -102,7 +104,7 @@ def _limit(disk: DiskState, smart: Smart | None) -> float:
     return min(usual, smart.trip_c) if smart and smart.trip_c and smart.trip_c >= 40 else usual
 
 
-def _unhealthy(state: "State", disk: DiskState, signs: list[str], failing: bool) -> Finding:
+def _unhealthy(state: State, disk: DiskState, signs: list[str], failing: bool) -> Finding:
     pull = pull_advice(state, disk)
     return Finding(
         "disk_health",
@@ -116,7 +118,7 @@ def _unhealthy(state: "State", disk: DiskState, signs: list[str], failing: bool)
     )
 
 
-def _too_hot(state: "State", disks: list[DiskState]) -> Finding:
+def _too_hot(state: State, disks: list[DiskState]) -> Finding:
     return Finding(
         "hot_disk",
         "cooling",

@@ -1,5 +1,7 @@
 """Links whose error counts grow, and links that run slower than they could."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
@@ -21,7 +23,7 @@ _CRC_SHOWN_FOR = 3600.0
 _RESEAT = "Reseat or swap the cable, then the backplane slot."
 
 
-def _disks_of(state: "State", phy: Phy) -> list[DiskState]:
+def _disks_of(state: State, phy: Phy) -> list[DiskState]:
     return [disk for disk_id in phy.disks if (disk := state.disks.get(disk_id))]
 
 
@@ -32,16 +34,16 @@ class LinkErrors(Detector):
         self._occupants: dict[str, tuple[str, ...]] = {}
         self._plugged_at: dict[str, float] = {}
 
-    def observe(self, state: "State", frame: Frame) -> None:
+    def observe(self, state: State, frame: Frame) -> None:
         for line in frame.of(KernelLine):
             if line.category == "ata_crc" and line.time >= state.started:
                 for disk_id in line.disks:
                     self._crc_grew(state, disk_id, line.count)
 
-    def _crc_grew(self, state: "State", disk_id: str, count: int) -> None:
+    def _crc_grew(self, state: State, disk_id: str, count: int) -> None:
         self._crc_growth[disk_id] = (state.time, self._crc_growth.get(disk_id, (0.0, 0))[1] + count)
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def detect(self, state: State) -> Iterable[Finding]:
         yield from self._phys(state)
         for disk_id, smart in state.facts.all(Smart).items():
             if smart.crc_errors is not None:
@@ -55,7 +57,7 @@ class LinkErrors(Detector):
                 evidence = (f"{counted(count, 'new CRC error')} while baytop watched", *identities([disk]))
                 yield Finding("link_errors", disk_id, "warning", summary, evidence, _RESEAT, (disk_id,))
 
-    def _phys(self, state: "State") -> Iterator[Finding]:
+    def _phys(self, state: State) -> Iterator[Finding]:
         hardware = state.hardware
         ports: dict[str, list[tuple[Phy, int]]] = {}
         for phy in hardware.phys:
@@ -90,7 +92,7 @@ class LinkDowngraded(Detector):
     def __init__(self) -> None:
         self._fastest: dict[str, float] = {}
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def detect(self, state: State) -> Iterable[Finding]:
         yield from self._usb(state)
         yield from self._phys(state)
         yield from _pcie(state)
@@ -99,7 +101,7 @@ class LinkDowngraded(Detector):
         fastest = self._fastest[key] = max(speed, self._fastest.get(key, 0.0))
         return fastest if fastest > speed else None
 
-    def _usb(self, state: "State") -> Iterator[Finding]:
+    def _usb(self, state: State) -> Iterator[Finding]:
         for disk in state.disks if state.hardware.usb else ():
             device = state.hardware.usb_device_of(disk)
             if device is None or not device.speed_mbit:
@@ -118,7 +120,7 @@ class LinkDowngraded(Detector):
                     device.name, f"the USB link of {disk.title}", device.speed_mbit, reason, advice, [disk]
                 )
 
-    def _phys(self, state: "State") -> Iterator[Finding]:
+    def _phys(self, state: State) -> Iterator[Finding]:
         phys = [phy for phy in state.hardware.phys if phy.gbit and phy.disks]
         likes: dict[str, float] = {}
         kinds = {phy.name: self._kind_of(state, phy) for phy in phys}
@@ -142,13 +144,13 @@ class LinkDowngraded(Detector):
             yield _downgraded(phy.name, what, speed * 1000, reason, _RESEAT, disks)
 
     @staticmethod
-    def _kind_of(state: "State", phy: Phy) -> str:
+    def _kind_of(state: State, phy: Phy) -> str:
         """Lanes of one wide port should match, and so should disks of one model on one controller."""
         disk = state.disks.get(phy.disks[0]) if len(phy.disks) == 1 else None
         return f"{phy.controller} {disk.info.model}" if disk else phy.port
 
 
-def _pcie(state: "State") -> Iterator[Finding]:
+def _pcie(state: State) -> Iterator[Finding]:
     for name, it in state.hardware.controllers.items():
         if not (it.link_gts and it.link_width and it.max_link_gts and it.max_link_width):
             continue

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from baytop.engine.compat import bit_count, pairwise
 from baytop.engine.findings.coincidence import Coincidence, coincidence, runs_of
 from baytop.engine.findings.evidence import Writers, ids, titles, volumes
 from baytop.engine.findings.finding import Detector, Finding
@@ -112,7 +112,7 @@ class PingStall(Detector):
             )
             evidence[:0] = [
                 f"{best.hits} of {count} spikes came during a stall, and the disks were stalled for "
-                f"{format_percent(100 * self._stalls[disks[0].id].bit_count() / spikes.frames.bit_length())} of the time"
+                f"{format_percent(100 * bit_count(self._stalls[disks[0].id]) / spikes.frames.bit_length())} of the time"
             ]
             evidence += [*self._writers.evidence(), *volumes(disks)]
             advice = "The far end is waiting on these disks. Deal with them, not with the network."

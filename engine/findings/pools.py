@@ -1,5 +1,7 @@
 """Suspended pools, and what holds back a rebuild."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from statistics import fmean, median
 from typing import TYPE_CHECKING
@@ -27,7 +29,7 @@ class PoolTrouble(Detector):
         self._slowness = slowness
         self._pacers: dict[str, str] = {}
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def detect(self, state: State) -> Iterable[Finding]:
         for pool in state.pools.all:
             last_pacer, pool.limited_by = self._pacers.pop(pool.name, ""), ()
             running = [progress for progress in pool.scans if progress.scan.state == "running"]
@@ -37,9 +39,7 @@ class PoolTrouble(Detector):
                 progress = min(running, key=lambda it: (it.scan.kind == "scrub", not it.stalled_for))
                 yield from self._scan(state, pool, progress, last_pacer)
 
-    def _scan(
-        self, state: "State", pool: PoolState, progress: Progress, last_pacer: str
-    ) -> Iterator[Finding]:
+    def _scan(self, state: State, pool: PoolState, progress: Progress, last_pacer: str) -> Iterator[Finding]:
         tops = [top for top in pool.tops if top.vdev.role not in ("spare", "cache", "log")]
         if progress.scan.kind != "scrub":
             tops = [
@@ -64,7 +64,7 @@ class PoolTrouble(Detector):
             pool.limited_by, self._pacers[pool.name] = (pacer.id,), pacer.id
             yield self._paced(state, pool, progress, pacer, disks)
 
-    def _busy(self, state: "State", disk: DiskState) -> float:
+    def _busy(self, state: State, disk: DiskState) -> float:
         looks = self._slowness.looks(disk.id)[-_READINGS:]
         return (
             min(1.0, fmean(look.busy_ms for look in looks) / state.host.interval / 1000)
@@ -72,7 +72,7 @@ class PoolTrouble(Detector):
             else 0.0
         )
 
-    def _pacer(self, state: "State", disks: list[DiskState], last_pacer: str) -> DiskState | None:
+    def _pacer(self, state: State, disks: list[DiskState], last_pacer: str) -> DiskState | None:
         """A sound disk that is always busy while the rest wait for it."""
         busy = sorted(((self._busy(state, disk), disk) for disk in disks), key=lambda item: -item[0])
         if len(busy) < 2 or busy[0][1].id in self._slowness.suspects:
@@ -82,7 +82,7 @@ class PoolTrouble(Detector):
 
     def _evidence(
         self,
-        state: "State",
+        state: State,
         pool: PoolState,
         progress: Progress,
         culprits: list[DiskState],
@@ -98,7 +98,7 @@ class PoolTrouble(Detector):
 
     def _held_back(
         self,
-        state: "State",
+        state: State,
         pool: PoolState,
         progress: Progress,
         slow: list[DiskState],
@@ -119,7 +119,7 @@ class PoolTrouble(Detector):
         )
 
     def _paced(
-        self, state: "State", pool: PoolState, progress: Progress, pacer: DiskState, disks: list[DiskState]
+        self, state: State, pool: PoolState, progress: Progress, pacer: DiskState, disks: list[DiskState]
     ) -> Finding:
         rate = format_rate(median(look.bytes_per_s for look in self._slowness.looks(pacer.id)[-_READINGS:]))
         return Finding(
@@ -133,7 +133,7 @@ class PoolTrouble(Detector):
         )
 
 
-def _suspended(state: "State", pool: PoolState) -> Finding:
+def _suspended(state: State, pool: PoolState) -> Finding:
     card = cards_for(state, pool)[0]
     kstats = (state.facts.get(PoolKstats) or PoolKstats()).pools
     evidence = [f"the kernel's state for it is {it.state}" for it in kstats if it.pool == pool.name]
@@ -149,7 +149,7 @@ def _suspended(state: "State", pool: PoolState) -> Finding:
     )
 
 
-def _stalled(state: "State", pool: PoolState, progress: Progress, culprits: list[DiskState]) -> Finding:
+def _stalled(state: State, pool: PoolState, progress: Progress, culprits: list[DiskState]) -> Finding:
     held = (state.facts.get(Tunables) or Tunables()).values.get(
         "zfs_scan_suspend_progress"
     ) and pool.family == "zfs"

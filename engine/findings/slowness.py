@@ -3,10 +3,10 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
+from baytop.engine.compat import SLOTS, pairwise
 from baytop.engine.disk import DiskState
 
 if TYPE_CHECKING:
@@ -51,7 +51,7 @@ def media_of(disk: DiskState) -> Media:
     return _NVME if info.transport == "nvme" else _STICK if info.transport in ("usb", "other") else _FLASH
 
 
-@dataclass(slots=True)
+@dataclass(**SLOTS)
 class Look:
     """One disk in one frame."""
 

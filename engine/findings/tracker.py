@@ -1,5 +1,7 @@
 """Runs the detectors, and follows each finding from its start to its end."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -105,7 +107,7 @@ class Findings:
         """Active and ended, oldest first. `(kind, subject, start)` identifies each."""
         return sorted(self._ended + self.active, key=lambda finding: finding.start or 0.0)
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         self.slowness.update(state)
         for index, detector in enumerate(self._detectors):
             detector.observe(state, frame)
@@ -123,7 +125,7 @@ class Findings:
         ended, self._newly_ended = self._newly_ended, []
         return (*(finding for finding in ended if finding in self._ended), *self.active)
 
-    def restore(self, state: "State", findings: Iterable[Finding], known_until: float) -> None:
+    def restore(self, state: State, findings: Iterable[Finding], known_until: float) -> None:
         """After a seek: take over what an engine that had seen everything found.
 
         The detectors have seen only a warm-up, so each such finding is kept until its recorded end.
@@ -137,7 +139,7 @@ class Findings:
         self.active = sorted((replace(finding, end=None) for finding in self._carried), key=_rank)
         self._mark_slow_on_record(state)
 
-    def _mark_slow_on_record(self, state: "State") -> None:
+    def _mark_slow_on_record(self, state: State) -> None:
         warnings = (
             it for it in self._carried if it.kind in _WARNS_OF_SLOW_DISKS and it.severity == "warning"
         )

@@ -1,5 +1,7 @@
 """USB disks that drop off their bus, also before baytop was started."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -64,11 +66,11 @@ class UsbDropouts(Detector):
         self._present: dict[str, tuple[str, str]] = {}
         """The name of each USB disk, and how it is connected."""
 
-    def observe(self, state: "State", frame: Frame) -> None:
+    def observe(self, state: State, frame: Frame) -> None:
         for line in frame.of(KernelLine):
             if line.category == "controller_died" or (line.category == "usb_disconnect" and line.names):
                 incident = self._incident_at(line.time)
-                for name, disk_id in zip(line.names, line.disks, strict=False):
+                for name, disk_id in zip(line.names, line.disks):
                     self._add_disk(state, incident, name, disk_id)
                 if line.category == "controller_died":
                     incident.dead_controller = line.part
@@ -81,7 +83,7 @@ class UsbDropouts(Detector):
         if self._symptoms and self._incidents:
             self._symptoms = [line for line in self._symptoms if not self._attach(line)]
 
-    def _follow_inventory(self, state: "State") -> None:
+    def _follow_inventory(self, state: State) -> None:
         """This sees a dropout even where the kernel's log cannot be read."""
         present = {}
         for disk in (disk for disk in state.disks if disk.info.transport == "usb"):
@@ -100,7 +102,7 @@ class UsbDropouts(Detector):
         self._incidents = [*self._incidents[-19:], _Incident(time, time)]
         return self._incidents[-1]
 
-    def _add_disk(self, state: "State", incident: _Incident, name: str, disk_id: str) -> None:
+    def _add_disk(self, state: State, incident: _Incident, name: str, disk_id: str) -> None:
         if incident.old_names.get(name) or (disk_id and disk_id in incident.old_names.values()):
             return
         if len(incident.old_names) < 100:
@@ -120,7 +122,7 @@ class UsbDropouts(Detector):
                 return True
         return False
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def detect(self, state: State) -> Iterable[Finding]:
         self.dropped = set()
         for incident in (incident for incident in self._incidents if not incident.over):
             disks = [disk for disk_id in incident.old_names.values() if (disk := state.disks.get(disk_id))]
@@ -137,14 +139,14 @@ class UsbDropouts(Detector):
                 yield _finding(state, incident, disks, effects)
 
 
-def _link_words(state: "State", disk: DiskState) -> str:
+def _link_words(state: State, disk: DiskState) -> str:
     device, hub = state.hardware.usb_device_of(disk), disk.hop("hub")
     if device is None:
         return ""
     return f"{f'hub {hub.name}' if hub else _NO_HUB}, {device.driver}, {format_link_speed(device.speed_mbit)}"
 
 
-def _fates(state: "State", incident: _Incident) -> Iterator[str]:
+def _fates(state: State, incident: _Incident) -> Iterator[str]:
     for name, disk_id in incident.old_names.items():
         disk = state.disks.get(disk_id)
         serial = f" (serial {disk.info.serial})" if disk and disk.info.serial else ""
@@ -156,7 +158,7 @@ def _fates(state: "State", incident: _Incident) -> Iterator[str]:
             )
 
 
-def _finding(state: "State", incident: _Incident, disks: list[DiskState], effects: list[str]) -> Finding:
+def _finding(state: State, incident: _Incident, disks: list[DiskState], effects: list[str]) -> Finding:
     controller = incident.dead_controller or next((disk.controller for disk in disks), "")
     links = dict.fromkeys(filter(None, incident.links or [_link_words(state, disk) for disk in disks]))
     hubless = bool(links) and all(link.startswith(_NO_HUB) for link in links)

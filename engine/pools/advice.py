@@ -1,5 +1,7 @@
 """What to do about a pool's members. The commands are for the user to copy; baytop runs none of them."""
 
+from __future__ import annotations
+
 import re
 import shlex
 from collections.abc import Iterator
@@ -36,13 +38,13 @@ def margin_words(can_lose: int | None) -> str:
     return "no redundancy left" if can_lose == 0 else "has lost too many disks"
 
 
-def member_title(state: "State", member: Member) -> str:
+def member_title(state: State, member: Member) -> str:
     disks = [disk.title for disk_id in member.disks if (disk := state.disks.get(disk_id))]
     name = "a member" if member.name == "missing" else member.vdev.was or member.name  # md's empty slot
     return listed(disks) or (f"the old {name.removesuffix('/old')}" if name.endswith("/old") else name)
 
 
-def replacements(state: "State", top: Member) -> list[str]:
+def replacements(state: State, top: Member) -> list[str]:
     """Which member is taking the place of which."""
     words = []
     for pair in (member for member in top.walk() if member.is_pair):
@@ -61,7 +63,7 @@ def _slots_held(top: Member, disk: DiskState) -> int:
     return sum(bool(leaves) and all(disk.id in leaf.disks for leaf in leaves) for leaves in sources)
 
 
-def _tops_on(state: "State", disk: DiskState) -> list[tuple[PoolState, Member, int]]:
+def _tops_on(state: State, disk: DiskState) -> list[tuple[PoolState, Member, int]]:
     """Each vdev with redundancy to count that has a part of the disk, and what it could still lose without it."""
     return [
         (pool, top, top.can_lose - _slots_held(top, disk))
@@ -70,13 +72,13 @@ def _tops_on(state: "State", disk: DiskState) -> list[tuple[PoolState, Member, i
     ]
 
 
-def _needed_by(state: "State", disk: DiskState) -> list[str]:
+def _needed_by(state: State, disk: DiskState) -> list[str]:
     """The pools that cannot do without it. Its partitions may serve several."""
     names = (pool.name for pool, top, left in _tops_on(state, disk) if left < 0 and top.vdev.role != "log")
     return list(dict.fromkeys(names))
 
 
-def pull_advice(state: "State", disk: DiskState) -> str:
+def pull_advice(state: State, disk: DiskState) -> str:
     """Whether a disk that still works can be spared."""
     tops = _tops_on(state, disk)
     if not tops:
@@ -91,7 +93,7 @@ def pull_advice(state: "State", disk: DiskState) -> str:
     return f"{_CAN_BE_REPLACED} ({top.name.partition(':')[0]} {margin_words(top.can_lose)}){_turn(state, top, disk)}"
 
 
-def _turn(state: "State", top: Member, disk: DiskState) -> str:
+def _turn(state: State, top: Member, disk: DiskState) -> str:
     """The same redundancy must not be promised to two ailing disks."""
     others = (
         state.disks.get(disk_id) for leaf in top.leaves() for disk_id in leaf.disks if disk_id != disk.id
@@ -102,13 +104,13 @@ def _turn(state: "State", top: Member, disk: DiskState) -> str:
     return ", but only one disk at a time" * bool(ailing)
 
 
-def cards_for(state: "State", pool: PoolState, most: int | None = None) -> list[Card]:
+def cards_for(state: State, pool: PoolState, most: int | None = None) -> list[Card]:
     if pool.suspended:
         return [_suspension_card(state, pool)]
     return list(islice((card for top in pool.tops for card in _member_cards(state, pool, top)), most))
 
 
-def _suspension_card(state: "State", pool: PoolState) -> Card:
+def _suspension_card(state: State, pool: PoolState) -> Card:
     needed = [
         leaf for top in pool.tops if top.can_lose is not None for leaf in top.leaves() if not leaf.failed
     ]
@@ -125,7 +127,7 @@ def _suspension_card(state: "State", pool: PoolState) -> Card:
     return Card("critical", "suspended, and its disks are back: clear the pool to resume", (), command)
 
 
-def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card]:
+def _member_cards(state: State, pool: PoolState, top: Member) -> Iterator[Card]:
     margin = (f"{top.name}: {margin_words(top.can_lose)}",) if top.can_lose is not None else ()
     replaced = [
         leaf
@@ -162,13 +164,13 @@ def _member_cards(state: "State", pool: PoolState, top: Member) -> Iterator[Card
             yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk_id)
 
 
-def _objection(state: "State", disk: DiskState | None) -> str:
+def _objection(state: State, disk: DiskState | None) -> str:
     """Why a disk that one vdev has given up must stay all the same."""
     needed_by = _needed_by(state, disk) if disk else []
     return f"do not pull it now, {listed(needed_by)} cannot do without it" if needed_by else ""
 
 
-def _failure_words(state: "State", disk: DiskState | None, being_replaced: bool) -> str:
+def _failure_words(state: State, disk: DiskState | None, being_replaced: bool) -> str:
     if disk and disk.gone_since is None:
         return f"has failed: {_objection(state, disk) or 'pull it'}"
     return "is missing, and is being replaced" if being_replaced else "is missing: reconnect or replace it"

@@ -1,5 +1,7 @@
 """A pool's vdev tree, with the disk behind each member and the redundancy that is left."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ _DISTRIBUTED_SPARE = re.compile(r"draid\d-\d+-\d+")
 @dataclass(eq=False)
 class Member:
     vdev: Vdev
-    children: list["Member"]
+    children: list[Member]
     disks: tuple[str, ...] = ()
     whole: bool = True
     """It holds all of its data, and can be read."""
@@ -48,16 +50,16 @@ class Member:
         return len(self.children) - 1 if self.name.startswith("mirror") and self.children else 0
 
     @property
-    def slots(self) -> list["Member"]:
+    def slots(self) -> list[Member]:
         """The members that a top-level vdev's redundancy is counted in."""
         return self.children if self.children and not self.is_pair else [self]
 
-    def walk(self) -> Iterator["Member"]:
+    def walk(self) -> Iterator[Member]:
         yield self
         for child in self.children:
             yield from child.walk()
 
-    def leaves(self) -> list["Member"]:
+    def leaves(self) -> list[Member]:
         return [member for member in self.walk() if not member.children]
 
 

@@ -1,5 +1,7 @@
 """Pools as the screen shows them: state, members, scans and load."""
 
+from __future__ import annotations
+
 import re
 from dataclasses import dataclass, field
 from functools import partial
@@ -89,7 +91,7 @@ class Pools:
     def get(self, name: str | None) -> PoolState | None:
         return next((pool for pool in self.all if pool.name == name), None)
 
-    def update(self, state: "State", frame: Frame) -> None:
+    def update(self, state: State, frame: Frame) -> None:
         facts = state.facts
         repairs = frozenset(
             (scan.pool, scan.vdev)
@@ -126,9 +128,7 @@ class Pools:
         if rates:
             state.history.put(metrics.SCAN_BYTES, {**rates, metrics.HOST: sum(rates.values())})
 
-    def _take_pools(
-        self, state: "State", kstats: dict[str, str], repairs: frozenset[tuple[str, str]]
-    ) -> None:
+    def _take_pools(self, state: State, kstats: dict[str, str], repairs: frozenset[tuple[str, str]]) -> None:
         known = {(pool.family, pool.name): pool for pool in self.all}
         listed = [(it.family, info) for it in state.facts.all(samples.Pools).values() for info in it.pools]
         if state.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
@@ -155,7 +155,7 @@ class Pools:
         self._assign_disks(state)
 
     def _resolve(
-        self, state: "State", pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev
+        self, state: State, pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev
     ) -> tuple[str, ...]:
         """A name that another disk can take is trusted only while the pool has the device open."""
         names, path = state.disks.names, leaf.was or leaf.path or leaf.name
@@ -175,7 +175,7 @@ class Pools:
         self._disks_of[key] = tuple(found)
         return self._disks_of[key]
 
-    def _assign_disks(self, state: "State") -> None:
+    def _assign_disks(self, state: State) -> None:
         for disk in state.disks:
             disk.pool = disk.vdev = disk.pool_role = None
             disk.failed_as = ""
@@ -193,7 +193,7 @@ class Pools:
                     member.pool, member.vdev, member.pool_role = pool.name, top.name, top.vdev.role
                     member.failed_as = leaf.vdev.state if leaf.failed else member.failed_as
 
-    def _take_scans(self, state: "State") -> None:
+    def _take_scans(self, state: State) -> None:
         for pool in self.all:
             listed = state.facts.get(Scans, pool.family) or Scans(pool.family)
             known = {(it.scan.kind, it.scan.vdev, it.title): it for it in pool.scans}
@@ -211,7 +211,7 @@ class Pools:
             for ended in known.values() if pool.family != "zfs" else ():
                 state.log.add(Event(state.time, "pools", f"{pool.name}: the {ended.title} has ended"))
 
-    def _take_tables(self, state: "State", frame: Frame) -> None:
+    def _take_tables(self, state: State, frame: Frame) -> None:
         for arc in frame.of(Arc):
             step = self._arc.step(arc)
             if arc.keys:
@@ -219,9 +219,7 @@ class Pools:
                 rate = 100 * hits / (hits + misses) if hits + misses > 0 else None
                 self.arc = ArcFigures(arc.size_mib[0] << 20, arc.max_mib[0] << 20, rate)
         for load in frame.of(VdevLoad):
-            rows = zip(
-                load.keys, load.read_wait_us, load.write_wait_us, load.pending, load.active, strict=True
-            )
+            rows = zip(load.keys, load.read_wait_us, load.write_wait_us, load.pending, load.active)
             self._load_at = state.time
             self.load = {
                 key: ZfsLoad(

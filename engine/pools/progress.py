@@ -1,11 +1,13 @@
 """How far a scan really is, how fast it has gone lately, and when it will end."""
 
+from __future__ import annotations
+
 import math
 import re
 from collections import deque
-from itertools import pairwise
 from typing import NamedTuple
 
+from baytop.engine.compat import pairwise
 from baytop.engine.samples.pools import Scan, Vdev
 from baytop.engine.units import format_duration
 

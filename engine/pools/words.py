@@ -1,5 +1,7 @@
 """Scans in words, for the screen and the reports alike."""
 
+from __future__ import annotations
+
 from baytop.engine.pools.progress import Progress
 from baytop.engine.times import format_moment
 from baytop.engine.units import counted, format_bytes, format_duration

@@ -8,7 +8,7 @@ a released field is never renamed.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum
-from typing import Annotated, Any, ClassVar, Self, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 
 class Privacy(Enum):
@@ -65,6 +65,9 @@ class Occurrence(Sample):
     """Happened once, and is sent once."""
 
 
+TableT = TypeVar("TableT", bound="Table")
+
+
 @dataclass(frozen=True)
 class Table(Sample):
     """Integers by key, read at time `at`. Every further field is a `Counter` or `Gauge` column.
@@ -76,9 +79,9 @@ class Table(Sample):
     keys: tuple[Text, ...]
 
     @classmethod
-    def from_rows(cls, at: float, rows: Mapping[str, Sequence[int]]) -> Self:
+    def from_rows(cls: type[TableT], at: float, rows: Mapping[str, Sequence[int]]) -> TableT:
         """Build a table from one row per key, with cells in the order of the fields."""
-        columns: list[Any] = [list(column) for column in zip(*rows.values(), strict=True)]
+        columns: list[Any] = [list(column) for column in zip(*rows.values())]
         return cls(at, tuple(rows), *(columns or [[] for _ in fields(cls)[2:]]))
 
 

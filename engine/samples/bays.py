@@ -1,7 +1,7 @@
 """Enclosures, their bays, and the user's names for them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Optional
 
 from baytop.engine.samples.base import DiskId, Fact, Serial, Text, Wwn
 
@@ -11,13 +11,13 @@ Led = Literal["locate", "fault"]
 @dataclass(frozen=True)
 class Bay:
     name: Text
-    slot: int | None = None
+    slot: Optional[int] = None
     disk: DiskId = ""
     last_disk: DiskId = ""
     """For an empty bay, the disk that was last seen in it."""
     last_serial: Serial = ""
-    locate: bool | None = None
-    fault: bool | None = None
+    locate: Optional[bool] = None
+    fault: Optional[bool] = None
     handle: Text = ""
     """How its LED is reached: a sysfs folder, or a device and a number."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, Optional
 
 from baytop.engine.samples.base import Counter, DiskId, Fact, Gauge, Serial, Table, Text, Wwn
 
@@ -53,14 +53,14 @@ class Disk:
     wwn: Wwn = ""
     size_bytes: int = 0
     sector_bytes: int = 512
-    rotating: bool | None = None
+    rotating: Optional[bool] = None
     transport: Transport = "other"
     paths: tuple[DiskPath, ...] = ()
     aliases: tuple[Text, ...] = ()
     """Other names, relative to /dev: `disk/by-id/wwn-0x...`, `disk/by-vdev/a6`, `diskid/DISK-...`."""
     layers: tuple[Layer, ...] = ()
     mounts: tuple[Text, ...] = ()
-    numa_node: int | None = None
+    numa_node: Optional[int] = None
     zoned: str = ""
     present: bool = True
     selected: bool = True

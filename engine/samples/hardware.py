@@ -1,7 +1,7 @@
 """Disk health, the parts between the CPU and the disks, and what the kernel says of them."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Optional
 
 from baytop.engine.samples.base import Counter, DiskId, Fact, Occurrence, Table, Text
 from baytop.engine.samples.session import Severity
@@ -12,19 +12,19 @@ class Smart(Fact):
     kind = "smart"
     disk: DiskId
     model: str = ""
-    passed: bool | None = None
-    trip_c: float | None = None
-    reallocated: int | None = None
-    pending: int | None = None
-    uncorrectable: int | None = None
-    crc_errors: int | None = None
-    media_errors: int | None = None
-    critical_warning: int | None = None
-    percentage_used: int | None = None
-    power_on_hours: int | None = None
+    passed: Optional[bool] = None
+    trip_c: Optional[float] = None
+    reallocated: Optional[int] = None
+    pending: Optional[int] = None
+    uncorrectable: Optional[int] = None
+    crc_errors: Optional[int] = None
+    media_errors: Optional[int] = None
+    critical_warning: Optional[int] = None
+    percentage_used: Optional[int] = None
+    power_on_hours: Optional[int] = None
     zoned: str = ""
-    link_gbit: float | None = None
-    max_link_gbit: float | None = None
+    link_gbit: Optional[float] = None
+    max_link_gbit: Optional[float] = None
     exit_status: int = 0
     problem: Text = ""
     """Why there is no data."""
@@ -38,7 +38,7 @@ class Smart(Fact):
 class Temperature(Fact):
     kind = "temperature"
     disk: DiskId
-    celsius: float | None = None
+    celsius: Optional[float] = None
 
     @property
     def key(self) -> str:
@@ -49,13 +49,13 @@ class Temperature(Fact):
 class Controller:
     name: str
     driver: str = ""
-    numa_node: int | None = None
+    numa_node: Optional[int] = None
     iommu_group: str = ""
-    link_gts: float | None = None
-    link_width: int | None = None
-    max_link_gts: float | None = None
+    link_gts: Optional[float] = None
+    link_width: Optional[int] = None
+    max_link_gts: Optional[float] = None
     """The most that both the card and its slot can do; likewise the width."""
-    max_link_width: int | None = None
+    max_link_width: Optional[int] = None
 
 
 @dataclass(frozen=True)
@@ -71,8 +71,8 @@ class UsbDevice:
     """Empty for a root hub."""
     controller: str = ""
     product: Text = ""
-    speed_mbit: float | None = None
-    version: float | None = None
+    speed_mbit: Optional[float] = None
+    version: Optional[float] = None
     driver: str = ""
     superspeed_capable: bool = False
 
@@ -92,8 +92,8 @@ class Phy:
     """Phys with one port form a wide link."""
     disks: tuple[DiskId, ...] = ()
     """Those that are reached through it."""
-    gbit: float | None = None
-    max_gbit: float | None = None
+    gbit: Optional[float] = None
+    max_gbit: Optional[float] = None
     limited: bool = False
     """The kernel has lowered the speed after errors."""
 

@@ -1,6 +1,7 @@
 """Pings, interfaces and bonds."""
 
 from dataclasses import dataclass
+from typing import Optional
 
 from baytop.engine.samples.base import Address, Counter, Fact, HostName, Occurrence, Table, Text
 
@@ -48,7 +49,7 @@ class InterfaceCounters(Table):
 class Interface:
     name: Text
     up: bool = True
-    speed_mbit: int | None = None
+    speed_mbit: Optional[int] = None
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,8 @@ class Interfaces(Fact):
 class BondMember:
     name: Text
     up: bool = True
-    speed_mbit: int | None = None
-    link_failures: int | None = None
+    speed_mbit: Optional[int] = None
+    link_failures: Optional[int] = None
     aggregated: bool = True
     """False when LACP has left it out."""
 

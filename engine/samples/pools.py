@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Optional
 
 from baytop.engine.samples.base import Counter, Fact, Gauge, Table, Text
 
@@ -17,18 +17,18 @@ class Vdev:
     state: str = ""
     role: str = "data"
     """data, log, cache, special, dedup or spare."""
-    read_errors: int | None = None
-    write_errors: int | None = None
-    checksum_errors: int | None = None
+    read_errors: Optional[int] = None
+    write_errors: Optional[int] = None
+    checksum_errors: Optional[int] = None
     path: Text = ""
     was: Text = ""
     """The last path of a member that is now known only by its GUID."""
     note: Text = ""
     resilvering: bool = False
     deferred: bool = False
-    tolerance: int | None = None
+    tolerance: Optional[int] = None
     """How many members it can lose when whole, where its name does not say."""
-    children: tuple["Vdev", ...] = ()
+    children: "tuple[Vdev, ...]" = ()  # Python 3.9 resolves a name only if the whole hint is quoted
 
     def walk(self) -> Iterator["Vdev"]:
         yield self
@@ -41,11 +41,11 @@ class Pool:
     name: Text
     state: str
     source: PoolSource
-    root: Vdev | None = None
+    root: Optional[Vdev] = None
     """Its children are the top-level vdevs of every role."""
     status: Text = ""
     message_id: str = ""
-    data_errors: int | None = None
+    data_errors: Optional[int] = None
     remarks: tuple[Text, ...] = ()
     not_understood: tuple[Text, ...] = ()
 
@@ -56,20 +56,20 @@ class Scan:
     kind: ScanKind
     state: ScanState
     vdev: Text = ""
-    started: float | None = None
+    started: Optional[float] = None
     """On the machine's own clock, like `ended`."""
-    ended: float | None = None
-    total: int | None = None
-    scanned: int | None = None
-    issued: int | None = None
-    processed: int | None = None
+    ended: Optional[float] = None
+    total: Optional[int] = None
+    scanned: Optional[int] = None
+    issued: Optional[int] = None
+    processed: Optional[int] = None
     """Bytes repaired, resilvered or rebuilt."""
-    errors: int | None = None
+    errors: Optional[int] = None
     rounded: bool = False
     """The sizes were printed with three digits."""
-    reported_percent: float | None = None
-    reported_eta_s: float | None = None
-    reported_bytes_per_s: float | None = None
+    reported_percent: Optional[float] = None
+    reported_eta_s: Optional[float] = None
+    reported_bytes_per_s: Optional[float] = None
     note: Text = ""
 
 
@@ -102,8 +102,8 @@ class Scans(Fact):
 class PoolSpace(Fact):
     kind = "pool_space"
     pool: Text
-    size_bytes: int | None = None
-    allocated_bytes: int | None = None
+    size_bytes: Optional[int] = None
+    allocated_bytes: Optional[int] = None
 
     @property
     def key(self) -> str:
@@ -114,7 +114,7 @@ class PoolSpace(Fact):
 class PoolKstat:
     pool: Text
     state: str = ""
-    sync_ms: float | None = None
+    sync_ms: Optional[float] = None
     """The longest of the last few transaction groups."""
 
 

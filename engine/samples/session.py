@@ -1,7 +1,7 @@
 """Samples about the watch itself: the host, its sources, the log and the recording."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Optional
 
 from baytop.engine.samples.base import DiskId, Fact, HostName, Occurrence, Text
 
@@ -30,7 +30,7 @@ class SourceStatus(Fact):
     name: str
     state: Literal["ok", "stale", "unavailable"]
     detail: Text = ""
-    last_answer: float | None = None
+    last_answer: Optional[float] = None
     """Set while stale, unless the source has never answered."""
 
     @property

@@ -1,7 +1,7 @@
 """Stress runs: what was asked, and how it is going."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Optional
 
 from baytop.engine.samples.base import DiskId, Fact, HostName, Text
 
@@ -36,16 +36,16 @@ class StressRow:
     operations: int = 0
     seconds: float = 0.0
     errors: int = 0
-    bytes_per_s_now: float | None = None
-    alone_bytes_per_s: float | None = None
+    bytes_per_s_now: Optional[float] = None
+    alone_bytes_per_s: Optional[float] = None
     """In a survey; the other figures are then those of all disks together."""
-    p50_ms: float | None = None
-    p99_ms: float | None = None
-    max_ms: float | None = None
-    max_temperature_c: float | None = None
+    p50_ms: Optional[float] = None
+    p99_ms: Optional[float] = None
+    max_ms: Optional[float] = None
+    max_temperature_c: Optional[float] = None
 
     @property
-    def bytes_per_s(self) -> float | None:
+    def bytes_per_s(self) -> Optional[float]:
         return self.transferred_bytes / self.seconds if self.seconds > 0 else None
 
 
@@ -54,11 +54,11 @@ class StressRun(Fact):
     """The latest run. It has no plan before the first."""
 
     kind = "stress_run"
-    plan: StressPlan | None = None
+    plan: Optional[StressPlan] = None
     state: StressState = "finished"
     request: int = 0
     started: float = 0.0
-    ended: float | None = None
+    ended: Optional[float] = None
     phase: str = ""
     reason: Text = ""
     rows: tuple[StressRow, ...] = ()

@@ -1,6 +1,7 @@
 """CPUs, memory, processes and NFS."""
 
 from dataclasses import dataclass
+from typing import Optional
 
 from baytop.engine.samples.base import Counter, Fact, Gauge, HostName, Table, Text
 
@@ -20,7 +21,7 @@ class CpuTimes(Table):
 class NumaNode:
     node: int
     cpus: tuple[int, ...] = ()
-    memory_total_bytes: int | None = None
+    memory_total_bytes: Optional[int] = None
 
 
 @dataclass(frozen=True)
@@ -53,15 +54,15 @@ class DimmSlot:
     bank: str = ""
     size_bytes: int = 0
     """0 for an empty slot."""
-    speed_mts: int | None = None
+    speed_mts: Optional[int] = None
 
 
 @dataclass(frozen=True)
 class Dimms(Fact):
     kind = "dimms"
     slots: tuple[DimmSlot, ...] = ()
-    fitted_cpus: int | None = None
-    cpu_sockets: int | None = None
+    fitted_cpus: Optional[int] = None
+    cpu_sockets: Optional[int] = None
     virtual: bool = False
 
 

@@ -5,7 +5,6 @@ import os
 import random
 import zlib
 from dataclasses import fields, is_dataclass
-from types import NoneType, UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import pytest
@@ -57,7 +56,7 @@ REALS = [*NUMBERS, 1e-320, -1e-9, 0.5, 1e23, -1e23, *(START + n for n in (-5, 0,
 def absurd(hint, chance, depth=0):
     """JSON of the right shape for a type, with values that no collector would give."""
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return absurd(chance.choice([*arguments, arguments[0], arguments[0]]), chance, depth)
     if origin is Literal:
         return chance.choice([*arguments * 4, "unheard of"])
@@ -77,7 +76,7 @@ def absurd(hint, chance, depth=0):
         hints = get_type_hints(hint)
         return {field.name: absurd(hints[field.name], chance, depth) for field in fields(hint)}
     return chance.choice(
-        {str: WORDS, int: NUMBERS, float: REALS, bool: [True, True, False], NoneType: [None]}[hint]
+        {str: WORDS, int: NUMBERS, float: REALS, bool: [True, True, False], type(None): [None]}[hint]
     )
 
 

@@ -50,7 +50,7 @@ def test_each_disk_has_one_tick_an_interval_and_in_time_all_of_them(count):
         for probe in schedule._batch(turn, tick):
             ticks.setdefault(probe, []).append((turn, tick))
     assert len(ticks) == count
-    for turns, own in (zip(*it, strict=True) for it in ticks.values()):
+    for turns, own in (zip(*it) for it in ticks.values()):
         assert (turns, set(own)) == (tuple(range(20)), {0, 1, 2, 3, 4})
 
 

@@ -11,7 +11,7 @@ def judge(disks, alone, together=None, *samples):
     """Rates are in MiB/s."""
     rows = tuple(
         StressRow(disk.name, disk.id, shared * M, seconds=1, alone_bytes_per_s=own * M)
-        for disk, own, shared in zip(disks, alone, together or alone, strict=True)
+        for disk, own, shared in zip(disks, alone, together or alone)
     )
     return judge_survey(Simulation(disks, *samples).run(), rows)
 

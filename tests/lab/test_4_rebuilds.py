@@ -1,8 +1,8 @@
 from contextlib import contextmanager
-from itertools import pairwise
 
 import pytest
 
+from baytop.engine.compat import pairwise
 from tests.lab.machine import Watch
 
 pytestmark = [pytest.mark.lab, pytest.mark.long]

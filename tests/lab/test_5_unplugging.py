@@ -43,7 +43,7 @@ def test_a_usb_crash_is_one_dropout_also_for_a_baytop_that_starts_afterwards(lab
     assert sorted(watch.blamed) == [("pool_suspended", "USB0", "USB1"), ("usb_dropout", "USB0", "USB1")]
     assert [disk for disk in watch.state.disks if disk.info.transport == "usb"] == disks
     assert [disk.name for disk in disks] != old_names
-    assert all(disk.probe_histogram.count > before for disk, before in zip(disks, probes, strict=True))
+    assert all(disk.probe_histogram.count > before for disk, before in zip(disks, probes))
 
     later = lab.json("snapshot")
     (dropout,) = (found for found in later["findings"] if found["kind"] == "usb_dropout")

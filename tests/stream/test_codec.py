@@ -1,5 +1,4 @@
 from dataclasses import fields, is_dataclass
-from types import NoneType, UnionType
 from typing import Literal, Union, get_args, get_origin, get_type_hints
 
 import pytest
@@ -23,7 +22,7 @@ RECORD_KINDS = [kind for kind in KINDS.values() if not issubclass(kind, Table)]
 def values_of(hint, scalars, depth=0):
     """Any value of a sample's field, made from a strategy for each scalar type."""
     origin, arguments = get_origin(hint), get_args(hint)
-    if origin in (Union, UnionType):
+    if origin is Union:
         return st.one_of([values_of(argument, scalars, depth) for argument in arguments])
     if origin is Literal:
         return st.sampled_from(arguments)
@@ -38,7 +37,7 @@ def values_of(hint, scalars, depth=0):
     if is_dataclass(hint):
         hints = get_type_hints(hint)
         return st.builds(hint, **{it.name: values_of(hints[it.name], scalars, depth) for it in fields(hint)})
-    return {NoneType: st.none(), bool: st.booleans(), **scalars}[hint]
+    return {type(None): st.none(), bool: st.booleans(), **scalars}[hint]
 
 
 def round_trip(frames):

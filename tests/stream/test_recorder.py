@@ -141,7 +141,7 @@ def test_rotation_leaves_alone_a_file_that_has_taken_the_name(path, tmp_path):
 def test_a_recording_that_starts_late_has_the_history(path):
     desk = Desk()
     desk.add_all(CHUNKS[:500])
-    assert desk.ask(StartRecording(str(path), request=4)).request == 4
+    assert desk.ask(StartRecording(str(path)).numbered(4)).request == 4
     assert desk.ask(StartRecording(f"{path}2")).message == f"already recording to {path}"
     desk.add_all(CHUNKS[500:])
     assert desk.close(60).message == f"recording saved to {path}"

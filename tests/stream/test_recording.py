@@ -1,11 +1,11 @@
 import os
 import zlib
-from itertools import pairwise
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baytop.engine.compat import pairwise
 from baytop.engine.samples.base import Frame
 from baytop.stream.chunks import (
     FRAME,
@@ -143,7 +143,9 @@ def test_a_chunk_that_unpacks_beyond_the_limit_is_refused(tmp_path):
 
 
 def test_a_file_of_overlapping_false_chunks_is_refused(tmp_path):
-    (path := tmp_path / "false").write_bytes(HEADER + (MARKER + b"crc!F" + (2 << 20).to_bytes(4)) * 400_000)
+    (path := tmp_path / "false").write_bytes(
+        HEADER + (MARKER + b"crc!F" + (2 << 20).to_bytes(4, "big")) * 400_000
+    )
     with pytest.raises(StreamError, match="false chunks"):
         Recording(str(path))
 

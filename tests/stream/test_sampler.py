@@ -74,7 +74,7 @@ def test_a_source_that_crashes_anywhere_costs_only_itself():
         observe = handle = close = crash
 
     sampler, notices = sampler_with(CrashesReading, CrashesElsewhere, Ticker)
-    sampler.commands.put(ClearLeds(request=7))
+    sampler.commands.put(ClearLeds().numbered(7))
     lines = run_until(sampler, lambda state: notices and len(state.sources) == 3 and len(messages(state)) > 5)
     assert {it.name: (it.state, it.detail) for it in sampler.encoder.state.sources} == {
         "reader": ("unavailable", "failed: KeyError: 'rubbish'"),

@@ -37,7 +37,7 @@ def test_seeking_gives_the_state_that_was_seen_live(open_feed, second):
     feed.seek(START + 590)
     feed.seek(START + second + 0.4)
     assert (feed.state.time, feed.playback.paused) == (START + second, True)
-    for seen, expected in zip(feed.state.disks, live.disks, strict=True):
+    for seen, expected in zip(feed.state.disks, live.disks):
         assert (seen.io, seen.status, seen.recent_figures()) == (
             expected.io,
             expected.status,

@@ -1,5 +1,7 @@
 """Made-up machines, frame by frame, for tests and benchmarks of the engine and the stream."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
 
 from baytop.engine.samples.base import Frame
@@ -76,7 +78,7 @@ class Simulation:
             step += (write_ms, 0, 0, 0, busy, read_ms + write_ms)
             before = self._counters.get(disk.id, [0] * 12)
             self._counters[disk.id] = [
-                *(old + round(new) for old, new in zip(before, step, strict=False)),
+                *(old + round(new) for old, new in zip(before, step)),
                 int(it.hung),
             ]
         counters = DiskCounters.from_rows(self.time, {disk_id: self._counters[disk_id] for disk_id in probes})

@@ -1,5 +1,7 @@
 """Sets up a stress run."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import replace
 

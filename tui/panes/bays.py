@@ -1,5 +1,7 @@
 """View 7: each enclosure as a grid of bays."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -74,22 +76,14 @@ class BaysView(View):
                 (_FLAT, 12) if in_bays and size[0] == _BOXED and not it.places[0].bay else size
                 for it in shelves
             ]
-            grids = [
-                self._rows_of(shelf, width // cells) for shelf, (_, cells) in zip(shelves, sizes, strict=True)
-            ]
-            kept = all(
-                len(grid[0]) >= min(it.columns, len(it.places))
-                for it, grid in zip(shelves, grids, strict=True)
-            )
-            if (
-                kept
-                and sum(1 + lines * len(grid) for grid, (lines, _) in zip(grids, sizes, strict=True)) <= room
-            ):
+            grids = [self._rows_of(shelf, width // cells) for shelf, (_, cells) in zip(shelves, sizes)]
+            kept = all(len(grid[0]) >= min(it.columns, len(it.places)) for it, grid in zip(shelves, grids))
+            if kept and sum(1 + lines * len(grid) for grid, (lines, _) in zip(grids, sizes)) <= room:
                 break
         self._grid = [row for grid in grids for row in grid]
         current = self.current
         rows, at = list[Row](), 0
-        for shelf, grid, (lines, cells) in zip(shelves, grids, sizes, strict=True):
+        for shelf, grid, (lines, cells) in zip(shelves, grids, sizes):
             filled = sum(bool(it.disk and it.disk.gone_since is None) for it in shelf.places)
             count = (
                 f"{filled} of {len(shelf.places)} bays filled"

@@ -1,5 +1,7 @@
 """Pane 5: load and memory for each NUMA node, each core, and I/O pressure."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from baytop.engine import metrics

@@ -1,5 +1,7 @@
 """All that is known of one disk."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterator
 

@@ -66,6 +66,6 @@ class HelpView(View):
             right += [Row()] * (len(left) - len(right))
             rows = [
                 [*fit(one, half + 3), *other]
-                for one, other in zip(left + [Row()] * (len(right) - len(left)), right, strict=True)
+                for one, other in zip(left + [Row()] * (len(right) - len(left)), right)
             ]
         return self.listing(map(Line, [*rows, heat_legend()]), width, height)

@@ -102,9 +102,7 @@ class LatencyView(View):
 
     def _row(self, disk: DiskState, table: Columns) -> Row:
         scene, style, cells = self.scene, STATUS_STYLES[disk.condition], name_cells(self.scene, disk)
-        for head, ms in zip(
-            ("now", "p50", "p99", "max"), (disk.latency_now_ms, *disk.recent_figures()), strict=True
-        ):
+        for head, ms in zip(("now", "p50", "p99", "max"), (disk.latency_now_ms, *disk.recent_figures())):
             cells[head] = (format_ms(ms), style)
         if disk.status == "hung" and disk.probe_waiting * 1000 > max(disk.recent_probes, default=0.0):
             cells["max"] = (f">{format_ms(disk.probe_waiting * 1000)}", style)

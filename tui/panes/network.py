@@ -70,8 +70,7 @@ class NetworkView(View):
                 target.histogram.maximum,
             )
             parts += [
-                (f"{label} {format_ms(ms)}", "dim")
-                for label, ms in zip(("p50", "p99", "max"), figures, strict=True)
+                (f"{label} {format_ms(ms)}", "dim") for label, ms in zip(("p50", "p99", "max"), figures)
             ]
             parts += [
                 (f"{target.lost} of {target.sent} lost", "dim"),

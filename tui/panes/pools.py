@@ -1,5 +1,7 @@
 """Pane 3: every pool in a few lines, or in full with its vdev tree."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 

@@ -49,16 +49,16 @@ class StressView(View):
         table = Columns(
             [
                 Column(head, max(size, 7), max(0, at - 2), bool(at))
-                for at, (head, size) in enumerate(zip(heads, widths, strict=True))
+                for at, (head, size) in enumerate(zip(heads, widths))
             ],
             width,
         )
         lines = []
-        for result, texts in zip(run.rows, cells, strict=True):
+        for result, texts in zip(run.rows, cells):
             style = "bold warning" if result.errors or result.disk in run.suspects else "text"
             lines.append(
                 Line(
-                    table.row({head: (text, style) for head, text in zip(heads, texts, strict=True)}),
+                    table.row({head: (text, style) for head, text in zip(heads, texts)}),
                     result.name,
                     result.disk,
                 )

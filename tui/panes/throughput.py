@@ -1,5 +1,7 @@
 """Pane 2: iostat's figures for each disk, with totals for each controller and the host."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -40,7 +42,7 @@ def _figures(io: Io | None, style: str) -> dict[str, Span]:
         queue,
         format_percent(io.busy_percent),
     )
-    return {column.head: (text, style) for column, text in zip(_FIGURES, texts, strict=True)}
+    return {column.head: (text, style) for column, text in zip(_FIGURES, texts)}
 
 
 class ThroughputView(View):
@@ -127,8 +129,7 @@ class ThroughputView(View):
                 for it in (metrics.READ_BYTES, metrics.WRITE_BYTES)
             )
             values = [
-                None if read is None else read + (written or 0.0)
-                for read, written in zip(reads, writes, strict=True)
+                None if read is None else read + (written or 0.0) for read, written in zip(reads, writes)
             ]
             row += spark(
                 values,

@@ -1,5 +1,7 @@
 """View 8: everything on one clock, with one cursor."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -148,7 +150,7 @@ class TimelineView(View):
                 f"{_SHORT_NAMES.get(track.name, track.name)} {track.show(here).replace(' ', '')}",
                 "text",
             )
-        for line, (text, label) in enumerate(zip(columns(shares, height), labels, strict=False)):
+        for line, (text, label) in enumerate(zip(columns(shares, height), labels)):
             style = track.style or f"heat{min(7, int((height - line - 0.5) / height * 8))}"
             body = latency_spark(values) if height == 1 and not track.style else [(text, style)]
             yield [(cell(label[0], _LABEL + 1), label[1]), *self._with_cursor(body)]

@@ -67,7 +67,7 @@ def test_a_dual_ported_disk_is_one_disk_with_its_counters_summed(box, machine, r
     assert [(path.name, path.hops[0].name) for path in disk.paths] == [("da0", "mpr0"), ("da1", "mpr1")]
     assert boot.paths[0].hops == (Hop("controller", "ahci1", "ahci"), Hop("port", "ahcich3", "ahcich"))
     (counters,) = read(devstat.Devstat(machine))
-    assert dict(zip(counters.keys, counters.reads, strict=True)) == {"BOOT": 0, disk.id: 42}
+    assert dict(zip(counters.keys, counters.reads)) == {"BOOT": 0, disk.id: 42}
 
 
 def test_without_root_the_disks_are_listed_with_no_controller(box, machine, read):

@@ -28,7 +28,7 @@ TEXT = status(
 
 
 def json_vdev(name, state="ONLINE", *children, errors=(0, 0, 0), **more):
-    counts = dict(zip(("read_errors", "write_errors", "checksum_errors"), errors, strict=True))
+    counts = dict(zip(("read_errors", "write_errors", "checksum_errors"), errors))
     vdev = {"name": name, **({"state": state} if state else {}), **counts, **more}
     return vdev | ({"vdevs": by_name(*children)} if children else {})
 

@@ -19,7 +19,7 @@ from tests.support.zpool_text import install_zpool
 KSTATS = "/proc/spl/kstat/zfs"
 TXGS = "txg birth state\n" + "".join(
     f"{n}  1  {state}  0 0 0 0 0 5 5 5  {ms}000000\n"
-    for n, (state, ms) in enumerate(zip("CCCCS", (900, 20, 70, 30, 0), strict=True))
+    for n, (state, ms) in enumerate(zip("CCCCS", (900, 20, 70, 30, 0)))
 )
 IOSTAT = "".join(
     "\t".join([name, *"123456", read, "4000000", *"-" * 9, *"12" * 7]) + "\n"
