@@ -17,16 +17,16 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from baytop.engine.metrics import HOST, LATENCY_MS
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
-from baytop.stream.chunks import SUMMARY, Chunk, ChunkSplitter, new_identity, pack_header
-from baytop.stream.encoder import StreamEncoder
-from baytop.stream.player import Player
-from baytop.stream.replay import ReplayFeed
-from baytop.stream.store import Ring
-from baytop.stream.summary import Summary
+from baytop.engine.series.metrics import HOST, LATENCY_MS
+from baytop.stream.format.chunks import SUMMARY, Chunk, ChunkSplitter, new_identity, pack_header
+from baytop.stream.format.encoder import StreamEncoder
+from baytop.stream.format.summary import Summary
+from baytop.stream.playback.player import Player
+from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.recording.ring_buffer import Ring
 from tests.support.simulation import START, Second, Simulation, make_disk
 
 DAY = 86400

@@ -14,7 +14,7 @@ import tomli
 
 from baytop.cli.arguments import Options, is_host
 from baytop.cli.errors import UsageError
-from baytop.engine.settings import EnclosureLayout, Settings
+from baytop.engine.protocol.settings import EnclosureLayout, Settings
 
 Check = Callable[[Any], Any]
 _SLIPS = (

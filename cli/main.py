@@ -12,7 +12,7 @@ from baytop.cli.arguments import parse_arguments
 from baytop.cli.errors import Failure
 from baytop.collectors.spawn import GC_THRESHOLD
 from baytop.engine.units import printable
-from baytop.stream.chunks import StreamError
+from baytop.stream.format.chunks import StreamError
 
 
 def _complain(message: str) -> None:

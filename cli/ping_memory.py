@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from baytop.cli.arguments import Options
 from baytop.collectors.state_files import save_state, state_folder
-from baytop.engine.plain import from_plain
-from baytop.engine.settings import Settings
+from baytop.engine.protocol.serialize import from_plain
+from baytop.engine.protocol.settings import Settings
 
 Memory = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
 """By host: what the config said at the time, and what was chosen."""

@@ -12,8 +12,8 @@ from baytop.cli.errors import Failure
 from baytop.cli.session import tell
 from baytop.cli.status_line import StatusLine
 from baytop.engine.samples.base import Frame
-from baytop.stream.recording import Recording
-from baytop.stream.redact import Redactor
+from baytop.stream.recording.reader import Recording
+from baytop.stream.recording.redact import Redactor
 
 
 @contextmanager

@@ -11,15 +11,15 @@ from subprocess import Popen
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config
 from baytop.cli.errors import Failure, UsageError
-from baytop.engine.commands import Command, StartRecording
-from baytop.engine.disk_names import Patterns
+from baytop.engine.model.disk_names import Patterns
+from baytop.engine.protocol.commands import Command, StartRecording
+from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.disks import Inventory, ProbeMode
 from baytop.engine.samples.session import Notice
-from baytop.engine.settings import Settings
 from baytop.engine.state import State
 from baytop.engine.units import printable
-from baytop.stream.link import Link
-from baytop.stream.live import LiveFeed
+from baytop.stream.playback.live_host import LiveFeed
+from baytop.stream.transport.local import Link
 
 _SETTLE_LIMIT, _ANSWER_LIMIT = 20.0, 60.0
 
@@ -34,7 +34,7 @@ def live_feed(
     options: Options, config: Config, mention_leds: bool = True, sampler: "Popen[bytes] | None" = None
 ) -> Iterator[LiveFeed]:
     if options.host:
-        from baytop.stream.remote import SshLink
+        from baytop.stream.transport.ssh import SshLink
 
         link: Link = SshLink(config.settings, options.host, config.sudo, config.remote_python)
     else:

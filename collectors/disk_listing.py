@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from baytop.collectors.identity import Register
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.disk_names import Patterns
+from baytop.engine.model.disk_names import Patterns
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, Inventory
 

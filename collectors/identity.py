@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from baytop.engine.disk_names import Patterns, natural_key
+from baytop.engine.model.disk_names import Patterns, natural_key
 from baytop.engine.samples.disks import Disk, Inventory
 
 _FALSE_SERIAL = re.compile(r"0*|0123456789\w*|152D00539000|1234567890?\w{0,6}", re.IGNORECASE)

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from baytop.collectors.programs import Programs
-from baytop.engine.disk_names import DiskNames
-from baytop.engine.facts import Facts
+from baytop.engine.model.disk_names import DiskNames
+from baytop.engine.model.facts import Facts
+from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, Inventory
-from baytop.engine.settings import Settings
 
 
 class Clock:

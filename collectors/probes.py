@@ -11,7 +11,7 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.spawn import start_module
-from baytop.engine.disk import DiskState
+from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower, ProbeMode, Probes
 from baytop.engine.state import State

@@ -11,7 +11,7 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.smart_json import parse_smartctl
 from baytop.collectors.source import Source
-from baytop.engine.disk import IDLE_STATUSES
+from baytop.engine.model.disk import IDLE_STATUSES
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower
 from baytop.engine.samples.hardware import Smart, Temperature

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from baytop.collectors.machine import Machine
-from baytop.engine.commands import Command
+from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.base import Sample
 from baytop.engine.state import State
 

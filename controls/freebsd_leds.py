@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from baytop.collectors.freebsd.enclosures import parse_getencstat, parse_map, parse_show
 from baytop.controls.leds import BaySource, LedError
-from baytop.engine.disk_names import natural_key
+from baytop.engine.model.disk_names import natural_key
 from baytop.engine.samples.bays import Bay, Enclosure, Led
 from baytop.engine.samples.disks import Disk
 

@@ -13,8 +13,8 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.state_files import save_state, state_folder
-from baytop.engine.commands import ClearLeds, Command, SetLed
-from baytop.engine.plain import from_plain
+from baytop.engine.protocol.commands import ClearLeds, Command, SetLed
+from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Led
 from baytop.engine.samples.disks import Disk, Inventory

@@ -10,7 +10,7 @@ from dataclasses import replace
 from baytop.collectors.programs import Output
 from baytop.controls.leds import BaySource, LedError, NoLed
 from baytop.controls.sg_ses import parse_join
-from baytop.engine.disk_names import natural_key
+from baytop.engine.model.disk_names import natural_key
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Led
 from baytop.engine.samples.disks import Disk
 

@@ -18,15 +18,15 @@ from baytop.collectors.state_files import state_folder
 from baytop.controls.load.job import Device, Job, Report
 from baytop.controls.load.scratch import sweep
 from baytop.controls.stress_guard import reason_to_stop, too_hot, viewer_is_silent
-from baytop.engine.commands import Command, StartStress, StopStress
-from baytop.engine.plain import from_plain, to_plain
+from baytop.engine.protocol.commands import Command, StartStress, StopStress
+from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.session import Event, Notice
 from baytop.engine.samples.stress import StressPlan, StressRow, StressRun, StressState
 from baytop.engine.state import State
-from baytop.engine.stress_plan import ON_DISKS, describe, fault_in, loaded_disks
-from baytop.engine.survey import judge_survey
+from baytop.engine.stress.plan import ON_DISKS, describe, fault_in, loaded_disks
+from baytop.engine.stress.survey import judge_survey
 from baytop.engine.units import format_rate, listed
 
 _TIME_TO_CLEAN_UP = 1.2

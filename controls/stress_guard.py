@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from baytop.collectors.machine import Machine
-from baytop.engine.disk import DiskState
-from baytop.engine.disks import CAME_BACK
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.disks import CAME_BACK
+from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.stress import StressRun
-from baytop.engine.settings import Settings
 from baytop.engine.state import State
-from baytop.engine.stress_plan import FIO_LAYOUT_SECONDS, ON_FILES, SPIN_UP_SECONDS
+from baytop.engine.stress.plan import FIO_LAYOUT_SECONDS, ON_FILES, SPIN_UP_SECONDS
 
 VIEWER_SILENCE = 10.0
 _OVERRUN = 15.0

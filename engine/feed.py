@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from baytop.engine.commands import Command
 from baytop.engine.findings.finding import Finding
-from baytop.engine.log import LogEntry
+from baytop.engine.model.event_log import LogEntry
+from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.engine.state import State
 

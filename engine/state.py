@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from baytop.engine.bays import Bays
-from baytop.engine.disks import Disks
-from baytop.engine.facts import Facts
 from baytop.engine.findings.tracker import Findings
-from baytop.engine.hardware import Hardware
-from baytop.engine.history import History
-from baytop.engine.log import EventLog
-from baytop.engine.network import Network
-from baytop.engine.pools.pools import Pools
+from baytop.engine.model.bays import Bays
+from baytop.engine.model.disks import Disks
+from baytop.engine.model.event_log import EventLog
+from baytop.engine.model.facts import Facts
+from baytop.engine.model.hardware import Hardware
+from baytop.engine.model.network import Network
+from baytop.engine.model.pools.pools import Pools
+from baytop.engine.model.system import System
 from baytop.engine.samples.base import Fact, Frame
 from baytop.engine.samples.session import Event, Host, SourceStatus
 from baytop.engine.samples.stress import StressRun
-from baytop.engine.system import System
+from baytop.engine.series.history import History
 from baytop.engine.units import format_duration
 
 _CLOCK_STEP = 2.0

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from importlib import metadata
 from pathlib import Path
 
-from baytop.stream.bundle import bootstrap_source, digest_of, pack, package_files
+from baytop.stream.transport.bundle import bootstrap_source, digest_of, pack, package_files
 
 _OWN = ("cli", "collectors", "controls", "engine", "stream", "themes", "tui")
 _COMPILED = re.compile(r".*\.(so(\.\d+)*|pyd|dylib|dll)")

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import partial
 
-from baytop.engine.bays import Place
-from baytop.engine.commands import (
+from baytop.engine.feed import NO_MACHINE
+from baytop.engine.model.bays import Place
+from baytop.engine.protocol.commands import (
     AddNote,
     ClearLeds,
     SetLed,
@@ -18,15 +19,14 @@ from baytop.engine.commands import (
     StopRecording,
     StopStress,
 )
-from baytop.engine.feed import NO_MACHINE
 from baytop.engine.samples.bays import Led
 from baytop.engine.samples.stress import StressPlan
-from baytop.engine.stress_plan import describe, warnings_for
+from baytop.engine.stress.plan import describe, warnings_for
+from baytop.tui.context import Scene
 from baytop.tui.dialogs.form import Confirm, Dialog, Prompt
 from baytop.tui.dialogs.ping import PingDialog
 from baytop.tui.dialogs.stress import StressDialog
 from baytop.tui.options import ScreenOptions
-from baytop.tui.scene import Scene
 from baytop.tui.view import Line
 
 _CHANGES_THE_MACHINE = "lLfxX"

@@ -17,18 +17,18 @@ from baytop.engine.findings.news import News
 from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions import Actions
 from baytop.tui.bars import hint_row, top_rows
+from baytop.tui.border import Frame
 from baytop.tui.canvas import Block, Canvas
+from baytop.tui.context import SPANS, Scene
 from baytop.tui.dialogs.form import Dialog
 from baytop.tui.driver import QuietDriver
-from baytop.tui.frame import Frame
 from baytop.tui.hints import hints_for
-from baytop.tui.ink import Ink
 from baytop.tui.layout import arrange
 from baytop.tui.navigation import Navigation, next_of
 from baytop.tui.options import ScreenOptions
+from baytop.tui.painter import Ink
+from baytop.tui.playback_keys import Travel
 from baytop.tui.rows import Row, fit, wrapped
-from baytop.tui.scene import SPANS, Scene
-from baytop.tui.travel import Travel
 
 _NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
 _SPARING_REDRAW = 5.0

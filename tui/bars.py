@@ -1,8 +1,8 @@
 """The two lines at the top of the screen and the one at the bottom."""
 
 from baytop.engine.feed import Feed
-from baytop.engine.headline import headline
-from baytop.engine.pools.words import percent_words
+from baytop.engine.text.headline import headline
+from baytop.engine.text.scans import percent_words
 from baytop.engine.times import format_clock, format_moment
 from baytop.engine.units import format_duration
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, fit, joined, spread, width_of, wrapped

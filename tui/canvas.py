@@ -8,7 +8,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from baytop.tui.ink import Ink
+from baytop.tui.painter import Ink
 from baytop.tui.rows import Row, columns_of, width_of
 
 Block = tuple[Region, list[Row]]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Optional
 
-from baytop.engine.scales import latency_at, latency_level
+from baytop.engine.series.scales import latency_at, latency_level
 from baytop.engine.units import format_ms
 from baytop.tui.rows import Row, Span
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from baytop.tui.context import GROUPS, SORTS, SPANS, Scene
 from baytop.tui.dialogs.form import Dialog, Prompt
 from baytop.tui.panes.bays import BaysView
 from baytop.tui.panes.cpu import CpuView
@@ -16,7 +17,6 @@ from baytop.tui.panes.pools import PoolsView
 from baytop.tui.panes.stress import StressView
 from baytop.tui.panes.throughput import ThroughputView
 from baytop.tui.panes.timeline import TimelineView
-from baytop.tui.scene import GROUPS, SORTS, SPANS, Scene
 from baytop.tui.view import View
 
 T = TypeVar("T")

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from baytop.engine.bays import Place
 from baytop.engine.compat import SLOTS
 from baytop.engine.findings.finding import Finding
+from baytop.engine.model.bays import Place
 from baytop.engine.units import format_duration
+from baytop.tui.context import Scene
 from baytop.tui.rows import Row, fit, restyled, wrapped
-from baytop.tui.scene import Scene
 
 
 @dataclass(**SLOTS)

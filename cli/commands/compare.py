@@ -9,8 +9,8 @@ from baytop.cli.arguments import Options
 from baytop.cli.reports.digest import Digest, digest_recording
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
 from baytop.cli.reports.sections import period_words
-from baytop.engine.disk import DiskState, Io
-from baytop.engine.findings.host import socket_words
+from baytop.engine.findings.rules.host import socket_words
+from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
 
 Figure = tuple[str, Optional[float], Callable[[Optional[float]], str]]

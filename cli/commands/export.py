@@ -15,13 +15,13 @@ from baytop.cli.session import tell
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
 from baytop.engine.times import format_moment, iso_time
-from baytop.stream.applying import apply_guarded
-from baytop.stream.chunks import new_identity, pack_header
-from baytop.stream.encoder import StreamEncoder
-from baytop.stream.excerpt import Stretch, starting_at, summaries_within, with_log_of
-from baytop.stream.player import Player
-from baytop.stream.recording import Recording
-from baytop.stream.summary import Summary
+from baytop.stream.format.applying import apply_guarded
+from baytop.stream.format.chunks import new_identity, pack_header
+from baytop.stream.format.encoder import StreamEncoder
+from baytop.stream.format.summary import Summary
+from baytop.stream.playback.player import Player
+from baytop.stream.recording.excerpt import Stretch, starting_at, summaries_within, with_log_of
+from baytop.stream.recording.reader import Recording
 
 _WARM_UP = 600.0
 """Seconds before the stretch that the engine sees, so that it knows which disks are slow."""

@@ -12,18 +12,18 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
-from baytop.engine.commands import Quit, StartRecording
 from baytop.engine.findings.news import News
+from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
-from baytop.engine.stress_plan import recording_warning
+from baytop.engine.stress.plan import recording_warning
 from baytop.engine.times import format_clock
 from baytop.engine.units import printable
-from baytop.stream.chunks import StreamError
-from baytop.stream.metrics_file import may_replace
-from baytop.stream.outlet import Outlet
-from baytop.stream.recording_file import SMALLEST_CAP
+from baytop.stream.format.chunks import StreamError
+from baytop.stream.recording.writer import SMALLEST_CAP
+from baytop.stream.sampler.metrics_file import may_replace
+from baytop.stream.transport.pipe_writer import Outlet
 
 _READY = "ready"
 _LONGEST_START = 5.0
@@ -76,8 +76,8 @@ class _Job:
 
     def _here(self) -> int:
         from baytop.collectors.machine import Machine
-        from baytop.stream.sampler import Sampler
-        from baytop.stream.sources import create_sources
+        from baytop.stream.sampler.loop import Sampler
+        from baytop.stream.sampler.sources import create_sources
 
         settings, console = self._config.settings, self._console
         machine = Machine(settings)

@@ -3,7 +3,7 @@
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.screen import choose_palette, open_screen, require_terminal
-from baytop.stream.replay import ReplayFeed
+from baytop.stream.playback.recorded_host import ReplayFeed
 
 
 def run(options: Options) -> int:

@@ -13,13 +13,13 @@ from baytop.cli.reports.sections import stress_section
 from baytop.cli.session import ask, live_feed, settle, tell, wait_until
 from baytop.cli.status_line import StatusLine
 from baytop.cli.targets import find_disks
-from baytop.engine.commands import StartStress, StopStress
+from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.state import State
-from baytop.engine.stress_plan import ON_DISKS, describe, fault_in, survey_seconds, warnings_for
-from baytop.engine.stress_table import total_rate
+from baytop.engine.stress.plan import ON_DISKS, describe, fault_in, survey_seconds, warnings_for
+from baytop.engine.text.stress_table import total_rate
 from baytop.engine.units import format_duration, format_rate
-from baytop.stream.live import LiveFeed
+from baytop.stream.playback.live_host import LiveFeed
 
 
 def run(options: Options) -> int:

@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 
 from baytop.cli.errors import Failure
 from baytop.cli.recorded import frames_of, reading, redactor_for
-from baytop.engine.history import History
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import PhyErrors
 from baytop.engine.samples.stress import StressRun
+from baytop.engine.series.history import History
 from baytop.engine.state import State
-from baytop.stream.applying import apply_guarded
-from baytop.stream.overview import Overview
-from baytop.stream.recording import Recording
-from baytop.stream.redact import Redactor
+from baytop.stream.format.applying import apply_guarded
+from baytop.stream.playback.summary_index import Overview
+from baytop.stream.recording.reader import Recording
+from baytop.stream.recording.redact import Redactor
 
 CHART_STEPS = 300
 _MOST_RUNS = 100

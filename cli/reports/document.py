@@ -4,21 +4,21 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from baytop.engine.disk import DiskState, Io
 from baytop.engine.findings.finding import Finding
-from baytop.engine.headline import headline
-from baytop.engine.network import Target
-from baytop.engine.pools.advice import cards_for
-from baytop.engine.pools.members import Member
-from baytop.engine.pools.pools import PoolState
-from baytop.engine.pools.progress import Progress
+from baytop.engine.findings.pool_advice import cards_for
+from baytop.engine.model.disk import DiskState, Io
+from baytop.engine.model.network import Target
+from baytop.engine.model.pools.members import Member
+from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.progress import Progress
+from baytop.engine.model.smr import smr_evidence
+from baytop.engine.model.system import Node
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.network import Bonds
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.samples.system import Processes
-from baytop.engine.smr import smr_evidence
 from baytop.engine.state import State
-from baytop.engine.system import Node
+from baytop.engine.text.headline import headline
 from baytop.engine.times import iso_time
 
 Json = dict[str, Any]

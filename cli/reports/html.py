@@ -7,10 +7,10 @@ from baytop.cli.reports.digest import Digest
 from baytop.cli.reports.layout import Section, Table, html_text
 from baytop.cli.reports.sections import detail_sections, finding_period, period_words
 from baytop.cli.reports.style import STYLE
-from baytop.engine import metrics
 from baytop.engine.findings.finding import Finding
-from baytop.engine.headline import headline
+from baytop.engine.series import metrics
 from baytop.engine.state import State
+from baytop.engine.text.headline import headline
 from baytop.engine.units import format_ms, format_rate
 from baytop.engine.version import VERSION
 

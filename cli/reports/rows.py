@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from baytop.cli.reports.document import rounded
-from baytop.engine.disk import Io
-from baytop.engine.disks import total_io
 from baytop.engine.findings.finding import Finding
-from baytop.engine.log import LogEntry
+from baytop.engine.model.disk import Io
+from baytop.engine.model.disks import total_io
+from baytop.engine.model.event_log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import iso_time
 from baytop.engine.units import printable
-from baytop.stream.summary import Summary
+from baytop.stream.format.summary import Summary
 
 COLUMNS = {
     "disks": ("id", "name", "bay", "pool", "state", "probe_ms", "no_answer_s", *Io._fields, "temperature_c"),

@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 
 from baytop.cli.reports.layout import Section, Table
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.host import socket_words
-from baytop.engine.hardware_words import controller_words, smart_words, usb_tree, usb_words
-from baytop.engine.headline import headline
-from baytop.engine.pools.advice import cards_for, margin_words, member_title, replacements
-from baytop.engine.pools.members import Member
-from baytop.engine.pools.pools import PoolState
-from baytop.engine.pools.words import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.findings.pool_advice import cards_for, margin_words, member_title, replacements
+from baytop.engine.findings.rules.host import socket_words
+from baytop.engine.model.pools.members import Member
+from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.stress import StressRun
-from baytop.engine.smr import smr_evidence
 from baytop.engine.state import State
-from baytop.engine.stress_table import stress_table, total_rate
+from baytop.engine.text.hardware import controller_words, smart_words, usb_tree, usb_words
+from baytop.engine.text.headline import headline
+from baytop.engine.text.scans import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.times import format_moment
 from baytop.engine.units import (
     counted,

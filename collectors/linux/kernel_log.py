@@ -10,7 +10,7 @@ from baytop.collectors.linux.kernel_lines import Meaning, classify
 from baytop.collectors.linux.kernel_names import Attachment, KernelNames, whole_disk
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.log import BURST_GAP
+from baytop.engine.model.event_log import BURST_GAP
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk
 from baytop.engine.samples.hardware import KernelLine

@@ -8,7 +8,7 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.ping.offers import find_offers
 from baytop.collectors.ping.pinger import Pinger
 from baytop.collectors.source import Source
-from baytop.engine.commands import Command, SetPingTargets
+from baytop.engine.protocol.commands import Command, SetPingTargets
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.network import PingTarget, PingTargets
 from baytop.engine.samples.session import Notice

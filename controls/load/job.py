@@ -3,9 +3,9 @@
 import time
 from dataclasses import dataclass, field
 
-from baytop.engine.histogram import Histogram
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.stress import StressPlan, StressRow
+from baytop.engine.series.histogram import Histogram
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from baytop.controls.load.job import Job, Load, LoadError, Report
 from baytop.controls.load.programs import Fio, Iperf
 from baytop.controls.load.reads import Reads
 from baytop.controls.load.writes import Writes
-from baytop.engine.plain import from_plain, to_plain
+from baytop.engine.protocol.serialize import from_plain, to_plain
 
 _LOADS: dict[str, type[Load]] = {"write": Writes, "fio": Fio, "iperf3": Iperf}
 _REPORT_EVERY = 1.0

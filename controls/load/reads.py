@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 
 from baytop.controls.load.job import Device, Job, Load, Meter
-from baytop.engine.stress_plan import SPIN_UP_SECONDS
+from baytop.engine.stress.plan import SPIN_UP_SECONDS
 
 _SEQUENTIAL_BYTES, _RANDOM_BYTES = 1 << 20, 4096
 _REGIONS = {"start": 0.0, "middle": 0.45, "end": 0.9}

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from baytop.engine.disk import DiskState
-from baytop.engine.findings.slowness import Verdict
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.slowness import Verdict
 from baytop.engine.samples.system import CHILDREN, Process, Processes
 from baytop.engine.units import format_ms, format_rate, listed
 

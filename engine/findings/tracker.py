@@ -7,16 +7,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.health import DiskHealth
-from baytop.engine.findings.host import BondDegraded, MemoryPopulation
-from baytop.engine.findings.links import LinkDowngraded, LinkErrors
 from baytop.engine.findings.news import News
-from baytop.engine.findings.nfs import NfsSlow
-from baytop.engine.findings.ping_stall import PingStall
-from baytop.engine.findings.pools import PoolTrouble
-from baytop.engine.findings.slow_disks import SlowDisks
-from baytop.engine.findings.slowness import Slowness
-from baytop.engine.findings.usb import UsbDropouts
+from baytop.engine.findings.rules.disk_health import DiskHealth
+from baytop.engine.findings.rules.host import BondDegraded, MemoryPopulation
+from baytop.engine.findings.rules.links import LinkDowngraded, LinkErrors
+from baytop.engine.findings.rules.nfs import NfsSlow
+from baytop.engine.findings.rules.ping_stall import PingStall
+from baytop.engine.findings.rules.rebuild import PoolTrouble
+from baytop.engine.findings.rules.slow_disks import SlowDisks
+from baytop.engine.findings.rules.usb import UsbDropouts
+from baytop.engine.model.slowness import Slowness
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.session import SEVERITY_RANK
 

@@ -12,15 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from baytop.cli.main import run
-from baytop.engine.counters import columns_of
-from baytop.engine.metrics import HOST, LATENCY_MS
-from baytop.engine.prometheus import render_metrics
+from baytop.engine.model.counters import columns_of
 from baytop.engine.samples.base import Table
 from baytop.engine.samples.kinds import KINDS
+from baytop.engine.series.metrics import HOST, LATENCY_MS
+from baytop.engine.text.prometheus import render_metrics
 from baytop.engine.times import format_moment
-from baytop.stream.chunks import SUMMARY, Chunk, StreamError
-from baytop.stream.replay import ReplayFeed
-from baytop.stream.summary import Summary
+from baytop.stream.format.chunks import SUMMARY, Chunk, StreamError
+from baytop.stream.format.summary import Summary
+from baytop.stream.playback.recorded_host import ReplayFeed
 from tests.support.recordings import segment_of, write_chunks
 from tests.support.simulation import START
 

@@ -9,7 +9,7 @@ from baytop.cli.arguments import parse_arguments
 from baytop.cli.config import _KEYS, Config, load_config
 from baytop.cli.errors import UsageError
 from baytop.cli.ping_memory import PingMemory
-from baytop.engine.settings import EnclosureLayout, Settings
+from baytop.engine.protocol.settings import EnclosureLayout, Settings
 
 CLEAN = """\
 interval = 2

@@ -7,7 +7,7 @@ import pytest
 from baytop.engine.samples.hardware import KernelLine
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.stress import StressPlan, StressRun
-from baytop.stream.replay import ReplayFeed
+from baytop.stream.playback.recorded_host import ReplayFeed
 from tests.support.recordings import all_text_in, night, read_frames, state_after, write_recording
 from tests.support.simulation import START
 

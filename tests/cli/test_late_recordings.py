@@ -7,13 +7,13 @@ from dataclasses import replace
 
 import pytest
 
-from baytop.engine.metrics import HOST, PING_MS
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
-from baytop.stream import store
-from baytop.stream.recording import Recording
-from baytop.stream.replay import ReplayFeed
-from baytop.stream.store import Ring
+from baytop.engine.series.metrics import HOST, PING_MS
+from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.recording import ring_buffer as store
+from baytop.stream.recording.reader import Recording
+from baytop.stream.recording.ring_buffer import Ring
 from tests.support.recordings import chunks_of, write_chunks
 from tests.support.simulation import START, Second, Simulation, make_disk
 

@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from baytop.stream.chunks import StreamError
-from baytop.stream.recording import Recording
-from baytop.stream.replay import ReplayFeed
+from baytop.stream.format.chunks import StreamError
+from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.recording.reader import Recording
 from tests.support.command import BAYTOP, baytop
 from tests.support.recordings import read_frames, state_after
 from tests.support.waiting import wait_for

@@ -12,7 +12,7 @@ from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.session import Event, Host, RecordingStatus, SourceStatus
 from baytop.engine.samples.stress import StressPlan, StressRow, StressRun
 from baytop.engine.samples.system import NfsMount, NfsMounts
-from baytop.stream.redact import Redactor
+from baytop.stream.recording.redact import Redactor
 from tests.support.recordings import all_text_in, night, write_recording
 from tests.support.simulation import START, make_disk
 

@@ -13,8 +13,8 @@ from baytop.cli.reports.layout import Section, Table, as_text
 from baytop.engine.samples.bays import Labels
 from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Vdev
 from baytop.engine.samples.session import Event, Host
-from baytop.stream import store
-from baytop.stream.store import Ring
+from baytop.stream.recording import ring_buffer as store
+from baytop.stream.recording.ring_buffer import Ring
 from tests.support.recordings import chunks_of, night, state_after, write_chunks, write_recording
 from tests.support.simulation import START, Second, Simulation, make_disk
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from baytop.stream import bootstrap
+from baytop.stream.transport import bootstrap
 
 _BUILD = Path(__file__).parents[2] / "packaging/build_pyz.py"
 _SNAPSHOT = ("snapshot", "--json", "--seconds", "0.2", "--interval", "0.1")

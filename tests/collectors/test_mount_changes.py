@@ -8,7 +8,7 @@ SCRIPT = """
 import queue, subprocess, sys
 from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import MountSource
-from baytop.engine.settings import Settings
+from baytop.engine.protocol.settings import Settings
 
 machine, woken = Machine(Settings()), queue.SimpleQueue()
 machine.wake = woken.put

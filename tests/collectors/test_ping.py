@@ -14,7 +14,7 @@ from baytop.collectors.ping.ledger import Ledger
 from baytop.collectors.ping.offers import find_offers
 from baytop.collectors.ping.program import parse_reply
 from baytop.collectors.ping.source import PingSource
-from baytop.engine.commands import SetPingTargets
+from baytop.engine.protocol.commands import SetPingTargets
 from baytop.engine.samples.system import NfsMount, NfsMounts
 from tests.support.damage import damaged_text
 from tests.support.waiting import wait_for

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.controls.linux_leds import LinuxBays
 from baytop.controls.sg_ses import parse_join
-from baytop.engine.commands import ClearLeds, SetLed
+from baytop.engine.protocol.commands import ClearLeds, SetLed
 from baytop.engine.samples.session import SourceStatus
 from tests.support.command import baytop
 from tests.support.damage import damaged_text

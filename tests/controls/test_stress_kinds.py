@@ -14,7 +14,7 @@ from hypothesis import given
 from baytop.controls.load.job import Device, Job
 from baytop.controls.load.programs import Iperf, parse_fio
 from baytop.controls.load.reads import Reads
-from baytop.engine.commands import StartStress, StopStress
+from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.stress import FIO_PRESETS, StressPlan
 from tests.support.command import baytop
 from tests.support.damage import damaged_json, damaged_text

@@ -10,7 +10,7 @@ import pytest
 from baytop.controls.load.job import Job, LoadError
 from baytop.controls.load.scratch import Scratch, sweep
 from baytop.controls.stress import StressRunner
-from baytop.engine.commands import StartStress, StopStress
+from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.hardware import Temperature
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.stress import StressPlan

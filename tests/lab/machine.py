@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from baytop.engine.state import State
-from baytop.stream.recording import Recording
+from baytop.stream.recording.reader import Recording
 from tests.support.terminal import Terminal
 from tests.support.waiting import wait_for
 

@@ -3,8 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from baytop.stream import player, replay
-from baytop.stream.replay import ReplayFeed
+from baytop.stream.playback import player
+from baytop.stream.playback import recorded_host as replay
+from baytop.stream.playback.recorded_host import ReplayFeed
 from tests.support.recordings import (
     write_chunks,
 )

@@ -6,11 +6,11 @@ import zlib
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
 from baytop.engine.state import State
-from baytop.stream.chunks import FRAME, HEADER_BYTES, KEYFRAME, Chunk, ChunkSplitter, pack_header
-from baytop.stream.encoder import StreamEncoder
-from baytop.stream.player import Player
-from baytop.stream.recording import Recording
-from baytop.stream.store import Ring
+from baytop.stream.format.chunks import FRAME, HEADER_BYTES, KEYFRAME, Chunk, ChunkSplitter, pack_header
+from baytop.stream.format.encoder import StreamEncoder
+from baytop.stream.playback.player import Player
+from baytop.stream.recording.reader import Recording
+from baytop.stream.recording.ring_buffer import Ring
 from tests.support.simulation import START, Second, Simulation, make_disk
 
 HEADER = pack_header(b"identity")

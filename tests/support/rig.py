@@ -5,9 +5,9 @@ from collections import deque
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
+from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Fact, Frame
 from baytop.engine.samples.session import Host, Notice
-from baytop.engine.settings import Settings
 from baytop.engine.state import State
 from tests.support.waiting import wait_for
 

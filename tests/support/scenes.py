@@ -3,7 +3,7 @@
 from contextlib import asynccontextmanager
 from importlib.resources import files
 
-from baytop.stream.replay import ReplayFeed
+from baytop.stream.playback.recorded_host import ReplayFeed
 from tests.support.screen import open_screen
 
 # The demo, the seconds since its first finding began, the size, the keys, and options.

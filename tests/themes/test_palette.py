@@ -5,7 +5,7 @@ import pytest
 from baytop.cli.config import Config
 from baytop.cli.errors import UsageError
 from baytop.cli.screen import choose_palette
-from baytop.engine.settings import Settings
+from baytop.engine.protocol.settings import Settings
 from baytop.themes.palette import BUILT_IN, ROLES, built_in, palette_from
 
 

@@ -1,9 +1,9 @@
 import pytest
 
-from baytop.engine.settings import Settings
-from baytop.stream.link import Link
-from baytop.stream.live import LiveFeed
-from baytop.stream.replay import ReplayFeed
+from baytop.engine.protocol.settings import Settings
+from baytop.stream.playback.live_host import LiveFeed
+from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.transport.local import Link
 from tests.support.recordings import night, write_recording
 from tests.support.screen import open_screen
 from tests.support.simulation import START

@@ -13,7 +13,7 @@ import pytest
 from baytop.themes.glyphs import to_ascii
 from baytop.themes.palette import built_in
 from baytop.tui.canvas import _difference
-from baytop.tui.ink import Ink
+from baytop.tui.painter import Ink
 from baytop.tui.rows import columns_of
 from tests.support.command import BAYTOP
 from tests.support.recordings import night, read_frames, write_recording

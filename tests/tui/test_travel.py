@@ -7,8 +7,8 @@ import pytest
 from textual.events import Key
 
 from baytop.cli.commands.demo import DEMOS
-from baytop.stream import player
-from baytop.stream.replay import ReplayFeed
+from baytop.stream.playback import player
+from baytop.stream.playback.recorded_host import ReplayFeed
 from baytop.tui.bars import top_rows
 from tests.support.recordings import chunks_of, night, write_chunks
 from tests.support.scenes import demo_at_its_end
@@ -71,7 +71,7 @@ async def test_a_step_after_playing_starts_from_the_playhead(replay):
 async def test_space_pauses_a_recording_that_is_still_growing(tmp_path):
     frames = [replace(frame, wall=time.time()) for frame in night(30)]
     path = write_chunks(tmp_path / "growing", chunks_of(frames, finish=False))
-    with mock.patch("baytop.stream.replay._STILL_GROWING_FOR", 600):
+    with mock.patch("baytop.stream.playback.recorded_host._STILL_GROWING_FOR", 600):
         async with open_screen(feed := ReplayFeed(path)) as screen:
             assert "following" in screen.text
             await screen.press("space")

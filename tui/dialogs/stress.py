@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from baytop.engine.disk import DiskState
+from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.stress import FIO_PRESETS, StressKind, StressPlan
 from baytop.engine.state import State
-from baytop.engine.stress_plan import ON_DISKS, ON_FILES, describe, fault_in, survey_seconds
+from baytop.engine.stress.plan import ON_DISKS, ON_FILES, describe, fault_in, survey_seconds
 from baytop.engine.units import counted, parse_bytes
 from baytop.tui.dialogs.form import Dialog, Field
 from baytop.tui.rows import Span

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.bays import Place, Shelf
+from baytop.engine.model.bays import Place, Shelf
 from baytop.engine.units import counted, format_celsius, format_ms
 from baytop.tui.charts import heat_legend, heat_style
+from baytop.tui.context import STATUS_MARKS, Scene
 from baytop.tui.rows import Row, cell, heading, joined, restyled
-from baytop.tui.scene import STATUS_MARKS, Scene
 from baytop.tui.view import Line, View
 
 _STATE_STYLES = {

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine import metrics
-from baytop.engine.findings.host import socket_words
-from baytop.engine.system import Load, Node
+from baytop.engine.findings.rules.host import socket_words
+from baytop.engine.model.system import Load, Node
+from baytop.engine.series import metrics
 from baytop.engine.units import format_bytes, format_count, format_percent
 from baytop.tui.charts import bar, graph, graph_width, spark
 from baytop.tui.rows import Row, joined

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from baytop.engine import metrics
-from baytop.engine.disk import DiskState
-from baytop.engine.hardware_words import path_words, smart_words
-from baytop.engine.history import peak
-from baytop.engine.pools.advice import pull_advice
+from baytop.engine.findings.pool_advice import pull_advice
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
-from baytop.engine.smr import smr_evidence
+from baytop.engine.series import metrics
+from baytop.engine.series.history import peak
+from baytop.engine.text.hardware import path_words, smart_words
 from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
+from baytop.tui.context import STATUS_STYLES
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
-from baytop.tui.scene import STATUS_STYLES
 from baytop.tui.view import Line, View
 
 _BOUNDS_MS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, float("inf"))

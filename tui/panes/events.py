@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.hardware_words import usb_tree, usb_words
-from baytop.engine.log import LogEntry
+from baytop.engine.model.event_log import LogEntry
+from baytop.engine.text.hardware import usb_tree, usb_words
 from baytop.engine.times import format_moment
 from baytop.engine.units import listed
+from baytop.tui.context import Scene
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
-from baytop.tui.scene import Scene
 from baytop.tui.view import Line, View
 
 _MOST_IN_A_PANE = 100

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine import metrics
-from baytop.engine.disk import DiskState
+from baytop.engine.model.disk import DiskState
+from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_celsius, format_duration, format_ms
 from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
 from baytop.tui.columns import Column, Columns, text_column
+from baytop.tui.context import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, Scene
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, Span, cell, heading
-from baytop.tui.scene import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, Scene
 from baytop.tui.view import Line, View
 
 _SPARK = 30

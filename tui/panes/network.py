@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from baytop.engine import metrics
-from baytop.engine.findings.host import bond_faults
-from baytop.engine.history import peak
-from baytop.engine.network import LATE_MS, Target
+from baytop.engine.findings.rules.host import bond_faults
+from baytop.engine.model.network import LATE_MS, Target
 from baytop.engine.samples.network import Bonds, Interfaces
+from baytop.engine.series import metrics
+from baytop.engine.series.history import peak
 from baytop.engine.units import (
     counted,
     format_count,

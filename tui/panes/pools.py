@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine import metrics
-from baytop.engine.history import peak
-from baytop.engine.pools.advice import Card, cards_for, margin_words, replacements
-from baytop.engine.pools.members import Member
-from baytop.engine.pools.pools import SOURCE_NAMES, PoolState
-from baytop.engine.pools.progress import Progress
-from baytop.engine.pools.words import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.findings.pool_advice import Card, cards_for, margin_words, replacements
+from baytop.engine.model.pools.members import Member
+from baytop.engine.model.pools.pools import SOURCE_NAMES, PoolState
+from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples.pools import Tunables
+from baytop.engine.series import metrics
+from baytop.engine.series.history import peak
+from baytop.engine.text.scans import ended_words, finish_words, percent_words, reported_words
 from baytop.engine.units import (
     counted,
     format_bytes,

@@ -1,6 +1,6 @@
 """Pane 0: the stress run's progress, and then its result."""
 
-from baytop.engine.stress_table import stress_table, total_rate
+from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.units import format_duration, format_rate
 from baytop.tui.charts import bar
 from baytop.tui.columns import Column, Columns

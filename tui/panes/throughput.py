@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine import metrics
-from baytop.engine.disk import DiskState, Io
-from baytop.engine.disks import total_io
-from baytop.engine.history import peak
+from baytop.engine.model.disk import DiskState, Io
+from baytop.engine.model.disks import total_io
 from baytop.engine.samples.system import Processes
+from baytop.engine.series import metrics
+from baytop.engine.series.history import peak
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph, graph_width, round_top, spark
 from baytop.tui.columns import Column, Columns
+from baytop.tui.context import STATUS_STYLES, Scene
 from baytop.tui.memo import Memo
 from baytop.tui.panes.latency import name_cells, name_columns
 from baytop.tui.rows import Row, Span, joined, spread
-from baytop.tui.scene import STATUS_STYLES, Scene
 from baytop.tui.view import Line, View
 
 _FIGURES = [

@@ -6,18 +6,18 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from baytop.engine import metrics
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.tracker import shown_from
-from baytop.engine.history import peak
-from baytop.engine.scales import latency_level
+from baytop.engine.series import metrics
+from baytop.engine.series.history import peak
+from baytop.engine.series.scales import latency_level
 from baytop.engine.state import State
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
 from baytop.tui.charts import Values, columns, heat_style, latency_spark, round_top
+from baytop.tui.context import Scene
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
-from baytop.tui.scene import Scene
 from baytop.tui.view import View
 
 _LABEL = 14

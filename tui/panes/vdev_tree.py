@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.pools.advice import margin_words
-from baytop.engine.pools.members import Member
-from baytop.engine.pools.pools import PoolState
+from baytop.engine.findings.pool_advice import margin_words
+from baytop.engine.model.pools.members import Member
+from baytop.engine.model.pools.pools import PoolState
 from baytop.engine.units import format_count, format_ms, format_percent
 from baytop.tui.bars import pool_style
 from baytop.tui.columns import Column, Columns, text_column
+from baytop.tui.context import STATUS_STYLES, Scene
 from baytop.tui.panes.latency import name_cells
 from baytop.tui.rows import Row, Span
-from baytop.tui.scene import STATUS_STYLES, Scene
 from baytop.tui.view import Line
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from baytop.collectors.machine import Machine
+from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Fact
-from baytop.engine.settings import Settings
 from tests.support.freebsd_box import FreebsdBox
 
 

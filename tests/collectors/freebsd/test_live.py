@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from baytop.engine.settings import Settings
-from baytop.stream.link import Link
-from baytop.stream.live import LiveFeed
+from baytop.engine.protocol.settings import Settings
+from baytop.stream.playback.live_host import LiveFeed
+from baytop.stream.transport.local import Link
 from tests.support.freebsd_box import BoxDisk
 from tests.support.waiting import wait_for
 

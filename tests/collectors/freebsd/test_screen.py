@@ -1,8 +1,8 @@
 """From a failed member on the screen to the LED of its bay."""
 
-from baytop.engine.settings import Settings
-from baytop.stream.link import Link
-from baytop.stream.live import LiveFeed
+from baytop.engine.protocol.settings import Settings
+from baytop.stream.playback.live_host import LiveFeed
+from baytop.stream.transport.local import Link
 from tests.support.freebsd_box import ninety_bays
 from tests.support.screen import open_screen
 

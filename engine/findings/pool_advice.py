@@ -1,0 +1,199 @@
+"""What to do about a pool's members. The commands are for the user to copy; baytop runs none of them."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.pools.members import Member
+from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.samples.session import Severity
+from baytop.engine.units import counted, listed
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+_CAN_BE_REPLACED = "it can be replaced"
+
+
+@dataclass(frozen=True)
+class Card:
+    severity: Severity
+    headline: str
+    facts: tuple[str, ...] = ()
+    command: str = ""
+    disk: str = ""
+
+
+def margin_words(can_lose: int | None) -> str:
+    if can_lose is None:
+        return ""
+    if can_lose > 0:
+        return f"can lose {counted(can_lose, 'more disk')}"
+    return "no redundancy left" if can_lose == 0 else "has lost too many disks"
+
+
+def member_title(state: State, member: Member) -> str:
+    disks = [disk.title for disk_id in member.disks if (disk := state.disks.get(disk_id))]
+    name = "a member" if member.name == "missing" else member.vdev.was or member.name  # md's empty slot
+    return listed(disks) or (f"the old {name.removesuffix('/old')}" if name.endswith("/old") else name)
+
+
+def replacements(state: State, top: Member) -> list[str]:
+    """Which member is taking the place of which."""
+    words = []
+    for pair in (member for member in top.walk() if member.is_pair):
+        old, new = pair.children[0].leaves()[0], pair.children[-1].leaves()[-1]
+        name = f"distributed spare {new.name}" if new.is_distributed_spare else member_title(state, new)
+        verb = (
+            "has been covered by" if new.whole and pair.name.startswith("spare") else "is being replaced by"
+        )
+        words.append(f"{member_title(state, old)} {verb} {name}")
+    return words
+
+
+def _slots_held(top: Member, disk: DiskState) -> int:
+    """How many of a vdev's whole members would be lost with this disk."""
+    sources = ([leaf for leaf in slot.leaves() if leaf.whole] for slot in top.slots)
+    return sum(bool(leaves) and all(disk.id in leaf.disks for leaf in leaves) for leaves in sources)
+
+
+def _tops_on(state: State, disk: DiskState) -> list[tuple[PoolState, Member, int]]:
+    """Each vdev with redundancy to count that has a part of the disk, and what it could still lose without it."""
+    return [
+        (pool, top, top.can_lose - _slots_held(top, disk))
+        for pool, top in state.pools.tops_by_disk.get(disk.id, ())
+        if top.can_lose is not None
+    ]
+
+
+def _needed_by(state: State, disk: DiskState) -> list[str]:
+    """The pools that cannot do without it. Its partitions may serve several."""
+    names = (pool.name for pool, top, left in _tops_on(state, disk) if left < 0 and top.vdev.role != "log")
+    return list(dict.fromkeys(names))
+
+
+def pull_advice(state: State, disk: DiskState) -> str:
+    """Whether a disk that still works can be spared."""
+    tops = _tops_on(state, disk)
+    if not tops:
+        return ""
+    if needed_by := _needed_by(state, disk):
+        return f"do not pull it now: {listed(needed_by)} would stop"
+    pool, top, left = min(tops, key=lambda it: (it[1].vdev.role == "log", it[2]))
+    if left < 0:
+        return f"{pool.name} would go on without this log device, with slower synchronous writes"
+    if not any(disk.id in leaf.disks and leaf.whole for _, it, _ in tops for leaf in it.leaves()):
+        return "it is still being filled; pulling it loses no data, but the rebuild starts again"
+    return f"{_CAN_BE_REPLACED} ({top.name.partition(':')[0]} {margin_words(top.can_lose)}){_turn(state, top, disk)}"
+
+
+def _turn(state: State, top: Member, disk: DiskState) -> str:
+    """The same redundancy must not be promised to two ailing disks."""
+    others = (
+        state.disks.get(disk_id) for leaf in top.leaves() for disk_id in leaf.disks if disk_id != disk.id
+    )
+    ailing = [other for other in others if other and other.condition in ("failed", "slow", "hung")]
+    if failed := [other.title for other in ailing if other.failed_as]:
+        return f", after {listed(failed)}"
+    return ", but only one disk at a time" * bool(ailing)
+
+
+def cards_for(state: State, pool: PoolState, most: int | None = None) -> list[Card]:
+    if pool.suspended:
+        return [_suspension_card(state, pool)]
+    return list(islice((card for top in pool.tops for card in _member_cards(state, pool, top)), most))
+
+
+def _suspension_card(state: State, pool: PoolState) -> Card:
+    needed = [
+        leaf for top in pool.tops if top.can_lose is not None for leaf in top.leaves() if not leaf.failed
+    ]
+    disks = [disk for leaf in needed for disk_id in leaf.disks if (disk := state.disks.get(disk_id))]
+    missing = [disk.title for disk in disks if disk.gone_since is not None]
+    command = shlex.join(["zpool", "clear", pool.name])
+    if missing:
+        return Card("critical", f"suspended: reconnect {listed(missing)}, then clear the pool", (), command)
+    unknown = not needed or any(not leaf.disks and not leaf.is_distributed_spare for leaf in needed)
+    if unknown:
+        return Card(
+            "critical", "suspended: see that all its disks are connected, then clear the pool", (), command
+        )
+    return Card("critical", "suspended, and its disks are back: clear the pool to resume", (), command)
+
+
+def _member_cards(state: State, pool: PoolState, top: Member) -> Iterator[Card]:
+    margin = (f"{top.name}: {margin_words(top.can_lose)}",) if top.can_lose is not None else ()
+    replaced = [
+        leaf
+        for pair in top.walk()
+        if pair.is_pair and pair.name.startswith("replacing")
+        for leaf in pair.children[0].leaves()
+    ]
+    for leaf in top.leaves():
+        disk = state.disks.get(next(iter(leaf.disks), None))
+        if not (leaf.failed or leaf.vdev.state == "OFFLINE" or (disk and disk.status in ("slow", "hung"))):
+            continue
+        title, facts, disk_id = (
+            member_title(state, leaf),
+            (*_identity(disk), *margin),
+            disk.id if disk else "",
+        )
+        command = "" if leaf in replaced else _replace_command(pool, leaf)
+        if leaf.vdev.state == "OFFLINE" and leaf not in replaced:
+            headline = f"{title} is offline: {_objection(state, disk) or 'it can be pulled, or brought back'}"
+            yield Card(
+                "warning", headline, facts, shlex.join(["zpool", "online", pool.name, leaf.name]), disk_id
+            )
+        elif leaf.failed:
+            yield Card(
+                "critical",
+                f"{title} {_failure_words(state, disk, leaf in replaced)}",
+                facts,
+                command,
+                disk_id,
+            )
+        elif disk and top.vdev.role != "spare":
+            advice = pull_advice(state, disk)
+            command = command if advice.startswith(_CAN_BE_REPLACED) and pool.family == "zfs" else ""
+            yield Card("warning", f"{title} is {disk.status}: {advice}".rstrip(": "), facts, command, disk_id)
+
+
+def _objection(state: State, disk: DiskState | None) -> str:
+    """Why a disk that one vdev has given up must stay all the same."""
+    needed_by = _needed_by(state, disk) if disk else []
+    return f"do not pull it now, {listed(needed_by)} cannot do without it" if needed_by else ""
+
+
+def _failure_words(state: State, disk: DiskState | None, being_replaced: bool) -> str:
+    if disk and disk.gone_since is None:
+        return f"has failed: {_objection(state, disk) or 'pull it'}"
+    return "is missing, and is being replaced" if being_replaced else "is missing: reconnect or replace it"
+
+
+def _identity(disk: DiskState | None) -> tuple[str, ...]:
+    if disk is None:
+        return ()
+    parts = (
+        f"bay {disk.bay}" if disk.bay else "",
+        f"serial {disk.info.serial}" if disk.info.serial else "",
+        disk.info.model,
+    )
+    return (", ".join(filter(None, parts)),)
+
+
+def _replace_command(pool: PoolState, leaf: Member) -> str:
+    if pool.family == "lvm":
+        volume = re.sub(r"(?<!-)-(?!-)", "/", pool.name, count=1).replace("--", "-")
+        return shlex.join(["lvconvert", "--repair", volume])
+    if pool.family == "md":
+        removal = [] if leaf.name == "missing" else ["--remove", f"/dev/{leaf.name}"]
+        return shlex.join(["mdadm", f"/dev/{pool.name}", *removal, "--add", "/dev/NEW_DISK"])
+    if leaf.vdev.role in ("spare", "cache"):
+        return shlex.join(["zpool", "remove", pool.name, leaf.name])
+    return shlex.join(["zpool", "replace", pool.name, leaf.name, "NEW_DISK"])

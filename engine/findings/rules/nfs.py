@@ -1,0 +1,102 @@
+"""Slow NFS, and whether the server's log device is the reason."""
+
+from collections import deque
+from collections.abc import Iterable
+from statistics import median
+from typing import TYPE_CHECKING
+
+from baytop.engine.findings.evidence import how_slow, identities, ids, titles
+from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.nfs import Operations
+from baytop.engine.samples.base import Frame
+from baytop.engine.units import format_ms
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+_SLOW_MS = 50.0
+_BULK_BYTES_PER_S = 20e6
+"""At such a rate, long round trips come from a deep queue."""
+_NEEDED, _KEPT_WITH, _OF = 8, 2, 15
+
+
+class NfsSlow(Detector):
+    every = 2
+
+    def __init__(self) -> None:
+        self._recent: dict[tuple[str, str], deque[Operations | None]] = {}
+        self._blamed: set[str] = set()
+        self._slow: set[tuple[str, str]] = set()
+
+    def observe(self, state: "State", frame: Frame) -> None:
+        now = {(it.mountpoint, it.operation): it for it in state.system.nfs.client}
+        self._recent = {key: self._recent.get(key) or deque(maxlen=_OF) for key in now}
+        for key, it in now.items():
+            slow = (it.execute_ms or 0.0) > _SLOW_MS and it.bytes_per_s < _BULK_BYTES_PER_S
+            self._recent[key].append(it if slow else None)
+
+    def detect(self, state: "State") -> Iterable[Finding]:
+        slow = {key: list(filter(None, recent)) for key, recent in self._recent.items()}
+        server = state.system.nfs.server
+        serving = server and (server.calls_per_s or self._blamed)
+        logs = [disk for disk in state.disks if disk.pool_role == "log"] if serving else []
+        # A log device that is known to be slow is evidence enough, and would else be announced by itself first.
+        needed = 1 if any(disk.slow for disk in logs) else _NEEDED
+        self._slow = {
+            key
+            for key, seen in slow.items()
+            if len(seen) >= min(needed, _KEPT_WITH if key in self._slow else needed)
+        }
+        blamed_before, self._blamed = self._blamed, set()
+        for mountpoint in sorted({mountpoint for mountpoint, _ in self._slow}):
+            seen = slow[
+                (mountpoint, "write") if (mountpoint, "write") in self._slow else (mountpoint, "read")
+            ]
+            execute = median(it.execute_ms or 0.0 for it in seen)
+            culprits = [
+                disk
+                for disk in (logs if seen[0].operation == "write" else ())
+                if _await_ms(state, disk) > execute / 4 or (disk.slow and disk.id in blamed_before)
+            ]
+            self._blamed.update(ids(culprits))
+            yield _on_client(state, seen, execute, culprits)
+        culprits = [disk for disk in logs if disk.slow and disk.io and disk.io.writes_per_s]
+        verdicts = state.findings.slowness.verdicts
+        shown = any((it.kind, it.subject) == ("nfs_slow", "server") for it in state.findings.active)
+        holds = culprits and (shown or verdicts[culprits[0].id].is_fresh(state))
+        if holds and server and not self._blamed and not any(slow.values()):
+            summary = f"NFS writes wait on the log device {titles(culprits)}: "
+            summary += how_slow(verdicts[culprits[0].id])
+            evidence = (f"the server handles {server.calls_per_s:.0f} calls a second", *identities(culprits))
+            yield Finding("nfs_slow", "server", "warning", summary, evidence, _LOG_ADVICE, ids(culprits))
+
+
+_LOG_ADVICE = "Every synchronous write waits for the log device. Test it, or replace it with a faster one."
+
+
+def _await_ms(state: "State", disk: DiskState) -> float:
+    writing = [look.latency_ms for look in state.findings.slowness.looks(disk.id)[-_NEEDED:] if look.writing]
+    return median(writing) if writing else 0.0
+
+
+def _on_client(state: "State", seen: list[Operations], execute: float, logs: list[DiskState]) -> Finding:
+    latest, round_trip = seen[-1], median(it.round_trip_ms or 0.0 for it in seen)
+    summary = f"NFS {latest.operation}s on {latest.mountpoint} take {format_ms(execute)}"
+    evidence = [
+        f"round trip {format_ms(round_trip)}, {format_ms(execute)} in all, {latest.per_s:.0f} a second"
+    ]
+    if resent := sum(it.retransmissions for it in seen):
+        evidence.append(f"{resent} requests were sent again")
+    if logs:
+        summary += f": they wait on {logs[0].pool}'s log device {titles(logs)}"
+        evidence += [
+            *(f"{it.name} takes {format_ms(_await_ms(state, it))} a request" for it in logs),
+            *identities(logs),
+        ]
+        advice = _LOG_ADVICE
+    elif round_trip < execute / 2:
+        advice = "Most of the time is spent queueing on this client. Try the nconnect mount option."
+    else:
+        advice = "The time is spent on the way or on the server. Ping the server (p), and run baytop there."
+    return Finding("nfs_slow", latest.mountpoint, "warning", summary, tuple(evidence), advice, ids(logs))

@@ -1,0 +1,244 @@
+"""Pools as the screen shows them: state, members, scans and load."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from baytop.engine.model.counters import Increases
+from baytop.engine.model.disk_names import DiskNames
+from baytop.engine.model.pools.members import WORKING, Member, build_top
+from baytop.engine.model.pools.progress import Progress
+from baytop.engine.samples import pools as samples
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.pools import Arc, Pool, PoolKstats, PoolSpace, Scans, Vdev, VdevLoad
+from baytop.engine.samples.session import Event, Severity
+from baytop.engine.series import metrics
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+_SUSPENDED_IDS = ("ZFS-8000-HC", "ZFS-8000-JQ", "ZFS-8000-MM")
+_KERNEL_NAME = re.compile(
+    r"(/dev/)?(x?[shv]d[a-z]+\d*|nvme\d+n\d+(p\d+)?|loop\d+(p\d+)?|dm-\d+|(a?da|nvd|nda)\d+\S*)"
+)
+_LOAD_GOOD_FOR = 30.0
+SOURCE_NAMES = {"zfs": "zpool", "md": "md", "lvm": "lvm"}
+
+
+class ZfsLoad(NamedTuple):
+    read_ms: float | None
+    write_ms: float | None
+    pending: int
+    active: int
+
+
+class ArcFigures(NamedTuple):
+    size_bytes: int
+    max_bytes: int
+    hit_percent: float | None
+
+
+@dataclass(eq=False)
+class PoolState:
+    info: Pool
+    family: str
+    state: str = ""
+    tops: list[Member] = field(default_factory=list)
+    scans: list[Progress] = field(default_factory=list)
+    space: PoolSpace | None = None
+    sync_ms: float | None = None
+    limited_by: tuple[str, ...] = ()
+    """The disks that hold back its scan, as the findings have it."""
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @property
+    def suspended(self) -> bool:
+        return self.state == "SUSPENDED"
+
+    @property
+    def active_scans(self) -> list[Progress]:
+        return [progress for progress in self.scans if progress.active]
+
+    @property
+    def can_lose(self) -> int | None:
+        """In the weakest vdev that holds data."""
+        margins = (top.can_lose for top in self.tops if top.vdev.role != "log")
+        return min((margin for margin in margins if margin is not None), default=None)
+
+    @property
+    def disks(self) -> list[str]:
+        return list(dict.fromkeys(disk for top in self.tops for leaf in top.leaves() for disk in leaf.disks))
+
+
+class Pools:
+    def __init__(self) -> None:
+        self.all: list[PoolState] = []
+        self.tops_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
+        self.arc: ArcFigures | None = None
+        self.load: dict[str, ZfsLoad] = {}
+        """By `pool vdev`."""
+        self._load_at = 0.0
+        self._arc = Increases[Arc]()
+        self._revisions = (-1, -1)
+        self._disks_of: dict[tuple[str, str], tuple[str, ...]] = {}
+
+    def get(self, name: str | None) -> PoolState | None:
+        return next((pool for pool in self.all if pool.name == name), None)
+
+    def update(self, state: State, frame: Frame) -> None:
+        facts = state.facts
+        repairs = frozenset(
+            (scan.pool, scan.vdev)
+            for scans in facts.all(Scans).values()
+            for scan in scans.scans
+            if scan.kind in ("resilver", "rebuild") and scan.state == "running"
+        )
+        kstats = {it.pool: it for it in (facts.get(PoolKstats) or PoolKstats()).pools}
+        shape = hash(
+            (
+                facts.revision_of(samples.Pools),
+                state.disks.revision,
+                repairs,
+                *(it.state for it in kstats.values()),
+            )
+        )
+        revisions = (shape, facts.revision_of(Scans))
+        if shape != self._revisions[0]:
+            self._take_pools(state, {name: it.state for name, it in kstats.items()}, repairs)
+        if revisions != self._revisions:
+            self._take_scans(state)
+        self._revisions = revisions
+        for pool in self.all:
+            for progress in pool.scans:
+                progress.age(state.time, state.host.interval)
+            pool.space = facts.get(PoolSpace, pool.name)
+            pool.sync_ms = kstats[pool.name].sync_ms if pool.name in kstats else None
+        self._take_tables(state, frame)
+        rates = {
+            pool.name: sum(progress.bytes_per_s or 0.0 for progress in pool.scans)
+            for pool in self.all
+            if any(progress.bytes_per_s is not None for progress in pool.scans)
+        }
+        if rates:
+            state.history.put(metrics.SCAN_BYTES, {**rates, metrics.HOST: sum(rates.values())})
+
+    def _take_pools(self, state: State, kstats: dict[str, str], repairs: frozenset[tuple[str, str]]) -> None:
+        known = {(pool.family, pool.name): pool for pool in self.all}
+        listed = [(it.family, info) for it in state.facts.all(samples.Pools).values() for info in it.pools]
+        if state.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
+            listed += [("zfs", Pool(name, kstat, "text")) for name, kstat in kstats.items()]
+        remembered, self._disks_of, self.all = self._disks_of, {}, []
+        for family, info in sorted(listed, key=lambda item: (item[0] != "zfs", item[1].name)):
+            pool = known.get((family, info.name)) or PoolState(info, family)
+            before, pool.info = pool.state, info
+            pool.state = _true_state(info, kstats.get(info.name, "") if family == "zfs" else "")
+            if before and before != pool.state:
+                severity: Severity = (
+                    "info" if pool.state == "ONLINE" else "critical" if pool.suspended else "warning"
+                )
+                state.log.add(Event(state.time, "pools", f"{info.name} is now {pool.state}", severity))
+            pool.tops = [
+                build_top(
+                    top,
+                    partial(self._resolve, state, pool, remembered),
+                    bool({(info.name, ""), (info.name, top.name)} & repairs),
+                )
+                for top in (info.root.children if info.root else ())
+            ]
+            self.all.append(pool)
+        self._assign_disks(state)
+
+    def _resolve(
+        self, state: State, pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev
+    ) -> tuple[str, ...]:
+        """A name that another disk can take is trusted only while the pool has the device open."""
+        names, path = state.disks.names, leaf.was or leaf.path or leaf.name
+        key, path = (pool.name, leaf.name), path.removesuffix("/old")
+        present = names.present(path) or names.present(leaf.name)
+        gone = (names.gone(path) or names.gone(leaf.name))[-1:]
+        earlier = remembered.get(key)
+        if leaf.was.endswith("/old") or leaf.name == "old":
+            found = earlier or gone
+        elif not _can_be_taken(path, names) or (
+            leaf.state in (*WORKING, "AVAIL", "INUSE") and not pool.suspended
+        ):
+            found = present or earlier or gone
+        else:
+            doubtful = leaf.was or leaf.state in ("UNAVAIL", "REMOVED")
+            found = earlier or gone or ([] if doubtful else present)
+        self._disks_of[key] = tuple(found)
+        return self._disks_of[key]
+
+    def _assign_disks(self, state: State) -> None:
+        for disk in state.disks:
+            disk.pool = disk.vdev = disk.pool_role = None
+            disk.failed_as = ""
+        self.tops_by_disk = {}
+        for pool in self.all:
+            for top in pool.tops:
+                for disk_id in {disk_id for leaf in top.leaves() for disk_id in leaf.disks}:
+                    self.tops_by_disk.setdefault(disk_id, []).append((pool, top))
+        # Last wins: a spare that is in use belongs to its vdev, and a disk that is shared to its data.
+        rank = {"spare": 0, "cache": 1, "log": 2}
+        tops = [(pool, top) for pool in reversed(self.all) for top in pool.tops]
+        for pool, top in sorted(tops, key=lambda item: rank.get(item[1].vdev.role, 3)):
+            for leaf in top.leaves():
+                for member in filter(None, map(state.disks.get, leaf.disks)):
+                    member.pool, member.vdev, member.pool_role = pool.name, top.name, top.vdev.role
+                    member.failed_as = leaf.vdev.state if leaf.failed else member.failed_as
+
+    def _take_scans(self, state: State) -> None:
+        for pool in self.all:
+            listed = state.facts.get(Scans, pool.family) or Scans(pool.family)
+            known = {(it.scan.kind, it.scan.vdev, it.title): it for it in pool.scans}
+            pool.scans = []
+            for scan in listed.scans:
+                if scan.pool != pool.name:
+                    continue
+                fresh = Progress(scan)
+                progress = known.pop((scan.kind, scan.vdev, fresh.title), fresh)
+                if progress is fresh or (progress.scan, progress.read_at) != (scan, listed.at):
+                    vdev = next((top.vdev for top in pool.tops if top.name == scan.vdev), None)
+                    progress.take(scan, vdev, listed.at)
+                progress.suspend(pool.suspended)
+                pool.scans.append(progress)
+            for ended in known.values() if pool.family != "zfs" else ():
+                state.log.add(Event(state.time, "pools", f"{pool.name}: the {ended.title} has ended"))
+
+    def _take_tables(self, state: State, frame: Frame) -> None:
+        for arc in frame.of(Arc):
+            step = self._arc.step(arc)
+            if arc.keys:
+                hits, misses = (step[1].hits[0], step[1].misses[0]) if step and step[1].keys else (0, 0)
+                rate = 100 * hits / (hits + misses) if hits + misses > 0 else None
+                self.arc = ArcFigures(arc.size_mib[0] << 20, arc.max_mib[0] << 20, rate)
+        for load in frame.of(VdevLoad):
+            rows = zip(load.keys, load.read_wait_us, load.write_wait_us, load.pending, load.active)
+            self._load_at = state.time
+            self.load = {
+                key: ZfsLoad(
+                    read / 1000 if read >= 0 else None, write / 1000 if write >= 0 else None, pending, active
+                )
+                for key, read, write, pending, active in rows
+            }
+        if self.load and state.time - self._load_at > _LOAD_GOOD_FOR:
+            self.load = {}
+
+
+def _can_be_taken(path: str, names: DiskNames) -> bool:
+    """True of a kernel name, and of one that stands for a port or a bay."""
+    places = [f"disk/by-{kind}/{path.rpartition('/')[2]}" for kind in ("path", "vdev")]
+    return bool(_KERNEL_NAME.fullmatch(path)) or any(names.present(it) or names.gone(it) for it in places)
+
+
+def _true_state(pool: Pool, kstat: str) -> str:
+    if kstat == "SUSPENDED" or pool.message_id in _SUSPENDED_IDS:
+        return "SUSPENDED"
+    # The kstat is fresher than a blocked zpool, but it cannot see every suspension.
+    return kstat if kstat in ("ONLINE", "DEGRADED", "FAULTED") and pool.state != "SUSPENDED" else pool.state

@@ -1,0 +1,38 @@
+"""Whether a disk is known to use shingled recording."""
+
+import re
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+from baytop.engine.model.disk import DiskState
+from baytop.engine.samples.hardware import Smart
+
+if TYPE_CHECKING:
+    from baytop.engine.state import State
+
+
+@cache
+def _families() -> list[tuple[re.Pattern[str], str]]:
+    from importlib.resources import files
+
+    import tomli
+
+    data = tomli.loads(files("baytop.engine.model").joinpath("smr_models.toml").read_text())
+    return [(re.compile("|".join(family["models"])), family["source"]) for family in data["family"]]
+
+
+@lru_cache(maxsize=256)
+def listed_as_smr(model: str) -> str:
+    """The list that names the model, or nothing."""
+    joined = re.sub(r"[\s_]", "", model.upper())  # a USB bridge may split it
+    return next((source for pattern, source in _families() if pattern.search(joined)), "")
+
+
+def smr_evidence(state: "State", disk: DiskState) -> str:
+    smart = state.facts.get(Smart, disk.id)
+    if disk.info.zoned or (smart and smart.zoned in ("device_managed", "host_aware")):
+        return f"{disk.info.model or disk.name} declares itself SMR"
+    for model in (disk.info.model, smart.model if smart else ""):
+        if source := listed_as_smr(model):
+            return f"{model} is drive-managed SMR according to {source}"
+    return ""

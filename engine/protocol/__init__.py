@@ -1,0 +1,1 @@
+"""What a viewer tells a sampler, and how dataclasses become JSON."""

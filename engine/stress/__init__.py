@@ -1,0 +1,1 @@
+"""Plans and verdicts of stress runs."""

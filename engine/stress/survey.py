@@ -1,0 +1,102 @@
+"""A survey's verdict: which disk is slower than its like, and which part caps the disks behind it."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, insort
+from collections.abc import Iterator
+from statistics import median
+
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.slowness import media_of
+from baytop.engine.samples.disks import Hop
+from baytop.engine.samples.stress import StressRow
+from baytop.engine.state import State
+from baytop.engine.units import counted, format_rate
+
+_SLOW, _CAPPED, _FREE = 0.5, 0.7, 0.85
+_NEAR_LINK_RATE = 0.5
+Measured = dict[DiskState, StressRow]
+
+
+def judge_survey(state: State, rows: tuple[StressRow, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The verdict's lines, and the disk ids and parts that they blame."""
+    measured = {
+        disk: row for row in rows if row.alone_bytes_per_s is not None and (disk := state.disks.get(row.disk))
+    }
+    slow = dict(_slow_disks(measured))
+    capped = list(_caps(state, {disk: row for disk, row in measured.items() if disk.id not in slow}))
+    passed = (
+        "no disk is slower than its like" if len(measured) > 1 else "one disk has nothing to be compared with"
+    )
+    lines = [*(slow.values() or [passed]), *(line for _, line in capped)]
+    return tuple(lines), (*slow, *(part for part, _ in capped if part))
+
+
+def _slow_disks(measured: Measured) -> Iterator[tuple[str, str]]:
+    def groups_of(disk: DiskState) -> tuple[object, object]:
+        kind = (media_of(disk), disk.info.transport == "usb")
+        return (kind, disk.info.model), kind
+
+    rates: dict[object, list[float]] = {}
+    for disk, row in measured.items():
+        for group in groups_of(disk):
+            insort(rates.setdefault(group, []), row.alone_bytes_per_s or 0.0)
+    for disk, row in measured.items():
+        alone, (model, kind) = row.alone_bytes_per_s or 0.0, groups_of(disk)
+        like = len(rates[model]) > 1
+        others = rates[model if like else kind].copy()
+        del others[bisect_left(others, alone)]
+        usual = median(others) if others else 0.0
+        if not alone:
+            yield disk.id, f"{disk.title} did not answer"
+        elif alone < usual * (_SLOW if like else _SLOW / 2):  # other models may rightly be faster
+            yield (
+                disk.id,
+                f"{disk.title} is slow: {format_rate(alone)} alone, where its like read {format_rate(usual)}",
+            )
+
+
+def _caps(state: State, measured: Measured) -> Iterator[tuple[str, str]]:
+    def sums(disks: list[DiskState]) -> tuple[float, float]:
+        rows = [measured[disk] for disk in disks]
+        return sum(row.bytes_per_s or 0.0 for row in rows), sum(row.alone_bytes_per_s or 0.0 for row in rows)
+
+    behind: dict[Hop, list[DiskState]] = {}
+    for disk in measured:
+        for hop in disk.info.paths[0].hops if disk.info.paths else ():
+            behind.setdefault(hop, []).append(disk)
+    blamed: set[DiskState] = set()
+    for hop, disks in sorted(behind.items(), key=lambda item: (len(item[1]), item[0].role == "controller")):
+        together, alone = sums(disks)
+        if len(disks) < 2 or blamed & set(disks) or together >= _CAPPED * alone:
+            continue
+        others_together, others_alone = sums(list(measured.keys() - disks - blamed))
+        link = _link_bytes_per_s(state, hop)
+        if (others_alone and others_together >= _FREE * others_alone) or (
+            link and together > _NEAR_LINK_RATE * link
+        ):
+            blamed |= set(disks)
+            reach = f"at {format_rate(together)}; one at a time they add up to {format_rate(alone)}"
+            yield hop.name, f"{hop.role} {hop.name} caps its {counted(len(disks), 'disk')} {reach}"
+    rest = [disk for disk in measured if disk not in blamed]
+    together, alone = sums(rest)
+    if together < _CAPPED * alone:
+        controllers = {disk.controller for disk in rest}
+        cause = (
+            f"controller {next(iter(controllers))} or the host"
+            if len(controllers) == 1 and all(controllers)
+            else "the host"
+        )
+        yield (
+            "",
+            f"together they read {format_rate(together)}, not {format_rate(alone)}: the limit is {cause}",
+        )
+
+
+def _link_bytes_per_s(state: State, hop: Hop) -> float | None:
+    if (hub := state.hardware.usb.get(hop.name)) and hub.speed_mbit:
+        return hub.speed_mbit * 1e6 / 8
+    controller = state.hardware.controllers.get(hop.name)
+    if controller and controller.link_gts and controller.link_width and "virtio" not in controller.driver:
+        return controller.link_gts * controller.link_width * 1e9 / 8
+    return None

@@ -1,0 +1,1 @@
+"""The state in words, for the screen, reports and metrics."""

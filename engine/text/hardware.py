@@ -1,0 +1,92 @@
+"""Hardware in words, for the screen and the reports alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from baytop.engine.findings.evidence import part_words
+from baytop.engine.model.disk import DiskState
+from baytop.engine.samples.disks import DiskPath
+from baytop.engine.samples.hardware import Phy, Smart, UsbDevice
+from baytop.engine.state import State
+from baytop.engine.units import counted, format_link_speed
+
+
+def controller_words(state: State, name: str) -> str:
+    it, words = state.hardware.controllers.get(name), part_words(state, name)
+    if it and it.link_gts and it.link_width:
+        words += f", PCIe {it.link_gts:g} GT/s x{it.link_width}"
+        if it.max_link_gts and (it.link_gts, it.link_width) != (it.max_link_gts, it.max_link_width):
+            words += f" of {it.max_link_gts:g} GT/s x{it.max_link_width}"
+    return words
+
+
+def phy_words(state: State, phy: Phy) -> str:
+    words = f"{phy.name} at {format_link_speed(phy.gbit and phy.gbit * 1000)}"
+    if (total := state.hardware.phy_totals.get(phy.name)) is not None:
+        new = sum(count for _, count in state.hardware.phy_growth.get(phy.name, ()))
+        words += f", {counted(total, 'error')} ({new or 'none'} new)"
+    return words
+
+
+def path_words(state: State, disk: DiskState, path: DiskPath) -> Iterator[str]:
+    """From the CPU to the disk."""
+    for hop in path.hops:
+        device = state.hardware.usb.get(hop.name) if disk.gone_since is None else None
+        if hop.role == "controller":
+            yield controller_words(state, hop.name)
+        else:
+            yield ", ".join(
+                filter(
+                    None,
+                    [
+                        f"{hop.role} {hop.name}",
+                        hop.driver,
+                        format_link_speed(device.speed_mbit) if device else "",
+                    ],
+                )
+            )
+    for phy in state.hardware.phys:
+        if disk.id in phy.disks and phy.controller in ("", *(hop.name for hop in path.hops)):
+            yield phy_words(state, phy)
+
+
+def usb_tree(
+    state: State, parent: str = "", depth: int = 0
+) -> Iterator[tuple[int, UsbDevice, list[DiskState]]]:
+    for device in state.hardware.usb.values() if depth < 8 else ():
+        if device.parent == parent:
+            yield (
+                depth,
+                device,
+                [disk for disk in state.disks if state.hardware.usb_device_of(disk) is device],
+            )
+            yield from usb_tree(state, device.name, depth + 1)
+
+
+def usb_words(device: UsbDevice) -> str:
+    what = f"on {device.controller}" if not device.parent else device.driver
+    return " ".join(
+        filter(
+            None, [device.name, what, format_link_speed(device.speed_mbit), device.parent and device.product]
+        )
+    )
+
+
+def smart_words(smart: Smart | None) -> str:
+    if smart is None or smart.problem:
+        return smart.problem if smart else ""
+    figures = {
+        "reallocated": smart.reallocated,
+        "pending": smart.pending,
+        "uncorrectable": smart.uncorrectable,
+        "CRC errors": smart.crc_errors,
+        "media errors": smart.media_errors,
+        "% of its life used": smart.percentage_used,
+        "hours on": smart.power_on_hours,
+    }
+    verdict = [] if smart.passed is None else ["passed" if smart.passed else "FAILED"]
+    return ", ".join(
+        verdict
+        + [f"{count} {name}".replace(" %", "%") for name, count in figures.items() if count is not None]
+    )

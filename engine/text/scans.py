@@ -1,0 +1,58 @@
+"""Scans in words, for the screen and the reports alike."""
+
+from __future__ import annotations
+
+from baytop.engine.model.pools.progress import Progress
+from baytop.engine.times import format_moment
+from baytop.engine.units import counted, format_bytes, format_duration
+
+_DONE = {
+    "scrub": "scrubbed",
+    "resilver": "resilvered",
+    "rebuild": "rebuilt",
+    "expand": "expanded",
+    "remove": "removed",
+}
+
+
+def percent_words(percent: float | None) -> str:
+    """Never rounded up, so that it says 100% only of what has ended."""
+    return "--" if percent is None else f"{int(percent * 10) / 10:.1f}%"
+
+
+def finish_words(progress: Progress, wall: float) -> str:
+    return (
+        ""
+        if progress.eta_s is None
+        else f"done at {format_moment(wall + progress.eta_s, wall, seconds=False)}"
+    )
+
+
+def reported_words(progress: Progress, tool: str) -> str:
+    """The pool's own figures, where they differ from baytop's."""
+    scan, parts = progress.scan, []
+    if scan.reported_percent is not None and (
+        progress.percent is None or abs(scan.reported_percent - progress.percent) >= 0.5
+    ):
+        parts.append(f"{scan.reported_percent:.2f}%")
+    ours, theirs = progress.eta_s, scan.reported_eta_s
+    if (
+        theirs is not None
+        and theirs < 1e9
+        and not progress.suspended
+        and (ours is None or abs(theirs - ours) > 0.1 * ours)
+    ):
+        parts.append(f"{format_duration(theirs)} left")
+    return f"{tool} says {', '.join(parts)}" if parts else ""
+
+
+def ended_words(progress: Progress, wall: float, in_full: bool = False) -> str:
+    scan = progress.scan
+    words = _DONE.get(scan.kind, scan.kind) if scan.state == "finished" else f"{progress.title} {scan.state}"
+    words += f" {scan.vdev}" * bool(in_full and scan.vdev)
+    if scan.ended is not None:
+        words += f" {format_duration(max(0.0, wall - scan.ended))} ago"
+    if in_full and scan.state == "finished" and scan.started and scan.ended:
+        words += f" in {format_duration(scan.ended - scan.started)}"
+        words += f", {format_bytes(scan.processed)} written" * bool(scan.processed)
+    return words + f", {counted(scan.errors or 0, 'error')}" * bool(scan.errors)

@@ -1,0 +1,1 @@
+"""How frames, summaries and messages become bytes."""

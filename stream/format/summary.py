@@ -1,0 +1,69 @@
+"""What one minute came to. Summaries are a cache: the frames alone give the same."""
+
+import json
+import zlib
+from array import array
+from dataclasses import dataclass
+
+from baytop.engine.findings.finding import Finding
+from baytop.engine.model.event_log import LogEntry
+from baytop.engine.protocol.serialize import from_plain, to_plain
+from baytop.engine.series.history import Peaks
+from baytop.engine.state import State
+from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME, SUMMARY, Chunk, Damage, unpack
+from baytop.stream.format.codec import to_json
+
+
+@dataclass(frozen=True)
+class Summary:
+    start: float
+    end: float
+    wall: float
+    """The machine's clock at `end`."""
+    peaks: Peaks
+    log: tuple[LogEntry, ...] = ()
+    """The entries that began or grew."""
+    findings: tuple[Finding, ...] = ()
+    """Those that held at some time in this minute."""
+
+    @classmethod
+    def take(cls, state: State, start: float) -> "Summary":
+        """Of all that has changed in a state since the last summary was taken from it."""
+        peaks, findings = state.history.peaks_since(start), state.findings.take_changed()
+        return cls(start, state.time, state.wall, peaks, state.log.take_changed(), findings)
+
+    def to_chunk(self) -> Chunk:
+        peaks = {
+            metric: {key: _three_digits(value) for key, value in values.items()}
+            for metric, values in self.peaks.items()
+        }
+        plain = {"start": self.start, "wall": self.wall, "peaks": peaks}
+        plain |= {"log": to_plain(self.log), "findings": to_plain(self.findings)}
+        return Chunk(SUMMARY, self.end, zlib.compress(to_json(plain).encode()))
+
+    @classmethod
+    def from_chunk(cls, chunk: Chunk) -> "Summary":
+        text = unpack(zlib.decompressobj(), chunk.payload)
+        try:
+            plain = json.loads(text)
+            for values in plain["peaks"].values():
+                if not abs(sum(array("f", values.values()))) < 1e30:
+                    raise ValueError("a peak is out of range")
+            start = from_plain(float, plain["start"])
+            if not -LATEST_TIME < start <= chunk.time:
+                raise ValueError("the start is out of range")
+            return cls(
+                start,
+                chunk.time,
+                from_plain(float, plain["wall"]),
+                plain["peaks"],
+                from_plain(tuple[LogEntry, ...], plain["log"]),
+                from_plain(tuple[Finding, ...], plain["findings"]),
+            )
+        except BAD_DATA as error:
+            raise Damage(str(error)) from error
+
+
+def _three_digits(value: float) -> float:
+    rounded = float(f"{value:.3g}")
+    return int(rounded) if rounded.is_integer() else rounded

@@ -1,0 +1,1 @@
+"""The playhead over a live or recorded stream."""

@@ -1,0 +1,126 @@
+"""The feed from a running sampler, here or at the far end of ssh."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+
+from baytop.engine.feed import Playback
+from baytop.engine.protocol.commands import Command, Heartbeat, SetPingTargets, StartRecording, StopRecording
+from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.engine.units import format_duration
+from baytop.stream.format.chunks import NOTICE, Located
+from baytop.stream.format.messages import read_notice
+from baytop.stream.playback.player import Player
+from baytop.stream.recording.controller import RecordingDesk
+from baytop.stream.recording.ring_buffer import Ring
+from baytop.stream.transport.local import Link
+
+
+class LiveFeed(Player):
+    """A local sampler records by itself. A remote one's stream is recorded here, on the link's thread."""
+
+    def __init__(self, link: Link) -> None:
+        self.recording_cut_short = False
+        """Set by `close`, for a recording that was written here."""
+        self._link = link
+        self._ring = Ring(keep_older_summaries=link.remote)
+        super().__init__(self._ring)
+        self._notices: deque[Notice] = deque(maxlen=100)
+        self._desk = RecordingDesk(self._ring, self._notify)
+        self._desk_lock = threading.Lock()
+        self._requests = itertools.count(1)
+        self._arrived: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it survives Ctrl-C at any moment
+        self._wake: Callable[[], None] = lambda: None
+        self._beat_at = 0.0
+        self._unanswered_orders: dict[int, StartRecording] = {}
+        self._recording_order: StartRecording | None = None
+        """The one that was carried out, for a sampler that has to be restarted."""
+        link.start(self._receive, self._resume)
+
+    @property
+    def failure(self) -> str:
+        """Why there will never be any data."""
+        return self._link.failure
+
+    @property
+    def recording(self) -> RecordingStatus:
+        if self._link.remote:
+            return self._desk.status
+        return self.newest.facts.get(RecordingStatus) or RecordingStatus()
+
+    @property
+    def playback(self) -> Playback:
+        problem, silence = self._link.problem, self._link.silence
+        if not problem and silence > 2 * self._link.settings.interval + 2:
+            problem = f"no data from the sampler for {format_duration(silence)}"
+        return self.describe(True, problem=problem)
+
+    def on_data(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+
+    def poll(self) -> bool:
+        if time.monotonic() - self._beat_at >= 2.0:
+            self._beat_at = time.monotonic()
+            self._link.send(Heartbeat())
+        return super().poll()
+
+    def wait(self, timeout: float = 0.5) -> bool:
+        """`poll`, for a caller that has nothing else to do until something arrives."""
+        with contextlib.suppress(Empty):
+            self._arrived.get(timeout=timeout)
+        return self.poll()
+
+    def take_notices(self) -> list[Notice]:
+        return [self._notices.popleft() for _ in range(len(self._notices))]
+
+    def send(self, command: Command) -> int:
+        command = command.numbered(next(self._requests))
+        if isinstance(command, SetPingTargets):
+            self._link.settings = replace(self._link.settings, ping=command.targets)
+        if isinstance(command, StartRecording):
+            self._unanswered_orders[command.request] = command
+        elif isinstance(command, StopRecording):
+            self._unanswered_orders, self._recording_order = {}, None
+        if self._link.remote and isinstance(command, (StartRecording, StopRecording)):
+            with self._desk_lock:
+                self._desk.handle(command, self.newest.time)
+        elif not self._link.send(command):
+            self._notify(Notice(f"not sent: {self._link.problem or 'no sampler'}", False, command.request))
+        return command.request
+
+    def close(self) -> list[str]:
+        lines = self._link.close()
+        with self._desk_lock:
+            ending = self._desk.close(wait=1.0)
+        self.recording_cut_short = bool(ending and not ending.ok)
+        return [*lines, ending.message] if ending else lines
+
+    def _receive(self, located: Located) -> None:
+        if located.chunk.type == NOTICE:
+            self._notify(read_notice(located.chunk))
+        else:
+            with self._desk_lock:
+                self._desk.add(located.chunk, located.after_damage)
+            self._announce()
+
+    def _resume(self) -> None:
+        order = self._recording_order
+        if order and not self._link.remote:
+            self._link.send(replace(order, resume=True))
+        self._notify(Notice("reconnected" if self._link.remote else "the sampler ended and was restarted"))
+
+    def _notify(self, notice: Notice) -> None:
+        if (order := self._unanswered_orders.pop(notice.request, None)) and notice.ok:
+            self._recording_order = order
+        self._notices.append(notice)
+        self._announce()
+
+    def _announce(self) -> None:
+        if self._arrived.empty():
+            self._arrived.put(None)
+        self._wake()

@@ -1,0 +1,179 @@
+"""The part of a `Feed` that live, remote and recorded streams share: the playhead."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+
+from baytop.engine.feed import Playback
+from baytop.engine.findings.finding import Finding
+from baytop.engine.model.event_log import LogEntry
+from baytop.engine.state import State
+from baytop.engine.times import is_offset, parse_moment
+from baytop.stream.playback.cursor import Cursor, HasTime, unhurried
+from baytop.stream.playback.seek import Seek, frame_after, frame_time
+from baytop.stream.playback.series_query import Past
+from baytop.stream.recording.ring_buffer import Store
+
+_TURN = 0.01
+"""Seconds of work after which the screen gets to answer its keys."""
+_LONGEST_PAUSE_PLAYED = 5.0
+_NEARLY_LIVE = 3  # intervals
+
+
+class Player:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._past = Past(store)
+        self._overview = self._past.overview
+        segments = store.segments
+        self._head = Seek(store, self._overview, segments[-1].end).finish() if segments else Cursor(store)
+        if self._overview.end >= self._head.state.time:
+            self._overview.restore(self._head.state)
+        self._view: Cursor | None = None
+        """None while following the head."""
+        self._seek: Seek | None = None
+        self._position = 0.0
+        self._paused = False
+        self._speed = 1.0
+        self._moved_at = 0.0
+
+    @property
+    def state(self) -> State:
+        return (self._view or self._head).state
+
+    @property
+    def newest(self) -> State:
+        return self._head.state
+
+    @property
+    def is_growing(self) -> bool:
+        return True
+
+    def describe(self, live: bool, title: str = "", problem: str = "") -> Playback:
+        segments, head = self._store.segments, self._head.state
+        earliest = segments[0].start if segments else 0.0
+        start = earliest if self._overview.start is None else min(earliest, self._overview.start)
+        if not problem and (self._past.met_damage or self._head.met_damage):
+            problem = "part of the stream is damaged and was left out"
+        return Playback(
+            live=live,
+            following=self._view is None,
+            paused=self._paused,
+            speed=self._speed,
+            start=start,
+            end=head.time,
+            earliest_seek=earliest,
+            playhead=self._playhead,
+            busy=bool(self._seek) or self._past.close_ups.busy,
+            finished=not self.is_growing,
+            title=title,
+            problem=problem,
+        )
+
+    @property
+    def _playhead(self) -> float:
+        return min(self._seek.time, self.newest.time) if self._seek and self._paused else self.state.time
+
+    def poll(self) -> bool:
+        self._past.take_summaries()
+        has_time = _one_turn()
+        return self._move_on(has_time) | (not self._seek and self._past.close_ups.go_on(has_time))
+
+    def seek(self, time: float) -> None:
+        if self._store.segments:
+            self._aim(frame_time(self._store, min(time, self.newest.time)))
+            self._go_on(unhurried)
+
+    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        if not self._store.segments:
+            return
+        here, goal = self._playhead, frame_time(self._store, min(time, self.newest.time))
+        if goal == here and time - here > self.state.host.interval:  # a step forward crosses a gap
+            goal = min(frame_after(self._store, here), self.newest.time)
+        self._aim(goal).until = until
+        self._go_on(_one_turn())
+
+    def pause(self) -> None:
+        if self._view is None:
+            # It gets a cursor of its own only when the head moves on, so that the key is answered at once.
+            self._view, self._position = self._head if self._store.segments else None, self._head.state.time
+        self._paused = self._view is not None
+
+    def play(self, speed: float = 1.0) -> None:
+        self._paused, self._speed, self._moved_at = False, speed, time.monotonic()
+
+    def follow(self) -> None:
+        self._view, self._seek, self._paused, self._speed = None, None, False, 1.0
+
+    def events(self) -> Sequence[LogEntry]:
+        return self._head.state.log.entries
+
+    def findings(self) -> Sequence[Finding]:
+        return self._head.state.findings.all
+
+    def wall(self, time: float) -> float:
+        summarized = self._overview.wall(time)
+        return self._head.state.wall_at(time) if summarized is None else summarized
+
+    def time_of(self, text: str) -> float:
+        playback = self.describe(False)
+        start, end = playback.start, playback.end
+        if is_offset(text):
+            return parse_moment(text, start, end)
+        wall = parse_moment(text, self.wall(start), self.wall(end))
+        # The machine's clock may have been stepped, so try the offsets from several places.
+        guesses = (wall - self.wall(time) + time for time in (end, start, (start + end) / 2))
+        return min(guesses, key=lambda time: (round(abs(self.wall(time) - wall)), not start <= time <= end))
+
+    def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
+        state = self.state if end <= self.state.time else self.newest
+        return self._past.series(state, metric, key, start, end, buckets)
+
+    def _aim(self, time: float) -> Seek:
+        self.pause()
+        if self._view and time == self._view.state.time:
+            self._seek = None
+        if not (self._seek and self._seek.redirect(time)):
+            self._seek = Seek(self._store, self._overview, time, self._view)
+        self._position = time
+        return self._seek
+
+    def _go_on(self, has_time: HasTime) -> bool:
+        """True when a seek has just arrived."""
+        seek = self._seek
+        if seek is None or not seek.go_on(has_time):
+            return False
+        self._view, self._seek, self._position = seek.cursor, None, seek.time
+        return True
+
+    def _move_on(self, has_time: HasTime) -> bool:
+        if self._view is self._head and self._head.next_time() is not None:
+            self._view = self._head.copy()
+        was_seeking, arrived = bool(self._seek), self._go_on(has_time)
+        changed = self._view is not self._head and self._head.advance()
+        if self._view is None:
+            return changed
+        return arrived if self._paused or was_seeking else self._play_on(self._view, has_time)
+
+    def _play_on(self, view: Cursor, has_time: HasTime) -> bool:
+        now, shown = time.monotonic(), view.state.time
+        self._position += (now - self._moved_at) * self._speed
+        self._moved_at = now
+        upcoming = view.next_time()
+        if upcoming is None or self._is_all_but_live(shown):
+            self.follow()
+            return True
+        if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
+            self._position = upcoming
+        self._seek = Seek(self._store, self._overview, self._position, view)
+        return self._go_on(has_time) and self.state.time != shown
+
+    def _is_all_but_live(self, shown: float) -> bool:
+        """Or a short pause would leave the screen a frame or two behind for good."""
+        return self.is_growing and self.newest.time - shown <= _NEARLY_LIVE * self.newest.host.interval
+
+
+def _one_turn() -> HasTime:
+    deadline = time.monotonic() + _TURN
+    return lambda: time.monotonic() < deadline

@@ -1,0 +1,94 @@
+"""The feed that plays a recording."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from baytop.engine.feed import NO_MACHINE, Playback
+from baytop.engine.protocol.commands import Command
+from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.engine.state import State
+from baytop.stream.format.chunks import StreamError
+from baytop.stream.playback.player import Player
+from baytop.stream.recording.reader import Recording
+
+_STILL_GROWING_FOR = 10.0
+
+
+class ReplayFeed(Player):
+    """It plays from the start, unless the file is still being written: then it follows the end."""
+
+    recording = RecordingStatus()
+
+    def __init__(self, path: str, title: str = "") -> None:
+        self._file = Recording(path)
+        self._title = title or path
+        self._notices: list[Notice] = []
+        self._requests = itertools.count(1)
+        self._refreshed = 0.0
+        self._failure = ""
+        try:
+            super().__init__(self._file)
+            if not self.newest.frames:
+                raise StreamError(f"{path} holds no samples that can be read")
+        except StreamError:
+            self._file.close()
+            raise
+        if not self.is_growing:
+            self.seek(0.0)
+            self.play()
+
+    @property
+    def playback(self) -> Playback:
+        playback = self.describe(False, self._title, self._failure or self._file.warning)
+        return replace(playback, playhead=self.state.time, busy=False) if self._failure else playback
+
+    @property
+    def is_growing(self) -> bool:
+        age = time.time() - self.newest.wall
+        return not self._file.finished and abs(age) <= self.newest.host.interval + _STILL_GROWING_FOR
+
+    def on_data(self, wake: Callable[[], None]) -> None:
+        """A replay has no thread; its viewer polls."""
+
+    def poll(self) -> bool:
+        if self._failure:
+            return False
+        with self._noting_failure():
+            if time.monotonic() - self._refreshed >= 0.5:
+                self._refreshed = time.monotonic()
+                self._file.refresh()
+            return super().poll()
+        return True
+
+    def seek(self, time: float) -> None:
+        with self._noting_failure():
+            super().seek(time)
+
+    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        with self._noting_failure():
+            super().set_out(time, until)
+
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except StreamError as error:
+            self._failure = str(error)
+
+    def take_notices(self) -> list[Notice]:
+        notices, self._notices = self._notices, []
+        return notices
+
+    def send(self, command: Command) -> int:
+        request = next(self._requests)
+        self._notices.append(Notice(NO_MACHINE, False, request))
+        return request
+
+    def close(self) -> list[str]:
+        self._file.close()
+        return []

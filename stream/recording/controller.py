@@ -1,0 +1,58 @@
+"""Starts and stops the recording of one stream, and says how it is going."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from baytop.engine.protocol.commands import StartRecording, StopRecording
+from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.stream.format.chunks import Chunk
+from baytop.stream.recording.ring_buffer import Ring
+from baytop.stream.recording.writer_thread import Recorder
+
+_STOP_WAIT = 1.0
+
+
+class RecordingDesk:
+    """`add` and `handle` must not run at the same time."""
+
+    def __init__(self, ring: Ring | None, notify: Callable[[Notice], None]) -> None:
+        self.recorder: Recorder | None = None
+        self.ring = ring
+        self._notify = notify
+        self._started = 0.0
+
+    @property
+    def status(self) -> RecordingStatus:
+        recorder = self.recorder
+        if recorder is None or recorder.failure:
+            return RecordingStatus()
+        return RecordingStatus(recorder.path, self._started, recorder.problem)
+
+    def add(self, chunk: Chunk, after_damage: bool = False) -> None:
+        if self.ring:
+            self.ring.add(chunk, after_damage)
+        if self.recorder and not self.recorder.failure:
+            self.recorder.add(chunk)
+
+    def handle(self, command: StartRecording | StopRecording, now: float) -> None:
+        path = self.status.path
+        if isinstance(command, StopRecording):
+            notice = self.close(_STOP_WAIT) or Notice("nothing is being recorded", ok=False)
+            self._notify(replace(notice, request=command.request))
+        elif path:
+            self._notify(Notice(f"already recording to {path}", False, command.request))
+        else:
+            self._started = now
+            self.recorder = Recorder(command, self.ring.everything() if self.ring else [], self._notify)
+
+    def close(self, wait: float) -> Notice | None:
+        """Says how the recording ended, if there was one."""
+        status, recorder, self.recorder = self.status, self.recorder, None
+        if recorder is None or not status.path:
+            return None
+        if recorder.close(wait):
+            return Notice(f"recording saved to {status.path}")
+        reason = recorder.failure or recorder.problem or f"{status.path} does not answer"
+        return Notice(f"the end of the recording is missing: {reason}", ok=False)

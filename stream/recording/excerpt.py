@@ -1,0 +1,84 @@
+"""A stretch of a stream, with nothing of what happened outside it."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from baytop.engine.model.event_log import LogEntry
+from baytop.engine.model.facts import Facts
+from baytop.engine.samples.base import Fact, Frame, Sample
+from baytop.engine.samples.hardware import KernelLine
+from baytop.engine.samples.session import Event
+from baytop.engine.samples.stress import StressRun
+from baytop.stream.format.summary import Summary
+
+
+class Stretch(NamedTuple):
+    start: float = float("-inf")
+    end: float = float("inf")
+
+    def holds(self, time: float) -> bool:
+        return self.start <= time <= self.end
+
+
+def with_log_of(stretch: Stretch, frames: Iterable[Frame], log: Iterable[LogEntry]) -> Iterator[Frame]:
+    """The frames up to the end of the stretch, with only the events that happened within it.
+
+    A note can be written long after the moment that it marks, so notes are taken from the `log`.
+    """
+    notes = deque(it for it in log if it.source == "note" and stretch.holds(it.time))
+    held: Frame | None = None  # until it is known not to be the last, which takes the remaining notes
+    for frame in frames:
+        if frame.time > stretch.end:
+            break
+        if held:
+            yield held
+        held = replace(frame, samples=[sample for sample in frame.samples if _belongs(sample, stretch)])
+        while notes and notes[0].time <= frame.time:
+            held.samples.append(_as_event(notes.popleft()))
+    if held:
+        held.samples += map(_as_event, notes)
+        yield held
+
+
+def starting_at(start: float, frames: Iterable[Frame]) -> Iterator[Frame]:
+    """The frames from `start` on. The first also has the facts that still held then."""
+    facts, rest = Facts(), iter(frames)
+    for frame in rest:
+        for sample in frame.samples:
+            if isinstance(sample, Fact):
+                facts.put(sample)
+        if frame.time >= start:
+            holding = [fact for fact in facts if not _ended_before(fact, start)]
+            yield replace(
+                frame, samples=[*holding, *(it for it in frame.samples if not isinstance(it, Fact))]
+            )
+            break
+    yield from rest
+
+
+def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator[Summary]:
+    """The last one ends its findings, since the engine that reads the frames after it starts afresh."""
+    held: Summary | None = None
+    for summary in summaries:
+        if stretch.holds(summary.start) and stretch.holds(summary.end):
+            if held:
+                yield held
+            held = replace(summary, log=tuple(entry for entry in summary.log if stretch.holds(entry.time)))
+    if held:
+        yield replace(held, findings=tuple(replace(it, end=it.end or held.end) for it in held.findings))
+
+
+def _belongs(sample: Sample, stretch: Stretch) -> bool:
+    if isinstance(sample, Event) and sample.source == "note":
+        return False
+    return not isinstance(sample, (Event, KernelLine)) or stretch.holds(sample.time)
+
+
+def _as_event(note: LogEntry) -> Event:
+    return Event(note.time, note.source, note.message)
+
+
+def _ended_before(fact: Fact, start: float) -> bool:
+    return isinstance(fact, StressRun) and fact.ended is not None and fact.ended < start

@@ -1,0 +1,185 @@
+"""Replaces serials, WWNs, host names and addresses throughout a stream, each always with the same stand-in."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import fields, is_dataclass, replace
+from functools import cache, lru_cache
+from typing import Annotated, Any, get_args, get_origin, get_type_hints
+
+from baytop.engine.samples.base import Frame, Privacy
+from baytop.engine.samples.disks import Inventory
+from baytop.engine.series import metrics
+from baytop.stream.format.summary import Summary
+
+Change = Callable[[Privacy, str], str]
+_ANONYMOUS = ("localhost", "gateway", "ssh", "ledctl", "127.0.0.1", "::1")
+# What is an identifier by its look, for those that only free text holds.
+_BY_LOOK = (
+    r"(?P<uuid>(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"|(?P<iqn>iqn\.\d{4}-\d\d\.[^\s/]+)"
+    r"|(?P<mac>\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,7}\b|(?<=\benx)[0-9a-f]{12})"
+    r"|(?P<wwn>[0-9a-f]{16,})"
+    r"|(?P<address>(?<![0-9.])\d{1,3}(?:\.\d{1,3}){3}(?!\.?\d)"
+    r"|(?<!\w)(?:[0-9a-f]{1,4}|(?=::))(?::{1,2}[0-9a-f]{1,4}){1,7}(?:::)?(?!\w|\.\d))"
+)
+_SERIAL_IN_TEXT = re.compile(
+    r"\b(?:ata|scsi|usb|nvme|mmc)-\S+_([^\s_/]{5,}?)(?:_\d)?(?:-\d+:\d+)?(?:-part\d+)?(?:$|[\s/),;'\"])"
+    r"|\bDISK-([\w%-]+?)(?:[ps]\d+)?(?![\w%-])"
+    r"|(?i:\bserial ?(?:number)?[:=] ?|\bserial number |\bs/n:? )([\w-]*\d[\w-]*)"
+)
+_SERIAL_IN_EVIDENCE = re.compile(r"\bserial ([^,]+)")
+_SERIAL_OF_NEW_DISK = re.compile(r" appeared: .* (\S*\d\S*)$")
+_BY_DISK = (metrics.LATENCY_MS, metrics.READ_BYTES, metrics.TEMPERATURE_C)
+_DOMAIN_HOST = r"(?P<host>(?:[a-z0-9-]{{1,63}}\.){{0,4}}(?:{domains})(?![a-z0-9]))"
+
+
+@cache
+def _marked_fields(kind: Any) -> tuple[tuple[str, Any], ...]:
+    hints = get_type_hints(kind, include_extras=True)
+    return tuple(
+        (field.name, hints[field.name]) for field in fields(kind) if _may_identify(hints[field.name])
+    )
+
+
+def _may_identify(hint: Any) -> bool:
+    return isinstance(hint, Privacy) or is_dataclass(hint) or any(map(_may_identify, get_args(hint)))
+
+
+def _rewrite(value: Any, hint: Any, change: Change) -> Any:
+    if is_dataclass(value) and not isinstance(value, type):
+        marked = _marked_fields(type(value))
+        return replace(value, **{name: _rewrite(getattr(value, name), it, change) for name, it in marked})
+    arguments = get_args(hint)
+    if isinstance(value, tuple):
+        hints = [arguments[0]] * len(value) if arguments[-1] is Ellipsis else arguments
+        return tuple(_rewrite(item, it, change) for item, it in zip(value, hints))
+    return change(arguments[1], value) if value and get_origin(hint) is Annotated else value
+
+
+def _learn_from_summary(summary: Summary, disk_ids: set[str], learn: Change) -> None:
+    """It may name ping targets and disks that were gone before the first frame, and has no marks on them."""
+    _rewrite(summary, None, learn)
+    for metric in (metrics.PING_MS, metrics.PING_LOSS):
+        for target in summary.peaks.get(metric, ()):
+            learn(Privacy.HOST, target)
+    named = set[str]().union(*(it.disks for it in summary.log), *(it.disks for it in summary.findings))
+    for disk_id in sorted(named.union(*(summary.peaks.get(it, ()) for it in _BY_DISK)) - disk_ids):
+        learn(Privacy.SERIAL, disk_id)
+    for line in (line for found in summary.findings for line in found.evidence):
+        for serial in _SERIAL_IN_EVIDENCE.findall(line):
+            learn(Privacy.SERIAL, serial)
+    for entry in summary.log:
+        if entry.source == "disks" and (appeared := _SERIAL_OF_NEW_DISK.search(entry.message)):
+            learn(Privacy.SERIAL, appeared[1])
+
+
+class Redactor:
+    """It first learns from the whole stream, since a note may name a disk that appears only later."""
+
+    def __init__(self, frames: Iterable[Frame], summaries: Iterable[Summary] = ()) -> None:
+        self._stand_ins: dict[str, str] = {}
+        self._spellings: dict[str, str] = {}
+        self._domains: set[str] = set()
+        self._counts: dict[str, int] = {}
+        learn = lru_cache(maxsize=100_000)(self._learn)
+        disk_ids: set[str] = set()
+        for frame in frames:
+            for sample in frame.samples:
+                _rewrite(sample, None, learn)
+            disk_ids.update(disk.id for inventory in frame.of(Inventory) for disk in inventory.disks)
+        for summary in summaries:
+            _learn_from_summary(summary, disk_ids, learn)
+        # An identifier beats another's spelling, or two disks could become one.
+        self._stand_ins = self._spellings | self._stand_ins
+        self._pattern = self._compile()
+        self._change = lru_cache(maxsize=100_000)(self._replace)
+
+    def redact(self, frames: Iterable[Frame]) -> Iterator[Frame]:
+        for frame in frames:
+            yield replace(frame, samples=[_rewrite(sample, None, self._change) for sample in frame.samples])
+
+    def redact_summary(self, summary: Summary) -> Summary:
+        peaks = {
+            metric: {key and self._change(Privacy.TEXT, key): value for key, value in values.items()}
+            for metric, values in summary.peaks.items()
+        }
+        redacted: Summary = _rewrite(summary, None, self._change)
+        return replace(redacted, peaks=peaks)
+
+    def _compile(self) -> re.Pattern[str]:
+        known = "|".join(map(_pattern_for, sorted(self._stand_ins, key=len, reverse=True))) or "(?!)"
+        hosts = _DOMAIN_HOST.format(domains="|".join(map(re.escape, sorted(self._domains))) or "(?!)")
+        # Device paths must still lead to their disks on a host that is called `dev`.
+        return re.compile(
+            f"(?P<kept>/dev/)|(?P<known>{known})|(?<![a-z0-9-]){hosts}|{_BY_LOOK}", re.IGNORECASE
+        )
+
+    def _learn(self, privacy: Privacy, text: str) -> str:
+        if privacy is Privacy.TEXT:
+            for serials in _SERIAL_IN_TEXT.findall(text):
+                self._learn(Privacy.SERIAL, "".join(serials))
+        elif privacy is Privacy.WWN:
+            if digits := re.search("[0-9a-f-]{8,}$", text.lower()):
+                self._stand_in("wwn", digits[0])
+        elif text in _ANONYMOUS or not text.strip("0 "):
+            pass
+        elif _is_address(text):
+            self._stand_in("address", text)
+        else:
+            stand_in = self._stand_in(privacy.value, text)
+            for spelling in _other_spellings(privacy, text):
+                self._spellings.setdefault(spelling.lower(), stand_in)
+            if privacy is Privacy.HOST and "." in (domain := text.partition(".")[2]):
+                self._domains.add(domain)
+        return text
+
+    def _stand_in(self, kind: str, text: str) -> str:
+        if text.lower() not in self._stand_ins:
+            self._counts[kind] = self._counts.get(kind, 0) + 1
+            self._stand_ins[text.lower()] = f"{kind.upper()}{self._counts[kind]:03}"
+        return self._stand_ins[text.lower()]
+
+    def _replace(self, privacy: Privacy, text: str) -> str:
+        if privacy is Privacy.WWN and text not in _ANONYMOUS and not self._pattern.search(text):
+            return self._stand_in("wwn", text)
+        return self._pattern.sub(self._substitute, text)
+
+    def _substitute(self, match: re.Match[str]) -> str:
+        found, kind = match[0], match.lastgroup or "known"
+        if kind == "kept" or (kind == "address" and (found in _ANONYMOUS or not _is_address(found))):
+            return found
+        if kind == "wwn" and found[1:].lower() in self._stand_ins:  # scsi-3 and then the WWN
+            return found[0] + self._stand_ins[found[1:].lower()]
+        return self._stand_in(kind, found)
+
+
+def _other_spellings(privacy: Privacy, text: str) -> list[str]:
+    """As udev, LVM, FreeBSD and the labels on a disk write it."""
+    spellings = [text.replace(" ", "_"), text.replace("-", "--"), text.replace("-", "")]
+    if privacy is Privacy.SERIAL:
+        in_hex = text.encode(errors="replace").hex()
+        return [*spellings, text.replace(" ", "%20"), text.removeprefix("WD-"), in_hex]
+    short = text.partition(".")[0]
+    return spellings if short in _ANONYMOUS else [*spellings, short, short.replace("-", "--")]
+
+
+def _pattern_for(identifier: str) -> str:
+    """A short one counts only as a word of its own, and an address only in full."""
+    escaped = re.escape(identifier)
+    if _is_address(identifier):
+        return (
+            rf"(?<![0-9a-f]){escaped}(?!:?[0-9a-f])"
+            if ":" in identifier
+            else rf"(?<![0-9]){escaped}(?![0-9])"
+        )
+    if len(identifier) < 3:
+        return f"^{escaped}$" if identifier else "(?!)"
+    return escaped if len(identifier) >= 8 else rf"(?<![a-z0-9]){escaped}(?=p[0-9]|[^a-z0-9]|$)"
+
+
+def _is_address(text: str) -> bool:
+    try:
+        return bool(ipaddress.ip_address(text)) and text != "::"
+    except ValueError:
+        return False

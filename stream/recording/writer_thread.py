@@ -1,0 +1,99 @@
+"""Records on a thread of its own, so that a full or hung destination holds up nothing."""
+
+import contextlib
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+
+from baytop.engine.protocol.commands import StartRecording
+from baytop.engine.samples.session import Notice
+from baytop.engine.units import format_duration
+from baytop.stream.format.chunks import FRAME, Chunk, StreamError
+from baytop.stream.recording.writer import RecordingFile
+
+_MOST_WAITING_BYTES = 64 << 20
+_HUNG_AFTER = 5.0
+_SYNC_EVERY = 30.0
+
+
+class Recorder:
+    """Chunks that cannot be written wait in memory, and are written when the destination recovers."""
+
+    def __init__(self, order: StartRecording, history: list[Chunk], notify: Callable[[Notice], None]) -> None:
+        self.path = order.path
+        self.failure = ""
+        """Why the recording could not begin."""
+        self.opened = threading.Event()
+        self._order = order
+        self._notify = notify
+        self._waiting = deque(history)
+        self._waiting_bytes = sum(len(chunk.payload) for chunk in history)
+        self._dropping = self._closing = False
+        self._error = ""
+        self._busy_since: float | None = time.monotonic()
+        self._synced = time.monotonic()
+        self._changed = threading.Condition()
+        self._last_written = threading.Event()
+        threading.Thread(target=self._run, name="recorder", daemon=True).start()
+
+    @property
+    def problem(self) -> str:
+        since = self._busy_since
+        if since is not None and (waited := time.monotonic() - since) > _HUNG_AFTER:
+            return f"{self.path} has not answered for {format_duration(waited)}"
+        return self._error
+
+    def add(self, chunk: Chunk) -> None:
+        with self._changed:
+            full = self._waiting_bytes > _MOST_WAITING_BYTES
+            self._dropping = full or (self._dropping and chunk.type == FRAME)
+            if not self._dropping:
+                self._waiting.append(chunk)
+                self._waiting_bytes += len(chunk.payload)
+            self._changed.notify()
+
+    def close(self, wait: float) -> bool:
+        """True if all has been written by the end of the wait. The last sync is not waited for."""
+        with self._changed:
+            self._closing = True
+            self._changed.notify()
+        return self._last_written.wait(wait) and not self._waiting
+
+    def _run(self) -> None:
+        order = self._order
+        try:
+            file = RecordingFile(order.path, order.max_bytes, order.resume)
+        except StreamError as error:
+            self.failure = str(error)
+            self._notify(Notice(self.failure, ok=False, request=order.request))
+            return
+        finally:
+            self.opened.set()
+        self._notify(Notice(f"recording to {order.path}", request=order.request))
+        while not self._closing:
+            self._write_waiting(file)
+            with self._changed:
+                # After an error, the next chunk is the cue for another try.
+                if not self._closing and (self._error or not self._waiting):
+                    self._changed.wait()
+        self._write_waiting(file)
+        self._last_written.set()
+        for finish in (file.sync, file.close):
+            with contextlib.suppress(OSError):
+                finish()
+
+    def _write_waiting(self, file: RecordingFile) -> None:
+        try:
+            while self._waiting:
+                self._busy_since = time.monotonic()
+                file.write(self._waiting[0])
+                with self._changed:
+                    self._waiting_bytes -= len(self._waiting.popleft().payload)
+            if time.monotonic() - self._synced > _SYNC_EVERY:
+                self._busy_since = self._synced = time.monotonic()
+                file.sync()
+            self._error = ""
+        except OSError as error:
+            self._error = f"cannot write to {self.path}: {error.strerror}"
+        self._busy_since = None

@@ -1,0 +1,1 @@
+"""The process that reads the machine, acts on it, records and alerts."""

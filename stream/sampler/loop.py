@@ -1,0 +1,209 @@
+"""The sampler's main loop: wake the sources, gather a frame, obey commands. It waits on none of them."""
+
+import contextlib
+import os
+import queue
+import resource
+import time
+from collections import deque
+from collections.abc import Callable
+
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.collectors.spawn import stuck_words
+from baytop.engine.protocol.commands import AddNote, Command, Heartbeat, Quit, StartRecording, StopRecording
+from baytop.engine.samples.base import Fact, Frame, Sample, Table
+from baytop.engine.samples.bays import BayLayout, Labels
+from baytop.engine.samples.session import Event, Host, Notice
+from baytop.engine.samples.stress import StressRun
+from baytop.engine.stress.plan import recording_warning
+from baytop.engine.version import VERSION
+from baytop.stream.format.chunks import Chunk, StreamError
+from baytop.stream.format.encoder import StreamEncoder
+from baytop.stream.recording.controller import RecordingDesk
+from baytop.stream.recording.ring_buffer import Ring
+from baytop.stream.sampler.worker import Worker
+
+_GRACE, _FIRST_GRACE = 0.1, 0.25
+"""Seconds that a frame waits for the reads that were started for it."""
+_HEAD_START, _FIRST_LISTING = 0.002, 0.4
+_OPEN_WAIT = 30.0
+"""Long enough for a disk to spin up."""
+_EXIT_WAIT = 0.5
+
+
+class Sampler:
+    def __init__(
+        self,
+        machine: Machine,
+        sources: list[Source],
+        on_chunk: Callable[[Chunk], None] = lambda chunk: None,
+        on_notice: Callable[[Notice], None] = lambda notice: None,
+    ) -> None:
+        self.machine = machine
+        self.encoder = StreamEncoder()
+        self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
+        """Safe to put into from any thread, and from a signal handler."""
+        self.desk = RecordingDesk(Ring(), on_notice)
+        self.recording_cut_short = False
+        self._on_chunk, self._on_notice = on_chunk, on_notice
+        self._pending: deque[Sample] = deque()
+        self._recording_problem = self._recording_warning = ""
+        _raise_descriptor_limit()
+        self._workers = {source.name: Worker(source) for source in sources}
+        machine.emit, machine.wake = self._emit, self._wake
+        self._introduce()
+
+    def run(self, seconds: float = float("inf"), after_frame: Callable[[], None] = lambda: None) -> list[str]:
+        """Until `Quit`. Returns what the user should read on leaving."""
+        interval, epoch = self.machine.settings.interval, self.machine.clock.epoch
+        state = self.encoder.state
+        while True:
+            try:
+                self._take_frame()
+                after_frame()
+            except BaseException:
+                self._leave()
+                raise
+            left, now = seconds - (state.time - state.started), time.monotonic()
+            next_turn = epoch + ((now - epoch) // interval + 1) * interval
+            if left <= min(interval, 1.0) / 3 or not self._obey_until(min(next_turn, now + left)):
+                break
+        return self._leave()
+
+    def start_recording(self, order: StartRecording) -> None:
+        """For a sampler with no viewer, which has nothing else to do. Raises `StreamError`."""
+        self.desk.handle(order, self.machine.clock.now())
+        recorder = self.desk.recorder
+        assert recorder
+        if not recorder.opened.wait(_OPEN_WAIT) or recorder.failure:
+            raise StreamError(recorder.failure or f"cannot record to {order.path}: it does not answer")
+        self.desk.ring = None  # no later recording will need the history
+
+    def _introduce(self) -> None:
+        settings, system = self.machine.settings, os.uname()
+        self._emit(
+            Host(
+                system.nodename,
+                self.machine.platform,
+                system.release,
+                VERSION,
+                settings.interval,
+                os.geteuid() == 0,
+                settings.read_only,
+                len(self._workers),
+            )
+        )
+        layouts = [BayLayout(name, it.rows, it.columns, it.label) for name, it in settings.enclosures.items()]
+        self._emit(Labels(tuple(settings.labels.items()), tuple(layouts)))
+        self._emit(StressRun())  # a run that an earlier sampler left as running has ended with it
+
+    def _emit(self, sample: Sample) -> None:
+        if isinstance(sample, Notice):
+            self._on_notice(sample)
+        elif not isinstance(sample, Fact) or self.machine.facts.put(sample):
+            self._pending.append(sample)
+
+    def _wake(self, name: str) -> None:
+        if worker := self._workers.get(name):
+            worker.wake()
+
+    def _take_frame(self) -> None:
+        state, now = self.encoder.state, time.monotonic()
+        started = []
+        for worker in self._workers.values():
+            if worker.start_if_due(now):
+                started.append(worker)
+                if state.frames:  # threads that run at once spend more on taking turns than on their work
+                    worker.wait(_HEAD_START)
+        grace = min(_GRACE if state.frames else _FIRST_GRACE, self.machine.settings.interval / 3)
+        for worker in started:
+            if worker.source.period == 0 or not state.frames:
+                worker.wait(max(0.0, now + grace - time.monotonic()))
+        if not state.frames and (disks := self._workers.get("disks")):
+            disks.wait(_FIRST_LISTING)  # a first screen without them would stand for a whole interval
+        for worker in self._workers.values():
+            if status := worker.status(now):
+                self._emit(status)
+        self._report_recording()
+        was_sound = not self.encoder.fault
+        self._publish()
+        if was_sound and self.encoder.fault:
+            self._announce(self.encoder.fault, ok=False)
+        for worker in self._workers.values():
+            worker.observe(state)
+
+    def _publish(self) -> None:
+        samples = [self._pending.popleft() for _ in range(len(self._pending))]
+        # Threads finish in any order, and a steady one compresses better.
+        samples.sort(key=lambda sample: (0, sample.kind) if isinstance(sample, Table) else (1, ""))
+        self._send(self.encoder.encode(Frame(self.machine.clock.now(), round(time.time(), 3), samples)))
+
+    def _send(self, chunks: list[Chunk]) -> None:
+        for chunk in chunks:
+            self.desk.add(chunk)
+            self._on_chunk(chunk)
+
+    def _report_recording(self) -> None:
+        status = self.desk.status
+        self._emit(status)
+        if status.path and bool(status.problem) != bool(self._recording_problem):
+            self._announce(status.problem or "the recording is being written again", not status.problem)
+        self._recording_problem = status.problem
+        warning = status.path and recording_warning(self.encoder.state, status.path)
+        if warning and warning != self._recording_warning:
+            self._announce(warning, ok=False)
+        self._recording_warning = warning
+
+    def _announce(self, message: str, ok: bool) -> None:
+        self._emit(Event(self.machine.clock.now(), "baytop", message, "info" if ok else "warning"))
+        self._on_notice(Notice(message, ok))
+
+    def _obey_until(self, deadline: float) -> bool:
+        while (left := deadline - time.monotonic()) > 0:
+            try:
+                command = self.commands.get(timeout=left)
+            except queue.Empty:
+                break
+            if isinstance(command, Quit):
+                return False
+            self._obey(command)
+        return True
+
+    def _obey(self, command: Command) -> None:
+        machine, now = self.machine, self.machine.clock.now()
+        machine.viewer_seen = now
+        if isinstance(command, Heartbeat):
+            return
+        if command.acts_on_machine and machine.settings.read_only:
+            self._emit(Notice("refused: baytop was started with --read-only", False, command.request))
+        elif isinstance(command, (StartRecording, StopRecording)):
+            self.desk.handle(command, now)
+        elif isinstance(command, AddNote):
+            self._emit(Event(now if command.time is None else command.time, "note", command.text))
+            self._emit(Notice("note added", request=command.request))
+        else:
+            for worker in self._workers.values():
+                if isinstance(command, worker.source.commands):
+                    worker.handle(command)
+
+    def _leave(self) -> list[str]:
+        lines = [line for worker in self._workers.values() for line in worker.close()]
+        self.machine.programs.stop_all()
+        self._pending = deque(sample for sample in self._pending if not isinstance(sample, Table))
+        if self._pending:
+            self._publish()
+        self._send(self.encoder.finish())
+        if ending := self.desk.close(wait=2 * _EXIT_WAIT):
+            lines.append(ending.message)
+            self.recording_cut_short = not ending.ok
+        return lines + [stuck_words(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT)]
+
+
+def _raise_descriptor_limit() -> None:
+    """Children inherit it: hung probes and stress runs need a descriptor for each disk."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
+    if soft < wanted:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))

@@ -1,0 +1,92 @@
+"""The sampler as a viewer's child: commands come on standard input, and the stream goes out."""
+
+import gc
+import json
+import os
+import signal
+import sys
+import threading
+
+from baytop.collectors.machine import Clock, Machine
+from baytop.collectors.spawn import GC_THRESHOLD
+from baytop.engine.protocol.commands import Quit
+from baytop.engine.protocol.serialize import from_plain
+from baytop.engine.samples.session import Event, Notice
+from baytop.stream.format.chunks import BAD_DATA, KEYFRAME, Chunk, new_identity, pack_header
+from baytop.stream.format.messages import (
+    KEEP_ALIVE,
+    PROTOCOL,
+    Hello,
+    goodbye_chunk,
+    notice_chunk,
+    read_command,
+)
+from baytop.stream.sampler.loop import Sampler
+from baytop.stream.sampler.sources import create_sources
+from baytop.stream.transport.pipe_writer import Outlet
+
+_LONGEST_BACKLOG = 600
+
+
+class _Viewer:
+    """A viewer that lags gets a gap, and then a keyframe."""
+
+    def __init__(self, hello: Hello, outlet: Outlet) -> None:
+        self._outlet = outlet
+        self._lagging = False
+        machine = Machine(hello.settings, Clock(hello.clock_start))
+        self.sampler = Sampler(machine, create_sources(machine), self._send, self._notify)
+        if hello.clock_start is not None:
+            machine.emit(
+                Event(
+                    machine.clock.now(),
+                    "baytop",
+                    "gap: the sampler was lost, and has been restarted",
+                    "warning",
+                )
+            )
+
+    def listen(self) -> None:
+        for line in sys.stdin.buffer:
+            try:
+                if line != KEEP_ALIVE:
+                    self.sampler.commands.put(read_command(line))
+            except BAD_DATA as error:
+                self._notify(Notice(str(error), ok=False))
+        self.sampler.commands.put(Quit())
+
+    def _send(self, chunk: Chunk) -> None:
+        if self._outlet.backlog > _LONGEST_BACKLOG:
+            self._lagging = True
+        elif self._lagging and chunk.type != KEYFRAME:
+            self.sampler.encoder.cut()
+        else:
+            self._lagging = False
+            self._outlet.put(chunk.pack())
+
+    def _notify(self, notice: Notice) -> None:
+        if self._outlet.backlog <= _LONGEST_BACKLOG:
+            self._outlet.put(notice_chunk(notice).pack())
+
+
+def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
+    outlet = Outlet(os.dup(1))
+    os.dup2(2, 1)  # a stray print must not reach the stream
+    outlet.put(pack_header(new_identity()))
+    hello = from_plain(Hello, json.loads(sys.stdin.buffer.readline()))
+    if hello.protocol != PROTOCOL:
+        lines = [f"the sampler speaks protocol {PROTOCOL} and the viewer {hello.protocol}: update the older"]
+    else:
+        viewer = _Viewer(hello, outlet)
+        for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, lambda *_: viewer.sampler.commands.put(Quit()))
+        threading.Thread(target=viewer.listen, name="commands", daemon=True).start()
+        lines = viewer.sampler.run()
+    outlet.put(goodbye_chunk(lines).pack())
+    outlet.drain(1.0)
+    os._exit(0)  # a normal exit would wait for threads that are stuck on a disk
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""Every source of a machine."""
+
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.controls.stress import StressRunner
+from baytop.stream.sampler.alerts import Alerts
+from baytop.stream.sampler.metrics_file import MetricsFile
+
+
+def create_sources(machine: Machine) -> list[Source]:
+    if machine.platform == "freebsd":
+        from baytop.collectors.freebsd.sources import create
+        from baytop.controls.freebsd_leds import SesutilBays
+
+        sources = [*create(machine), SesutilBays(machine)]
+    else:
+        from baytop.collectors.linux.sources import create
+        from baytop.controls.linux_leds import LinuxBays
+
+        sources = [*create(machine), LinuxBays(machine)]
+    sources.append(StressRunner(machine))
+    if machine.settings.alert_command:
+        sources.append(Alerts(machine))
+    if machine.settings.metrics_file:
+        sources.append(MetricsFile(machine))
+    return sources

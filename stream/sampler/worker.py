@@ -1,0 +1,123 @@
+"""Runs one source on a thread of its own, with at most one read outstanding."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+import time
+from queue import Empty, SimpleQueue
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.source import Source
+from baytop.engine.protocol.commands import Command
+from baytop.engine.samples.session import Notice, SourceStatus
+from baytop.engine.state import State
+from baytop.engine.units import format_duration
+
+_RETRY_FAILED = 3.0
+_ASK_WHY_EVERY = 5.0
+
+
+def _failure(error: Exception) -> str:
+    return f"failed: {type(error).__name__}: {error}"[:200]
+
+
+class Worker:
+    """Whatever one source raises, the others go on."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._busy = False
+        # Queues, since waiting on an Event runs Python code at every turn.
+        self._orders: SimpleQueue[None] = SimpleQueue()
+        self._finished: SimpleQueue[None] = SimpleQueue()
+        self._wanted = self._awaited = False
+        self._outcome: SourceStatus | None = None
+        self._observing_failed: SourceStatus | None = None
+        self._began = self._retry_at = float("-inf")
+        self._last_answer: float | None = None
+        self._reason = ""
+        self._asker: threading.Thread | None = None
+        self._asked = float("-inf")
+        threading.Thread(target=self._run, name=source.name, daemon=True).start()
+
+    def wake(self) -> None:
+        if not self._wanted:
+            self._wanted = True
+            self._orders.put(None)
+
+    def wait(self, seconds: float) -> None:
+        """For the read that is under way, if any."""
+        deadline, self._awaited = time.monotonic() + seconds, True
+        with contextlib.suppress(Empty):
+            while self._busy:
+                self._finished.get(timeout=max(0.0, deadline - time.monotonic()))
+        self._awaited = False
+
+    def start_if_due(self, now: float) -> bool:
+        if self._busy or now < max(self._began + self.source.period - 0.05, self._retry_at):
+            return False
+        self._began, self._busy = now, True
+        self.wake()
+        return True
+
+    def status(self, now: float) -> SourceStatus | None:
+        """None until the first read ends or is overdue."""
+        if not self._busy or now - self._began < self.source.patience:
+            return self._observing_failed or self._outcome
+        if now - self._asked > _ASK_WHY_EVERY and not (self._asker and self._asker.is_alive()):
+            self._asked = now
+            self._asker = threading.Thread(target=self._ask_why, daemon=True)
+            self._asker.start()
+        detail = ": ".join(
+            filter(None, [f"no answer for {format_duration(now - self._began)}", self._reason])
+        )
+        return SourceStatus(self.source.name, "stale", detail, self._last_answer)
+
+    def observe(self, state: State) -> None:
+        try:
+            self.source.observe(state)
+            self._observing_failed = None
+        except Exception as error:
+            self._observing_failed = SourceStatus(self.source.name, "unavailable", _failure(error))
+
+    def handle(self, command: Command) -> None:
+        try:
+            self.source.handle(command)
+        except Exception as error:
+            self.source.machine.emit(Notice(f"{self.source.name} {_failure(error)}", False, command.request))
+
+    def close(self) -> list[str]:
+        try:
+            return list(self.source.close())
+        except Exception as error:
+            return [f"{self.source.name} {_failure(error)}"]
+
+    def _ask_why(self) -> None:
+        with contextlib.suppress(Exception):
+            self._reason = self.source.waiting_on()
+
+    def _run(self) -> None:
+        source = self.source
+        while True:
+            self._orders.get()
+            self._wanted = False
+            if not self._busy:
+                self._began, self._busy = time.monotonic(), True
+            try:
+                for sample in source.read():
+                    source.machine.emit(sample)
+            except Unavailable as lack:
+                self._fail(str(lack), lack.retry_after)
+            except Exception as error:
+                self._fail(_failure(error), _RETRY_FAILED)
+            else:
+                self._outcome = SourceStatus(source.name, "ok", source.detail)
+                self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
+            self._reason, self._busy = "", False
+            if self._awaited:
+                self._finished.put(None)
+
+    def _fail(self, detail: str, retry_after: float) -> None:
+        self._outcome = SourceStatus(self.source.name, "unavailable", detail)
+        self._retry_at = time.monotonic() + retry_after

@@ -1,0 +1,1 @@
+"""Connections to a sampler, on this machine or over ssh."""

@@ -1,0 +1,199 @@
+"""Keeps a sampler running and reads its stream, on a thread of its own."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable
+
+from baytop.collectors.spawn import start_sampler, stuck_words
+from baytop.engine.protocol.commands import Command, Quit
+from baytop.engine.protocol.settings import Settings
+from baytop.stream.format.chunks import (
+    FRAME,
+    GOODBYE,
+    HEADER_BYTES,
+    KEYFRAME,
+    MAGIC,
+    ChunkSplitter,
+    Located,
+    StreamError,
+    read_header,
+)
+from baytop.stream.format.messages import KEEP_ALIVE, PROTOCOL, Hello, command_line, read_goodbye
+from baytop.stream.transport.pipe_writer import Outlet
+
+_GIVE_UP_AFTER = 15
+"""Seconds of silence, beyond three intervals, after which the sampler is replaced."""
+_EXIT_WAIT = 3.0
+
+
+class Link:
+    """To a sampler on this machine. A stuck sampler keeps its pipes open, so nothing here waits for EOF."""
+
+    remote = False
+    name = "the sampler"
+
+    def __init__(self, settings: Settings, started: "subprocess.Popen[bytes] | None" = None) -> None:
+        self.settings, self._started = settings, started
+        self.problem = ""
+        self.failure = ""
+        """Set when the first sampler gives no frame; there is then no second try."""
+        self._process: subprocess.Popen[bytes] | None = None
+        self._outlet: Outlet | None = None
+        self._heard_at: float | None = None
+        self._stream_time: float | None = None
+        self._last_words: list[str] = []
+        self._closing = threading.Event()
+        self._thread: threading.Thread | None = None
+
+    @property
+    def silence(self) -> float:
+        return 0.0 if self._heard_at is None else time.monotonic() - self._heard_at
+
+    def start(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
+        try:
+            self._connect()
+        except BaseException:
+            self._disconnect()
+            raise
+        self._thread = threading.Thread(target=self._run, args=(receive, resumed), name="link", daemon=True)
+        self._thread.start()
+
+    def send(self, command: Command) -> bool:
+        outlet = self._outlet
+        if outlet is None or outlet.broken or outlet.backlog > 50:
+            return False
+        outlet.put(command_line(command))
+        return True
+
+    def close(self) -> list[str]:
+        self._closing.set()
+        self.send(Quit())
+        if self._thread:
+            self._thread.join(_EXIT_WAIT)
+        if process := self._process:
+            for _ in range(2):
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    process.wait(0.3)
+                self._kill(process)
+            if process.poll() is None:
+                return [*self._last_words, stuck_words(self.name, process.pid)]
+        return self._last_words
+
+    def spawn(self) -> "subprocess.Popen[bytes]":
+        started, self._started = self._started, None
+        return started or start_sampler()
+
+    def prepare(self, process: "subprocess.Popen[bytes]") -> None:
+        """Whatever must be said before the sampler is greeted. Raises `StreamError`."""
+
+    def _kill(self, process: "subprocess.Popen[bytes]") -> None:
+        """A local sampler leads a process group, which holds whatever programs it was waiting for."""
+        process.kill()
+        if not self.remote:
+            with contextlib.suppress(OSError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+    def _connect(self) -> None:
+        self._process = process = self.spawn()
+        self.prepare(process)
+        assert process.stdin
+        self._outlet = Outlet(os.dup(process.stdin.fileno()))
+        process.stdin.close()
+        clock = None if self._stream_time is None else self._stream_time + self.silence
+        self._outlet.put(Hello(PROTOCOL, self.settings, clock).to_line())
+
+    def _run(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
+        pause = 0.5
+        while True:
+            began = time.monotonic()
+            try:
+                reason = self._read(receive, resumed)
+            except (StreamError, ValueError, OSError) as error:
+                reason = str(error)
+            self._disconnect()
+            if self._closing.is_set():
+                return
+            if self._stream_time is None:
+                self.failure = self.problem = f"{self.name} did not start: {reason}"
+                return
+            self.problem = f"lost {self.name} ({reason}); trying again"
+            pause = 0.5 if time.monotonic() - began > 30 else min(pause * 2, 10.0)
+            while not self._reconnect(pause):
+                if self._closing.is_set():
+                    return
+                pause = min(pause * 2, 10.0)
+
+    def _reconnect(self, pause: float) -> bool:
+        if self._closing.wait(pause):
+            return False
+        try:
+            self._connect()
+        except (StreamError, OSError) as error:
+            self.problem = f"lost {self.name} ({error}); trying again"
+            self._disconnect()
+            return False
+        return True
+
+    def _disconnect(self) -> None:
+        outlet, self._outlet = self._outlet, None
+        if outlet:
+            outlet.close()
+        if (process := self._process) and not self._closing.is_set():
+            self._kill(process)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
+            for pipe in filter(None, (process.stdout, process.stderr)):
+                pipe.close()
+
+    def _read(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> str:
+        """Until the sampler ends or falls silent; returns the reason."""
+        process = self._process
+        assert process and process.stdout and process.stderr
+        output, errors = process.stdout.fileno(), process.stderr.fileno()
+        watched, complaint, opening, splitter = [output, errors], b"", b"", None
+        # Counted in waits rather than by the clock, which runs on while this process is suspended.
+        silent_waits, patience = 0, _GIVE_UP_AFTER + 3 * self.settings.interval
+        while silent_waits < (patience if splitter or self.problem else 20 * patience):
+            ready = select.select(watched, [], [], 1.0)[0]
+            silent_waits += not ready
+            if errors in ready:
+                complaint = (complaint + (said := os.read(errors, 65536)))[-2000:]
+                if not said:
+                    watched.remove(errors)
+                continue
+            data = os.read(output, 1 << 20) if ready else b""
+            if not data and (ready or process.poll() is not None):
+                lines = complaint.decode(errors="replace").strip().splitlines()
+                return lines[-1] if lines else "it ended"
+            if splitter is None:
+                opening += data  # a login script may print before the header
+                start = opening.find(MAGIC)
+                if start < 0 or len(opening) < start + HEADER_BYTES:
+                    opening = opening[-HEADER_BYTES:]
+                    continue
+                read_header(opening[start:], "its stream")
+                splitter, data = ChunkSplitter(), opening[start + HEADER_BYTES :]
+            for located in splitter.feed(data):
+                silent_waits = 0
+                if located.chunk.type == GOODBYE:
+                    self._last_words = read_goodbye(located.chunk)
+                    return "; ".join(self._last_words) or "it was told to end"
+                if located.chunk.type in (KEYFRAME, FRAME):
+                    self._stream_time, self._heard_at = located.chunk.time, time.monotonic()
+                    if (
+                        self.remote
+                        and self._outlet
+                        and not self._outlet.backlog
+                        and located.chunk.type == KEYFRAME
+                    ):
+                        self._outlet.put(KEEP_ALIVE)
+                    if self.problem:
+                        self.problem, self._last_words = "", []
+                        resumed()
+                receive(located)
+        return "no answer"

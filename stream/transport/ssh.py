@@ -1,0 +1,106 @@
+"""A sampler on another machine, through the user's own ssh. That machine needs only Python."""
+
+import contextlib
+import os
+import select
+import shlex
+import shutil
+import subprocess
+
+from baytop.engine.protocol.settings import Settings
+from baytop.stream.format.chunks import StreamError
+from baytop.stream.transport.bootstrap import HAVE, NEED
+from baytop.stream.transport.bundle import SAMPLER, bootstrap_source, digest_of, pack, package_files
+from baytop.stream.transport.local import Link
+
+_FIRST_PATIENCE, _PATIENCE = 300.0, 60.0
+"""Seconds. The first time, someone may be typing a password."""
+_SSH_OPTIONS = (
+    "ServerAliveInterval=5",
+    "ServerAliveCountMax=3",
+    "ConnectTimeout=20",
+    "RemoteCommand=none",
+    "ClearAllForwardings=yes",
+)
+# FreeBSD's packages install `python3.11` with no `python3`, and a login's PATH may lack their folder.
+_FIND_PYTHON = (
+    "PATH=$PATH:/usr/local/bin; "
+    "for it in python3 python3.14 python3.13 python3.12 python3.11; do "
+    '$it -c "import sys; sys.exit(sys.hexversion < 0x30b0000)" 2>/dev/null && python=$it && break; done; '
+)
+_ADVICE = {
+    "not found": "it needs Python 3.11 or newer; if it has one elsewhere, use --remote-python",
+    "needs Python": "if it has a newer one, use --remote-python",
+    "sudo:": "--sudo needs a sudo that asks for no password; or log in as root",
+}
+
+
+def remote_command(loader_size: int, python: str, sudo: bool) -> str:
+    """One line without `!` or a backslash, so that sh, csh and fish all read it alike."""
+    # It takes not a byte more than the loader, and imports nothing from the folder that it is in.
+    stub = (
+        "import os, sys; sys.path[:] = filter(None, sys.path); "
+        f"exec(bytes(os.read(0, 1)[0] for _ in range({loader_size})))"
+    )
+    find = _FIND_PYTHON if python == "python3" else ""
+    script = f'python=$1; {find}exec {"sudo -n " * sudo}"$python" -c "$2" "$SSH_CONNECTION"'
+    return shlex.join(["sh", "-c", script, "sh", python, stub])
+
+
+class SshLink(Link):
+    remote = True
+
+    def __init__(self, settings: Settings, host: str, sudo: bool = False, python: str = "python3") -> None:
+        super().__init__(settings)
+        self.name = self._host = host
+        self._bundle = pack(package_files(SAMPLER))
+        call = f"run_remote({digest_of(self._bundle)!r}, {len(self._bundle)})"
+        self._loader = f"{bootstrap_source()}\n{call}\n".encode()
+        self._command = remote_command(len(self._loader), python, sudo)
+        self._first = True
+
+    def spawn(self) -> "subprocess.Popen[bytes]":
+        if not shutil.which("ssh"):
+            raise StreamError("--host needs the ssh program, which is not installed")
+        # After the first time the screen has the terminal, so ssh may not ask anything.
+        options = _SSH_OPTIONS if self._first else (*_SSH_OPTIONS, "BatchMode=yes")
+        ssh = ["ssh", "-T", *(word for it in options for word in ("-o", it)), "--", self._host, self._command]
+        # ssh shares the terminal, for passwords. It must outlive Ctrl-C, to carry the order to stop.
+        return subprocess.Popen(
+            ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *ssh],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+
+    def prepare(self, process: "subprocess.Popen[bytes]") -> None:
+        if self._exchange(process, self._loader) == NEED:
+            self._exchange(process, self._bundle)
+        self._first = False
+
+    def _exchange(self, process: "subprocess.Popen[bytes]", data: bytes) -> bytes:
+        """Sends the data and returns the answer. Whatever a login script prints before it is passed over."""
+        assert process.stdin and process.stdout and process.stderr
+        with contextlib.suppress(BrokenPipeError):
+            while data:
+                data = data[os.write(process.stdin.fileno(), data) :]
+        output, errors = process.stdout.fileno(), process.stderr.fileno()
+        watched, heard, complaint = [output, errors], b"", b""
+        patience = _FIRST_PATIENCE if self._first else _PATIENCE
+        while watched and (ready := select.select(watched, [], [], patience if output in watched else 1)[0]):
+            part = os.read(ready[-1], 4096 if errors in ready else 1)
+            if not part:
+                watched.remove(ready[-1])
+            elif errors in ready:
+                complaint = (complaint + part)[-4096:]
+            elif (heard := (heard + part)[-len(HAVE) :]) in (HAVE, NEED):
+                return heard
+        reason = _explain("" if output in watched else complaint.decode(errors="replace"))
+        raise StreamError(f"cannot start the sampler on {self._host}: {reason}" if self._first else reason)
+
+
+def _explain(complaint: str) -> str:
+    reason = (complaint.strip().splitlines() or ["no answer"])[-1].strip()
+    about = "sudo:" if "sudo: not found" in reason else reason
+    advice = next((advice for sign, advice in _ADVICE.items() if sign in about), "")
+    return f"{reason}; {advice}" if advice else reason

@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+import pytest
+
+from baytop.collectors.zfs.status_text import parse_status
+from baytop.engine.findings.pool_advice import cards_for, pull_advice, replacements
+from baytop.engine.samples.disks import Layer
+from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Scans
+from tests.support.simulation import Second, Simulation, make_disk
+from tests.support.zpool_text import DATE, status
+
+RESILVERING = f"  scan: resilver in progress since {DATE}\n\t1G scanned, 1G issued, 9G total"
+
+
+def vdev(name, members):
+    """Each member is `sda`, `sda:FAULTED`, or `sda*` while it is resilvered; `spare-1=a,b` is a pair."""
+
+    def rows(member, depth):
+        label, _, children = member.partition("=")
+        label, _, state = label.partition(":")
+        yield (
+            f"{'  ' * depth}{label.rstrip('*')} {state or 'ONLINE'} 0 0 0"
+            + "  (resilvering)" * label.endswith("*")
+        )
+        for child in filter(None, children.split(",")):
+            yield from rows(child, depth + 1)
+
+    return "\n".join([f"{name} ONLINE 0 0 0", *(row for it in members.split() for row in rows(it, 1))]) + "\n"
+
+
+def tell(machine, *texts):
+    pools, scans = parse_status("".join(texts))
+    return machine.run(1, None, Pools("zfs", tuple(pools)), Scans("zfs", tuple(scans), machine.time))
+
+
+def disks(count=6):
+    made = [make_disk(number) for number in range(count)]
+    return Simulation(
+        replace(it, layers=tuple(Layer(f"{it.name}{n}", "partition") for n in (1, 2))) for it in made
+    )
+
+
+def cards(state):
+    return [(card.headline, card.command) for card in cards_for(state, state.pools.get("tank"))]
+
+
+def members(state):
+    return [leaf.disks for leaf in state.pools.get("tank").tops[0].leaves()]
+
+
+@pytest.mark.parametrize(
+    ("name", "layout", "scan", "can_lose"),
+    [
+        ("mirror-0", "a b c", "", 2),
+        ("mirror-0", "a b*", RESILVERING, 0),
+        ("raidz2-0", "a b:DEGRADED c d:OFFLINE", "", 1),
+        ("raidz1-0", "a:REMOVED b:FAULTED c", "", -1),
+        ("raidz1-0", "a spare-1=b:FAULTED,x c", "", 1),
+        ("raidz1-0", "a spare-1=b:FAULTED,x c", RESILVERING, 0),
+        ("raidz1-0", "a replacing-1=b,x* c", RESILVERING, 1),
+        ("raidz2-0", "a* b* replacing-2=c:UNAVAIL,x* d", RESILVERING, 1),
+        ("draid2:2d:5c:1s-0", "a* b* spare-2=c:UNAVAIL,draid2-0-0* d* e*", RESILVERING, 1),
+    ],
+)
+def test_redundancy_left(name, layout, scan, can_lose):
+    assert tell(disks(0), status(vdev(name, layout), scan)).pools.get("tank").can_lose == can_lose
+
+
+def test_a_disk_that_awaits_its_resilver_gives_no_redundancy():
+    rows = vdev("raidz2-0", "a replacing-1=b:UNAVAIL,x* c") + "  d ONLINE 0 0 0  (awaiting resilver)\n"
+    assert tell(disks(0), status(rows, RESILVERING)).pools.get("tank").can_lose == 0
+
+
+def test_the_weakest_vdev_counts_but_not_a_log_or_cache():
+    sides = "logs\nsde ONLINE 0 0 0\ncache\nsdf FAULTED 0 0 0\n"
+    state = tell(
+        disks(), status(vdev("raidz2-0", "a b c d") + "special\n" + vdev("mirror-1", "sda sdb") + sides)
+    )
+    assert state.pools.get("tank").can_lose == 1
+    assert "would go on without this log device" in pull_advice(state, state.disks.get("id4"))
+    assert cards(state) == [("sdf has failed: pull it", "zpool remove tank sdf")]
+
+
+def test_a_failed_member_gets_a_card_and_a_hung_one_must_stay():
+    machine = disks()
+    tell(machine, status(vdev("raidz1-0", "sda:FAULTED sdb sdc")))
+    state = machine.run(4, {"id1": Second(hung=True)})
+    assert cards(state) == [
+        ("sda has failed: pull it", "zpool replace tank sda NEW_DISK"),
+        ("sdb is hung: do not pull it now: tank would stop", ""),
+    ]
+    assert cards_for(state, state.pools.all[0])[0].facts == (
+        "serial SERIAL0000, MG07SCA14TA",
+        "raidz1-0: no redundancy left",
+    )
+
+
+def test_a_disk_is_not_to_be_pulled_while_another_pool_needs_it():
+    boot = status(vdev("mirror-0", "sda1 sdb1:FAULTED sdc1"), name="boot")
+    state = tell(disks(), boot, status(vdev("raidz1-0", "sda2 sdb2 sdc2:FAULTED")))
+    assert pull_advice(state, state.disks.get("id0")) == "do not pull it now: tank would stop"
+    (card,) = cards_for(state, state.pools.get("boot"))
+    assert card.headline == "sdb has failed: do not pull it now, tank cannot do without it"
+
+
+def test_a_disk_that_holds_two_members_counts_twice():
+    state = tell(disks(), status(vdev("raidz1-0", "sda1 sda2 sdb1")))
+    assert pull_advice(state, state.disks.get("id0")).startswith("do not pull")
+    assert pull_advice(state, state.disks.get("id1")) == "it can be replaced (raidz1-0 can lose 1 more disk)"
+
+
+def test_a_spare_that_may_be_all_that_keeps_the_pool_going_is_not_to_be_pulled():
+    state = tell(disks(), status(vdev("raidz1-0", "sda:FAULTED spare-1=x:UNAVAIL,sdb sdc"), RESILVERING))
+    assert pull_advice(state, state.disks.get("id1")).startswith("do not pull")
+
+
+def test_a_replacement_under_way():
+    state = tell(disks(), status(vdev("mirror-0", "sda replacing-1=sdq:UNAVAIL,sdb*"), RESILVERING))
+    assert replacements(state, state.pools.all[0].tops[0]) == ["sdq is being replaced by sdb"]
+    assert cards(state) == [("sdq is missing, and is being replaced", "")]
+    assert pull_advice(state, state.disks.get("id1")).startswith("it is still being filled")
+
+
+def test_a_member_stays_with_its_disk_when_another_takes_the_name():
+    machine = disks(2)
+    tell(machine, status())
+    machine.disks = [machine.disks[0], replace(machine.disks[1], present=False), make_disk(7, name="sdb")]
+    state = tell(machine, status(vdev("mirror-0", "sda sdb:FAULTED")))
+    assert members(state) == [("id0",), ("id1",)] and state.disks.get("id7").pool is None
+
+
+def test_a_new_disk_in_the_bay_is_not_the_failed_member():
+    old, new = (make_disk(number, aliases=("disk/by-vdev/a6",)) for number in (1, 2))
+    machine = Simulation([make_disk(0), old])
+    tell(machine, status(vdev("mirror-0", "sda a6")))
+    machine.disks = [make_disk(0), replace(old, present=False), new]
+    assert members(tell(machine, status(vdev("mirror-0", "sda a6:FAULTED")))) == [("id0",), ("id1",)]
+    assert members(tell(machine, status(vdev("mirror-0", "sda a6")))) == [("id0",), ("id2",)]
+
+
+def test_a_former_path_is_not_the_disk_that_now_has_that_name():
+    assert members(tell(disks(), status("mirror-0 ONLINE 0 0 0\n  42 FAULTED 0 0 0  was /dev/sdb1\n"))) == [
+        ()
+    ]
+
+
+def test_suspension_comes_from_the_kstat_and_ends_with_advice_to_clear():
+    machine = disks(2)
+    tell(machine, status())
+    first, second = machine.disks
+    machine.disks = [first, replace(second, present=False)]
+    state = machine.run(1, None, PoolKstats((PoolKstat("tank", "SUSPENDED"),)))
+    assert cards(state) == [("suspended: reconnect sdb, then clear the pool", "zpool clear tank")]
+    machine.disks = [first, replace(second, name="sdq")]
+    assert cards(machine.run())[0][0] == "suspended, and its disks are back: clear the pool to resume"
+    assert "tank is now SUSPENDED" in [entry.message for entry in state.log.entries]
+
+
+def test_suspension_comes_from_the_message_id_when_all_else_says_online():
+    machine = Simulation([], PoolKstats((PoolKstat("tank", "ONLINE"),)))
+    assert tell(machine, status(scan="   see: http://example.org/ZFS-8000-HC")).pools.all[0].suspended
+
+
+def test_equal_readings_make_a_stall():
+    machine = disks(2)
+    (pool,), scans = parse_status(status(scan=RESILVERING))
+    for _ in range(41):
+        state = machine.run(1, None, Pools("zfs", (pool,)), Scans("zfs", tuple(scans), machine.time))
+    assert state.pools.all[0].scans[0].outlook(state.time) == "stalled for 40 s"

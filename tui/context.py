@@ -1,0 +1,187 @@
+"""What all views share: the feed, the selected disk, and how disks are filtered, sorted and grouped."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from baytop.engine.feed import Feed
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.disk_names import natural_key
+from baytop.engine.samples.bays import Enclosures, Labels
+from baytop.engine.samples.pools import Pools
+from baytop.engine.series import metrics
+from baytop.engine.state import State
+from baytop.tui.charts import Values, latency_spark
+from baytop.tui.memo import Memo
+from baytop.tui.rows import Row
+
+SPANS = (60, 120, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
+SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
+GROUPS = ("", "pool", "controller", "enclosure")
+_STATUS_RANKS = {"hung": 0, "slow": 1, "failed": 2, "gone": 2}
+_RESORT_EVERY = 10.0
+FRAMES_PER_CELL = 2
+
+STATUS_STYLES = {
+    "hung": "bold critical",
+    "slow": "bold warning",
+    "failed": "critical",
+    "gone": "critical",
+    "asleep": "dim",
+    "resting": "dim",
+    "ok": "text",
+}
+STATUS_MARKS = {
+    "hung": "✖",
+    "failed": "✖",
+    "slow": "▲",
+    "gone": "□",
+    "asleep": "·",
+    "resting": "·",
+    "ok": "■",
+}
+
+
+def _group_name(disk: DiskState, group: str) -> str:
+    if group == "pool":
+        return f"{disk.pool} {disk.vdev}" if disk.pool and disk.vdev else disk.pool or "in no pool"
+    return (
+        (disk.controller or "no controller") if group == "controller" else disk.enclosure or "in no enclosure"
+    )
+
+
+def _words_of(disk: DiskState) -> tuple[str | None, ...]:
+    return (
+        disk.name,
+        disk.bay,
+        disk.pool,
+        disk.vdev,
+        disk.info.model,
+        disk.info.serial,
+        disk.controller,
+        disk.status,
+        disk.condition,
+    )
+
+
+class Scene:
+    def __init__(self, feed: Feed) -> None:
+        self.feed = feed
+        self.disk = ""
+        """The id of the disk that the user has selected; empty until then."""
+        self.filter = ""
+        self.sort = SORTS[0]
+        self.group = GROUPS[0]
+        self.span = SPANS[1]
+        """The seconds that full-screen graphs show."""
+        self._sparks = Memo[dict[tuple[str, int], Row]]()
+        self._graphs = Memo[dict[tuple[str, str], tuple[float, Values]]]()
+        self._orders: dict[str, tuple[object, float, list[str]]] = {}
+
+    @property
+    def state(self) -> State:
+        return self.feed.state
+
+    @property
+    def arrangement(self) -> object:
+        """Changes whenever the disks, their names, bays or pools, or their grouping may have."""
+        state = self.state
+        return state, state.disks.revision, state.facts.revision_of(Enclosures, Labels, Pools), self.group
+
+    def matches(self, *texts: str | None) -> bool:
+        if not self.filter:
+            return True
+        haystack = " ".join(filter(None, texts)).casefold()
+        return all(word in haystack for word in self.filter.casefold().split())
+
+    def disks(self, by_load: bool = False) -> list[DiskState]:
+        """The order is renewed only now and then, and the selected disk keeps its row when it is."""
+        state, sort = self.state, "throughput" if by_load and self.sort == "worst" else self.sort
+        choice = (self.filter, self.sort, self.group)
+        troubled = [
+            (it.id, it.condition)
+            for it in state.disks
+            if it.silent_for or it.slow or it.slow_on_record or it.failed_as
+        ]
+        troubled = [it for it in troubled if it[1] in _STATUS_RANKS]
+        signature = (choice, state.disks.revision, troubled)
+        known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))
+        if (
+            known != signature
+            or abs(state.time - sorted_at) >= _RESORT_EVERY
+            or (state.frames < 6 and state.time != sorted_at)
+        ):
+            shown = [disk for disk in state.disks if not self.filter or self.matches(*_words_of(disk))]
+            key = self._sort_key(sort)
+            fresh = [disk.id for disk in sorted(shown, key=lambda disk: (key(disk), natural_key(disk.name)))]
+            if isinstance(known, tuple) and known[0] == choice and self.disk in order and self.disk in fresh:
+                fresh.remove(self.disk)
+                fresh.insert(order.index(self.disk), self.disk)
+            self._orders[sort] = (signature, state.time, order := fresh)
+        return list(filter(None, map(state.disks.by_id.get, order)))
+
+    def worst_disk(self) -> str:
+        """The id of the disk that is most in trouble, if any is."""
+        troubled = (disk for disk in self.state.disks if disk.condition in _STATUS_RANKS)
+        worst = min(troubled, key=lambda disk: _STATUS_RANKS[disk.condition], default=None)
+        return worst.id if worst else ""
+
+    def grouped(self, disks: list[DiskState], group: str) -> dict[str, list[DiskState]]:
+        groups: dict[str, list[DiskState]] = {}
+        for disk in disks:
+            groups.setdefault(_group_name(disk, group), []).append(disk)
+        return dict(sorted(groups.items(), key=lambda item: natural_key(item[0])))
+
+    def _sort_key(self, sort: str) -> Callable[[DiskState], object]:
+        def coarse(value: float | None) -> float:
+            """So that disks which differ only by noise stay in the order of their names."""
+            return -math.floor(math.log(value, 4)) if value else math.inf
+
+        keys: dict[str, Callable[[DiskState], object]] = {
+            "worst": lambda it: (
+                _STATUS_RANKS.get(it.condition, 4 - bool(it.probe_error)),
+                coarse(it.recent_figures().p99_ms),
+            ),
+            "name": lambda it: 0,
+            "bay": lambda it: (it.bay is None, natural_key(it.bay or "")),
+            "latency": lambda it: -(it.recent_figures().p99_ms or 0.0),
+            "throughput": lambda it: (
+                _STATUS_RANKS.get(it.condition, 3),
+                coarse(it.io.bytes_per_s if it.io else None),
+            ),
+            "temperature": lambda it: -(it.temperature_c or 0.0),
+        }
+        return keys[sort]
+
+    def recent_latency(self, disk: str, cells: int) -> Row:
+        """A sparkline that is cheap enough for every row of a table: its full cells are kept between frames."""
+        state = self.state
+        newest = (state.frames - 1) % FRAMES_PER_CELL + 1
+        kept = self._sparks.get((state, state.frames - newest), dict)
+        if (disk, cells) not in kept:
+            wanted = (cells - 1) * FRAMES_PER_CELL
+            values = state.history.recent(metrics.LATENCY_MS, disk, wanted + newest)[:-newest]
+            values[:0] = [-1.0] * (wanted - len(values))
+            pairs = zip(values[::2], values[1::2])
+            kept[disk, cells] = latency_spark([a if a > b else b if b >= 0 else None for a, b in pairs])
+        latest = max(state.history.recent(metrics.LATENCY_MS, disk, newest), default=-1.0)
+        return [*kept[disk, cells], *latency_spark([latest if latest >= 0 else None])]
+
+    def series(self, metric: str, key: str, cells: int, zoomed: bool) -> Values:
+        """Up to the playhead. Cells keep their bounds from one frame to the next, so peaks do not shimmer."""
+        state = self.state
+        step = self.span / cells if zoomed else FRAMES_PER_CELL * state.host.interval
+        end = math.ceil(state.time / step) * step
+        start = end - step * cells
+        if zoomed:
+            source = self.feed.series if start < state.history_start else state.history.series
+            return source(metric, key, start, end, cells)
+        # Only the newest cells can have changed since the last frame.
+        graphs = self._graphs.get((state, step), dict)
+        known_end, known = graphs.get((metric, key), (0.0, []))
+        moved = round((end - known_end) / step)
+        kept = known[moved:-2] if len(known) == cells and moved >= 0 else []
+        values = [*kept, *state.history.series(metric, key, start + step * len(kept), end, cells - len(kept))]
+        graphs[metric, key] = (end, values)
+        return values
