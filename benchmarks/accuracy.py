@@ -23,8 +23,11 @@ from typing import Any
 from benchmarks.loop_devices import fio_load, loop_devices
 
 BAYTOP = [sys.executable, "-m", "baytop.cli.main"]
-COLUMNS, ROWS = 160, 50
-THROUGHPUT_TOLERANCE, LATENCY_TOLERANCE, LATENCY_TOLERANCE_MS = 0.05, 0.10, 0.1
+COLUMNS = 160
+ROWS = 50
+THROUGHPUT_TOLERANCE = 0.05
+LATENCY_TOLERANCE = 0.10
+LATENCY_TOLERANCE_MS = 0.1
 # A steady rate, so that the two tools need not start in the same instant.
 LOAD = ("--rw=randrw", "--bs=64k", "--rate=4m,2m")
 

@@ -7,7 +7,8 @@ from statistics import median
 
 from benchmarks.generated_machines import MEDIA, Machine
 
-WARM_UP, PATIENCE = 120, 120
+WARM_UP = 120
+PATIENCE = 120
 DAY = 86400 * 90
 
 

@@ -28,7 +28,7 @@ class Machine:
         self.random = rng = random.Random(seed)
         self.drives: list[Drive] = []
         self.vdevs: list[list[Drive]] = []
-        infos, tops = [], []
+        infos, top_vdevs = [], []
         while (left := disks - len(self.drives)) > 0:
             media = rng.choices(list(MEDIA), (7, 2, 1))[0]
             width = min(left, rng.choice((2, 2, 4, 6, 8, 12) if media == "rotating" else (2, 2, 4, 6)))
@@ -44,8 +44,10 @@ class Machine:
             )
             self.drives += self.vdevs[-1]
             leaves = tuple(Vdev(it.name, "ONLINE") for it in members)
-            tops.append(Vdev(f"{'raidz2' if width > 2 else 'mirror'}-{number}", "ONLINE", children=leaves))
-        pool = Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", children=tuple(tops)))
+            top_vdevs.append(
+                Vdev(f"{'raidz2' if width > 2 else 'mirror'}-{number}", "ONLINE", children=leaves)
+            )
+        pool = Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", children=tuple(top_vdevs)))
         self.simulation = Simulation(infos, Pools("zfs", (pool,)))
         self._loads = [("idle", 0, self.drives[0])] * len(self.vdevs)
         self._tick = 0

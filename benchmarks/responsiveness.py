@@ -18,7 +18,8 @@ _VIEW_KEYS = {
     "?": "Help",
     " ": "PAUSED",
 }
-_END, _LEFT = "\x1b[F", "\x1b[D"
+_END = "\x1b[F"
+_LEFT = "\x1b[D"
 _TRAVEL_KEYS = [*"[[]{}[", "8", _LEFT, _LEFT, "8"]
 _LONGEST_WARM_UP = 119
 """Seconds into a recording at which a seek has most to replay."""

@@ -21,7 +21,8 @@ from baytop.engine.units import printable
 from baytop.stream.playback.live_host import LiveFeed
 from baytop.stream.transport.local import Link
 
-_SETTLE_LIMIT, _ANSWER_LIMIT = 20.0, 60.0
+_SETTLE_LIMIT = 20.0
+_ANSWER_LIMIT = 60.0
 
 
 def tell(line: str) -> None:

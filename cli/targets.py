@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from baytop.cli.errors import UsageError
-from baytop.engine.model.bays import Place
+from baytop.engine.model.bays import BaySlot
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.disk_names import matches
 from baytop.engine.state import State
@@ -33,9 +33,13 @@ def find_disks(state: State, name: str) -> list[DiskState]:
     return found
 
 
-def find_place(state: State, name: str) -> Place:
+def find_place(state: State, name: str) -> BaySlot:
     members = (
-        leaf for pool in state.pools.all for top in pool.tops for leaf in top.leaves() if leaf.name == name
+        leaf
+        for pool in state.pools.all
+        for top in pool.top_vdevs
+        for leaf in top.leaves()
+        if leaf.name == name
     )
     disks = [disk.id for disk in _single_disks(state, name)] or [it for leaf in members for it in leaf.disks]
     places = [state.bays.by_disk[disk] for disk in dict.fromkeys(disks) if disk in state.bays.by_disk]

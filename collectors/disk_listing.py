@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 
-from baytop.collectors.identity import Register
+from baytop.collectors.identity import DiskRegistry
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.model.disk_names import Patterns
@@ -17,7 +17,7 @@ class DiskListing(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._register = Register(machine.settings.disks)
+        self._register = DiskRegistry(machine.settings.disks)
         self._named = Patterns(machine.settings.disks + machine.settings.extra_disks)
 
     def is_named(self, disk: Disk) -> bool:
@@ -32,6 +32,6 @@ class DiskListing(Source):
     def news(self, found: list[Disk], lack: str = "") -> Iterable[Sample]:
         inventory, unmatched = self._register.update(found), self._register.unmatched()
         self.detail = f"no disk matches {', '.join(unmatched)}" if unmatched else lack
-        if self.machine.facts.get(Inventory) != inventory:
+        if self.machine.latest_facts.get(Inventory) != inventory:
             yield inventory
             self.machine.disks_changed()

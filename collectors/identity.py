@@ -11,7 +11,7 @@ _FALSE_SERIAL = re.compile(r"0*|0123456789\w*|152D00539000|1234567890?\w{0,6}", 
 _MOST_GONE = 200
 
 
-class Register:
+class DiskRegistry:
     def __init__(self, patterns: tuple[str, ...]) -> None:
         self._takes_all, self._patterns = not patterns, Patterns(patterns)
         self._known: dict[str, Disk] = {}

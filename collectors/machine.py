@@ -42,7 +42,7 @@ class Machine:
         self.root = Path(settings.root)
         self.platform = settings.platform or sys.platform.rstrip("0123456789")
         self.programs = Programs()
-        self.facts = Facts()
+        self.latest_facts = Facts()
         """The latest facts from every source; `get` is safe from any thread."""
         self.emit: Callable[[Sample], None] = lambda sample: None
         """Puts a sample into the next frame, from any thread."""
@@ -72,7 +72,7 @@ class Machine:
 
     def disks_changed(self) -> None:
         """Called by the source that lists the disks, after it has given a new inventory."""
-        inventory = self.facts.get(Inventory) or Inventory()
+        inventory = self.latest_facts.get(Inventory) or Inventory()
         self.disk_names = DiskNames(inventory.disks)
         self.disks = [disk for disk in inventory.disks if disk.present and disk.selected]
         if self._listed.is_set():

@@ -23,8 +23,10 @@ PROBE_BYTES = 4096
 SHORT_READ = 1000
 _FLAGS = os.O_RDONLY | os.O_DIRECT
 # The start of each interval is left to the sampler and the screen.
-_QUIET_START, _SPREAD = 0.15, 0.75
-_TICKS, _MOST_WAITING_THREADS = 5, 2
+_QUIET_START = 0.15
+_SPREAD = 0.75
+_TICKS = 5
+_MOST_WAITING_THREADS = 2
 _GOLDEN = 0.381966
 
 

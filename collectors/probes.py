@@ -103,8 +103,8 @@ class ProbeSource(Source):
         power = state.facts.get(DiskPower, disk.id)
         if power and power.state == "asleep" and (disk.last_io is None or disk.last_io < power.at):
             return ProbeMode.ASLEEP
-        patience = _WAIT_FOR_POWER_STATE + len(self._sleepers)  # they are asked a few at a time
-        if power is None and disk.last_io is None and state.time - disk.first_seen < patience:
+        timeout = _WAIT_FOR_POWER_STATE + len(self._sleepers)  # they are asked a few at a time
+        if power is None and disk.last_io is None and state.time - disk.first_seen < timeout:
             return ProbeMode.AWAITING_POWER_STATE
         idle_for = state.time - (disk.last_io or disk.first_seen)
         resting = idle_for > self.machine.settings.rest_after and not disk.probe_waiting

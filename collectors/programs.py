@@ -31,7 +31,7 @@ class Output:
     stderr: str
 
     @property
-    def complaint(self) -> str:
+    def stderr_tail(self) -> str:
         """The first thing that a failed program said."""
         lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
         return lines[0][:200] if lines else f"exit status {self.status}"

@@ -18,9 +18,12 @@ from baytop.engine.samples.hardware import Smart, Temperature
 from baytop.engine.state import State
 from baytop.engine.units import listed
 
-_AT_ONCE, _MOST_STUCK = 3, 16
-_LOSES_TURN_AFTER, _STUCK_AFTER = 2.0, 15.0
-_CALM, _BUSY = 5.0, 1.0
+_AT_ONCE = 3
+_MOST_STUCK = 16
+_LOSES_TURN_AFTER = 2.0
+_STUCK_AFTER = 15.0
+_CALM = 5.0
+_BUSY = 1.0
 _UNDER_STRESS = 20.0
 # Naming the type spares smartctl the probing that can wake a disk. A USB bridge's is looked up by its id.
 _LINUX_TYPES = {"sata": "sat", "sas": "scsi", "scsi": "scsi", "nvme": "nvme"}

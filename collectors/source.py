@@ -21,7 +21,7 @@ class Source:
 
     period: float = 0.0
     """Seconds between reads; 0 for every interval. It may be changed at any time."""
-    patience: float = 3.0
+    timeout: float = 3.0
     """Seconds that a read may take before the source is stale."""
     detail: str = ""
     """What `doctor` says while it works: the method in use, or the part that is missing."""

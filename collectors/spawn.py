@@ -38,5 +38,5 @@ def start_sampler() -> subprocess.Popen[bytes]:
     return start_module("baytop.stream.sampler.main", own_session=True, stderr=subprocess.PIPE)
 
 
-def stuck_words(name: str, pid: int) -> str:
+def describe_stuck(name: str, pid: int) -> str:
     return f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"

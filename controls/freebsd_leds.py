@@ -28,7 +28,7 @@ class SesutilBays(BaySource):
             ] or found
         self.lack = "sesutil needs root" if denied else "no enclosure was found"
         if output.status and not denied:
-            self.lack += f" ({output.complaint})"
+            self.lack += f" ({output.stderr_tail})"
         merged: dict[str, Enclosure] = {}
         for enclosure in sorted((it for it in found if it.bays), key=lambda it: natural_key(it.name)):
             known = merged.get(enclosure.id)
@@ -44,7 +44,7 @@ class SesutilBays(BaySource):
         device, element = bay.handle.split()
         output = self.machine.programs.run("sesutil", led, "-u", device, element, "on" if on else "off")
         if output.status:
-            raise LedError(f"{bay.name}: sesutil failed: {output.complaint}")
+            raise LedError(f"{bay.name}: sesutil failed: {output.stderr_tail}")
 
     def read_led(self, enclosure: Enclosure, bay: Bay, led: Led) -> bool | None:
         found = self._look_at(bay.handle.split()[0], {})

@@ -21,7 +21,8 @@ from baytop.engine.samples.disks import Disk, Inventory
 from baytop.engine.samples.session import Event, Notice, SourceStatus
 from baytop.engine.units import listed
 
-_READ_BACK_TRIES, _READ_BACK_PAUSE = 5, 0.25
+_READ_BACK_TRIES = 5
+_READ_BACK_PAUSE = 0.25
 
 
 class LedError(Exception):
@@ -38,7 +39,7 @@ class BaySource(Source):
     name = "bays"
     commands = (SetLed, ClearLeds)
     period = 60.0  # every look at an LED is a command to the enclosure
-    patience = 10.0
+    timeout = 10.0
     lack = "no enclosure was found"
 
     def __init__(self, machine: Machine) -> None:
@@ -61,7 +62,7 @@ class BaySource(Source):
         raise NotImplementedError
 
     def handle(self, command: Command) -> None:
-        status = self.machine.facts.get(SourceStatus, self.name)
+        status = self.machine.latest_facts.get(SourceStatus, self.name)
         if status and status.state == "stale":
             self.machine.emit(
                 Notice(f"the enclosure is not answering ({status.detail})", False, command.request)
@@ -75,14 +76,14 @@ class BaySource(Source):
         try:
             if not self._can_use_listing(disks):
                 self._listed_for, self._listed_at = disks, time.monotonic()
-                inventory = self.machine.facts.get(Inventory) or Inventory()
+                inventory = self.machine.latest_facts.get(Inventory) or Inventory()
                 self._enclosures = self._remember(
                     self.list_enclosures([it for it in inventory.disks if it.present])
                 )
                 yield Enclosures(tuple(self._enclosures))
         finally:
             while self._orders:
-                self._obey(self._orders.popleft())
+                self._handle_command(self._orders.popleft())
         if not self._enclosures:
             raise Unavailable(self.lack, retry_after=self.period)
         self.detail = ", ".join(
@@ -99,7 +100,7 @@ class BaySource(Source):
         fresh = disks is self._listed_for and time.monotonic() - self._listed_at <= self.period
         return fresh and bool(orders) and all(isinstance(order, SetLed) for order in orders)
 
-    def _obey(self, command: Command) -> None:
+    def _handle_command(self, command: Command) -> None:
         try:
             message = (
                 self._set(*self._find(command), command.led, command.on)
@@ -168,7 +169,7 @@ class BaySource(Source):
         word = "on" if on else "off"
         if shown != on:
             raise LedError(f"{bay.name}: the {led} LED did not take: the enclosure would not turn it {word}")
-        return f"{bay.name}: {led} LED {word}" + " (it cannot be read back)" * (state is None)
+        return f"{bay.name}: {led} LED {word}" + (" (it cannot be read back)" if state is None else "")
 
     def _remember(self, enclosures: list[Enclosure]) -> list[Enclosure]:
         """Empty bays keep their last disk, also from an earlier run, so that a vanished disk can be located."""
@@ -177,7 +178,9 @@ class BaySource(Source):
             self._occupants = {}
             with contextlib.suppress(OSError, ValueError):
                 self._occupants = from_plain(dict[str, tuple[str, str]], json.loads(path.read_text()))
-        serials = {disk.id: disk.serial for disk in (self.machine.facts.get(Inventory) or Inventory()).disks}
+        serials = {
+            disk.id: disk.serial for disk in (self.machine.latest_facts.get(Inventory) or Inventory()).disks
+        }
         now = {
             f"{enclosure.id}/{bay.name}": (bay.disk, serials.get(bay.disk, ""))
             for enclosure in enclosures

@@ -37,7 +37,7 @@ class LinuxBays(BaySource):
         seated = {bay.disk for enclosure in merged.values() for bay in enclosure.bays}
         rest = [disk for disk in disks if disk.id not in seated and disk.transport in ("sata", "sas", "nvme")]
         if rest and self.machine.programs.find("ledctl"):
-            known = (self.machine.facts.get(Enclosures) or Enclosures()).enclosures
+            known = (self.machine.latest_facts.get(Enclosures) or Enclosures()).enclosures
             earlier = {
                 bay.disk: bay for enclosure in known if enclosure.method == "ledctl" for bay in enclosure.bays
             }
@@ -54,7 +54,7 @@ class LinuxBays(BaySource):
         elif enclosure.method == "ledctl":
             self._run_ledctl(bay, led, on)
         elif (output := self._run_sg_ses(bay, "set" if on else "clear", led)).status:
-            raise LedError(f"{bay.name}: sg_ses failed: {output.complaint}")
+            raise LedError(f"{bay.name}: sg_ses failed: {output.stderr_tail}")
 
     def read_led(self, enclosure: Enclosure, bay: Bay, led: Led) -> bool | None:
         if enclosure.method == "sysfs":
@@ -85,8 +85,8 @@ class LinuxBays(BaySource):
         if re.search(r"device not supported|pattern ignored", output.stdout + output.stderr):
             raise NoLed(f"{bay.name} has no LED that ledctl can control")
         if output.status:
-            last_words = output.stderr.strip().rpartition("\n")[2]
-            raise LedError(f"{bay.name}: ledctl failed: {last_words[:200] or output.complaint}")
+            exit_messages = output.stderr.strip().rpartition("\n")[2]
+            raise LedError(f"{bay.name}: ledctl failed: {exit_messages[:200] or output.stderr_tail}")
 
     def _sysfs_led(self, folder: str, led: Led) -> bool | None:
         value = self.machine.number(f"{folder}/{led}")

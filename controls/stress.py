@@ -25,12 +25,13 @@ from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.session import Event, Notice
 from baytop.engine.samples.stress import StressPlan, StressRow, StressRun, StressState
 from baytop.engine.state import State
-from baytop.engine.stress.plan import ON_DISKS, describe, fault_in, loaded_disks
+from baytop.engine.stress.plan import ON_DISKS, describe, loaded_disks, validate_plan
 from baytop.engine.stress.survey import judge_survey
 from baytop.engine.units import format_rate, listed
 
 _TIME_TO_CLEAN_UP = 1.2
-_ASKED_TO_STOP, _CLOSED = "stopped by the user", "baytop was closed"
+_ASKED_TO_STOP = "stopped by the user"
+_CLOSED = "baytop was closed"
 
 
 class StressRunner(Source):
@@ -62,7 +63,9 @@ class StressRunner(Source):
 
     def handle(self, command: Command) -> None:
         if isinstance(command, StartStress):
-            fault = "a stress run is already going" if self._process else fault_in(self._state, command.plan)
+            fault = (
+                "a stress run is already going" if self._process else validate_plan(self._state, command.plan)
+            )
             fault = fault or too_hot(self.machine.settings, loaded_disks(self._state, command.plan))
             if not fault:
                 self._start(command.plan, command.request)

@@ -28,7 +28,7 @@ class Playback:
     earliest_seek: float
     """Before this only per-minute summaries are left: series, events and findings, but no state."""
     playhead: float
-    """The time of the state shown, or of the one that `set_out` is on its way to."""
+    """The time of the state shown, or of the one that `start_seek` is on its way to."""
     busy: bool
     """`poll` has work left, and should be called again at once."""
     finished: bool = False
@@ -88,7 +88,7 @@ class Feed(Protocol):
     def seek(self, time: float) -> None:
         """Pause at that time, or the nearest one that has state."""
 
-    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+    def start_seek(self, time: float, until: Callable[[State], bool] | None = None) -> None:
         """A `seek` that later polls finish. It goes on for some frames more, if that makes `until` hold."""
 
     def pause(self) -> None: ...

@@ -9,16 +9,16 @@ from baytop.engine.model.event_log import EventLog
 from baytop.engine.model.facts import Facts
 from baytop.engine.model.hardware import Hardware
 from baytop.engine.model.network import Network
-from baytop.engine.model.pools.pools import Pools
+from baytop.engine.model.pools.pools import PoolSet
 from baytop.engine.model.system import System
 from baytop.engine.samples.base import Fact, Frame
-from baytop.engine.samples.session import Event, Host, SourceStatus
+from baytop.engine.samples.session import Event, HostInfo, SourceStatus
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.series.history import History
 from baytop.engine.units import format_duration
 
 _CLOCK_STEP = 2.0
-_NO_HOST = Host("")
+_NO_HOST = HostInfo("")
 
 
 class State:
@@ -37,7 +37,7 @@ class State:
         self.disks = Disks()
         self.bays = Bays()
         self.hardware = Hardware()
-        self.pools = Pools()
+        self.pools = PoolSet()
         self.network = Network()
         self.system = System()
         self.findings = Findings()
@@ -45,8 +45,8 @@ class State:
         self._earlier_clocks: list[tuple[float, float]] = []
 
     @property
-    def host(self) -> Host:
-        return self.facts.get(Host) or _NO_HOST
+    def host(self) -> HostInfo:
+        return self.facts.get(HostInfo) or _NO_HOST
 
     @property
     def history_start(self) -> float:

@@ -5,8 +5,11 @@ from html import escape
 
 from rich.terminal_theme import DIMMED_MONOKAI
 
-WIDTH, HEIGHT, MARGIN = 9, 18, 8
-_HALF_X, _HALF_Y = WIDTH / 2, HEIGHT / 2
+WIDTH = 9
+HEIGHT = 18
+MARGIN = 8
+_HALF_X = WIDTH / 2
+_HALF_Y = HEIGHT / 2
 _LINES = {
     "─": f"m0 {_HALF_Y + 0.5}h{WIDTH}",
     "│": f"m{_HALF_X} 0v{HEIGHT}",

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import partial
 
 from baytop.engine.feed import NO_MACHINE
-from baytop.engine.model.bays import Place
+from baytop.engine.model.bays import BaySlot
 from baytop.engine.protocol.commands import (
     AddNote,
     ClearLeds,
@@ -22,7 +22,7 @@ from baytop.engine.protocol.commands import (
 from baytop.engine.samples.bays import Led
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.stress.plan import describe, warnings_for
-from baytop.tui.context import Scene
+from baytop.tui.context import ViewContext
 from baytop.tui.dialogs.form import Confirm, Dialog, Prompt
 from baytop.tui.dialogs.ping import PingDialog
 from baytop.tui.dialogs.stress import StressDialog
@@ -36,7 +36,7 @@ _BLINK_SECONDS = 60.0
 class Actions:
     def __init__(
         self,
-        scene: Scene,
+        scene: ViewContext,
         options: ScreenOptions,
         ask: Callable[[Dialog], None],
         say: Callable[[str, bool], None],
@@ -66,7 +66,7 @@ class Actions:
         else:
             actions[key]()
 
-    def _place_of(self, line: Line | None) -> Place | None:
+    def _place_of(self, line: Line | None) -> BaySlot | None:
         bays = self._feed.newest.bays
         if line and line.place:
             return next((place for place in bays.places if place.key == line.place.key), None)
@@ -99,7 +99,7 @@ class Actions:
 
     def _confirm(self, plan: StressPlan, preface: str = "") -> None:
         state = self._feed.newest
-        remarks = [(preface, "text")] * bool(preface) + [(describe(state, plan), "text")]
+        remarks = ([(preface, "text")] if preface else []) + [(describe(state, plan), "text")]
         remarks += [(f"▲ {warning}", "bold warning") for warning in warnings_for(state, plan)]
         self._ask(Confirm("Stress run", remarks, lambda: self._feed.send(StartStress(plan))))
 

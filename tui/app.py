@@ -17,22 +17,25 @@ from baytop.engine.findings.news import News
 from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions import Actions
 from baytop.tui.bars import hint_row, top_rows
-from baytop.tui.border import Frame
+from baytop.tui.border import Border
 from baytop.tui.canvas import Block, Canvas
-from baytop.tui.context import SPANS, Scene
+from baytop.tui.context import SPANS, ViewContext
 from baytop.tui.dialogs.form import Dialog
 from baytop.tui.driver import QuietDriver
 from baytop.tui.hints import hints_for
 from baytop.tui.layout import arrange
 from baytop.tui.navigation import Navigation, next_of
 from baytop.tui.options import ScreenOptions
-from baytop.tui.painter import Ink
-from baytop.tui.playback_keys import Travel
+from baytop.tui.painter import Painter
+from baytop.tui.playback_keys import PlaybackKeys
 from baytop.tui.rows import Row, fit, wrapped
 
-_NOTICE_SECONDS, _FAILURE_SECONDS = 5.0, 12.0
+_NOTICE_SECONDS = 5.0
+_FAILURE_SECONDS = 12.0
 _SPARING_REDRAW = 5.0
-_LONGEST_WAIT, _REPLAY_STEP, _BETWEEN_TURNS = 1.2, 0.2, 0.001
+_LONGEST_WAIT = 1.2
+_REPLAY_STEP = 0.2
+_BETWEEN_TURNS = 0.001
 _SMALLEST = (20, 6)
 
 
@@ -45,14 +48,14 @@ class BaytopApp(App[None]):
     def __init__(self, feed: Feed, options: ScreenOptions) -> None:
         super().__init__(QuietDriver, ansi_color=True)
         self.animation_level = "none"
-        self.feed, self.options, self.scene = feed, options, Scene(feed)
+        self.feed, self.options, self.scene = feed, options, ViewContext(feed)
         self.navigation = Navigation(self.scene, self._ask, self._say)
         self.dialog: Dialog | None = None
-        self.ink = self._ink_for(options.palette)
-        self._travel = Travel(feed, self.navigation.timeline, self._ask, self._say)
+        self.painter = self._ink_for(options.palette)
+        self._travel = PlaybackKeys(feed, self.navigation.timeline, self._ask, self._say)
         self._actions = Actions(self.scene, options, self._ask, self._say)
-        self._canvas = Canvas(self.ink)
-        self._frames = {name: Frame() for name in self.navigation.views}
+        self._canvas = Canvas(self.painter)
+        self._frames = {name: Border() for name in self.navigation.views}
         self._notice: tuple[str, bool, float] | None = None
         self._drawn_at = 0.0
         self._news = News()
@@ -163,13 +166,13 @@ class BaytopApp(App[None]):
 
     def _next_theme(self) -> None:
         own = [self.options.palette] if self.options.palette.name not in BUILT_IN else []
-        palette = next_of([*own, *map(built_in, BUILT_IN)], self.ink.palette)
-        self.ink = self._ink_for(palette)
-        self._say(f"theme: {self.ink.palette.name}", True)
+        palette = next_of([*own, *map(built_in, BUILT_IN)], self.painter.palette)
+        self.painter = self._ink_for(palette)
+        self._say(f"theme: {self.painter.palette.name}", True)
 
-    def _ink_for(self, palette: Palette) -> Ink:
+    def _ink_for(self, palette: Palette) -> Painter:
         palette = Palette("none, since NO_COLOR is set") if self.no_color else palette
-        return Ink(
+        return Painter(
             palette, self.options.ascii, None if self.options.low_bandwidth else self.console.color_system
         )
 
@@ -192,11 +195,11 @@ class BaytopApp(App[None]):
                 over = self._draw_dialog(self.dialog, body)
             elif len(bottom) > 1:
                 over = (Region(0, height - len(bottom), width, len(bottom)), bottom)
-        pieces = self._canvas.show(height, blocks, over, self.ink)
+        pieces = self._canvas.show(height, blocks, over, self.painter)
         if self.is_headless:
             self._canvas.refresh()
         elif pieces and self._driver and self.return_code is None:  # or it would land on the shell's screen
-            self._driver.write(self.ink.codes(pieces))
+            self._driver.write(self.painter.codes(pieces))
 
     def _draw_views(self, body: Region) -> list[Block]:
         navigation, state = self.navigation, self.feed.state
@@ -215,7 +218,7 @@ class BaytopApp(App[None]):
                 "",
             )
             rows = view.draw(area.width - 4, area.height - 2)
-            title = [(f"{view.hotkey} " * bool(view.hotkey), "bold accent"), (view.title, "bold text")]
+            title = [((f"{view.hotkey} " if view.hotkey else ""), "bold accent"), (view.title, "bold text")]
             border = "accent" if view.focused else "border"
             frame, caption = self._frames[name], view.caption()
             drawn.append((area, frame.around(rows, *area.size, title, caption, view.hidden_lines, border)))
@@ -226,7 +229,7 @@ class BaytopApp(App[None]):
         rows = dialog.draw(width - 4)[-(body.height - 2) or 0 :]
         height = len(rows) + 2
         area = Region((body.width - width) // 2, body.y + (body.height - height) * 2 // 3, width, height)
-        return area, Frame().around(
+        return area, Border().around(
             rows, width, height, [(dialog.title, "bold accent")], [], "", "bold accent"
         )
 

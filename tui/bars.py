@@ -2,7 +2,7 @@
 
 from baytop.engine.feed import Feed
 from baytop.engine.text.headline import headline
-from baytop.engine.text.scans import percent_words
+from baytop.engine.text.scans import format_progress
 from baytop.engine.times import format_clock, format_moment
 from baytop.engine.units import format_duration
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, fit, joined, spread, width_of, wrapped
@@ -23,14 +23,14 @@ def pool_style(state: str) -> str:
 def _mode(feed: Feed, width: int) -> list[Span]:
     playback, state = feed.playback, feed.state
     behind = format_duration(playback.end - playback.playhead)
-    on_its_way = "…" * (playback.playhead != state.time)
+    on_its_way = "…" if playback.playhead != state.time else ""
     if not playback.live:
         where = f"{format_duration(playback.playhead - playback.start)} of {format_duration(playback.end - playback.start)}"
         end = "at the end" if playback.finished else "following"
         how = "paused" if playback.paused else end if playback.following else f"{playback.speed:g}x"
         return [
             (" REPLAY ", "bold reverse accent"),
-            (how + f", {where}" * (width >= 72) + on_its_way, "accent"),
+            (how + (f", {where}" if width >= 72 else "") + on_its_way, "accent"),
             (playback.title, "dim"),
         ]
     spans = []
@@ -72,9 +72,12 @@ def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
         if pool.state != "ONLINE" or pool.active_scans:
             parts = [(f"{pool.name} {pool.state}", pool_style(pool.state))]
             for progress in pool.active_scans[:1]:
-                parts.append((f"{progress.title} {percent_words(progress.percent)}", "text"))
+                parts.append((f"{progress.title} {format_progress(progress.percent)}", "text"))
                 parts.append(
-                    (f"{format_duration(progress.eta_s)} left" * (progress.eta_s is not None), "text")
+                    (
+                        (f"{format_duration(progress.eta_s)} left" if progress.eta_s is not None else ""),
+                        "text",
+                    )
                 )
             right = [*joined(parts, width - width_of(left) - 3), (" ", "text")]
     level, text = headline(state)

@@ -3,7 +3,7 @@
 from baytop.tui.rows import Row, fit, width_of
 
 
-class Frame:
+class Border:
     """It remembers its last rows, since most are the same the next time and need not be fitted again."""
 
     def __init__(self) -> None:

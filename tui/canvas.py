@@ -8,7 +8,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from baytop.tui.painter import Ink
+from baytop.tui.painter import Painter
 from baytop.tui.rows import Row, columns_of, width_of
 
 Block = tuple[Region, list[Row]]
@@ -23,9 +23,9 @@ class Canvas(Widget):
     DEFAULT_CSS = "Canvas { width: 100%; height: 100%; }"
     ALLOW_SELECT = False
 
-    def __init__(self, ink: Ink) -> None:
+    def __init__(self, painter: Painter) -> None:
         super().__init__()
-        self._ink = ink
+        self._painter = painter
         self._lines: list[_Line] = []
         self._on_terminal = False
 
@@ -33,7 +33,7 @@ class Canvas(Widget):
         """Everything is sent again."""
         self._on_terminal = False
 
-    def show(self, height: int, blocks: Iterable[Block], over: Block | None, ink: Ink) -> list[Piece]:
+    def show(self, height: int, blocks: Iterable[Block], over: Block | None, painter: Painter) -> list[Piece]:
         """The blocks fill the screen, and `over` covers them. Returns what the caller has to send.
 
         Textual's own partial updates resend each line from its left edge, at twice the CPU and the bytes.
@@ -47,8 +47,12 @@ class Canvas(Widget):
             for y, row in enumerate(rows, area.y):
                 under = _whole(lines[y])
                 lines[y] = {0: [*columns_of(under, 0, area.x), *row, *columns_of(under, area.right)]}
-        before = self._lines if self._on_terminal and ink is self._ink and len(self._lines) == height else []
-        self._lines, self._ink, self._on_terminal = lines, ink, True
+        before = (
+            self._lines
+            if self._on_terminal and painter is self._painter and len(self._lines) == height
+            else []
+        )
+        self._lines, self._painter, self._on_terminal = lines, painter, True
         pieces = []
         for y, line in enumerate(lines):
             old = before[y] if before else {}
@@ -60,7 +64,7 @@ class Canvas(Widget):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """For Textual's own repaints. In place of `render_line`, to skip borders, padding and filters."""
-        strips = [self._ink.strip(_whole(line)) for line in self._lines[crop.y : crop.bottom]]
+        strips = [self._painter.strip(_whole(line)) for line in self._lines[crop.y : crop.bottom]]
         strips += [Strip.blank(crop.right)] * (crop.height - len(strips))
         return [strip.crop_extend(crop.x, crop.right, None) for strip in strips]
 

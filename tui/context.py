@@ -65,7 +65,7 @@ def _words_of(disk: DiskState) -> tuple[str | None, ...]:
     )
 
 
-class Scene:
+class ViewContext:
     def __init__(self, feed: Feed) -> None:
         self.feed = feed
         self.disk = ""

@@ -9,7 +9,8 @@ import time
 from textual._xterm_parser import XTermParser
 from textual.drivers.linux_driver import LinuxDriver
 
-_TICK, _TICKING_FOR = 0.02, 1.0
+_TICK = 0.02
+_TICKING_FOR = 1.0
 """After input, the parser needs the time to pass, to tell Esc from the start of a sequence."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from baytop.tui.context import GROUPS, SORTS, SPANS, Scene
+from baytop.tui.context import GROUPS, SORTS, SPANS, ViewContext
 from baytop.tui.dialogs.form import Dialog, Prompt
 from baytop.tui.panes.bays import BaysView
 from baytop.tui.panes.cpu import CpuView
@@ -30,7 +30,7 @@ def next_of(choices: Sequence[T], current: T, step: int = 1) -> T:
 class _Filter(Prompt):
     """It takes effect as it is typed."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: ViewContext) -> None:
         explanation = "Words to find in a disk's name, bay, pool, model, serial, controller or state."
         super().__init__("Filter", scene.filter, explanation, lambda text: None)
         self._scene = scene
@@ -44,7 +44,9 @@ class _Filter(Prompt):
 
 
 class Navigation:
-    def __init__(self, scene: Scene, ask: Callable[[Dialog], None], say: Callable[[str, bool], None]) -> None:
+    def __init__(
+        self, scene: ViewContext, ask: Callable[[Dialog], None], say: Callable[[str, bool], None]
+    ) -> None:
         self._scene, self._ask, self._say = scene, ask, say
         self.timeline = TimelineView(scene)
         kinds = (

@@ -15,7 +15,7 @@ from baytop.tui.rows import Row, fit, width_of
 _COLOUR_SYSTEMS = {"truecolor": ColorSystem.TRUECOLOR, "256": ColorSystem.EIGHT_BIT}
 
 
-class Ink:
+class Painter:
     def __init__(self, palette: Palette, ascii_only: bool, colours: str | None) -> None:
         self.palette = palette
         self._ascii_only = ascii_only

@@ -12,7 +12,7 @@ from baytop.tui.panes.timeline import TimelineView
 _SPEEDS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0)
 
 
-class Travel:
+class PlaybackKeys:
     def __init__(
         self,
         feed: Feed,

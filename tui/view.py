@@ -8,9 +8,9 @@ from typing import ClassVar
 
 from baytop.engine.compat import SLOTS
 from baytop.engine.findings.finding import Finding
-from baytop.engine.model.bays import Place
+from baytop.engine.model.bays import BaySlot
 from baytop.engine.units import format_duration
-from baytop.tui.context import Scene
+from baytop.tui.context import ViewContext
 from baytop.tui.rows import Row, fit, restyled, wrapped
 
 
@@ -22,7 +22,7 @@ class Line:
     key: str = ""
     disk: str = ""
     time: float | None = None
-    place: Place | None = None
+    place: BaySlot | None = None
     finding: Finding | None = None
 
 
@@ -32,7 +32,7 @@ class View:
     hints: ClassVar[str] = ""
     """Its own keys, for the bottom line: `key what, key what`."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: ViewContext) -> None:
         self.scene = scene
         self.zoomed = False
         self.focused = False
@@ -87,7 +87,7 @@ class View:
         self.scene.disk = line.disk or self.scene.disk
         self._key, self._disk_at_move = line.key, self.scene.disk
 
-    def listing(self, lines: Iterable[Line], width: int, height: int) -> list[Row]:
+    def scrolled_rows(self, lines: Iterable[Line], width: int, height: int) -> list[Row]:
         """Scrolls so that the selected line is in sight."""
         self._lines, self._page = list(lines), max(1, height - 1)
         current = self._selected()
@@ -99,7 +99,7 @@ class View:
         self._top = max(0, min(self._top, len(self._lines) - height))
         below = max(0, len(self._lines) - self._top - height)
         self.hidden_lines = " ".join(
-            filter(None, [f"↑{self._top}" * bool(self._top), f"↓{below}" * bool(below)])
+            filter(None, [(f"↑{self._top}" if self._top else ""), (f"↓{below}" if below else "")])
         )
         rows = []
         for line in self._lines[self._top : self._top + max(0, height)]:
@@ -107,7 +107,7 @@ class View:
             rows.append(restyled(fit(row, width), "selected") if line is marked else row)
         return rows
 
-    def lacking(self, width: int, *sources: str) -> list[Row]:
+    def source_warning(self, width: int, *sources: str) -> list[Row]:
         """One line for the first of these sources that is stale or unavailable."""
         for source in filter(None, map(self.scene.state.source, sources)):
             if source.state != "ok":

@@ -8,8 +8,8 @@ from typing import Optional
 from baytop.cli.arguments import Options
 from baytop.cli.reports.digest import Digest, digest_recording
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
-from baytop.cli.reports.sections import period_words
-from baytop.engine.findings.rules.host import socket_words
+from baytop.cli.reports.sections import describe_period
+from baytop.engine.findings.rules.host import describe_socket
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
 
@@ -89,13 +89,13 @@ def run(options: Options) -> int:
         )
     labelled = (("before", before), ("after", after))
     memory = [
-        f"{when}: {socket_words(it)}" for when, digest in labelled for it in digest.state.hardware.sockets
+        f"{when}: {describe_socket(it)}" for when, digest in labelled for it in digest.state.hardware.sockets
     ]
     heads = ["disk", "p50 before", "p50 after", "p99 before", "p99 after", "rate before", "rate after"]
     sections = [
         Section(
             "Before and after",
-            [f"{when}: {it.state.host.name}, {period_words(it.state)}" for when, it in labelled],
+            [f"{when}: {it.state.host.name}, {describe_period(it.state)}" for when, it in labelled],
         ),
         Section("Findings", _findings(before, after)),
         Section("Figures", table=Table(["figure", "before", "after", "change"], rows, right=(1, 2, 3))),

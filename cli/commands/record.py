@@ -23,7 +23,7 @@ from baytop.engine.units import printable
 from baytop.stream.format.chunks import StreamError
 from baytop.stream.recording.writer import SMALLEST_CAP
 from baytop.stream.sampler.metrics_file import may_replace
-from baytop.stream.transport.pipe_writer import Outlet
+from baytop.stream.transport.pipe_writer import PipeWriter
 
 _READY = "ready"
 _LONGEST_START = 5.0
@@ -41,13 +41,13 @@ class _Console:
     """Says what happens without ever waiting for the terminal."""
 
     def __init__(self, bell: bool) -> None:
-        self.outlet = Outlet(os.dup(2))
+        self.pipe = PipeWriter(os.dup(2))
         self._bell = "\a" if bell and sys.stderr.isatty() else ""
         self._news = News()
 
     def say(self, line: str, prefix: str = "") -> None:
-        if self.outlet.backlog < 1000:
-            self.outlet.put(f"{prefix}{printable(line)}\n".encode(errors="replace"))
+        if self.pipe.backlog < 1000:
+            self.pipe.put(f"{prefix}{printable(line)}\n".encode(errors="replace"))
 
     def notice(self, notice: Notice) -> None:
         if not notice.request:
@@ -72,7 +72,7 @@ class _Job:
         try:
             return self._remotely() if self._options.host else self._here()
         finally:
-            self._console.outlet.drain(1.0)
+            self._console.pipe.drain(1.0)
 
     def _here(self) -> int:
         from baytop.collectors.machine import Machine

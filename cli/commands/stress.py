@@ -16,7 +16,7 @@ from baytop.cli.targets import find_disks
 from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.state import State
-from baytop.engine.stress.plan import ON_DISKS, describe, fault_in, survey_seconds, warnings_for
+from baytop.engine.stress.plan import ON_DISKS, describe, survey_seconds, validate_plan, warnings_for
 from baytop.engine.text.stress_table import total_rate
 from baytop.engine.units import format_duration, format_rate
 from baytop.stream.playback.live_host import LiveFeed
@@ -58,7 +58,7 @@ def _plan(options: Options, state: State) -> StressPlan:
     plan = StressPlan(
         options.kind, disks=disks, **{name: value for name, value in given.items() if value is not None}
     )
-    if fault := fault_in(state, plan):
+    if fault := validate_plan(state, plan):
         raise UsageError(fault)
     return plan
 

@@ -13,8 +13,12 @@ from baytop.engine.series.scales import latency_at, latency_level
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_ms, format_percent, format_rate
 
-_LEFT, _WIDTH = 160, 900
-_LANE, _BAR, _ROW, _AXIS = 62, 50, 14, 22
+_LEFT = 160
+_WIDTH = 900
+_LANE = 62
+_BAR = 50
+_ROW = 14
+_AXIS = 22
 _HEAT = ("#2f6690", "#3288a0", "#3aa99a", "#62c27f", "#c2cf55", "#f2c14e", "#f98f45", "#f04a4a")
 _TICKS = ("start", "middle", "middle", "middle", "end")
 

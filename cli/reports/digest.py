@@ -12,7 +12,7 @@ from baytop.engine.samples.stress import StressRun
 from baytop.engine.series.history import History
 from baytop.engine.state import State
 from baytop.stream.format.applying import apply_guarded
-from baytop.stream.playback.summary_index import Overview
+from baytop.stream.playback.summary_index import SummaryIndex
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.redact import Redactor
 
@@ -87,8 +87,8 @@ def digest_recording(path: str, redact: bool = False) -> Digest:
     return digest
 
 
-def _before_the_frames(recording: Recording, redactor: Redactor | None) -> Overview:
-    overview = Overview()
+def _before_the_frames(recording: Recording, redactor: Redactor | None) -> SummaryIndex:
+    overview = SummaryIndex()
     for summary in recording.earlier_summaries():
         overview.add(redactor.redact_summary(summary) if redactor else summary)
     return overview

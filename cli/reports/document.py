@@ -119,7 +119,7 @@ def _pool(state: State, pool: PoolState) -> Json:
         "state": pool.state,
         "source": pool.info.source,
         "scans": [_scan(state, progress) for progress in pool.scans],
-        "vdevs": [_vdev(top) for top in pool.tops],
+        "vdevs": [_vdev(top) for top in pool.top_vdevs],
         "size_bytes": pool.space and pool.space.size_bytes,
         "allocated_bytes": pool.space and pool.space.allocated_bytes,
         "can_lose": pool.can_lose,

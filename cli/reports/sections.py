@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING
 
 from baytop.cli.reports.layout import Section, Table
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.pool_advice import cards_for, margin_words, member_title, replacements
-from baytop.engine.findings.rules.host import socket_words
+from baytop.engine.findings.pool_advice import cards_for, describe_margin, member_title, replacements
+from baytop.engine.findings.rules.host import describe_socket
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pools import PoolState
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
-from baytop.engine.text.hardware import controller_words, smart_words, usb_tree, usb_words
+from baytop.engine.text.hardware import describe_controller, describe_smart, describe_usb, usb_tree
 from baytop.engine.text.headline import headline
-from baytop.engine.text.scans import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.text.scans import describe_ended, describe_finish, describe_reported, format_progress
 from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.times import format_moment
 from baytop.engine.units import (
@@ -32,17 +32,18 @@ from baytop.engine.units import (
 if TYPE_CHECKING:
     from baytop.cli.reports.digest import Digest
 
-_SNAPSHOT_EVENTS, _REPORT_EVENTS = 10, 200
+_SNAPSHOT_EVENTS = 10
+_REPORT_EVENTS = 200
 _ESSENTIAL = ("disks", "disk counters", "probes", "ping", "cpu", "kernel log", "zpool")
 
 
-def period_words(state: State) -> str:
+def describe_period(state: State) -> str:
     return f"{format_duration(state.time - state.started)} from {format_moment(state.wall_at(state.started))}"
 
 
 def snapshot_sections(state: State) -> list[Section]:
     return [
-        Section(f"{state.host.name}, {period_words(state)}", [headline(state).text]),
+        Section(f"{state.host.name}, {describe_period(state)}", [headline(state).text]),
         _findings(state),
         *_figures(state),
         _events(state, _SNAPSHOT_EVENTS),
@@ -54,7 +55,7 @@ def report_sections(digest: "Digest") -> list[Section]:
     state = digest.state
     count = len(state.findings.all)
     lines = [
-        period_words(state),
+        describe_period(state),
         f"{counted(count, 'finding') if count else 'no finding'} in this time",
         f"at the end: {headline(state).text}",
     ]
@@ -77,7 +78,7 @@ def detail_sections(digest: "Digest") -> list[Section]:
 
 def stress_section(run: StressRun) -> Section:
     heads, rows = stress_table(run)
-    lines = [run.reason, f"{format_rate(total_rate(run))} in all" * bool(rows), *run.verdict]
+    lines = [run.reason, (f"{format_rate(total_rate(run))} in all" if rows else ""), *run.verdict]
     length = format_duration((run.ended or run.started) - run.started)
     title = f"{run.plan.kind if run.plan else 'stress'} run {run.state} after {length}"
     return Section(title, list(filter(None, lines)), Table(heads, rows, range(1, len(heads))))
@@ -154,7 +155,7 @@ def _members(state: State, member: Member, depth: int) -> Iterator[list[str]]:
     vdev = member.vdev
     notes = (
         vdev.role if not depth and vdev.role != "data" else "",
-        margin_words(member.can_lose),
+        describe_margin(member.can_lose),
         vdev.note,
         vdev.was and f"was {vdev.was}",
     )
@@ -176,26 +177,28 @@ def _pool(state: State, pool: PoolState) -> Section:
         lines.append(f"{format_bytes(space.allocated_bytes)} of {format_bytes(space.size_bytes)} used")
     for it in pool.scans:
         parts = [
-            f"{it.title} {percent_words(it.percent)}",
+            f"{it.title} {format_progress(it.percent)}",
             it.bytes_per_s and format_rate(it.bytes_per_s),
             it.outlook(state.time),
         ]
         parts += [
-            finish_words(it, state.wall),
-            reported_words(it, "zpool" if pool.family == "zfs" else "the kernel"),
+            describe_finish(it, state.wall),
+            describe_reported(it, "zpool" if pool.family == "zfs" else "the kernel"),
         ]
         lines.append(
-            ", ".join(str(part) for part in parts if part) if it.active else ended_words(it, state.wall, True)
+            ", ".join(str(part) for part in parts if part)
+            if it.active
+            else describe_ended(it, state.wall, True)
         )
-    lines += [line for top in pool.tops for line in replacements(state, top)]
+    lines += [line for top in pool.top_vdevs for line in replacements(state, top)]
     for card in cards_for(state, pool):
         lines += [card.headline, *(f"  {line}" for line in (*card.facts, card.command) if line)]
-    lines += [counted(pool.info.data_errors or 0, "data error")] * bool(pool.info.data_errors)
+    lines += [counted(pool.info.data_errors or 0, "data error")] if pool.info.data_errors else []
     lines += [*pool.info.remarks, *(f"not understood: {line}" for line in pool.info.not_understood)]
-    rows = [row for top in pool.tops for row in _members(state, top, 0)]
+    rows = [row for top in pool.top_vdevs for row in _members(state, top, 0)]
     table = Table(["vdev", "state", "read", "write", "cksum", "disk", ""], rows, (2, 3, 4))
     return Section(
-        f"Pool {pool.name}: {pool.state}", lines or ["its members are not known"] * (not rows), table
+        f"Pool {pool.name}: {pool.state}", lines or (["its members are not known"] if not rows else []), table
     )
 
 
@@ -206,38 +209,40 @@ def _events(state: State, most: int) -> Section:
         [
             format_moment(state.wall_at(it.time), state.wall),
             it.source,
-            it.message + f" (x{it.count})" * (it.count > 1),
+            it.message + (f" (x{it.count})" if it.count > 1 else ""),
         ]
         for it in sorted(chosen, key=lambda entry: entry.time)
     ]
-    left_out = [f"{most} of {len(entries)}, notes and warnings first; the JSON has them all"] * (
-        len(entries) > most
+    left_out = (
+        [f"{most} of {len(entries)}, notes and warnings first; the JSON has them all"]
+        if len(entries) > most
+        else []
     )
     return Section("What happened", left_out, Table(["time", "source", "event"], rows))
 
 
 def _hardware(state: State) -> Section:
-    lines = [f"{state.host.system} {state.host.release}", *map(socket_words, state.hardware.sockets)]
+    lines = [f"{state.host.system} {state.host.release}", *map(describe_socket, state.hardware.sockets)]
     lines += [
-        f"{controller_words(state, name)}: {counted(len(disks), 'disk')}"
+        f"{describe_controller(state, name)}: {counted(len(disks), 'disk')}"
         for name, disks in state.disks.by_controller.items()
         if name
     ]
     lines += [
-        f"USB {usb_words(device)}"
+        f"USB {describe_usb(device)}"
         for _, device, disks in usb_tree(state)
         if disks or (device.parent and device.driver == "hub")
     ]
     rows = [
         [
             disk.name,
-            disk.info.model + " (SMR)" * bool(smr_evidence(state, disk)),
+            disk.info.model + (" (SMR)" if smr_evidence(state, disk) else ""),
             disk.info.serial,
             format_bytes(disk.info.size_bytes),
             disk.info.transport,
             disk.controller,
             format_celsius(state.hardware.hottest.get(disk.id)),
-            smart_words(state.facts.get(Smart, disk.id)),
+            describe_smart(state.facts.get(Smart, disk.id)),
         ]
         for disk in state.disks
     ]

@@ -42,8 +42,10 @@ class FreebsdDisks(DiskListing):
             output = self.machine.programs.run("camcontrol", "devlist", "-v")
         except Unavailable as lack:
             return {}, f"the controllers are not known: {lack}"
-        reason = "camcontrol needs root" if "denied" in output.stderr else output.complaint
-        return parse_devlist(output.stdout), f"the controllers are not known: {reason}" * bool(output.status)
+        reason = "camcontrol needs root" if "denied" in output.stderr else output.stderr_tail
+        return parse_devlist(output.stdout), (
+            f"the controllers are not known: {reason}" if output.status else ""
+        )
 
     def _place(self, disk: Disk, attachment: Attachment | None) -> Disk:
         disk = replace(disk, node_inode=self.node_inode(disk.name))

@@ -14,7 +14,8 @@ _BAY_TYPES = ("Array Device Slot", "Device Slot")
 _STATUS = re.compile(r"\(0x([0-9a-f]{2}) 0x[0-9a-f]{2} 0x([0-9a-f]{2}) 0x([0-9a-f]{2})\)", re.I)
 _UNSUPPORTED = 0
 # From SES. sesutil's own `LED=fault` tests the wrong byte.
-_IDENT, _FAULT_SENSED_OR_REQUESTED = 0x02, 0x60
+_IDENT = 0x02
+_FAULT_SENSED_OR_REQUESTED = 0x60
 
 
 class _Element(NamedTuple):

@@ -78,7 +78,9 @@ def _climb(provider: Element, plain_name: str, above: _Above, layers: dict[str, 
     A layer is listed under its plain name: `diskid/DISK-…p1.eli` is an alias of `da4p1.eli`.
     """
     name = _text(provider, "name")
-    aliases = [name] * (name != plain_name) + [it.text for it in provider.findall("alias") if it.text]
+    aliases = ([name] if name != plain_name else []) + [
+        it.text for it in provider.findall("alias") if it.text
+    ]
     for kind, upper in above.get(provider.get("id", ""), ()):
         if kind == "LABEL":
             aliases += _climb(upper, plain_name, above, layers)
@@ -88,7 +90,7 @@ def _climb(provider: Element, plain_name: str, above: _Above, layers: dict[str, 
         layer = layers.setdefault(plain, Layer(plain, _ROLES.get(kind, "dm"), label))
         # GEOM withdraws these names while the partition is open under another, but a pool remembers them.
         uuid = _text(upper, "config/rawuuid")
-        withdrawn = [f"gpt/{label}"] * bool(label) + [f"gptid/{uuid}"] * bool(uuid)
+        withdrawn = ([f"gpt/{label}"] if label else []) + ([f"gptid/{uuid}"] if uuid else [])
         names = [*layer.aliases, *withdrawn, *_climb(upper, plain, above, layers)]
         layers[plain] = replace(layer, aliases=tuple(dict.fromkeys(names)))
     return aliases

@@ -38,7 +38,7 @@ class SysctlKstats(Source):
 
     def _pool_names(self) -> list[str]:
         """The mounts name a pool even when zpool has hung from the start."""
-        facts = self.machine.facts
+        facts = self.machine.latest_facts
         pools = facts.get(Pools, "zfs")
         mounted = (holder for _, holder in (facts.get(Mounts) or Mounts()).holders if holder[:1].isalpha())
         return sorted({*mounted, *(pool.name for pool in (pools.pools if pools else ()))})

@@ -17,7 +17,8 @@ from baytop.engine.samples.hardware import KernelLine
 from baytop.engine.samples.session import Event
 
 _RECORD = re.compile(r"^([0-9]{1,4}),([0-9]{1,19}),([0-9]{1,18}),[^;\n]*;(.*)", re.M)
-_MOST_AT_FIRST, _MOST_PER_READ = 50_000, 2000
+_MOST_AT_FIRST = 50_000
+_MOST_PER_READ = 2000
 _MOST_SENT = 300
 _BOOT_SECONDS = 60.0
 

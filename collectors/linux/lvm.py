@@ -58,5 +58,5 @@ class LvmSource(Source):
             raise Unavailable("no LVM RAID volume")
         output = machine.programs.run("dmsetup", "status", "--noflush")
         if output.status:
-            raise Unavailable(f"dmsetup needs root ({output.complaint})")
+            raise Unavailable(f"dmsetup needs root ({output.stderr_tail})")
         yield from samples_of(parse_dm_status(output.stdout), "lvm", machine.clock.now())

@@ -17,7 +17,8 @@ from baytop.engine.state import State
 _KERNEL_THREAD = 0x00200000
 _BYTES = re.compile(r"\nread_bytes: (\d+)\nwrite_bytes: (\d+)")
 _SHOWN = 5
-_CALM, _TROUBLED = 10.0, 2.0
+_CALM = 10.0
+_TROUBLED = 2.0
 
 
 class _Look(NamedTuple):

@@ -39,7 +39,7 @@ class ControllerSource(Source):
 
     def read(self) -> Iterable[Sample]:
         hops = {path.hops[0] for disk in self.machine.wait_for_disks() for path in disk.paths if path.hops}
-        known = self.machine.facts.get(Controllers) or Controllers()
+        known = self.machine.latest_facts.get(Controllers) or Controllers()
         by_name = {controller.name: controller for controller in known.controllers}  # a dead one stays known
         by_name |= {hop.name: self._describe(hop) for hop in hops}
         yield Controllers(tuple(by_name[name] for name in sorted(by_name)))
@@ -105,7 +105,7 @@ class UsbSource(Source):
 class LinkSource(Source):
     name = "links"
     period = 30.0
-    patience = 10.0  # each counter is a question to the controller
+    timeout = 10.0  # each counter is a question to the controller
 
     def read(self) -> Iterable[Sample]:
         machine, disks = self.machine, _disks_by_part(self.machine.wait_for_disks())

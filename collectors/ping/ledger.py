@@ -7,7 +7,9 @@ import threading
 from baytop.collectors.machine import Clock
 from baytop.engine.samples.network import Pings
 
-_LOST_IF_OVERTAKEN, _LOST_ANYWAY, _FORGOTTEN = 1.0, 2.5, 120.0
+_LOST_IF_OVERTAKEN = 1.0
+_LOST_ANYWAY = 2.5
+_FORGOTTEN = 120.0
 _OVERDUE = 0.5
 
 

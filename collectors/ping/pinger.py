@@ -104,4 +104,4 @@ class Pinger:
             self._number = program.next_number
             if self.stop.is_set() or program.answered:
                 return
-        raise Unavailable(f"ping failed: {program.complaint[:120]}")
+        raise Unavailable(f"ping failed: {program.stderr_tail[:120]}")

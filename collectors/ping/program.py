@@ -34,7 +34,7 @@ class PingProgram:
 
     def __init__(self, machine: Machine, ledger: Ledger, first_number: int) -> None:
         self.next_number = self._first = first_number
-        self.complaint = ""
+        self.stderr_tail = ""
         self.answered = False
         self._machine, self._ledger = machine, ledger
         self._lock = threading.Lock()
@@ -58,7 +58,7 @@ class PingProgram:
     def _take(self, line: str) -> None:
         reply, now = parse_reply(line), time.monotonic()
         if reply is None:
-            self.complaint = line or self.complaint
+            self.stderr_tail = line or self.stderr_tail
             return
         self.answered = True
         counts_from = 1 if self._machine.platform == "linux" and not reply.busybox else 0

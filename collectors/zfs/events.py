@@ -30,7 +30,7 @@ def describe_event(machine: Machine, time: float, kind: str, fields: Mapping[str
     words = {"io": "I/O error", "checksum": "checksum error", "delay": "slow I/O", "data": "data error"}.get(
         name, name.replace("_", " ").replace(".", " ").replace("statechange", f"a member is now {state}")
     )
-    message = f"{pool}: " * bool(pool) + words + f" ({path.rpartition('/')[2]})" * bool(path)
+    message = (f"{pool}: " if pool else "") + words + (f" ({path.rpartition('/')[2]})" if path else "")
     # A kernel name from an old event may since have passed to another disk.
     lasting = "/disk/" in path or machine.clock.now() - time < 5
     disks = machine.disk_names.present(path) if lasting and path else []
@@ -51,7 +51,7 @@ class ZfsEvents(Source):
         self._complaint = ""
 
     def read(self) -> Iterable[Sample]:
-        if self.machine.facts.get(Pools, "zfs") is None:
+        if self.machine.latest_facts.get(Pools, "zfs") is None:
             raise Unavailable("they wait for the zpool source")
         if self._child and not self._child.alive:
             self._child = None

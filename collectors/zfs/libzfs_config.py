@@ -23,7 +23,12 @@ _COPYING: dict[str, tuple[ScanKind, str]] = {
         "state vdev start_time end_time to_reflow reflowed waiting_for_resilver",
     ),
 }
-_STATE, _AUX, _READ_ERRORS, _SCAN_PROCESSED, _DEFERRED, _REBUILD_PROCESSED = 1, 2, 20, 26, 33, 41
+_STATE = 1
+_AUX = 2
+_READ_ERRORS = 20
+_SCAN_PROCESSED = 26
+_DEFERRED = 33
+_REBUILD_PROCESSED = 41
 _SCAN_STATES: dict[int, ScanState] = {1: "running", 2: "finished", 3: "canceled"}
 _REBUILD_STATES: dict[int, ScanState] = {1: "running", 2: "canceled", 3: "finished"}
 _ROLE_ORDER = ("data", "dedup", "special", "log", "cache", "spare")
@@ -35,15 +40,15 @@ def parse_configs(configs: list[Any], now: float) -> tuple[list[Pool], list[Scan
         name, tree = text(config, "name"), dig(config, dict, "vdev_tree") or {}
         found = list(_scans(name, tree, now))
         running = {scan.kind for scan in found if scan.state == "running"}
-        tops = [
+        top_vdevs = [
             _vdev(child, "log" if integer(child, "is_log") else text(child, "alloc_bias") or "data", running)
             for child in _list(tree, "children")
             if text(child, "type") not in ("hole", "indirect")
         ]
-        tops += [_vdev(child, "cache", running) for child in _list(tree, "l2cache")]
-        tops += [_vdev(child, "spare", running) for child in _list(tree, "spares")]
-        tops.sort(key=lambda top: _ROLE_ORDER.index(top.role) if top.role in _ROLE_ORDER else 0)
-        root = replace(_vdev({**tree, "children": []}, "data", set()), name=name, children=tuple(tops))
+        top_vdevs += [_vdev(child, "cache", running) for child in _list(tree, "l2cache")]
+        top_vdevs += [_vdev(child, "spare", running) for child in _list(tree, "spares")]
+        top_vdevs.sort(key=lambda top: _ROLE_ORDER.index(top.role) if top.role in _ROLE_ORDER else 0)
+        root = replace(_vdev({**tree, "children": []}, "data", set()), name=name, children=tuple(top_vdevs))
         state = "SUSPENDED" if dig(config, int, "suspended") is not None else root.state
         pools.append(Pool(name, state, "libzfs", root, data_errors=integer(config, "error_count")))
         scans += found
@@ -107,21 +112,21 @@ def _record(data: Any, key: str, layout: str) -> dict[str, int]:
 
 
 def _scans(pool: str, tree: Any, now: float) -> Iterator[Scan]:
-    stats, tops = _record(tree, "scan_stats", _SCAN), _list(tree, "children")
+    stats, top_vdevs = _record(tree, "scan_stats", _SCAN), _list(tree, "children")
     if "err_scrub_func" not in stats:
         stats.pop("skipped", None)  # before 2.2 that place held something else
     if (state := _SCAN_STATES.get(stats.get("state", 0))) and stats["function"] in (1, 2):
         yield healing_scan(pool, "scrub" if stats["function"] == 1 else "resilver", state, stats, now)
     if stats.get("err_scrub_state") == _ERROR_SCRUBBING:
         yield error_scrub(pool, stats)
-    for top in tops:
+    for top in top_vdevs:
         stats = _record(top, "org.openzfs:rebuild_stats", _REBUILD)
         if state := _REBUILD_STATES.get(stats.get("state", 0)):
             yield rebuild_scan(pool, _name(top), state, stats, stats.get("pass_ms", 0) / 1000)
     for key, (kind, layout) in _COPYING.items():
         stats = _record(tree, key, layout)
         if state := _SCAN_STATES.get(stats.get("state", 0)):
-            number = stats.get("vdev", len(tops))
+            number = stats.get("vdev", len(top_vdevs))
             yield copying_scan(
-                pool, kind, _name(tops[number]) if number < len(tops) else "", state, stats, now
+                pool, kind, _name(top_vdevs[number]) if number < len(top_vdevs) else "", state, stats, now
             )

@@ -14,8 +14,10 @@ from baytop.collectors.zfs.readers import Readers, Zpool
 from baytop.engine.samples.base import UNKNOWN, Sample
 from baytop.engine.samples.pools import Pools, PoolSpace, Scans, VdevLoad
 
-_SCANNING, _CALM = 2.0, 5.0
-_SPACE_EVERY, _LOAD_EVERY = 60.0, 10.0
+_SCANNING = 2.0
+_CALM = 5.0
+_SPACE_EVERY = 60.0
+_LOAD_EVERY = 10.0
 _ONLY_LOOKS = ("status", "iostat", "list", "events", "get", "wait", "send", "history", "version")
 _QUEUE_PAIRS = {26: 5, 29: 6, 32: 7}
 """By the number of fields in a row of `zpool iostat -Hpvlq`."""
@@ -48,7 +50,7 @@ def parse_iostat(text: str, pools: list[str]) -> dict[str, tuple[int, int, int, 
 class ZpoolSource(Source):
     name = "zpool"
     period = _SCANNING
-    patience = 6.0
+    timeout = 6.0
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
@@ -64,7 +66,7 @@ class ZpoolSource(Source):
             raise Unavailable("ZFS is not installed (no zpool program)", retry_after=60.0)
         pools, scans = self._readers.read()
         scanning = any(scan.state == "running" for scan in scans)
-        first = machine.facts.get(Pools, "zfs") is None
+        first = machine.latest_facts.get(Pools, "zfs") is None
         yield Pools("zfs", tuple(pools))
         yield Scans("zfs", tuple(scans), machine.clock.now() if scanning else 0.0)
         if first:

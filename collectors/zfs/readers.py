@@ -55,7 +55,7 @@ class TextReader:
         output = self._zpool.exact("status")
         pools, scans = parse_status(output.stdout)
         if not pools and "no pools" not in output.stdout + output.stderr:
-            raise ReaderFailed(f"zpool status said: {output.complaint}")
+            raise ReaderFailed(f"zpool status said: {output.stderr_tail}")
         return pools, scans
 
 
@@ -69,7 +69,7 @@ class JsonReader:
         output = self._zpool.run("status", "-j", "--json-int")
         status = load_object(output.stdout)
         if status is None or dig(status, dict, "pools") is None:
-            said = f"zpool status -j said: {output.complaint}"
+            said = f"zpool status -j said: {output.stderr_tail}"
             raise ReaderFailed("this zpool has no JSON output" if output.status == 2 else said)
         now = time.time()
         by_guid = self._zpool.run("status", "-j", "--json-int", "-g").stdout if needs_guids(status) else ""

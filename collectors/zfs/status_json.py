@@ -57,17 +57,17 @@ def parse_json(
         )
         rebuilding = [scan.vdev for scan in rebuilds if scan.state == "running"]
         roots = _vdevs(_members(data, "vdevs"), _members(twin, "vdevs"), "data", scanning)
-        tops = [
+        top_vdevs = [
             _mark_rebuilt(top) if top.name in rebuilding else top for root in roots for top in root.children
         ]
         for section, role in _SECTIONS.items():
-            tops += _vdevs(_members(data, section), _members(twin, section), role, scanning)
+            top_vdevs += _vdevs(_members(data, section), _members(twin, section), role, scanning)
         pools.append(
             Pool(
                 name,
                 text(data, "state") or "UNKNOWN",
                 "json",
-                replace(roots[0], children=tuple(tops)) if roots else None,
+                replace(roots[0], children=tuple(top_vdevs)) if roots else None,
                 " ".join(text(data, "status").split()),
                 text(data, "msgid"),
                 integer(data, "error_count"),

@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from baytop.controls.load.job import Device, Job, Load, Meter
 from baytop.engine.stress.plan import SPIN_UP_SECONDS
 
-_SEQUENTIAL_BYTES, _RANDOM_BYTES = 1 << 20, 4096
+_SEQUENTIAL_BYTES = 1 << 20
+_RANDOM_BYTES = 4096
 _REGIONS = {"start": 0.0, "middle": 0.45, "end": 0.9}
 _BLINK = 0.5
 _ALONE_SHARE = 0.75
-_FIRST_ANSWER, _STRAGGLER = 10.0, 3.0
+_FIRST_ANSWER = 10.0
+_STRAGGLER = 3.0
 
 
 class Reads(Load):

@@ -61,7 +61,7 @@ def volumes(disks: Iterable[DiskState]) -> Iterator[str]:
         yield f"volumes on top: {listed(list(names), 6)}"
 
 
-def part_words(state: "State", name: str) -> str:
+def describe_part(state: "State", name: str) -> str:
     """`controller 0000:41:00.0 (mpt3sas, NUMA node 0, IOMMU group 14)`."""
     controller = state.hardware.controllers.get(name)
     if controller is None:

@@ -30,7 +30,7 @@ class Card:
     disk: str = ""
 
 
-def margin_words(can_lose: int | None) -> str:
+def describe_margin(can_lose: int | None) -> str:
     if can_lose is None:
         return ""
     if can_lose > 0:
@@ -51,7 +51,9 @@ def replacements(state: State, top: Member) -> list[str]:
         old, new = pair.children[0].leaves()[0], pair.children[-1].leaves()[-1]
         name = f"distributed spare {new.name}" if new.is_distributed_spare else member_title(state, new)
         verb = (
-            "has been covered by" if new.whole and pair.name.startswith("spare") else "is being replaced by"
+            "has been covered by"
+            if new.has_all_data and pair.name.startswith("spare")
+            else "is being replaced by"
         )
         words.append(f"{member_title(state, old)} {verb} {name}")
     return words
@@ -59,7 +61,7 @@ def replacements(state: State, top: Member) -> list[str]:
 
 def _slots_held(top: Member, disk: DiskState) -> int:
     """How many of a vdev's whole members would be lost with this disk."""
-    sources = ([leaf for leaf in slot.leaves() if leaf.whole] for slot in top.slots)
+    sources = ([leaf for leaf in slot.leaves() if leaf.has_all_data] for slot in top.slots)
     return sum(bool(leaves) and all(disk.id in leaf.disks for leaf in leaves) for leaves in sources)
 
 
@@ -67,7 +69,7 @@ def _tops_on(state: State, disk: DiskState) -> list[tuple[PoolState, Member, int
     """Each vdev with redundancy to count that has a part of the disk, and what it could still lose without it."""
     return [
         (pool, top, top.can_lose - _slots_held(top, disk))
-        for pool, top in state.pools.tops_by_disk.get(disk.id, ())
+        for pool, top in state.pools.top_vdevs_by_disk.get(disk.id, ())
         if top.can_lose is not None
     ]
 
@@ -80,20 +82,21 @@ def _needed_by(state: State, disk: DiskState) -> list[str]:
 
 def pull_advice(state: State, disk: DiskState) -> str:
     """Whether a disk that still works can be spared."""
-    tops = _tops_on(state, disk)
-    if not tops:
+    top_vdevs = _tops_on(state, disk)
+    if not top_vdevs:
         return ""
     if needed_by := _needed_by(state, disk):
         return f"do not pull it now: {listed(needed_by)} would stop"
-    pool, top, left = min(tops, key=lambda it: (it[1].vdev.role == "log", it[2]))
+    pool, top, left = min(top_vdevs, key=lambda it: (it[1].vdev.role == "log", it[2]))
     if left < 0:
         return f"{pool.name} would go on without this log device, with slower synchronous writes"
-    if not any(disk.id in leaf.disks and leaf.whole for _, it, _ in tops for leaf in it.leaves()):
+    if not any(disk.id in leaf.disks and leaf.has_all_data for _, it, _ in top_vdevs for leaf in it.leaves()):
         return "it is still being filled; pulling it loses no data, but the rebuild starts again"
-    return f"{_CAN_BE_REPLACED} ({top.name.partition(':')[0]} {margin_words(top.can_lose)}){_turn(state, top, disk)}"
+    margin = f"{top.name.partition(':')[0]} {describe_margin(top.can_lose)}"
+    return f"{_CAN_BE_REPLACED} ({margin}){_ordering_caveat(state, top, disk)}"
 
 
-def _turn(state: State, top: Member, disk: DiskState) -> str:
+def _ordering_caveat(state: State, top: Member, disk: DiskState) -> str:
     """The same redundancy must not be promised to two ailing disks."""
     others = (
         state.disks.get(disk_id) for leaf in top.leaves() for disk_id in leaf.disks if disk_id != disk.id
@@ -101,18 +104,18 @@ def _turn(state: State, top: Member, disk: DiskState) -> str:
     ailing = [other for other in others if other and other.condition in ("failed", "slow", "hung")]
     if failed := [other.title for other in ailing if other.failed_as]:
         return f", after {listed(failed)}"
-    return ", but only one disk at a time" * bool(ailing)
+    return ", but only one disk at a time" if ailing else ""
 
 
 def cards_for(state: State, pool: PoolState, most: int | None = None) -> list[Card]:
     if pool.suspended:
         return [_suspension_card(state, pool)]
-    return list(islice((card for top in pool.tops for card in _member_cards(state, pool, top)), most))
+    return list(islice((card for top in pool.top_vdevs for card in _member_cards(state, pool, top)), most))
 
 
 def _suspension_card(state: State, pool: PoolState) -> Card:
     needed = [
-        leaf for top in pool.tops if top.can_lose is not None for leaf in top.leaves() if not leaf.failed
+        leaf for top in pool.top_vdevs if top.can_lose is not None for leaf in top.leaves() if not leaf.failed
     ]
     disks = [disk for leaf in needed for disk_id in leaf.disks if (disk := state.disks.get(disk_id))]
     missing = [disk.title for disk in disks if disk.gone_since is not None]
@@ -128,7 +131,7 @@ def _suspension_card(state: State, pool: PoolState) -> Card:
 
 
 def _member_cards(state: State, pool: PoolState, top: Member) -> Iterator[Card]:
-    margin = (f"{top.name}: {margin_words(top.can_lose)}",) if top.can_lose is not None else ()
+    margin = (f"{top.name}: {describe_margin(top.can_lose)}",) if top.can_lose is not None else ()
     replaced = [
         leaf
         for pair in top.walk()
@@ -153,7 +156,7 @@ def _member_cards(state: State, pool: PoolState, top: Member) -> Iterator[Card]:
         elif leaf.failed:
             yield Card(
                 "critical",
-                f"{title} {_failure_words(state, disk, leaf in replaced)}",
+                f"{title} {_describe_failure(state, disk, leaf in replaced)}",
                 facts,
                 command,
                 disk_id,
@@ -170,7 +173,7 @@ def _objection(state: State, disk: DiskState | None) -> str:
     return f"do not pull it now, {listed(needed_by)} cannot do without it" if needed_by else ""
 
 
-def _failure_words(state: State, disk: DiskState | None, being_replaced: bool) -> str:
+def _describe_failure(state: State, disk: DiskState | None, being_replaced: bool) -> str:
     if disk and disk.gone_since is None:
         return f"has failed: {_objection(state, disk) or 'pull it'}"
     return "is missing, and is being replaced" if being_replaced else "is missing: reconnect or replace it"

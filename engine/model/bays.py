@@ -22,7 +22,7 @@ _AUTOMATIC_LABEL = re.compile(
 
 
 @dataclass(frozen=True)
-class Place:
+class BaySlot:
     """A bay, or where there is no enclosure, a disk that stands for one."""
 
     label: str
@@ -47,9 +47,9 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class BayGroup:
     title: str
-    places: tuple[Place, ...]
+    places: tuple[BaySlot, ...]
     columns: int = 0
     """0 leaves it to the screen."""
 
@@ -64,19 +64,19 @@ def _own_label(disk: Disk) -> str:
 
 class Bays:
     def __init__(self) -> None:
-        self.shelves: list[Shelf] = []
-        self.by_disk: dict[str, Place] = {}
+        self.shelves: list[BayGroup] = []
+        self.by_disk: dict[str, BaySlot] = {}
         self._revision = -1
 
     @property
-    def places(self) -> list[Place]:
+    def places(self) -> list[BaySlot]:
         return [place for shelf in self.shelves for place in shelf.places]
 
-    def find(self, name: str) -> list[Place]:
+    def find(self, name: str) -> list[BaySlot]:
         """By a label, by the enclosure's name for a bay, or by the serial of the disk that was last in it."""
         wanted = " ".join(name.casefold().split())
 
-        def names(place: Place) -> list[str]:
+        def names(place: BaySlot) -> list[str]:
             bay, enclosure = place.bay, place.enclosure
             if bay is None or enclosure is None:
                 return [place.label]
@@ -112,12 +112,12 @@ class Bays:
         loose = [disk for disk in state.disks if disk.id not in self.by_disk]
         for disk in loose:
             disk.bay = _label_for(disk, labels) or _own_label(disk.info) or None
-            self.by_disk[disk.id] = Place(disk.bay or disk.name, disk)
+            self.by_disk[disk.id] = BaySlot(disk.bay or disk.name, disk)
         if loose:
             places = sorted(
                 (self.by_disk[disk.id] for disk in loose), key=lambda place: natural_key(place.label)
             )
-            self.shelves.append(Shelf("not in an enclosure", tuple(places)))
+            self.shelves.append(BayGroup("not in an enclosure", tuple(places)))
 
     def _add_shelf(
         self, state: State, enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
@@ -139,12 +139,12 @@ class Bays:
                 label = label or (_own_label(disk.info) if disk else "")
             else:
                 label = label or prefix + bay.name
-            places.append(Place(label or bay.name, disk, enclosure, bay))
+            places.append(BaySlot(label or bay.name, disk, enclosure, bay))
             if disk:
                 disk.bay, disk.enclosure = label or None, title
                 self.by_disk[disk.id] = places[-1]
         columns = layout.columns or (-(-len(places) // layout.rows) if layout.rows > 0 else 0)
-        self.shelves.append(Shelf(title, tuple(places), max(0, columns)))
+        self.shelves.append(BayGroup(title, tuple(places), max(0, columns)))
 
 
 def _layout_of(enclosure: Enclosure, config: Labels) -> BayLayout:

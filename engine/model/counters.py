@@ -31,7 +31,7 @@ def increase(old: int, new: int) -> int | None:
     return None
 
 
-class Increases(Generic[TableT]):
+class CounterDeltas(Generic[TableT]):
     """Remembers the last reading of one table."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from baytop.engine.model.counters import Increases
+from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.disk_names import DiskNames
 from baytop.engine.samples.base import UNKNOWN, Frame
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from baytop.engine.state import State
 
 PROBE_BYTES = 4096
-CAME_BACK, _HAS_GONE = "came back", "has gone"
+CAME_BACK = "came back"
+_HAS_GONE = "has gone"
 _SECTOR_BYTES = 512
 _COUNTERS_GOOD_FOR = 3  # intervals
 
@@ -54,7 +55,7 @@ class Disks:
         self.worst_latency_ms = 0.0
         """Of the probes and awaits in the latest frame."""
         self._inventory: Inventory | None = None
-        self._increases = Increases[DiskCounters]()
+        self._increases = CounterDeltas[DiskCounters]()
         self._counted_at = 0.0
 
     def __iter__(self) -> Iterator[DiskState]:

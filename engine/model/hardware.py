@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import deque
 from typing import TYPE_CHECKING
 
-from baytop.engine.model.counters import Increases
+from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.dimm_layout import Socket, sockets_of
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.base import Frame
@@ -41,7 +41,7 @@ class Hardware:
         self.phy_growth: dict[str, deque[tuple[float, int]]] = {}
         """When each phy's error counters grew in the last ten minutes, and by how much."""
         self.hottest: dict[str, float] = {}
-        self._phy_increases = Increases[PhyErrors]()
+        self._phy_increases = CounterDeltas[PhyErrors]()
         self._revision = -1
         self._recorded_at = float("-inf")
 

@@ -6,7 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from baytop.engine.model.counters import Increases
+from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.network import InterfaceCounters, Pings, PingTarget, PingTargets
 from baytop.engine.series import metrics
@@ -100,7 +100,7 @@ class Network:
         self.targets: dict[str, Target] = {}
         self.interfaces: dict[str, InterfaceRates] = {}
         self._listed: PingTargets | None = None
-        self._increases = Increases[InterfaceCounters]()
+        self._increases = CounterDeltas[InterfaceCounters]()
 
     @property
     def active_targets(self) -> list[Target]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
-from baytop.engine.model.counters import Increases
+from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.system import NfsClient, NfsServer
 
@@ -58,8 +58,8 @@ class Nfs:
     def __init__(self) -> None:
         self.server: ServerRates | None = None
         self.client: list[Operations] = []
-        self._server = Increases[NfsServer]()
-        self._client = Increases[NfsClient]()
+        self._server = CounterDeltas[NfsServer]()
+        self._client = CounterDeltas[NfsClient]()
         self._server_at = self._client_at = 0.0
 
     def update(self, state: State, frame: Frame) -> None:

@@ -15,16 +15,22 @@ if TYPE_CHECKING:
 WINDOW = 24
 """Frames."""
 TIMES_THE_BASELINE = 3.0
-_STEADY_BAD, _STEADY_OF = 10, 12
+_STEADY_BAD = 10
+_STEADY_OF = 12
 _LASTING_BAD = 16
-_STALLS_NEEDED, _SPELLS_NEEDED, _STALL_TIMES = 6, 3, 3.0
-_FAINT_BAD, _FAINT_MARGIN_MS = 19, 0.05
+_STALLS_NEEDED = 6
+_SPELLS_NEEDED = 3
+_STALL_TIMES = 3.0
+_FAINT_BAD = 19
+_FAINT_MARGIN_MS = 0.05
 _TIMES_THE_WORK = 2.8
 _VDEV_ALLOWANCE = 1.6
-_STARVED_PERCENT, _STARVED_SLACK_MS = 80.0, 25.0
+_STARVED_PERCENT = 80.0
+_STARVED_SLACK_MS = 25.0
 _CLEAR_AFTER = 45
 _LONG_SILENCE = 4.0
-_JUDGE_EVERY, _LIMITS_EVERY = 2, 8
+_JUDGE_EVERY = 2
+_LIMITS_EVERY = 8
 
 
 class Media(NamedTuple):
@@ -52,7 +58,7 @@ def media_of(disk: DiskState) -> Media:
 
 
 @dataclass(**SLOTS)
-class Look:
+class Reading:
     """One disk in one frame."""
 
     time: float
@@ -87,10 +93,10 @@ class Verdict:
         return state.frames - self.confirmed_frame <= 2 * _JUDGE_EVERY
 
 
-class _Watch:
+class DiskWindow:
     def __init__(self, media: Media) -> None:
         self.media = media
-        self.looks: deque[Look] = deque(maxlen=WINDOW)
+        self.readings: deque[Reading] = deque(maxlen=WINDOW)
         self.past_ms: float | None = None
         self.middle_ms = self.vdev_ms = 0.0
         self.baseline_ms, self.compared_with = 0.0, ""
@@ -107,12 +113,12 @@ class Slowness:
         self.measured: set[str] = set()
         self.stalled_now: list[str] = []
         """Disks that kept a request waiting for over 100 ms in the latest frame, with little to show for it."""
-        self._watches: dict[str, _Watch] = {}
+        self._windows: dict[str, DiskWindow] = {}
         self._vdevs: dict[tuple[str | None, str | None], list[DiskState]] = {}
 
-    def looks(self, disk_id: str) -> list[Look]:
-        watch = self._watches.get(disk_id)
-        return list(watch.looks) if watch else []
+    def readings(self, disk_id: str) -> list[Reading]:
+        window = self._windows.get(disk_id)
+        return list(window.readings) if window else []
 
     def update(self, state: "State") -> None:
         self.stalled_now = []
@@ -120,15 +126,19 @@ class Slowness:
         starved = any(node.load and node.load.busy > _STARVED_PERCENT for node in state.system.nodes.values())
         slack = _STARVED_SLACK_MS if starved else 0.0
         for disk in state.disks:
-            watch = self._watches.get(disk.id) or self._watches.setdefault(disk.id, _Watch(media_of(disk)))
-            self._look(disk, watch, now, elapsed_ms, slack)
+            window = self._windows.get(disk.id) or self._windows.setdefault(
+                disk.id, DiskWindow(media_of(disk))
+            )
+            self._take_reading(disk, window, now, elapsed_ms, slack)
         if state.frames % (_LIMITS_EVERY if state.frames > WINDOW else _JUDGE_EVERY) == 0:
             self._set_limits(state)
         if state.frames % _JUDGE_EVERY == 0:
             self._judge(state)
 
-    def _look(self, disk: DiskState, watch: _Watch, now: float, elapsed_ms: float, slack: float) -> None:
-        was_silent, watch.silent_for = watch.silent_for, disk.silent_for
+    def _take_reading(
+        self, disk: DiskState, window: DiskWindow, now: float, elapsed_ms: float, slack: float
+    ) -> None:
+        was_silent, window.silent_for = window.silent_for, disk.silent_for
         probe, io = disk.probe_ms or disk.probe_waiting * 1000, disk.io
         latency = io.await_ms if io and io.await_ms and io.await_ms > probe else probe
         if disk.silent_for:
@@ -138,70 +148,74 @@ class Slowness:
         busy, work, rate = latency, 0.0, 0.0
         if io:
             read_bytes, write_bytes, reads, writes, _, _, busy_percent = io
-            rate, media = read_bytes + write_bytes, watch.media
+            rate, media = read_bytes + write_bytes, window.media
             work = ((reads + writes) * media.operation_ms + rate / media.bytes_per_ms) * elapsed_ms / 1000
             if busy_percent and busy_percent * elapsed_ms > busy * 100:
                 busy = busy_percent * elapsed_ms / 100
             if write_bytes:
-                watch.wrote_at = now
+                window.wrote_at = now
         if busy > elapsed_ms:
             busy = elapsed_ms
         if latency > 100 and busy > _TIMES_THE_WORK * work:
             self.stalled_now.append(disk.id)
-        if latency > watch.limit_ms:
-            watch.over_limit_at = now
+        if latency > window.limit_ms:
+            window.over_limit_at = now
         # One long silence is a hang or a spin-up, however many frames it spans.
         silence = (was_silent or disk.silent_for) and max(was_silent, disk.silent_for)
         if not silence or silence < _LONG_SILENCE * min(1.0, elapsed_ms / 1000):
-            watch.looks.append(
-                Look(now, latency, probe or latency, busy, work, now - watch.wrote_at <= 2.5, rate, slack)
+            window.readings.append(
+                Reading(now, latency, probe or latency, busy, work, now - window.wrote_at <= 2.5, rate, slack)
             )
 
     def _set_limits(self, state: "State") -> None:
-        if len(self._watches) > len(state.disks):
-            self._watches = {key: watch for key, watch in self._watches.items() if key in state.disks.by_id}
+        if len(self._windows) > len(state.disks):
+            self._windows = {key: window for key, window in self._windows.items() if key in state.disks.by_id}
         fresh = state.time - 2 * WINDOW * state.host.interval
-        watches = {
-            key: it for key, it in self._watches.items() if len(it.looks) >= 4 and it.looks[-1].time > fresh
+        windows = {
+            key: it
+            for key, it in self._windows.items()
+            if len(it.readings) >= 4 and it.readings[-1].time > fresh
         }
         classes: dict[str, list[float]] = {}
         self._vdevs = {}
         for disk in state.disks:
             if disk.vdev:
                 self._vdevs.setdefault((disk.pool, disk.vdev), []).append(disk)
-        for watch in watches.values():
-            ordered = sorted([look.typical_ms for look in watch.looks])
-            watch.middle_ms = ordered[len(ordered) // 2]
-            classes.setdefault(watch.media.name, []).append(watch.middle_ms)
+        for window in windows.values():
+            ordered = sorted([reading.typical_ms for reading in window.readings])
+            window.middle_ms = ordered[len(ordered) // 2]
+            classes.setdefault(window.media.name, []).append(window.middle_ms)
         for middles in classes.values():
             middles.sort()
         for disks in self._vdevs.values():
-            members = [watches[disk.id] for disk in disks if disk.id in watches]
+            members = [windows[disk.id] for disk in disks if disk.id in windows]
             lowest = min((it.middle_ms for it in members), default=0.0)
-            for watch in members:
-                watch.vdev_ms = lowest
+            for window in members:
+                window.vdev_ms = lowest
         # What nearly every disk has gained at once is the host's doing, as when its CPUs are starved.
-        gains = sorted(max(0.0, it.middle_ms - (it.past_ms or it.middle_ms)) for it in watches.values())
+        gains = sorted(max(0.0, it.middle_ms - (it.past_ms or it.middle_ms)) for it in windows.values())
         noise = gains[len(gains) // 10] if len(gains) >= 4 else 0.0
-        self.measured = set(watches)
-        for disk_id, watch in watches.items():
-            baseline, watch.compared_with = _baseline(watch, classes[watch.media.name])
-            limit = max(TIMES_THE_BASELINE * baseline, baseline + watch.media.margin_ms)
-            watch.baseline_ms, watch.limit_ms = baseline + noise, limit + TIMES_THE_BASELINE * noise
-            if disk_id not in self.suspects and len(watch.looks) >= _STEADY_OF:
-                past = watch.past_ms or watch.middle_ms
-                watch.past_ms = past + (watch.middle_ms - past) * (0.04 if watch.middle_ms > past else 0.08)
+        self.measured = set(windows)
+        for disk_id, window in windows.items():
+            baseline, window.compared_with = _baseline(window, classes[window.media.name])
+            limit = max(TIMES_THE_BASELINE * baseline, baseline + window.media.margin_ms)
+            window.baseline_ms, window.limit_ms = baseline + noise, limit + TIMES_THE_BASELINE * noise
+            if disk_id not in self.suspects and len(window.readings) >= _STEADY_OF:
+                past = window.past_ms or window.middle_ms
+                window.past_ms = past + (window.middle_ms - past) * (
+                    0.04 if window.middle_ms > past else 0.08
+                )
 
     def _judge(self, state: "State") -> None:
         self.suspects, lately = set(self.verdicts), state.time - _STEADY_OF * state.host.interval
-        for disk_id, watch in self._watches.items():
-            over = watch.over_limit_at >= lately
-            faint = watch.middle_ms > TIMES_THE_BASELINE * watch.baseline_ms + _FAINT_MARGIN_MS
+        for disk_id, window in self._windows.items():
+            over = window.over_limit_at >= lately
+            faint = window.middle_ms > TIMES_THE_BASELINE * window.baseline_ms + _FAINT_MARGIN_MS
             if not ((over or faint) and disk_id in self.measured and (disk := state.disks.get(disk_id))):
                 continue
-            convicted = over and self._judge_plainly(state, disk, watch)
-            if faint and not convicted and watch.media in (_NVME, _FLASH):
-                self._judge_faintly(state, disk, watch)
+            convicted = over and self._check_absolute(state, disk, window)
+            if faint and not convicted and window.media in (_NVME, _FLASH):
+                self._check_against_peers(state, disk, window)
         for disk_id, verdict in list(self.verdicts.items()):
             disk = state.disks.get(disk_id)
             if (
@@ -213,131 +227,141 @@ class Slowness:
         for disk in state.disks:
             disk.slow = disk.id in self.verdicts
 
-    def _judge_plainly(self, state: "State", disk: DiskState, watch: _Watch) -> bool:
-        looks, limit = watch.looks, watch.limit_ms
-        over = [look for look in looks if look.latency_ms > limit + look.slack_ms]
+    def _check_absolute(self, state: "State", disk: DiskState, window: DiskWindow) -> bool:
+        readings, limit = window.readings, window.limit_ms
+        over = [reading for reading in readings if reading.latency_ms > limit + reading.slack_ms]
         if len(over) < _STALLS_NEEDED // 2:
             return False
-        allowed = _TIMES_THE_WORK * self._usual_pace(state, disk, watch, over)
-        bad = [look for look in over if look.busy_ms > allowed * (look.work_ms + watch.media.operation_ms)]
-        recent = looks[-min(_STEADY_OF, len(looks))].time
-        steady = sum(look.time >= recent for look in bad)
-        stalls = [look for look in bad if look.latency_ms > _STALL_TIMES * limit]
+        allowed = _TIMES_THE_WORK * self._usual_pace(state, disk, window, over)
+        bad = [
+            reading
+            for reading in over
+            if reading.busy_ms > allowed * (reading.work_ms + window.media.operation_ms)
+        ]
+        recent = readings[-min(_STEADY_OF, len(readings))].time
+        steady = sum(reading.time >= recent for reading in bad)
+        stalls = [reading for reading in bad if reading.latency_ms > _STALL_TIMES * limit]
         if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
             self.suspects.add(disk.id)
         lasting = len(bad) >= _LASTING_BAD and steady >= _STEADY_OF // 2
         stalling = _recurs(stalls, state.host.interval) and stalls[-1].time >= recent
         if not (steady >= _STEADY_BAD or lasting or stalling):
             return False
-        self._convict(state, disk, watch, bad, watch.baseline_ms, watch.compared_with)
+        self._mark_slow(state, disk, window, bad, window.baseline_ms, window.compared_with)
         return True
 
-    def _judge_faintly(self, state: "State", disk: DiskState, watch: _Watch) -> None:
+    def _check_against_peers(self, state: "State", disk: DiskState, window: DiskWindow) -> None:
         """Flash can be five times slower and still answer in a millisecond. Since its own power saving can do
         the same, only a like disk under a like load will do for a comparison, and only a full window."""
         peers = [
             theirs
-            for other, theirs in self._peers(state, disk, watch.looks)
+            for other, theirs in self._peers(state, disk, window.readings)
             if other.info.model == disk.info.model
         ]
-        if not peers or _pace(watch.looks, watch.media) < _TIMES_THE_WORK * median(
-            _pace(it, watch.media) for it in peers
+        if not peers or _pace(window.readings, window.media) < _TIMES_THE_WORK * median(
+            _pace(it, window.media) for it in peers
         ):
             return
-        baseline = max(watch.baseline_ms, median(look.typical_ms for theirs in peers for look in theirs))
+        baseline = max(
+            window.baseline_ms, median(reading.typical_ms for theirs in peers for reading in theirs)
+        )
         bad = [
-            look for look in watch.looks if look.typical_ms > TIMES_THE_BASELINE * baseline + look.slack_ms
+            reading
+            for reading in window.readings
+            if reading.typical_ms > TIMES_THE_BASELINE * baseline + reading.slack_ms
         ]
         if len(bad) >= WINDOW // 2:
             self.suspects.add(disk.id)
         if len(bad) >= _FAINT_BAD:
-            self._convict(state, disk, watch, bad, baseline, "the others of its vdev")
+            self._mark_slow(state, disk, window, bad, baseline, "the others of its vdev")
 
     def _peers(
-        self, state: "State", disk: DiskState, looks: Sequence[Look]
-    ) -> Iterator[tuple[DiskState, list[Look]]]:
+        self, state: "State", disk: DiskState, readings: Sequence[Reading]
+    ) -> Iterator[tuple[DiskState, list[Reading]]]:
         """The disks of its vdev that carried a like load at the same times, and their looks then."""
-        ours = {look.time: look for look in looks}
+        ours = {reading.time: reading for reading in readings}
         for other in self._vdevs.get((disk.pool, disk.vdev), ()):
-            if other is not disk and other.id in self._watches:
+            if other is not disk and other.id in self._windows:
                 theirs = [
                     it
-                    for it in self._watches[other.id].looks
+                    for it in self._windows[other.id].readings
                     if it.time in ours and _like_load(ours[it.time], it)
                 ]
-                if len(theirs) >= 0.75 * len(looks):
+                if len(theirs) >= 0.75 * len(readings):
                     yield other, theirs
 
-    def _usual_pace(self, state: "State", disk: DiskState, watch: _Watch, looks: list[Look]) -> float:
+    def _usual_pace(
+        self, state: "State", disk: DiskState, window: DiskWindow, readings: list[Reading]
+    ) -> float:
         """The share of the nominal time that its peers needed for their work, or else that its baseline implies."""
         by_baseline = (
-            max(1.0, watch.baseline_ms / watch.media.operation_ms) if watch.media == _ROTATING else 1.0
+            max(1.0, window.baseline_ms / window.media.operation_ms) if window.media == _ROTATING else 1.0
         )
         paces = [
             # The load may have changed within the window, and the pace with it.
             max(_pace(theirs, media_of(other)), _pace(theirs[-_STEADY_OF // 2 :], media_of(other)))
-            for other, theirs in self._peers(state, disk, looks)
+            for other, theirs in self._peers(state, disk, readings)
         ]
         return min(_VDEV_ALLOWANCE * by_baseline, median(paces)) if paces else by_baseline
 
-    def _convict(
+    def _mark_slow(
         self,
         state: "State",
         disk: DiskState,
-        watch: _Watch,
-        bad: list[Look],
+        window: DiskWindow,
+        bad: list[Reading],
         baseline: float,
         compared_with: str,
     ) -> None:
         known = self.verdicts.get(disk.id)
-        under_writes = sum(look.writing for look in bad) >= 0.8 * len(bad)
-        calm = [look for look in watch.looks if not look.writing]
-        sound_when_calm = sum(look not in bad for look in calm) >= max(3, 0.8 * len(calm))
+        under_writes = sum(reading.writing for reading in bad) >= 0.8 * len(bad)
+        calm = [reading for reading in window.readings if not reading.writing]
+        sound_when_calm = sum(reading not in bad for reading in calm) >= max(3, 0.8 * len(calm))
         self.verdicts[disk.id] = Verdict(
             known.since if known else bad[0].time - state.elapsed,
-            median(look.latency_ms for look in bad),
+            median(reading.latency_ms for reading in bad),
             baseline,
             compared_with,
             len(bad),
-            len(watch.looks),
+            len(window.readings),
             under_writes,
             under_writes and (sound_when_calm or bool(known and known.only_under_writes)),
-            median(look.bytes_per_s for look in bad),
+            median(reading.bytes_per_s for reading in bad),
             state.frames,
         )
 
 
-def _like_load(ours: Look, theirs: Look) -> bool:
+def _like_load(ours: Reading, theirs: Reading) -> bool:
     """At least half as much work, in requests of about the same size."""
     their_share, our_share = theirs.bytes_per_s * ours.work_ms, ours.bytes_per_s * theirs.work_ms
     return theirs.work_ms >= ours.work_ms / 2 and their_share / 2 <= our_share <= their_share * 2
 
 
-def _pace(looks: Sequence[Look], media: Media) -> float:
+def _pace(readings: Sequence[Reading], media: Media) -> float:
     """The share of the nominal time that a disk needed for its work and its probes."""
-    return median(look.busy_ms / (look.work_ms + media.operation_ms) for look in looks)
+    return median(reading.busy_ms / (reading.work_ms + media.operation_ms) for reading in readings)
 
 
-def _recurs(stalls: list[Look], interval: float) -> bool:
+def _recurs(stalls: list[Reading], interval: float) -> bool:
     """A spell of a few seconds happens to any disk, and now and then two do."""
     pauses = sum(later.time - earlier.time > 1.5 * interval for earlier, later in pairwise(stalls))
     return len(stalls) >= _STALLS_NEEDED and pauses >= _SPELLS_NEEDED - 1
 
 
-def _baseline(watch: _Watch, middles: list[float]) -> tuple[float, str]:
+def _baseline(window: DiskWindow, middles: list[float]) -> tuple[float, str]:
     """The lower quartile of the other disks of its kind, unless its own past says that they are all slow."""
     others = len(middles) - 1
-    baseline, compared_with = watch.media.highest_baseline_ms, f"a sound {watch.media.name} disk"
+    baseline, compared_with = window.media.highest_baseline_ms, f"a sound {window.media.name} disk"
     if others:
         rank = others // 4
-        quartile = middles[rank + 1 if middles[rank] >= watch.middle_ms else rank]
+        quartile = middles[rank + 1 if middles[rank] >= window.middle_ms else rank]
         if quartile < baseline:
             baseline, compared_with = quartile, "its peer" if others == 1 else f"its {others} peers"
-    if watch.past_ms is not None:
-        if watch.past_ms * 1.5 < baseline:
-            return watch.past_ms, "its own past"
+    if window.past_ms is not None:
+        if window.past_ms * 1.5 < baseline:
+            return window.past_ms, "its own past"
         # A disk that has always been a little slower than the rest is allowed that much, and a slower model,
         # which its whole vdev shows, somewhat more.
-        allowed = max(baseline * 1.2, min(watch.vdev_ms, baseline * _VDEV_ALLOWANCE))
-        baseline = min(max(baseline, watch.past_ms), allowed)
+        allowed = max(baseline * 1.2, min(window.vdev_ms, baseline * _VDEV_ALLOWANCE))
+        baseline = min(max(baseline, window.past_ms), allowed)
     return max(baseline, 0.001), compared_with

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from baytop.engine.model.counters import Increases
+from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.nfs import Nfs
 from baytop.engine.samples.base import UNKNOWN, Frame
 from baytop.engine.samples.system import CpuTimes, NumaLayout, NumaMemory, NumaNode, Pressure
@@ -61,9 +61,9 @@ class System:
         self.nfs = Nfs()
         self._cores: dict[str, tuple[int, ...]] = {}
         self._layout: NumaLayout | None = None
-        self._cpu = Increases[CpuTimes]()
-        self._memory = Increases[NumaMemory]()
-        self._pressure = Increases[Pressure]()
+        self._cpu = CounterDeltas[CpuTimes]()
+        self._memory = CounterDeltas[NumaMemory]()
+        self._pressure = CounterDeltas[Pressure]()
 
     def core(self, number: int) -> Load | None:
         ticks = self._cores.get(str(number))

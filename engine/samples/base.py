@@ -39,7 +39,7 @@ Gauge = Annotated[list[int], Column.GAUGE]
 UNKNOWN = -1
 """A table cell that the platform cannot give."""
 
-KINDS: dict[str, type["Sample"]] = {}
+SAMPLE_KINDS: dict[str, type["Sample"]] = {}
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Sample:
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):
-            KINDS[cls.kind] = cls
+            SAMPLE_KINDS[cls.kind] = cls
 
 
 @dataclass(frozen=True)

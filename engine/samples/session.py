@@ -10,7 +10,7 @@ SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
 
 
 @dataclass(frozen=True)
-class Host(Fact):
+class HostInfo(Fact):
     kind = "host"
     name: HostName
     system: str = ""

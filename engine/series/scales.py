@@ -2,7 +2,8 @@
 
 import math
 
-LOWEST_MS, HIGHEST_MS = 0.1, 3000.0
+LOWEST_MS = 0.1
+HIGHEST_MS = 3000.0
 _DECADES = math.log10(HIGHEST_MS / LOWEST_MS)
 
 

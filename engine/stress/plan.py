@@ -2,14 +2,15 @@
 
 import re
 
-from baytop.engine.findings.pool_advice import margin_words
+from baytop.engine.findings.pool_advice import describe_margin
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.stress import FIO_PRESETS, LONGEST_RUN, StressPlan
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_bytes, format_duration, listed
 
-ON_DISKS, ON_FILES = ("read", "seek", "survey", "blink"), ("write", "fio")
+ON_DISKS = ("read", "seek", "survey", "blink")
+ON_FILES = ("write", "fio")
 FIO_LAYOUT_SECONDS = 120.0
 SPIN_UP_SECONDS = 20.0
 MOST_STREAMS = 64
@@ -38,7 +39,7 @@ def loaded_disks(state: State, plan: StressPlan) -> list[DiskState]:
     return list(filter(None, map(state.disks.get, dict.fromkeys(plan.disks))))
 
 
-def fault_in(state: State, plan: StressPlan) -> str:
+def validate_plan(state: State, plan: StressPlan) -> str:
     """Why it cannot be run, or nothing."""
     if not 0 < plan.seconds <= LONGEST_RUN:
         return "the time limit must be more than 0 seconds, and at most 7 days"
@@ -71,8 +72,10 @@ def describe(state: State, plan: StressPlan) -> str:
         load = (
             f"fio's {FIO_WORDS.get(plan.preset)}" if plan.kind == "fio" else "writes of incompressible data"
         )
-        layout = f", after at most {format_duration(FIO_LAYOUT_SECONDS)} of making them" * (
-            plan.kind == "fio"
+        layout = (
+            f", after at most {format_duration(FIO_LAYOUT_SECONDS)} of making them"
+            if plan.kind == "fio"
+            else ""
         )
         return (
             f"Run {counted(plan.streams, 'stream')} of {load} on {format_bytes(plan.size_bytes)} of scratch files in "
@@ -99,7 +102,7 @@ def warnings_for(state: State, plan: StressPlan) -> list[str]:
             facts = [
                 f"{pool.name} is {pool.state}",
                 *(f"a {it} is running" for it in scans[:1]),
-                margin_words(pool.can_lose),
+                describe_margin(pool.can_lose),
             ]
             risk = (
                 "This load will slow the repair, and can make a weak disk fail."

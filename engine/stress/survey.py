@@ -13,7 +13,9 @@ from baytop.engine.samples.stress import StressRow
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_rate
 
-_SLOW, _CAPPED, _FREE = 0.5, 0.7, 0.85
+_SLOW = 0.5
+_CAPPED = 0.7
+_FREE = 0.85
 _NEAR_LINK_RATE = 0.5
 Measured = dict[DiskState, StressRow]
 

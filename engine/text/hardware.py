@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.evidence import part_words
+from baytop.engine.findings.evidence import describe_part
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.disks import DiskPath
 from baytop.engine.samples.hardware import Phy, Smart, UsbDevice
@@ -12,8 +12,8 @@ from baytop.engine.state import State
 from baytop.engine.units import counted, format_link_speed
 
 
-def controller_words(state: State, name: str) -> str:
-    it, words = state.hardware.controllers.get(name), part_words(state, name)
+def describe_controller(state: State, name: str) -> str:
+    it, words = state.hardware.controllers.get(name), describe_part(state, name)
     if it and it.link_gts and it.link_width:
         words += f", PCIe {it.link_gts:g} GT/s x{it.link_width}"
         if it.max_link_gts and (it.link_gts, it.link_width) != (it.max_link_gts, it.max_link_width):
@@ -21,7 +21,7 @@ def controller_words(state: State, name: str) -> str:
     return words
 
 
-def phy_words(state: State, phy: Phy) -> str:
+def describe_phy(state: State, phy: Phy) -> str:
     words = f"{phy.name} at {format_link_speed(phy.gbit and phy.gbit * 1000)}"
     if (total := state.hardware.phy_totals.get(phy.name)) is not None:
         new = sum(count for _, count in state.hardware.phy_growth.get(phy.name, ()))
@@ -29,12 +29,12 @@ def phy_words(state: State, phy: Phy) -> str:
     return words
 
 
-def path_words(state: State, disk: DiskState, path: DiskPath) -> Iterator[str]:
+def describe_path(state: State, disk: DiskState, path: DiskPath) -> Iterator[str]:
     """From the CPU to the disk."""
     for hop in path.hops:
         device = state.hardware.usb.get(hop.name) if disk.gone_since is None else None
         if hop.role == "controller":
-            yield controller_words(state, hop.name)
+            yield describe_controller(state, hop.name)
         else:
             yield ", ".join(
                 filter(
@@ -48,7 +48,7 @@ def path_words(state: State, disk: DiskState, path: DiskPath) -> Iterator[str]:
             )
     for phy in state.hardware.phys:
         if disk.id in phy.disks and phy.controller in ("", *(hop.name for hop in path.hops)):
-            yield phy_words(state, phy)
+            yield describe_phy(state, phy)
 
 
 def usb_tree(
@@ -64,7 +64,7 @@ def usb_tree(
             yield from usb_tree(state, device.name, depth + 1)
 
 
-def usb_words(device: UsbDevice) -> str:
+def describe_usb(device: UsbDevice) -> str:
     what = f"on {device.controller}" if not device.parent else device.driver
     return " ".join(
         filter(
@@ -73,7 +73,7 @@ def usb_words(device: UsbDevice) -> str:
     )
 
 
-def smart_words(smart: Smart | None) -> str:
+def describe_smart(smart: Smart | None) -> str:
     if smart is None or smart.problem:
         return smart.problem if smart else ""
     figures = {

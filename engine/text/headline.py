@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from baytop.engine.findings.pool_advice import cards_for, margin_words
+from baytop.engine.findings.pool_advice import cards_for, describe_margin
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_duration
 
@@ -29,10 +29,10 @@ def headline(state: State) -> Headline:
             else f", for {lasted}"
         )
         return Headline(
-            found.severity, found.summary + when + f" (+{len(active) - 1} more)" * (len(active) > 1)
+            found.severity, found.summary + when + (f" (+{len(active) - 1} more)" if len(active) > 1 else "")
         )
     for pool in troubled:
-        words = [margin_words(pool.can_lose), *(found.summary for found in active[:1])]
+        words = [describe_margin(pool.can_lose), *(found.summary for found in active[:1])]
         words += [] if active else [card.headline for card in cards_for(state, pool, 1)]
         return Headline("warning", "; ".join(filter(None, [f"{pool.name} is {pool.state}", *words])))
     for disk in state.disks:
@@ -46,8 +46,10 @@ def headline(state: State) -> Headline:
     present = sum(disk.gone_since is None for disk in state.disks)
     if not present:
         return Headline("info", "no disk is being watched" if state.frames > 3 else "starting")
-    watched = counted(present, "disk") + f", {counted(len(state.pools.all), 'pool')}" * bool(state.pools.all)
+    watched = counted(present, "disk") + (
+        f", {counted(len(state.pools.all), 'pool')}" if state.pools.all else ""
+    )
     earlier = len(state.findings.all)
     return Headline(
-        "ok", f"all is well: {watched}" + f"; {counted(earlier, 'earlier finding')}" * bool(earlier)
+        "ok", f"all is well: {watched}" + (f"; {counted(earlier, 'earlier finding')}" if earlier else "")
     )

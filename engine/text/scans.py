@@ -15,12 +15,12 @@ _DONE = {
 }
 
 
-def percent_words(percent: float | None) -> str:
+def format_progress(percent: float | None) -> str:
     """Never rounded up, so that it says 100% only of what has ended."""
     return "--" if percent is None else f"{int(percent * 10) / 10:.1f}%"
 
 
-def finish_words(progress: Progress, wall: float) -> str:
+def describe_finish(progress: Progress, wall: float) -> str:
     return (
         ""
         if progress.eta_s is None
@@ -28,7 +28,7 @@ def finish_words(progress: Progress, wall: float) -> str:
     )
 
 
-def reported_words(progress: Progress, tool: str) -> str:
+def describe_reported(progress: Progress, tool: str) -> str:
     """The pool's own figures, where they differ from baytop's."""
     scan, parts = progress.scan, []
     if scan.reported_percent is not None and (
@@ -46,13 +46,13 @@ def reported_words(progress: Progress, tool: str) -> str:
     return f"{tool} says {', '.join(parts)}" if parts else ""
 
 
-def ended_words(progress: Progress, wall: float, in_full: bool = False) -> str:
+def describe_ended(progress: Progress, wall: float, in_full: bool = False) -> str:
     scan = progress.scan
     words = _DONE.get(scan.kind, scan.kind) if scan.state == "finished" else f"{progress.title} {scan.state}"
-    words += f" {scan.vdev}" * bool(in_full and scan.vdev)
+    words += f" {scan.vdev}" if in_full and scan.vdev else ""
     if scan.ended is not None:
         words += f" {format_duration(max(0.0, wall - scan.ended))} ago"
     if in_full and scan.state == "finished" and scan.started and scan.ended:
         words += f" in {format_duration(scan.ended - scan.started)}"
-        words += f", {format_bytes(scan.processed)} written" * bool(scan.processed)
-    return words + f", {counted(scan.errors or 0, 'error')}" * bool(scan.errors)
+        words += f", {format_bytes(scan.processed)} written" if scan.processed else ""
+    return words + (f", {counted(scan.errors or 0, 'error')}" if scan.errors else "")

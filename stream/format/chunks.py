@@ -9,15 +9,21 @@ from typing import NamedTuple
 MAGIC = b"\x89BAYTOP\n"
 FORMAT = 1
 MARKER = b"\xb7\x0b\xa7\xc5"
-KEYFRAME, FRAME, SUMMARY, NOTICE, GOODBYE = b"K", b"F", b"S", b"N", b"B"
+KEYFRAME = b"K"
+FRAME = b"F"
+SUMMARY = b"S"
+NOTICE = b"N"
+GOODBYE = b"B"
 LARGEST_CHUNK = 16 << 20
 """Bytes, packed or unpacked."""
 
 _HEADER = struct.Struct(">8sH8s")
 _CHECKED = struct.Struct(">cId")
 _CHUNK_HEAD = struct.Struct(">4sIcId")
-HEADER_BYTES, _HEAD_BYTES = _HEADER.size, _CHUNK_HEAD.size
-_FREE_TO_UNPACK, _HIGHEST_RATIO = 1 << 20, 200
+HEADER_BYTES = _HEADER.size
+_HEAD_BYTES = _CHUNK_HEAD.size
+_FREE_TO_UNPACK = 1 << 20
+_HIGHEST_RATIO = 200
 _MOST_CHECKED_IN_VAIN = 1 << 30
 LATEST_TIME = 1e11
 

@@ -10,7 +10,7 @@ from typing import Any
 from baytop.engine.model.counters import columns_of
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.base import UNKNOWN, Column, Frame, Sample, Table
-from baytop.engine.samples.kinds import KINDS
+from baytop.engine.samples.kinds import SAMPLE_KINDS
 from baytop.engine.samples.pools import Pools
 from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME, Damage, unpack
 
@@ -64,7 +64,7 @@ class SegmentDecoder:
         try:
             plain = json.loads(text)
             frame = Frame(time, round(time + from_plain(float, plain["wall"]), 3))
-            known = [(KINDS[kind], data) for kind, data in plain["samples"] if kind in KINDS]
+            known = [(SAMPLE_KINDS[kind], data) for kind, data in plain["samples"] if kind in SAMPLE_KINDS]
         except BAD_DATA as error:
             raise Damage(str(error)) from error
         if not 0 <= frame.wall < LATEST_TIME:

@@ -14,11 +14,11 @@ from baytop.stream.format.chunks import Chunk, Damage
 from baytop.stream.format.codec import SegmentDecoder
 from baytop.stream.recording.ring_buffer import Segment, Store
 
-HasTime = Callable[[], bool]
+TimeBudget = Callable[[], bool]
 """Asked between frames, by work that can be left for a later turn."""
 
 
-def unhurried() -> bool:
+def no_limit() -> bool:
     return True
 
 
@@ -41,17 +41,17 @@ class Cursor:
     def advance(self, until: float = float("inf")) -> bool:
         """True if the state changed."""
         frames = self.state.frames
-        self.reach(until, unhurried)
+        self.reach(until, no_limit)
         return self.state.frames != frames
 
-    def reach(self, time: float, has_time: HasTime) -> bool:
+    def reach(self, time: float, has_time: TimeBudget) -> bool:
         """False if it had to stop short. It always gains at least a frame."""
-        may_go_on = True
+        may_continue = True
         while (self._ahead or self._fetch()) and self._ahead[0].time <= time:
-            if not may_go_on:
+            if not may_continue:
                 return False
             self._apply(self._ahead.popleft())
-            may_go_on = has_time()
+            may_continue = has_time()
         return True
 
     def next_time(self) -> float | None:

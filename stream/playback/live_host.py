@@ -16,7 +16,7 @@ from baytop.engine.units import format_duration
 from baytop.stream.format.chunks import NOTICE, Located
 from baytop.stream.format.messages import read_notice
 from baytop.stream.playback.player import Player
-from baytop.stream.recording.controller import RecordingDesk
+from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.transport.local import Link
 
@@ -31,7 +31,7 @@ class LiveFeed(Player):
         self._ring = Ring(keep_older_summaries=link.remote)
         super().__init__(self._ring)
         self._notices: deque[Notice] = deque(maxlen=100)
-        self._desk = RecordingDesk(self._ring, self._notify)
+        self._desk = RecordingController(self._ring, self._notify)
         self._desk_lock = threading.Lock()
         self._requests = itertools.count(1)
         self._arrived: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it survives Ctrl-C at any moment

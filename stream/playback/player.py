@@ -10,9 +10,9 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
-from baytop.stream.playback.cursor import Cursor, HasTime, unhurried
+from baytop.stream.playback.cursor import Cursor, TimeBudget, no_limit
 from baytop.stream.playback.seek import Seek, frame_after, frame_time
-from baytop.stream.playback.series_query import Past
+from baytop.stream.playback.series_query import SeriesQuery
 from baytop.stream.recording.ring_buffer import Store
 
 _TURN = 0.01
@@ -24,7 +24,7 @@ _NEARLY_LIVE = 3  # intervals
 class Player:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._past = Past(store)
+        self._past = SeriesQuery(store)
         self._overview = self._past.overview
         segments = store.segments
         self._head = Seek(store, self._overview, segments[-1].end).finish() if segments else Cursor(store)
@@ -65,7 +65,7 @@ class Player:
             end=head.time,
             earliest_seek=earliest,
             playhead=self._playhead,
-            busy=bool(self._seek) or self._past.close_ups.busy,
+            busy=bool(self._seek) or self._past.segment_cache.busy,
             finished=not self.is_growing,
             title=title,
             problem=problem,
@@ -78,21 +78,21 @@ class Player:
     def poll(self) -> bool:
         self._past.take_summaries()
         has_time = _one_turn()
-        return self._move_on(has_time) | (not self._seek and self._past.close_ups.go_on(has_time))
+        return self._move_on(has_time) | (not self._seek and self._past.segment_cache.step(has_time))
 
     def seek(self, time: float) -> None:
         if self._store.segments:
             self._aim(frame_time(self._store, min(time, self.newest.time)))
-            self._go_on(unhurried)
+            self._step_seek(no_limit)
 
-    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+    def start_seek(self, time: float, until: Callable[[State], bool] | None = None) -> None:
         if not self._store.segments:
             return
         here, goal = self._playhead, frame_time(self._store, min(time, self.newest.time))
         if goal == here and time - here > self.state.host.interval:  # a step forward crosses a gap
             goal = min(frame_after(self._store, here), self.newest.time)
         self._aim(goal).until = until
-        self._go_on(_one_turn())
+        self._step_seek(_one_turn())
 
     def pause(self) -> None:
         if self._view is None:
@@ -139,24 +139,24 @@ class Player:
         self._position = time
         return self._seek
 
-    def _go_on(self, has_time: HasTime) -> bool:
+    def _step_seek(self, has_time: TimeBudget) -> bool:
         """True when a seek has just arrived."""
         seek = self._seek
-        if seek is None or not seek.go_on(has_time):
+        if seek is None or not seek.step(has_time):
             return False
         self._view, self._seek, self._position = seek.cursor, None, seek.time
         return True
 
-    def _move_on(self, has_time: HasTime) -> bool:
+    def _move_on(self, has_time: TimeBudget) -> bool:
         if self._view is self._head and self._head.next_time() is not None:
             self._view = self._head.copy()
-        was_seeking, arrived = bool(self._seek), self._go_on(has_time)
+        was_seeking, arrived = bool(self._seek), self._step_seek(has_time)
         changed = self._view is not self._head and self._head.advance()
         if self._view is None:
             return changed
         return arrived if self._paused or was_seeking else self._play_on(self._view, has_time)
 
-    def _play_on(self, view: Cursor, has_time: HasTime) -> bool:
+    def _play_on(self, view: Cursor, has_time: TimeBudget) -> bool:
         now, shown = time.monotonic(), view.state.time
         self._position += (now - self._moved_at) * self._speed
         self._moved_at = now
@@ -167,13 +167,13 @@ class Player:
         if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
             self._position = upcoming
         self._seek = Seek(self._store, self._overview, self._position, view)
-        return self._go_on(has_time) and self.state.time != shown
+        return self._step_seek(has_time) and self.state.time != shown
 
     def _is_all_but_live(self, shown: float) -> bool:
         """Or a short pause would leave the screen a frame or two behind for good."""
         return self.is_growing and self.newest.time - shown <= _NEARLY_LIVE * self.newest.host.interval
 
 
-def _one_turn() -> HasTime:
+def _one_turn() -> TimeBudget:
     deadline = time.monotonic() + _TURN
     return lambda: time.monotonic() < deadline

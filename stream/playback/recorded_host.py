@@ -69,9 +69,9 @@ class ReplayFeed(Player):
         with self._noting_failure():
             super().seek(time)
 
-    def set_out(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+    def start_seek(self, time: float, until: Callable[[State], bool] | None = None) -> None:
         with self._noting_failure():
-            super().set_out(time, until)
+            super().start_seek(time, until)
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:

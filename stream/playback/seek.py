@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 from baytop.engine.compat import bisect_right
 from baytop.engine.state import State
-from baytop.stream.playback.cursor import Cursor, HasTime, unhurried
-from baytop.stream.playback.summary_index import Overview
+from baytop.stream.playback.cursor import Cursor, TimeBudget, no_limit
+from baytop.stream.playback.summary_index import SummaryIndex
 from baytop.stream.recording.ring_buffer import Store
 
 _WORTH_PLAYING = 150.0
@@ -35,7 +35,9 @@ def _segment_at(store: Store, time: float) -> int:
 class Seek:
     """Warms up on the minute before, so that rates, percentiles and detectors are ready."""
 
-    def __init__(self, store: Store, overview: Overview, time: float, start: Cursor | None = None) -> None:
+    def __init__(
+        self, store: Store, overview: SummaryIndex, time: float, start: Cursor | None = None
+    ) -> None:
         """`start` is moved on, in place of a warm-up, if it is not far behind."""
         self.time = time
         self.until: Callable[[State], bool] | None = None
@@ -55,7 +57,7 @@ class Seek:
             return True
         return False
 
-    def go_on(self, has_time: HasTime) -> bool:
+    def step(self, has_time: TimeBudget) -> bool:
         """True when it has arrived."""
         cursor = self.cursor
         if self._warm_at is not None:
@@ -74,5 +76,5 @@ class Seek:
         return False
 
     def finish(self) -> Cursor:
-        self.go_on(unhurried)
+        self.step(no_limit)
         return self.cursor

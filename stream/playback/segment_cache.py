@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from baytop.engine.series.history import History
 from baytop.stream.format.encoder import SEGMENT_SECONDS
-from baytop.stream.playback.cursor import Cursor, HasTime
+from baytop.stream.playback.cursor import Cursor, TimeBudget
 from baytop.stream.recording.ring_buffer import Segment, Store
 
 LONGEST_RANGE = 16 * 60.0
@@ -12,7 +12,7 @@ _CACHED_SECONDS = LONGEST_RANGE + 4 * SEGMENT_SECONDS
 """By time and not by count, since segments can be short, and one look must not evict what it needs."""
 
 
-class CloseUps:
+class SegmentCache:
     """Decoding a quarter of an hour in one go would freeze the screen, so it is spread over many turns."""
 
     def __init__(self, store: Store) -> None:
@@ -25,7 +25,7 @@ class CloseUps:
         return self._wanted is not None
 
     def of(self, segment: Segment) -> History | None:
-        """None until `go_on` has decoded it."""
+        """None until `step` has decoded it."""
         key = (segment.number, len(segment))
         if key in self._cache:
             self._cache[key] = self._cache.pop(key)
@@ -34,7 +34,7 @@ class CloseUps:
             self._wanted = (key, Cursor(self._store, segment, detecting=False), segment)
         return None
 
-    def go_on(self, has_time: HasTime) -> bool:
+    def step(self, has_time: TimeBudget) -> bool:
         """True when one more minute is ready."""
         if self._wanted is None:
             return False

@@ -10,16 +10,16 @@ from baytop.engine.state import State
 from baytop.stream.format.chunks import Damage
 from baytop.stream.format.summary import Summary
 from baytop.stream.playback.seek import Seek
-from baytop.stream.playback.segment_cache import LONGEST_RANGE, CloseUps
-from baytop.stream.playback.summary_index import Overview
+from baytop.stream.playback.segment_cache import LONGEST_RANGE, SegmentCache
+from baytop.stream.playback.summary_index import SummaryIndex
 from baytop.stream.recording.ring_buffer import Segment, Store
 
 _MOST_REBUILT_AT_ONCE = 20
 
 
-class Past:
+class SeriesQuery:
     def __init__(self, store: Store) -> None:
-        self.overview, self.close_ups = Overview(), CloseUps(store)
+        self.overview, self.segment_cache = SummaryIndex(), SegmentCache(store)
         self.met_damage = False
         self._store = store
         self._rebuilt_up_to = -1
@@ -46,7 +46,7 @@ class Past:
             for segment in reversed(segments[: bisect_left(segments, fine_from, key=_start)]):
                 if segment.end <= start:
                     return histories, start
-                if (history := self.close_ups.of(segment)) is None:
+                if (history := self.segment_cache.of(segment)) is None:
                     break
                 histories.append(history)
                 fine_from = segment.start

@@ -17,7 +17,7 @@ _MOST_KEYS = 2000
 _MOST_FINDINGS = 1000
 
 
-class Overview:
+class SummaryIndex:
     def __init__(self) -> None:
         self.history = History()
         self.start: float | None = None

@@ -14,7 +14,7 @@ from baytop.stream.recording.writer_thread import Recorder
 _STOP_WAIT = 1.0
 
 
-class RecordingDesk:
+class RecordingController:
     """`add` and `handle` must not run at the same time."""
 
     def __init__(self, ring: Ring | None, notify: Callable[[Notice], None]) -> None:

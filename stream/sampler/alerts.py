@@ -19,7 +19,7 @@ class Alerts(Source):
 
     name = "alert command"
     period = 3600.0
-    patience = _TIME_LIMIT + 5
+    timeout = _TIME_LIMIT + 5
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
@@ -48,5 +48,5 @@ class Alerts(Source):
                 program, *arguments, timeout=_TIME_LIMIT, env=self._waiting.popleft()
             )
             if output.status:
-                message = f"the alert command failed: {output.complaint}"
+                message = f"the alert command failed: {output.stderr_tail}"
                 yield Event(self.machine.clock.now(), "baytop", message, "warning", burst="alert")

@@ -10,23 +10,25 @@ from collections.abc import Callable
 
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.collectors.spawn import stuck_words
+from baytop.collectors.spawn import describe_stuck
 from baytop.engine.protocol.commands import AddNote, Command, Heartbeat, Quit, StartRecording, StopRecording
 from baytop.engine.samples.base import Fact, Frame, Sample, Table
 from baytop.engine.samples.bays import BayLayout, Labels
-from baytop.engine.samples.session import Event, Host, Notice
+from baytop.engine.samples.session import Event, HostInfo, Notice
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.stress.plan import recording_warning
 from baytop.engine.version import VERSION
 from baytop.stream.format.chunks import Chunk, StreamError
 from baytop.stream.format.encoder import StreamEncoder
-from baytop.stream.recording.controller import RecordingDesk
+from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.sampler.worker import Worker
 
-_GRACE, _FIRST_GRACE = 0.1, 0.25
+_GRACE = 0.1
+_FIRST_GRACE = 0.25
 """Seconds that a frame waits for the reads that were started for it."""
-_HEAD_START, _FIRST_LISTING = 0.002, 0.4
+_HEAD_START = 0.002
+_FIRST_LISTING = 0.4
 _OPEN_WAIT = 30.0
 """Long enough for a disk to spin up."""
 _EXIT_WAIT = 0.5
@@ -44,7 +46,7 @@ class Sampler:
         self.encoder = StreamEncoder()
         self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         """Safe to put into from any thread, and from a signal handler."""
-        self.desk = RecordingDesk(Ring(), on_notice)
+        self.desk = RecordingController(Ring(), on_notice)
         self.recording_cut_short = False
         self._on_chunk, self._on_notice = on_chunk, on_notice
         self._pending: deque[Sample] = deque()
@@ -67,7 +69,7 @@ class Sampler:
                 raise
             left, now = seconds - (state.time - state.started), time.monotonic()
             next_turn = epoch + ((now - epoch) // interval + 1) * interval
-            if left <= min(interval, 1.0) / 3 or not self._obey_until(min(next_turn, now + left)):
+            if left <= min(interval, 1.0) / 3 or not self._handle_commands_until(min(next_turn, now + left)):
                 break
         return self._leave()
 
@@ -83,7 +85,7 @@ class Sampler:
     def _introduce(self) -> None:
         settings, system = self.machine.settings, os.uname()
         self._emit(
-            Host(
+            HostInfo(
                 system.nodename,
                 self.machine.platform,
                 system.release,
@@ -101,7 +103,7 @@ class Sampler:
     def _emit(self, sample: Sample) -> None:
         if isinstance(sample, Notice):
             self._on_notice(sample)
-        elif not isinstance(sample, Fact) or self.machine.facts.put(sample):
+        elif not isinstance(sample, Fact) or self.machine.latest_facts.put(sample):
             self._pending.append(sample)
 
     def _wake(self, name: str) -> None:
@@ -159,7 +161,7 @@ class Sampler:
         self._emit(Event(self.machine.clock.now(), "baytop", message, "info" if ok else "warning"))
         self._on_notice(Notice(message, ok))
 
-    def _obey_until(self, deadline: float) -> bool:
+    def _handle_commands_until(self, deadline: float) -> bool:
         while (left := deadline - time.monotonic()) > 0:
             try:
                 command = self.commands.get(timeout=left)
@@ -167,10 +169,10 @@ class Sampler:
                 break
             if isinstance(command, Quit):
                 return False
-            self._obey(command)
+            self._handle_command(command)
         return True
 
-    def _obey(self, command: Command) -> None:
+    def _handle_command(self, command: Command) -> None:
         machine, now = self.machine, self.machine.clock.now()
         machine.viewer_seen = now
         if isinstance(command, Heartbeat):
@@ -197,7 +199,9 @@ class Sampler:
         if ending := self.desk.close(wait=2 * _EXIT_WAIT):
             lines.append(ending.message)
             self.recording_cut_short = not ending.ok
-        return lines + [stuck_words(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT)]
+        return lines + [
+            describe_stuck(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT)
+        ]
 
 
 def _raise_descriptor_limit() -> None:

@@ -23,7 +23,7 @@ from baytop.stream.format.messages import (
 )
 from baytop.stream.sampler.loop import Sampler
 from baytop.stream.sampler.sources import create_sources
-from baytop.stream.transport.pipe_writer import Outlet
+from baytop.stream.transport.pipe_writer import PipeWriter
 
 _LONGEST_BACKLOG = 600
 
@@ -31,8 +31,8 @@ _LONGEST_BACKLOG = 600
 class _Viewer:
     """A viewer that lags gets a gap, and then a keyframe."""
 
-    def __init__(self, hello: Hello, outlet: Outlet) -> None:
-        self._outlet = outlet
+    def __init__(self, hello: Hello, pipe: PipeWriter) -> None:
+        self._pipe = pipe
         self._lagging = False
         machine = Machine(hello.settings, Clock(hello.clock_start))
         self.sampler = Sampler(machine, create_sources(machine), self._send, self._notify)
@@ -56,35 +56,35 @@ class _Viewer:
         self.sampler.commands.put(Quit())
 
     def _send(self, chunk: Chunk) -> None:
-        if self._outlet.backlog > _LONGEST_BACKLOG:
+        if self._pipe.backlog > _LONGEST_BACKLOG:
             self._lagging = True
         elif self._lagging and chunk.type != KEYFRAME:
             self.sampler.encoder.cut()
         else:
             self._lagging = False
-            self._outlet.put(chunk.pack())
+            self._pipe.put(chunk.pack())
 
     def _notify(self, notice: Notice) -> None:
-        if self._outlet.backlog <= _LONGEST_BACKLOG:
-            self._outlet.put(notice_chunk(notice).pack())
+        if self._pipe.backlog <= _LONGEST_BACKLOG:
+            self._pipe.put(notice_chunk(notice).pack())
 
 
 def main() -> None:
     gc.set_threshold(GC_THRESHOLD)
-    outlet = Outlet(os.dup(1))
+    pipe = PipeWriter(os.dup(1))
     os.dup2(2, 1)  # a stray print must not reach the stream
-    outlet.put(pack_header(new_identity()))
+    pipe.put(pack_header(new_identity()))
     hello = from_plain(Hello, json.loads(sys.stdin.buffer.readline()))
     if hello.protocol != PROTOCOL:
         lines = [f"the sampler speaks protocol {PROTOCOL} and the viewer {hello.protocol}: update the older"]
     else:
-        viewer = _Viewer(hello, outlet)
+        viewer = _Viewer(hello, pipe)
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda *_: viewer.sampler.commands.put(Quit()))
         threading.Thread(target=viewer.listen, name="commands", daemon=True).start()
         lines = viewer.sampler.run()
-    outlet.put(goodbye_chunk(lines).pack())
-    outlet.drain(1.0)
+    pipe.put(goodbye_chunk(lines).pack())
+    pipe.drain(1.0)
     os._exit(0)  # a normal exit would wait for threads that are stuck on a disk
 
 

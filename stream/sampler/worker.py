@@ -63,7 +63,7 @@ class Worker:
 
     def status(self, now: float) -> SourceStatus | None:
         """None until the first read ends or is overdue."""
-        if not self._busy or now - self._began < self.source.patience:
+        if not self._busy or now - self._began < self.source.timeout:
             return self._observing_failed or self._outcome
         if now - self._asked > _ASK_WHY_EVERY and not (self._asker and self._asker.is_alive()):
             self._asked = now

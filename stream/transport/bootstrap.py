@@ -15,7 +15,8 @@ import tempfile
 import zipfile
 from importlib import import_module
 
-HAVE, NEED = b"baytop: have it\n", b"baytop: send it\n"
+HAVE = b"baytop: have it\n"
+NEED = b"baytop: send it\n"
 _SHARED_PLACES = ("/var/tmp", "/tmp", "/dev/shm")
 _NOEXEC = getattr(os, "ST_NOEXEC", 0)
 _KEPT = 4

@@ -26,7 +26,8 @@ _PSUTIL_PLACE = "bundled-psutil/psutil"
 
 
 def walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
-    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+    entries: list[Traversable] = [*folder.iterdir()]
+    for entry in sorted(entries, key=lambda entry: entry.name):
         if entry.name in ("__pycache__", "tests") or entry.name.endswith(".pyi") or entry.name[0] == ".":
             continue
         if entry.is_dir():

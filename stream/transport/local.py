@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from baytop.collectors.spawn import start_sampler, stuck_words
+from baytop.collectors.spawn import describe_stuck, start_sampler
 from baytop.engine.protocol.commands import Command, Quit
 from baytop.engine.protocol.settings import Settings
 from baytop.stream.format.chunks import (
@@ -24,7 +24,7 @@ from baytop.stream.format.chunks import (
     read_header,
 )
 from baytop.stream.format.messages import KEEP_ALIVE, PROTOCOL, Hello, command_line, read_goodbye
-from baytop.stream.transport.pipe_writer import Outlet
+from baytop.stream.transport.pipe_writer import PipeWriter
 
 _GIVE_UP_AFTER = 15
 """Seconds of silence, beyond three intervals, after which the sampler is replaced."""
@@ -43,10 +43,10 @@ class Link:
         self.failure = ""
         """Set when the first sampler gives no frame; there is then no second try."""
         self._process: subprocess.Popen[bytes] | None = None
-        self._outlet: Outlet | None = None
+        self._pipe: PipeWriter | None = None
         self._heard_at: float | None = None
         self._stream_time: float | None = None
-        self._last_words: list[str] = []
+        self._exit_messages: list[str] = []
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -64,10 +64,10 @@ class Link:
         self._thread.start()
 
     def send(self, command: Command) -> bool:
-        outlet = self._outlet
-        if outlet is None or outlet.broken or outlet.backlog > 50:
+        pipe = self._pipe
+        if pipe is None or pipe.broken or pipe.backlog > 50:
             return False
-        outlet.put(command_line(command))
+        pipe.put(command_line(command))
         return True
 
     def close(self) -> list[str]:
@@ -81,8 +81,8 @@ class Link:
                     process.wait(0.3)
                 self._kill(process)
             if process.poll() is None:
-                return [*self._last_words, stuck_words(self.name, process.pid)]
-        return self._last_words
+                return [*self._exit_messages, describe_stuck(self.name, process.pid)]
+        return self._exit_messages
 
     def spawn(self) -> "subprocess.Popen[bytes]":
         started, self._started = self._started, None
@@ -102,10 +102,10 @@ class Link:
         self._process = process = self.spawn()
         self.prepare(process)
         assert process.stdin
-        self._outlet = Outlet(os.dup(process.stdin.fileno()))
+        self._pipe = PipeWriter(os.dup(process.stdin.fileno()))
         process.stdin.close()
         clock = None if self._stream_time is None else self._stream_time + self.silence
-        self._outlet.put(Hello(PROTOCOL, self.settings, clock).to_line())
+        self._pipe.put(Hello(PROTOCOL, self.settings, clock).to_line())
 
     def _run(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
         pause = 0.5
@@ -140,35 +140,35 @@ class Link:
         return True
 
     def _disconnect(self) -> None:
-        outlet, self._outlet = self._outlet, None
-        if outlet:
-            outlet.close()
+        pipe, self._pipe = self._pipe, None
+        if pipe:
+            pipe.close()
         if (process := self._process) and not self._closing.is_set():
             self._kill(process)
             with contextlib.suppress(subprocess.TimeoutExpired):
                 process.wait(0.5)
-            for pipe in filter(None, (process.stdout, process.stderr)):
-                pipe.close()
+            for stream in filter(None, (process.stdout, process.stderr)):
+                stream.close()
 
     def _read(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> str:
         """Until the sampler ends or falls silent; returns the reason."""
         process = self._process
         assert process and process.stdout and process.stderr
         output, errors = process.stdout.fileno(), process.stderr.fileno()
-        watched, complaint, opening, splitter = [output, errors], b"", b"", None
+        watched, stderr_tail, opening, splitter = [output, errors], b"", b"", None
         # Counted in waits rather than by the clock, which runs on while this process is suspended.
-        silent_waits, patience = 0, _GIVE_UP_AFTER + 3 * self.settings.interval
-        while silent_waits < (patience if splitter or self.problem else 20 * patience):
+        silent_waits, timeout = 0, _GIVE_UP_AFTER + 3 * self.settings.interval
+        while silent_waits < (timeout if splitter or self.problem else 20 * timeout):
             ready = select.select(watched, [], [], 1.0)[0]
             silent_waits += not ready
             if errors in ready:
-                complaint = (complaint + (said := os.read(errors, 65536)))[-2000:]
+                stderr_tail = (stderr_tail + (said := os.read(errors, 65536)))[-2000:]
                 if not said:
                     watched.remove(errors)
                 continue
             data = os.read(output, 1 << 20) if ready else b""
             if not data and (ready or process.poll() is not None):
-                lines = complaint.decode(errors="replace").strip().splitlines()
+                lines = stderr_tail.decode(errors="replace").strip().splitlines()
                 return lines[-1] if lines else "it ended"
             if splitter is None:
                 opening += data  # a login script may print before the header
@@ -181,19 +181,19 @@ class Link:
             for located in splitter.feed(data):
                 silent_waits = 0
                 if located.chunk.type == GOODBYE:
-                    self._last_words = read_goodbye(located.chunk)
-                    return "; ".join(self._last_words) or "it was told to end"
+                    self._exit_messages = read_goodbye(located.chunk)
+                    return "; ".join(self._exit_messages) or "it was told to end"
                 if located.chunk.type in (KEYFRAME, FRAME):
                     self._stream_time, self._heard_at = located.chunk.time, time.monotonic()
                     if (
                         self.remote
-                        and self._outlet
-                        and not self._outlet.backlog
+                        and self._pipe
+                        and not self._pipe.backlog
                         and located.chunk.type == KEYFRAME
                     ):
-                        self._outlet.put(KEEP_ALIVE)
+                        self._pipe.put(KEEP_ALIVE)
                     if self.problem:
-                        self.problem, self._last_words = "", []
+                        self.problem, self._exit_messages = "", []
                         resumed()
                 receive(located)
         return "no answer"

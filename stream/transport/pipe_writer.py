@@ -5,7 +5,7 @@ import threading
 from collections import deque
 
 
-class Outlet:
+class PipeWriter:
     def __init__(self, descriptor: int) -> None:
         self.broken = False
         self._descriptor = descriptor

@@ -10,7 +10,7 @@ import time
 
 from baytop.collectors.spawn import start_sampler
 from baytop.stream.format.chunks import GOODBYE, ChunkSplitter
-from baytop.stream.transport.pipe_writer import Outlet
+from baytop.stream.transport.pipe_writer import PipeWriter
 
 _VIEWER_GONE_AFTER = 180.0
 """Seconds without a word from the viewer. sshd itself can take hours to notice that its client has vanished."""
@@ -19,7 +19,7 @@ _LAST_WORDS = 3.0
 
 def _relay(sampler: "subprocess.Popen[bytes]") -> None:
     assert sampler.stdin and sampler.stdout and sampler.stderr
-    commands = Outlet(os.dup(sampler.stdin.fileno()))
+    commands = PipeWriter(os.dup(sampler.stdin.fileno()))
     sampler.stdin.close()
     splitter, output, errors = ChunkSplitter(), sampler.stdout.fileno(), sampler.stderr.fileno()
     watched, deadline = [0, errors, output], time.monotonic() + _VIEWER_GONE_AFTER

@@ -13,7 +13,8 @@ from baytop.stream.transport.bootstrap import HAVE, NEED
 from baytop.stream.transport.bundle import SAMPLER, bootstrap_source, digest_of, pack, package_files
 from baytop.stream.transport.local import Link
 
-_FIRST_PATIENCE, _PATIENCE = 300.0, 60.0
+_FIRST_PATIENCE = 300.0
+_PATIENCE = 60.0
 """Seconds. The first time, someone may be typing a password."""
 _SSH_OPTIONS = (
     "ServerAliveInterval=5",
@@ -85,22 +86,22 @@ class SshLink(Link):
             while data:
                 data = data[os.write(process.stdin.fileno(), data) :]
         output, errors = process.stdout.fileno(), process.stderr.fileno()
-        watched, heard, complaint = [output, errors], b"", b""
-        patience = _FIRST_PATIENCE if self._first else _PATIENCE
-        while watched and (ready := select.select(watched, [], [], patience if output in watched else 1)[0]):
+        watched, heard, stderr_tail = [output, errors], b"", b""
+        timeout = _FIRST_PATIENCE if self._first else _PATIENCE
+        while watched and (ready := select.select(watched, [], [], timeout if output in watched else 1)[0]):
             part = os.read(ready[-1], 4096 if errors in ready else 1)
             if not part:
                 watched.remove(ready[-1])
             elif errors in ready:
-                complaint = (complaint + part)[-4096:]
+                stderr_tail = (stderr_tail + part)[-4096:]
             elif (heard := (heard + part)[-len(HAVE) :]) in (HAVE, NEED):
                 return heard
-        reason = _explain("" if output in watched else complaint.decode(errors="replace"))
+        reason = _explain("" if output in watched else stderr_tail.decode(errors="replace"))
         raise StreamError(f"cannot start the sampler on {self._host}: {reason}" if self._first else reason)
 
 
-def _explain(complaint: str) -> str:
-    reason = (complaint.strip().splitlines() or ["no answer"])[-1].strip()
+def _explain(stderr_tail: str) -> str:
+    reason = (stderr_tail.strip().splitlines() or ["no answer"])[-1].strip()
     about = "sudo:" if "sudo: not found" in reason else reason
     advice = next((advice for sign, advice in _ADVICE.items() if sign in about), "")
     return f"{reason}; {advice}" if advice else reason

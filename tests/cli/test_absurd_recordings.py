@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from baytop.cli.main import run
 from baytop.engine.model.counters import columns_of
 from baytop.engine.samples.base import Table
-from baytop.engine.samples.kinds import KINDS
+from baytop.engine.samples.kinds import SAMPLE_KINDS
 from baytop.engine.series.metrics import HOST, LATENCY_MS
 from baytop.engine.text.prometheus import render_metrics
 from baytop.engine.times import format_moment
@@ -82,13 +82,13 @@ def absurd(hint, chance, depth=0):
 
 def absurd_chunks(seed):
     chance = random.Random(seed)
-    kinds = chance.sample(sorted(KINDS), chance.randrange(3, len(KINDS)))
+    kinds = chance.sample(sorted(SAMPLE_KINDS), chance.randrange(3, len(SAMPLE_KINDS)))
     chunks = []
     for start in (START, START + chance.choice([12, 12, 500, 1e9])):
         frames = [
             {
                 "wall": chance.choice([0] * 9 + [-START, 9e10]),
-                "samples": [[it, absurd(KINDS[it], chance)] for it in kinds if chance.random() < 0.3],
+                "samples": [[it, absurd(SAMPLE_KINDS[it], chance)] for it in kinds if chance.random() < 0.3],
             }
             for _ in range(12)
         ]
@@ -114,7 +114,7 @@ def use_in_every_way(path):
         feed.seek(time)
         feed.poll()
         feed.series(LATENCY_MS, HOST, time - 100, time, 9)
-        feed.set_out(time + 2)
+        feed.start_seek(time + 2)
         while feed.playback.busy:
             feed.poll()
         feed.series(LATENCY_MS, "a", feed.playback.start, feed.playback.end, 9)
@@ -143,7 +143,11 @@ JSON = st.recursive(
 @settings(max_examples=EXAMPLES)
 @given(JSON, JSON)
 def test_json_of_any_shape_gives_no_traceback(tmp_path, capsysbinary, whole, part):
-    frames = [{"wall": 0, "samples": [[kind, part] for kind in KINDS]}, {"wall": 0, "samples": part}, whole]
+    frames = [
+        {"wall": 0, "samples": [[kind, part] for kind in SAMPLE_KINDS]},
+        {"wall": 0, "samples": part},
+        whole,
+    ]
     summary = Chunk(SUMMARY, START + 2, zlib.compress(json.dumps(whole).encode()))
     use_in_every_way(write_chunks(tmp_path / "absurd", [*segment_of(frames), summary]))
     capsysbinary.readouterr()

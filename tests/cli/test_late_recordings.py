@@ -27,8 +27,12 @@ def path(tmp_path, monkeypatch):
     disks[3] = replace(disks[3], id="SECRETID7", serial="SECRET99")
     simulation, frames = Simulation(disks, PingTargets((PingTarget(TARGET, "192.0.2.7"),))), []
     for second in range(1, 601):
-        extras = [Pings(TARGET, START + second, (600,), (300 if second % 15 else 900_000,))] * (second < 200)
-        extras += [Event(START + second, "note", "swapped the cable")] * (second == 120)
+        extras = (
+            [Pings(TARGET, START + second, (600,), (300 if second % 15 else 900_000,))]
+            if second < 200
+            else []
+        )
+        extras += [Event(START + second, "note", "swapped the cable")] if second == 120 else []
         if second == 200:
             simulation.disks = disks[:3]
             extras.append(PingTargets())

@@ -9,7 +9,7 @@ from baytop.engine.samples.disks import Inventory, Layer, Mounts
 from baytop.engine.samples.hardware import KernelLine, Smart, Temperature, UsbDevice, UsbTree
 from baytop.engine.samples.network import PingTarget, PingTargets
 from baytop.engine.samples.pools import Pool, Pools, Vdev
-from baytop.engine.samples.session import Event, Host, RecordingStatus, SourceStatus
+from baytop.engine.samples.session import Event, HostInfo, RecordingStatus, SourceStatus
 from baytop.engine.samples.stress import StressPlan, StressRow, StressRun
 from baytop.engine.samples.system import NfsMount, NfsMounts
 from baytop.stream.recording.redact import Redactor
@@ -47,7 +47,7 @@ def path(tmp_path):
     )
     bays = tuple(Bay(f"Slot {n}", n, disk.id, disk.id, disk.serial) for n, disk in enumerate(disks))
     first = (
-        Host("vaultkeeper.secretcorp.example", "linux"),
+        HostInfo("vaultkeeper.secretcorp.example", "linux"),
         Pools("zfs", (pool,)),
         Enclosures((Enclosure("0x500304800bad0001", "SHELF", "sysfs", bays),)),
         Labels((("ZR5PLANT2", "left, zr5plant2"),)),
@@ -135,8 +135,8 @@ def disks_with(*serials):
         ("gpt/WCC4E123", disks_with("WD-WCC4E123"), "gpt/SERIAL001"),
         ("AB-123 AB123", disks_with("AB-123", "AB123"), "SERIAL001 SERIAL002"),
         ("diskid/DISK-WD-WCC4E123p2", disks_with(), "diskid/DISK-SERIAL001p2"),
-        ("/dev/sda1 on dev", Host("dev"), "/dev/sda1 on HOST001"),
-        ("nas is nasty", Host("nas"), "HOST001 is nasty"),
+        ("/dev/sda1 on dev", HostInfo("dev"), "/dev/sda1 on HOST001"),
+        ("nas is nasty", HostInfo("nas"), "HOST001 is nasty"),
         ("10.0.0.1, 10.0.0.12.", PingTargets((PingTarget("10.0.0.1"),)), "ADDRESS001, ADDRESS002."),
         ("[fe80::1%eth0]:22 addr:2001:db8::2", disks_with(), "[ADDRESS001%eth0]:22 addr:ADDRESS002"),
         ("sd 0:0:1:0: 0000:41:00.0 at 03:10:30, 127.0.0.1 ::1", disks_with("0000"), None),

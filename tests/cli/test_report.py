@@ -12,7 +12,7 @@ from baytop.cli.reports.document import build_document, to_json
 from baytop.cli.reports.layout import Section, Table, as_text
 from baytop.engine.samples.bays import Labels
 from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Vdev
-from baytop.engine.samples.session import Event, Host
+from baytop.engine.samples.session import Event, HostInfo
 from baytop.stream.recording import ring_buffer as store
 from baytop.stream.recording.ring_buffer import Ring
 from tests.support.recordings import chunks_of, night, state_after, write_chunks, write_recording
@@ -55,7 +55,7 @@ def path(tmp_path):
 def hostile_recording(path, text):
     disks = [make_disk(n, text, name=f"{text}{n}", model=text, serial=text) for n in range(6)]
     pool = Pool(text, text, "json", Vdev(text, children=(Vdev(text, text, note=text),)), remarks=(text,))
-    first = (Host(text, text, text), Labels((("id2", text),)), Pools("zfs", (pool,)))
+    first = (HostInfo(text, text, text), Labels((("id2", text),)), Pools("zfs", (pool,)))
     return write_recording(
         path, night(160, disks, *first, extras={5: [Event(START + 5, "note", text, text)]})
     )

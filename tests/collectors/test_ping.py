@@ -64,7 +64,7 @@ def answered(watch, name, count):
 )
 def test_over_a_socket(rig, monkeypatch, address, kind, method):
     require_loopback(address, kind, LOOPBACKS[address][1])
-    refuse_sockets(monkeypatch, *[socket.SOCK_DGRAM] * (kind == socket.SOCK_RAW))
+    refuse_sockets(monkeypatch, *([socket.SOCK_DGRAM] if kind == socket.SOCK_RAW else []))
     watch = rig(PingSource, ping=(address,))
     assert answered(watch, address, 3).lost == 0
     assert watch.sources[PingSource].detail == method

@@ -8,7 +8,7 @@ from tests.support.waiting import wait_for
 def test_any_status_and_any_bytes_come_back(programs):
     programs.add("rubbish", r"printf 'a\377'; echo why >&2; exit 7")
     output = Programs().run("rubbish")
-    assert (output, output.complaint) == (Output(7, "a\ufffd", "why\n"), "why")
+    assert (output, output.stderr_tail) == (Output(7, "a\ufffd", "why\n"), "why")
 
 
 def test_programs_get_a_plain_environment_and_no_terminal(programs, monkeypatch):

@@ -81,7 +81,7 @@ def test_quit_ends_even_a_load_that_ignores_it(watch, machine):
 def test_the_load_ends_with_baytop_and_its_files_go(machine, folder, rig, kind, victim, number):
     arguments = [
         kind,
-        *["randwrite"] * (kind == "fio"),
+        *(["randwrite"] if kind == "fio" else []),
         str(folder),
         "--size",
         "4M",

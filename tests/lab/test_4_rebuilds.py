@@ -15,7 +15,7 @@ def scan_of(state, pool, kind):
 
 def shape_of(state, name):
     pool = state.pools.get(name)
-    members = [(it.name, it.vdev.state, it.disks, it.can_lose) for top in pool.tops for it in top.walk()]
+    members = [(it.name, it.vdev.state, it.disks, it.can_lose) for top in pool.top_vdevs for it in top.walk()]
     return pool.state, members, [(it.scan.kind, it.scan.state) for it in pool.scans]
 
 

@@ -120,8 +120,8 @@ def sesutil_map(device, identity, bays, name="ACME JBOD-45 0601"):
     elements += [("Cooling", "OK (0x01", "Fan 1", "")]
     return f"{device}:\n\tEnclosure Name: {name}\n\tEnclosure ID: {identity}\n" + "".join(
         f"\tElement {number}, Type: {kind}\n\t\tStatus: {status} 0x00 0x00 0x00)\n"
-        + f"\t\tDescription: {text}\n" * bool(text)
-        + f"\t\tDevice Names: {names}\n" * bool(names)
+        + (f"\t\tDescription: {text}\n" if text else "")
+        + (f"\t\tDevice Names: {names}\n" if names else "")
         for number, (kind, status, text, names) in enumerate(elements)
     )
 
@@ -222,7 +222,7 @@ class FreebsdBox:
         for number, members in enumerate(vdevs):
             rows += row(1, f"raidz2-{number}", set(members) & set(faulted))
             rows += "".join(row(2, self.disks[it].member_name, it in faulted, "FAULTED") for it in members)
-        rows += "\tspares\n" * bool(spares) + "".join(
+        rows += ("\tspares\n" if spares else "") + "".join(
             f"\t  {self.disks[it].member_name}  AVAIL\n" for it in spares
         )
         state = "DEGRADED" if faulted else "ONLINE"

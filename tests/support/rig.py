@@ -7,7 +7,7 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Fact, Frame
-from baytop.engine.samples.session import Host, Notice
+from baytop.engine.samples.session import HostInfo, Notice
 from baytop.engine.state import State
 from tests.support.waiting import wait_for
 
@@ -20,13 +20,13 @@ class Rig:
         self.samples, self.notices, self.woken = [], [], []
         self.lacks = {}
         """What each source last said it lacked, by its name."""
-        self._pending = deque([Host("testhost", interval=self.machine.settings.interval)])
+        self._pending = deque([HostInfo("testhost", interval=self.machine.settings.interval)])
         self.machine.emit, self.machine.wake = self.emit, self.woken.append
 
     def emit(self, sample):
         if isinstance(sample, Notice):
             self.notices.append(sample)
-        elif not isinstance(sample, Fact) or self.machine.facts.put(sample):
+        elif not isinstance(sample, Fact) or self.machine.latest_facts.put(sample):
             self._pending.append(sample)
 
     def step(self):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Disk, DiskCounters, DiskPath, Hop, Inventory, ProbeMode, Probes
-from baytop.engine.samples.session import Host
+from baytop.engine.samples.session import HostInfo
 from baytop.engine.state import State
 
 START = 1_800_000_000.0
@@ -45,7 +45,7 @@ class Simulation:
         self.time = START
         self.clock_offset = 0.0
         self.state = State()
-        self._first = [Host("testhost", "linux"), *samples]
+        self._first = [HostInfo("testhost", "linux"), *samples]
         self._listed = None
         self._counters = {}
         self._waited_ms = {}

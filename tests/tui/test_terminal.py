@@ -13,7 +13,7 @@ import pytest
 from baytop.themes.glyphs import to_ascii
 from baytop.themes.palette import built_in
 from baytop.tui.canvas import _difference
-from baytop.tui.painter import Ink
+from baytop.tui.painter import Painter
 from baytop.tui.rows import columns_of
 from tests.support.command import BAYTOP
 from tests.support.recordings import night, read_frames, write_recording
@@ -192,7 +192,7 @@ def test_a_piece_holds_only_the_changed_spans_in_their_colours():
     old = [("name ", "text"), ("10 ms", "good"), (" end", "dim")]
     piece = _difference(3, 1, old, [old[0], ("9", "critical"), ("0 ms", "selected text"), old[2]])
     screen = pyte.Screen(20, 3)
-    pyte.Stream(screen).feed(Ink(built_in("dark"), False, "truecolor").codes([piece]))
+    pyte.Stream(screen).feed(Painter(built_in("dark"), False, "truecolor").codes([piece]))
     assert screen.display[1] == " " * 8 + "90 ms" + " " * 7
     assert [(screen.buffer[1][x].fg, screen.buffer[1][x].bg) for x in (8, 9)] == [
         ("ff6b6b", "0f1219"),

@@ -33,7 +33,7 @@ class Field:
     def row(self, label_width: int, width: int, focused: bool) -> Row:
         room = width - label_width - 2
         shown = f"‹ {self.value} ›" if self.choices else self.value[-room:] + "▁" * focused
-        value = [(shown, "bold text"), (f"  {self.note}" * bool(self.note), "dim")]
+        value = [(shown, "bold text"), ((f"  {self.note}" if self.note else ""), "dim")]
         return [
             (self.label.ljust(label_width), "dim"),
             *(restyled(fit(value, room + 1), "selected") if focused else value),

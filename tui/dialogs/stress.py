@@ -8,7 +8,7 @@ from dataclasses import replace
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.stress import FIO_PRESETS, StressKind, StressPlan
 from baytop.engine.state import State
-from baytop.engine.stress.plan import ON_DISKS, ON_FILES, describe, fault_in, survey_seconds
+from baytop.engine.stress.plan import ON_DISKS, ON_FILES, describe, survey_seconds, validate_plan
 from baytop.engine.units import counted, parse_bytes
 from baytop.tui.dialogs.form import Dialog, Field
 from baytop.tui.rows import Span
@@ -114,7 +114,7 @@ class StressDialog(Dialog):
                 size_bytes=parse_bytes(self._size.value),
                 preset=preset,
             )
-        if fault := fault_in(self._state, plan):
+        if fault := validate_plan(self._state, plan):
             raise ValueError(fault)
         return plan
 

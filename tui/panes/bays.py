@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.model.bays import Place, Shelf
+from baytop.engine.model.bays import BayGroup, BaySlot
 from baytop.engine.units import counted, format_celsius, format_ms
 from baytop.tui.charts import heat_legend, heat_style
-from baytop.tui.context import STATUS_MARKS, Scene
+from baytop.tui.context import STATUS_MARKS, ViewContext
 from baytop.tui.rows import Row, cell, heading, joined, restyled
 from baytop.tui.view import Line, View
 
@@ -21,7 +21,8 @@ _STATE_STYLES = {
     "resting": "dim",
     "ok": "good",
 }
-_BOXED, _FLAT = 4, 1
+_BOXED = 4
+_FLAT = 1
 """The lines that a bay takes."""
 _SIZES = ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 8), (_FLAT, 7), (_FLAT, 6))
 
@@ -30,10 +31,10 @@ class BaysView(View):
     title, hotkey = "Bays", "7"
     hints = "←↑↓→ move, c colour by state or latency, L all LEDs off"
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._by_latency = False
-        self._grid: list[list[Place]] = []
+        self._grid: list[list[BaySlot]] = []
         self._chosen, self._chosen_with = "", ""
 
     def caption(self) -> Row:
@@ -67,7 +68,7 @@ class BaysView(View):
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
         shelves = [shelf for shelf in state.bays.shelves if shelf.places]
-        head = self.lacking(width, "bays")
+        head = self.source_warning(width, "bays")
         room = height - len(head) - 2
         in_bays = any(shelf.places[0].bay for shelf in shelves)
         for size in _SIZES:
@@ -105,13 +106,13 @@ class BaysView(View):
         ]
 
     @staticmethod
-    def _rows_of(shelf: Shelf, most: int) -> list[list[Place]]:
+    def _rows_of(shelf: BayGroup, most: int) -> list[list[BaySlot]]:
         count = len(shelf.places)
         even = next((n for n in range(most, max(3, most // 2), -1) if count % n == 0), most)
         across = max(1, min(shelf.columns or even, max(most, 1)))
         return [list(shelf.places[start : start + across]) for start in range(0, count, across)]
 
-    def _look(self, place: Place) -> tuple[str, str, str]:
+    def _look(self, place: BaySlot) -> tuple[str, str, str]:
         """Its mark, its style, and a word or figure."""
         disk = place.disk
         if disk is None:
@@ -126,11 +127,11 @@ class BaysView(View):
             format_ms(disk.latency_now_ms) if timed else condition,
         )
 
-    def _box(self, place: Place, selected: bool, width: int) -> list[Row]:
+    def _box(self, place: BaySlot, selected: bool, width: int) -> list[Row]:
         mark, style, word = self._look(place)
         edge, inner = "bold led" if place.lit else style, width - 3
         label = _tail(place.label, inner)
-        fault = " FAULT" * bool(place.bay and place.bay.fault)
+        fault = " FAULT" if place.bay and place.bay.fault else ""
         lines = [[(f"{mark} ", edge), (cell(place.disk.name if place.disk else "", inner - 2), "bold text")]]
         troubled = place.disk is not None and place.disk.condition in ("slow", "hung", "failed", "gone")
         lit = "LIT" * place.lit
@@ -148,7 +149,7 @@ class BaysView(View):
         ]
         return [top, *body, [("╰" + "─" * inner + "╯ ", edge)]]
 
-    def _flat(self, place: Place, selected: bool, width: int) -> list[Row]:
+    def _flat(self, place: BaySlot, selected: bool, width: int) -> list[Row]:
         mark, style, _ = self._look(place)
         name = (
             cell(place.disk.name if place.disk and place.label != place.disk.name else "", 6)
@@ -163,7 +164,7 @@ class BaysView(View):
         ]
         return [[*(restyled(row, "selected") if selected else row), (" ", "text")]]
 
-    def _foot(self, place: Place | None, width: int) -> Iterator[Row]:
+    def _foot(self, place: BaySlot | None, width: int) -> Iterator[Row]:
         disk = place.disk if place else None
         parts = [(place.label, "bold text")] if place else []
         if disk:
@@ -179,9 +180,9 @@ class BaysView(View):
             ]
         elif place and place.bay:
             parts.append(
-                ("empty" + f", last held {place.bay.last_serial}" * bool(place.bay.last_serial), "dim")
+                ("empty" + (f", last held {place.bay.last_serial}" if place.bay.last_serial else ""), "dim")
             )
-        yield joined([*parts, ("no LED" * bool(place and not place.has_led), "dim")], width)
+        yield joined([*parts, (("no LED" if place and not place.has_led else ""), "dim")], width)
         legend = [
             ("■ ok", "good"),
             ("▲ slow", "warning"),

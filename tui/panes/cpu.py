@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.rules.host import socket_words
+from baytop.engine.findings.rules.host import describe_socket
 from baytop.engine.model.system import Load, Node
 from baytop.engine.series import metrics
 from baytop.engine.units import format_bytes, format_count, format_percent
@@ -34,7 +34,7 @@ class CpuView(View):
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
-        system, rows = state.system, self.lacking(width, "cpu", "numa")
+        system, rows = state.system, self.source_warning(width, "cpu", "numa")
         roomy = height >= 2 * len(system.nodes) + 1
         for node in system.nodes.values():
             rows += [self._load(node, width), *([self._memory(node, width)] if roomy else [])]
@@ -43,22 +43,25 @@ class CpuView(View):
         stalled = [
             (f"stalled on I/O {format_percent(pressure)}", "warning" if (pressure or 0.0) >= 20 else "dim")
         ]
-        stalled += [(f"all tasks at once {format_percent(system.io_pressure_full)}", "dim")] * (
-            pressure is not None
+        stalled += (
+            [(f"all tasks at once {format_percent(system.io_pressure_full)}", "dim")]
+            if pressure is not None
+            else []
         )
-        rows += self.lacking(width, "pressure")[:1] or [joined(stalled, width, ", ")]
+        rows += self.source_warning(width, "pressure")[:1] or [joined(stalled, width, ", ")]
         starved = any(found.kind == "memory_population" for found in state.findings.active)
         if self.zoomed or starved:
-            rows += [[(socket_words(it), "warning" if starved else "dim")] for it in state.hardware.sockets]
-            rows += self.lacking(width, "dimms")
-        return self.listing(map(Line, [*rows, *self._graphs(width, height - len(rows))]), width, height)
+            rows += [
+                [(describe_socket(it), "warning" if starved else "dim")] for it in state.hardware.sockets
+            ]
+            rows += self.source_warning(width, "dimms")
+        return self.scrolled_rows(map(Line, [*rows, *self._graphs(width, height - len(rows))]), width, height)
 
     def _load(self, node: Node, width: int) -> Row:
         load = node.load
         figures = f" {format_percent(load and load.busy):>4}"
-        detail = (
-            f" sys {format_percent(load and load.system):>3}"
-            + f" wait {format_percent(load and load.iowait):>3}" * (width > 44)
+        detail = f" sys {format_percent(load and load.system):>3}" + (
+            f" wait {format_percent(load and load.iowait):>3}" if width > 44 else ""
         )
         cells = max(3, min(60, width - 6 - len(figures) - len(detail) - 1))
         return [

@@ -11,7 +11,7 @@ from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
-from baytop.engine.text.hardware import path_words, smart_words
+from baytop.engine.text.hardware import describe_path, describe_smart
 from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
 from baytop.tui.context import STATUS_STYLES
@@ -68,7 +68,7 @@ class DetailsView(View):
         rows += [*self._latency(disk, width, max(3, min(6, height // 8))), *self._history(disk, width)]
         if events := [entry for entry in state.log.entries if disk.id in entry.disks]:
             rows += [heading("Events", width), *(event_row(self.scene, entry) for entry in events[:-21:-1])]
-        return self.listing(map(Line, rows), width, height)
+        return self.scrolled_rows(map(Line, rows), width, height)
 
     def _facts(self, disk: DiskState) -> Iterator[tuple[str, str]]:
         state, info = self.scene.state, disk.info
@@ -97,7 +97,10 @@ class DetailsView(View):
                 + "".join(f"; {it}" for it in [pull_advice(state, disk)] if it),
             )
         for path in info.paths:
-            yield "path", " → ".join([*path_words(state, disk, path), f"{path.name} {path.address}".strip()])
+            yield (
+                "path",
+                " → ".join([*describe_path(state, disk, path), f"{path.name} {path.address}".strip()]),
+            )
         layers = [
             f"{it.name} ({' '.join(filter(None, [it.role, it.label]))})"
             + "".join(f" on {mount}" for mount in it.mounts)
@@ -107,7 +110,9 @@ class DetailsView(View):
         source = state.source("smart")
         yield (
             "SMART",
-            smart_words(state.facts.get(Smart, disk.id)) or (source.detail if source else "") or "not known",
+            describe_smart(state.facts.get(Smart, disk.id))
+            or (source.detail if source else "")
+            or "not known",
         )
         if io := disk.io:
             yield (

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from baytop.engine.model.event_log import LogEntry
-from baytop.engine.text.hardware import usb_tree, usb_words
+from baytop.engine.text.hardware import describe_usb, usb_tree
 from baytop.engine.times import format_moment
 from baytop.engine.units import listed
-from baytop.tui.context import Scene
+from baytop.tui.context import ViewContext
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, View
 
 _MOST_IN_A_PANE = 100
 
 
-def event_row(scene: Scene, entry: LogEntry, with_source: bool = False) -> Row:
+def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) -> Row:
     state = scene.state
     style = (
         "accent"
@@ -31,10 +31,10 @@ def event_row(scene: Scene, entry: LogEntry, with_source: bool = False) -> Row:
     return [
         (format_moment(scene.feed.wall(entry.time), state.wall), "dim"),
         (f" {mark} ", style),
-        (f"{entry.source:<7}" if with_source else "note: " * (entry.source == "note"), "dim"),
-        (f"{entry.count}x " * (entry.count > 1), "bold text"),
+        (f"{entry.source:<7}" if with_source else ("note: " if entry.source == "note" else ""), "dim"),
+        ((f"{entry.count}x " if entry.count > 1 else ""), "bold text"),
         (entry.message, style),
-        (f"  {listed(unnamed, 3)}" * bool(unnamed), "dim"),
+        ((f"  {listed(unnamed, 3)}" if unnamed else ""), "dim"),
     ]
 
 
@@ -44,7 +44,7 @@ class EventsView(View):
 
     def draw(self, width: int, height: int) -> list[Row]:
         scene = self.scene
-        rows = self.lacking(width, "kernel log")[:1]
+        rows = self.source_warning(width, "kernel log")[:1]
         usb = list(self._usb(width))[: height // 2] if self.zoomed or height >= 7 else []
         entries = scene.state.log.entries[None if self.zoomed else -_MOST_IN_A_PANE :]
         lines = [
@@ -58,7 +58,7 @@ class EventsView(View):
             if not self.zoomed or scene.matches(it.message, it.source)
         ]
         room = height - len(rows) - len(usb)
-        shown = self.listing(lines or [Line([("no event", "dim")])], width, room - 2 * self.zoomed)
+        shown = self.scrolled_rows(lines or [Line([("no event", "dim")])], width, room - 2 * self.zoomed)
         current = self.current if self.zoomed else None
         chosen = (
             next((it for it in entries if it.time == current.time and str(it.identity) == current.key), None)
@@ -74,13 +74,13 @@ class EventsView(View):
         tree = list(usb_tree(self.scene.state))
         if self.zoomed:
             yield heading("USB", width)
-            yield from self.lacking(width, "usb", "udev")
+            yield from self.source_warning(width, "usb", "udev")
         for depth, device, disks in tree:
             names = listed([disk.title for disk in disks])
             if self.zoomed:
                 yield [
-                    ("  " * depth + usb_words(device), "text" if disks else "dim"),
+                    ("  " * depth + describe_usb(device), "text" if disks else "dim"),
                     (f"  {names}", "accent"),
                 ]
             elif disks:
-                yield [(f"{names} ", "accent"), (f"usb {usb_words(device)}", "dim")]
+                yield [(f"{names} ", "accent"), (f"usb {describe_usb(device)}", "dim")]

@@ -36,7 +36,7 @@ class FindingsView(View):
             *(it for it in reversed(state.findings.all) if it.end is not None),
         ]
         if not findings:
-            self.listing([], width, height)
+            self.scrolled_rows([], width, height)
             return wrapped(
                 "Nothing has been found. Each disk is compared with its peers and its own past all the time.",
                 "good",
@@ -44,7 +44,7 @@ class FindingsView(View):
             )
         by_key = {f"{it.kind} {it.subject} {it.start}": it for it in findings}
         lines = [Line(self._row(it), key, next(iter(it.disks), ""), finding=it) for key, it in by_key.items()]
-        rows = self.listing(lines, width, min(len(lines), max(2, height // 4)))
+        rows = self.scrolled_rows(lines, width, min(len(lines), max(2, height // 4)))
         current = self.current
         details, room = list(self._details(by_key[current.key], width)) if current else [], height - len(rows)
         self._beyond_sight = max(0, len(details) - room)
@@ -60,7 +60,7 @@ class FindingsView(View):
         return [
             (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style),
             (f"{start} ", "dim"),
-            ("over: " * (found.end is not None) + found.summary, style),
+            (("over: " if found.end is not None else "") + found.summary, style),
         ]
 
     def _details(self, found: Finding, width: int) -> Iterator[Row]:

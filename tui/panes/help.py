@@ -68,4 +68,4 @@ class HelpView(View):
                 [*fit(one, half + 3), *other]
                 for one, other in zip(left + [Row()] * (len(right) - len(left)), right)
             ]
-        return self.listing(map(Line, [*rows, heat_legend()]), width, height)
+        return self.scrolled_rows(map(Line, [*rows, heat_legend()]), width, height)

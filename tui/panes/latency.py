@@ -9,7 +9,7 @@ from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_celsius, format_duration, format_ms
 from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
 from baytop.tui.columns import Column, Columns, text_column
-from baytop.tui.context import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, Scene
+from baytop.tui.context import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, ViewContext
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, Span, cell, heading
 from baytop.tui.view import Line, View
@@ -17,7 +17,7 @@ from baytop.tui.view import Line, View
 _SPARK = 30
 
 
-def disk_mark(scene: Scene, disk: DiskState) -> Span:
+def disk_mark(scene: ViewContext, disk: DiskState) -> Span:
     place, status = scene.state.bays.by_disk.get(disk.id), disk.condition
     if place and place.lit:
         return "◉", "bold led"
@@ -34,7 +34,7 @@ def name_columns(disks: list[DiskState], rank: int) -> list[Column]:
     ]
 
 
-def name_cells(scene: Scene, disk: DiskState) -> dict[str, Span]:
+def name_cells(scene: ViewContext, disk: DiskState) -> dict[str, Span]:
     style, place = STATUS_STYLES[disk.condition], scene.state.bays.by_disk.get(disk.id)
     bay = (disk.bay or "", "bold reverse led" if place and place.lit else style)
     return {"disk": (disk.name, style), "bay": bay, "pool": (disk.pool or "", style)}
@@ -45,14 +45,14 @@ class LatencyView(View):
     hints = "h heat map, +/- time span, / filter, s sort, g group"
     _heat_map = False
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._tables = Memo[tuple[Columns, list[Line]]]()
         self._strips = Memo[list[Row]]()
 
     def caption(self) -> Row:
         scene = self.scene
-        choices = [scene.filter and f"/{scene.filter}", f"by {scene.sort}" * (scene.sort != "worst")]
+        choices = [scene.filter and f"/{scene.filter}", (f"by {scene.sort}" if scene.sort != "worst" else "")]
         chosen = [(f"{choice}  ", "accent") for choice in choices if choice]
         return [*chosen, *(self.span_caption() or [(counted(len(scene.state.disks), "disk"), "dim")])]
 
@@ -64,9 +64,9 @@ class LatencyView(View):
 
     def draw(self, width: int, height: int) -> list[Row]:
         scene, disks = self.scene, self.scene.disks()
-        rows = self.lacking(width, "disks", "probes")[: max(1, height // 3)]
+        rows = self.source_warning(width, "disks", "probes")[: max(1, height // 3)]
         if not disks:
-            self.listing([], width, height)
+            self.scrolled_rows([], width, height)
             return rows or [[(f"no disk matches /{scene.filter}" if scene.filter else "no disk", "dim")]]
         if self.zoomed and self._heat_map:
             return self._map(disks, width, height)
@@ -76,7 +76,7 @@ class LatencyView(View):
         rows += [table.heads("history" if self.zoomed else f"last {covered}")] if height > 3 else []
         room = height - len(rows)
         strip = self._strip(width, min(room - 2, max(3, room // 4))) if len(lines) > room > 2 else []
-        rows += self.listing(lines, width, room - len(strip)) + strip
+        rows += self.scrolled_rows(lines, width, room - len(strip)) + strip
         if (spare := height - len(rows)) >= 4 and not strip:
             values = scene.series(metrics.LATENCY_MS, metrics.HOST, graph_width(width), self.zoomed)
             rows += [[("the slowest disk at each moment", "dim")], *latency_graph(values, spare - 1)]
@@ -138,12 +138,12 @@ class LatencyView(View):
             for members in groups:
                 parts = (members[start : start + share] for start in range(0, len(members), share))
                 marks += [disk_mark(scene, min(part, key=self._calmness)) for part in parts]
-                marks += [(" ", "good")] * (len(members) > share or share == 1)
+                marks += [(" ", "good")] if len(members) > share or share == 1 else []
             room = max(1, width - len(label))
             marks = marks[:-1] if marks[-1][0] == " " else marks
             rows = [marks[start : start + room] for start in range(0, len(marks), room)]
             if len(rows) <= most:
-                return [*rows[:-1], [*rows[-1], (" " * (len(rows[-1]) < room) + label, "dim")]]
+                return [*rows[:-1], [*rows[-1], ((" " if len(rows[-1]) < room else "") + label, "dim")]]
         return []
 
     def _calmness(self, disk: DiskState) -> int:
@@ -166,5 +166,7 @@ class LatencyView(View):
 
         return [
             heat_legend(),
-            *self.listing((Line(partial(row, first)) for first in range(per_column)), width, height - 1),
+            *self.scrolled_rows(
+                (Line(partial(row, first)) for first in range(per_column)), width, height - 1
+            ),
         ]

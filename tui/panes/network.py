@@ -29,8 +29,8 @@ class NetworkView(View):
 
     def caption(self) -> Row:
         only_loopback = [it.info.name for it in self.scene.state.network.active_targets] == ["localhost"]
-        return self.span_caption() or [("p adds a target", "dim")] * (
-            only_loopback and self.scene.feed.playback.live
+        return self.span_caption() or (
+            [("p adds a target", "dim")] if only_loopback and self.scene.feed.playback.live else []
         )
 
     def draw(self, width: int, height: int) -> list[Row]:
@@ -38,10 +38,10 @@ class NetworkView(View):
         others = [*self._bonds(width), *self._nfs(width), *self._interfaces(width)]
         count = max(1, len(targets))
         each = min((height - min(len(others), height // 2)) // count - 1, 12)
-        rows = [] if targets else self.lacking(width, "ping")
+        rows = [] if targets else self.source_warning(width, "ping")
         for target in targets:
             rows += self._target(target, width, each)
-        return self.listing(map(Line, rows + others), width, height)
+        return self.scrolled_rows(map(Line, rows + others), width, height)
 
     def _target(self, target: Target, width: int, graph_height: int) -> Iterator[Row]:
         name, loss = target.info.name, target.recent_loss_percent
@@ -58,10 +58,10 @@ class NetworkView(View):
         parts: list[Span] = [
             (shown, "bold text"),
             now,
-            (f"loss {format_percent(loss)}" * bool(loss), "warning"),
+            ((f"loss {format_percent(loss)}" if loss else ""), "warning"),
             (f"jitter {jitter}" if roomy else f"±{jitter}", "dim"),
-            (f"loss {format_percent(loss)}" * (not loss), "dim"),
-            (f"{target.recent_late} late" * bool(target.recent_late), "warning"),
+            ((f"loss {format_percent(loss)}" if not loss else ""), "dim"),
+            ((f"{target.recent_late} late" if target.recent_late else ""), "warning"),
         ]
         if self.zoomed:
             figures = (
@@ -95,7 +95,7 @@ class NetworkView(View):
     def _interfaces(self, width: int) -> Iterator[Row]:
         state = self.scene.state
         interfaces = (state.facts.get(Interfaces) or Interfaces()).interfaces
-        yield from self.lacking(width, "interfaces")[:1]
+        yield from self.source_warning(width, "interfaces")[:1]
         names = min(12, max((len(it.name) for it in interfaces), default=0))
         for it in interfaces:
             rates = state.network.interfaces.get(it.name)
@@ -109,7 +109,7 @@ class NetworkView(View):
                 ),
             ]
             parts += [(counted(rates.errors, "error"), "warning")] if rates and rates.errors else []
-            parts += [(format_link_speed(it.speed_mbit), "dim")] * (it.speed_mbit is not None)
+            parts += [(format_link_speed(it.speed_mbit), "dim")] if it.speed_mbit is not None else []
             yield joined(parts, width, " " if width < 50 else "  ")
             for metric, style in (
                 ((metrics.RECEIVED_BYTES, "read"), (metrics.SENT_BYTES, "write"))
@@ -157,6 +157,6 @@ class NetworkView(View):
                 ]
                 parts += [
                     (format_rate(it.bytes_per_s), "dim"),
-                    (f"{it.retransmissions} resent" * bool(it.retransmissions), "warning"),
+                    ((f"{it.retransmissions} resent" if it.retransmissions else ""), "warning"),
                 ]
                 yield joined(parts, width)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.findings.pool_advice import Card, cards_for, margin_words, replacements
+from baytop.engine.findings.pool_advice import Card, cards_for, describe_margin, replacements
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pools import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
-from baytop.engine.text.scans import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.text.scans import describe_ended, describe_finish, describe_reported, format_progress
 from baytop.engine.units import (
     counted,
     format_bytes,
@@ -33,7 +33,7 @@ from baytop.tui.view import Line, View
 def _margin(can_lose: int | None, healthy: bool) -> Span:
     if healthy and can_lose == 0:
         return "not redundant", "dim"
-    return margin_words(can_lose), "dim" if healthy else "critical" if (can_lose or 0) < 1 else "warning"
+    return describe_margin(can_lose), "dim" if healthy else "critical" if (can_lose or 0) < 1 else "warning"
 
 
 class PoolsView(View):
@@ -67,9 +67,9 @@ class PoolsView(View):
             name for name in SOURCE_NAMES.values() if (it := state.source(name)) and it.state == "stale"
         ]
         has_zfs = any(pool.family == "zfs" for pool in pools)
-        rows = self.lacking(width, *failing, *["zpool"] * (has_zfs or not pools))
+        rows = self.source_warning(width, *failing, *(["zpool"] if has_zfs or not pools else []))
         if not pools:
-            self.listing([], width, height)
+            self.scrolled_rows([], width, height)
             return rows or [
                 [
                     (
@@ -85,12 +85,12 @@ class PoolsView(View):
             lines = [line for pool in pools for line in self._in_full(pool, width)] + list(
                 self._tunables(width)
             )
-            return rows + self.listing(lines, width, room)
+            return rows + self.scrolled_rows(lines, width, room)
         for detail in (2, 1, 0):
             lines = [line for pool in pools for line in self._in_brief(pool, width, detail)]
             if len(lines) <= room:
                 break
-        rows += self.listing(lines, width, room)
+        rows += self.scrolled_rows(lines, width, room)
         return rows + self._rate_graph(metrics.HOST, width, height - len(rows))
 
     def _title(self, pool: PoolState, width: int) -> Line:
@@ -123,18 +123,18 @@ class PoolsView(View):
             yield Line(
                 [("  ", "text"), (errors or "some lines were not understood (3 shows them)", "warning")]
             )
-        for top in pool.tops if detail > 1 else ():
+        for top in pool.top_vdevs if detail > 1 else ():
             if top.vdev.role != "spare":
                 yield Line(partial(self._marks, top, width))
         if detail and not pool.active_scans and pool.scans:
             newest = max(pool.scans, key=lambda it: it.scan.ended or 0.0)
-            yield Line([(f"  {ended_words(newest, state.wall)}", "dim")])
+            yield Line([(f"  {describe_ended(newest, state.wall)}", "dim")])
 
     def _marks(self, top: Member, width: int) -> Row:
         state, marks = self.scene.state, Row()
         for slot in top.slots:
             disk = state.disks.get(next((it for leaf in reversed(slot.leaves()) for it in leaf.disks), None))
-            if not slot.whole:
+            if not slot.has_all_data:
                 marks.append(
                     ("✖", "critical") if all(leaf.failed for leaf in slot.leaves()) else ("○", "warning")
                 )
@@ -142,7 +142,7 @@ class PoolsView(View):
                 marks.append(disk_mark(self.scene, disk) if disk and not slot.is_pair else ("■", "good"))
         name = top.name if top.vdev.role == "data" else f"{top.vdev.role} {top.name if top.children else ''}"
         row = [(f"  {cell(name, min(19, width // 3))} ", "dim"), *marks]
-        return row + [(f"  {self._log_load(top)}", "dim")] * (top.vdev.role == "log")
+        return row + ([(f"  {self._log_load(top)}", "dim")] if top.vdev.role == "log" else [])
 
     def _log_load(self, top: Member) -> str:
         disks = filter(None, (self.scene.state.disks.get(it) for leaf in top.leaves() for it in leaf.disks))
@@ -154,9 +154,9 @@ class PoolsView(View):
     def _scan(self, pool: PoolState, progress: Progress, width: int, in_full: bool) -> Iterator[Row]:
         state = self.scene.state
         troubled = progress.stalled_for or progress.suspended or progress.scan.state != "running"
-        label = f"  {progress.title} " + f"{progress.scan.vdev} " * (len(pool.active_scans) > 1)
-        figures = f" {percent_words(progress.percent):>5}" + f" {format_rate(progress.bytes_per_s):>9}" * (
-            progress.bytes_per_s is not None
+        label = f"  {progress.title} " + (f"{progress.scan.vdev} " if len(pool.active_scans) > 1 else "")
+        figures = f" {format_progress(progress.percent):>5}" + (
+            f" {format_rate(progress.bytes_per_s):>9}" if progress.bytes_per_s is not None else ""
         )
         cells = max(3, min(60, width - len(label) - len(figures)))
         done = bar([((progress.percent or 0.0) / 100, "warning" if troubled else "good")], cells, "█")
@@ -165,12 +165,12 @@ class PoolsView(View):
         outlook = (progress.outlook(state.time), "warning" if troubled else "text")
         yield [
             ("  ", "text"),
-            *joined([outlook, (finish_words(progress, state.wall), "text")], width - 2, ", "),
+            *joined([outlook, (describe_finish(progress, state.wall), "text")], width - 2, ", "),
         ]
         if limits:
             yield [(f"  limited by {listed(limits, 3)}", "warning")]
         if in_full and (
-            theirs := reported_words(progress, "zpool" if pool.family == "zfs" else "the kernel")
+            theirs := describe_reported(progress, "zpool" if pool.family == "zfs" else "the kernel")
         ):
             yield [(f"  {theirs}", "dim")]
 
@@ -198,17 +198,21 @@ class PoolsView(View):
         state, info = self.scene.state, pool.info
         yield self._title(pool, width)
         for progress in pool.scans:
-            ended = [[(f"  {ended_words(progress, state.wall, True)}", "dim")]]
+            ended = [[(f"  {describe_ended(progress, state.wall, True)}", "dim")]]
             yield from map(Line, self._scan(pool, progress, width, True) if progress.active else ended)
         yield from map(Line, self._rate_graph(pool.name, width, 4))
-        yield from (Line([(f"  {words}", "text")]) for top in pool.tops for words in replacements(state, top))
+        yield from (
+            Line([(f"  {words}", "text")]) for top in pool.top_vdevs for words in replacements(state, top)
+        )
         for card in cards_for(state, pool):
             yield from self._card(card, width, True)
-        facts = [f"transaction groups sync in {format_ms(pool.sync_ms)}"] * (pool.sync_ms is not None)
+        facts = [f"transaction groups sync in {format_ms(pool.sync_ms)}"] if pool.sync_ms is not None else []
         facts += [
-            f"log: {load}" for top in pool.tops if top.vdev.role == "log" and (load := self._log_load(top))
+            f"log: {load}"
+            for top in pool.top_vdevs
+            if top.vdev.role == "log" and (load := self._log_load(top))
         ]
-        facts += [counted(info.data_errors or 0, "data error")] * bool(info.data_errors)
+        facts += [counted(info.data_errors or 0, "data error")] if info.data_errors else []
         notes = [
             (", ".join([*facts, *info.remarks]), "dim"),
             (info.status if pool.state != "ONLINE" else "", "dim"),

@@ -64,4 +64,4 @@ class StressView(View):
                 )
             )
         rows += [table.heads()] if lines else []
-        return rows + self.listing(lines, width, height - len(rows))
+        return rows + self.scrolled_rows(lines, width, height - len(rows))

@@ -13,7 +13,7 @@ from baytop.engine.series.history import peak
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph, graph_width, round_top, spark
 from baytop.tui.columns import Column, Columns
-from baytop.tui.context import STATUS_STYLES, Scene
+from baytop.tui.context import STATUS_STYLES, ViewContext
 from baytop.tui.memo import Memo
 from baytop.tui.panes.latency import name_cells, name_columns
 from baytop.tui.rows import Row, Span, joined, spread
@@ -49,7 +49,7 @@ class ThroughputView(View):
     title, hotkey = "Throughput", "2"
     hints = "+/- time span, / filter, s sort, g group"
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._total: Io | None = None
         self._tables = Memo[tuple[Columns, dict[str, list[DiskState]]]]()
@@ -67,7 +67,7 @@ class ThroughputView(View):
     def draw(self, width: int, height: int) -> list[Row]:
         scene, disks = self.scene, self.scene.disks(by_load=True)
         self._total = total_io(scene.state.disks)
-        rows = self.lacking(width, "disk counters")
+        rows = self.source_warning(width, "disk counters")
         inputs = (scene.arrangement, disks, width, self.zoomed)
         table, groups = self._tables.get(inputs, lambda: self._table(disks, width))
         processes = self._processes(width) if height >= 10 else []
@@ -79,7 +79,7 @@ class ThroughputView(View):
             shown = {disk.id for disk in disks[: max(room - len(groups), room // 2)]} | {scene.disk}
         else:
             shown = {disk.id for disk in disks}
-        listed = self.listing(self._lines_of(groups, shown, table, width), width, room)
+        listed = self.scrolled_rows(self._lines_of(groups, shown, table, width), width, room)
         return rows + listed + [Row()] * (room - len(listed)) + processes
 
     def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, dict[str, list[DiskState]]]:

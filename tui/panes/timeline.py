@@ -15,7 +15,7 @@ from baytop.engine.state import State
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
 from baytop.tui.charts import Values, columns, heat_style, latency_spark, round_top
-from baytop.tui.context import Scene
+from baytop.tui.context import ViewContext
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.view import View
@@ -54,7 +54,7 @@ class TimelineView(View):
     title, hotkey = "Timeline", "8"
     hints = "←→ cursor, +/- time span, n/N finding, G go to, End latest"
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._start, self._step, self._cells = 0.0, 1.0, 1
         self._beyond: float | None = None
@@ -76,7 +76,7 @@ class TimelineView(View):
 
     def go_to(self, time: float, until: Callable[[State], bool] | None = None) -> None:
         feed, self.finding_number = self.scene.feed, None
-        feed.set_out(time, until)
+        feed.start_seek(time, until)
         playback = feed.playback
         self._beyond = beyond if (beyond := max(time, playback.start)) < playback.earliest_seek else None
 

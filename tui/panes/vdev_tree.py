@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.findings.pool_advice import margin_words
+from baytop.engine.findings.pool_advice import describe_margin
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pools import PoolState
 from baytop.engine.units import format_count, format_ms, format_percent
 from baytop.tui.bars import pool_style
 from baytop.tui.columns import Column, Columns, text_column
-from baytop.tui.context import STATUS_STYLES, Scene
+from baytop.tui.context import STATUS_STYLES, ViewContext
 from baytop.tui.panes.latency import name_cells
 from baytop.tui.rows import Row, Span
 from baytop.tui.view import Line
@@ -21,8 +21,8 @@ def _walk(member: Member, depth: int) -> Iterator[tuple[Member, str]]:
         yield from _walk(child, depth + 1)
 
 
-def tree_lines(scene: Scene, pool: PoolState, width: int) -> Iterator[Line]:
-    members = [item for top in pool.tops for item in _walk(top, 1)]
+def tree_lines(scene: ViewContext, pool: PoolState, width: int) -> Iterator[Line]:
+    members = [item for top in pool.top_vdevs for item in _walk(top, 1)]
     disks = [disk for disk_id in pool.disks if (disk := scene.state.disks.get(disk_id))]
     zfs = pool.family == "zfs"
     columns = [
@@ -45,7 +45,7 @@ def tree_lines(scene: Scene, pool: PoolState, width: int) -> Iterator[Line]:
         yield Line(draw, f"{pool.name} {index}", next(iter(member.disks), ""))
 
 
-def _row(scene: Scene, pool: PoolState, member: Member, name: str, table: Columns) -> Row:
+def _row(scene: ViewContext, pool: PoolState, member: Member, name: str, table: Columns) -> Row:
     state, vdev = scene.state, member.vdev
     errors = (vdev.read_errors, vdev.write_errors, vdev.checksum_errors)
     cells: dict[str, Span] = {"  vdev": (name, "text"), "state": (vdev.state, pool_style(vdev.state))}
@@ -57,13 +57,13 @@ def _row(scene: Scene, pool: PoolState, member: Member, name: str, table: Column
             "zfs write": (format_ms(load.write_ms), "text"),
         }
         cells["queued"] = (f"{load.pending}+{load.active}", "text")
-    notes = [vdev.role if member in pool.tops and vdev.role != "data" else ""]
+    notes = [vdev.role if member in pool.top_vdevs and vdev.role != "data" else ""]
     notes += [
-        margin_words(member.can_lose) if vdev.role != "log" else "",
+        describe_margin(member.can_lose) if vdev.role != "log" else "",
         vdev.was and f"was {vdev.was}",
         vdev.note,
     ]
-    filling = not (member.whole or member.children or member.failed or vdev.role == "spare")
+    filling = not (member.has_all_data or member.children or member.failed or vdev.role == "spare")
     notes.append("awaiting resilver" if vdev.deferred else "being filled" * filling)
     style = "dim"
     if disk := state.disks.get(next(iter(member.disks), None)):
@@ -72,6 +72,6 @@ def _row(scene: Scene, pool: PoolState, member: Member, name: str, table: Column
         cells["busy"] = (format_percent(disk.io and disk.io.busy_percent), style)
         notes[:0] = [
             disk.remark(state.time) * (disk.status != "ok"),
-            "limits the scan" * (disk.id in pool.limited_by),
+            ("limits the scan" if disk.id in pool.limited_by else ""),
         ]
     return [*table.row(cells), (", ".join(filter(None, notes)), "dim" if style == "text" else style)]

@@ -19,7 +19,8 @@ from baytop.engine.units import counted
 if TYPE_CHECKING:
     from baytop.engine.state import State
 
-HOT_ROTATING_C, HOT_FLASH_C = 55.0, 75.0
+HOT_ROTATING_C = 55.0
+HOT_FLASH_C = 75.0
 _COOLED_BY = 3.0
 _MANY_REALLOCATED = 100
 _ERRORS_SHOWN_FOR = 3600.0
@@ -80,8 +81,8 @@ class DiskHealth(Detector):
         if smart.reallocated is not None:
             grown = smart.reallocated - self._first_reallocated.setdefault(smart.disk, smart.reallocated)
             if grown > 0 or smart.reallocated >= _MANY_REALLOCATED:
-                yield counted(smart.reallocated, "reallocated sector") + f", {grown} of them new" * (
-                    grown > 0
+                yield counted(smart.reallocated, "reallocated sector") + (
+                    f", {grown} of them new" if grown > 0 else ""
                 )
         if (smart.percentage_used or 0) >= 100:
             yield f"{smart.percentage_used}% of its rated writes are used"

@@ -36,7 +36,7 @@ class MemoryPopulation(Detector):
             "Fit equal modules in more channels, the same for each CPU; then `baytop compare` two recordings."
         )
         yield Finding(
-            "memory_population", "memory", "warning", summary, tuple(map(socket_words, sockets)), advice
+            "memory_population", "memory", "warning", summary, tuple(map(describe_socket, sockets)), advice
         )
 
 
@@ -47,7 +47,7 @@ def _uses_one_channel(socket: Socket, dimms: Dimms, known_sockets: int) -> bool:
     return used == 1 and socket.has_more_channels
 
 
-def socket_words(socket: Socket) -> str:
+def describe_socket(socket: Socket) -> str:
     channels = (
         f", channel{'s' * (len(socket.channels) > 1)} {listed(socket.channels, 12)}"
         if socket.channels

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from baytop.engine.findings.evidence import identities, ids, part_words, titles
+from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.finding import Detector, Finding
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
@@ -81,7 +81,7 @@ class LinkErrors(Detector):
                         f"{hardware.phy_totals.get(phy.name, grown)} since boot"
                         for phy, grown in growing
                     ),
-                    part_words(state, growing[0][0].controller),
+                    describe_part(state, growing[0][0].controller),
                 ),
                 _RESEAT,
                 ids(disks),
@@ -164,7 +164,7 @@ def _pcie(state: State) -> Iterator[Finding]:
                 "warning",
                 f"controller {name} has a PCIe link of {it.link_gts:g} GT/s x{it.link_width}, "
                 f"though it and its slot can do {it.max_link_gts:g} GT/s x{it.max_link_width}",
-                (part_words(state, name), f"{counted(len(disks), 'disk')} behind it"),
+                (describe_part(state, name), f"{counted(len(disks), 'disk')} behind it"),
                 "Reseat the card, and check the slot's lane sharing and the firmware's PCIe settings.",
                 ids(disks),
             )

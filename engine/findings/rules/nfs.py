@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _SLOW_MS = 50.0
 _BULK_BYTES_PER_S = 20e6
 """At such a rate, long round trips come from a deep queue."""
-_NEEDED, _KEPT_WITH, _OF = 8, 2, 15
+_NEEDED = 8
+_KEPT_WITH = 2
+_OF = 15
 
 
 class NfsSlow(Detector):
@@ -76,7 +78,11 @@ _LOG_ADVICE = "Every synchronous write waits for the log device. Test it, or rep
 
 
 def _await_ms(state: "State", disk: DiskState) -> float:
-    writing = [look.latency_ms for look in state.findings.slowness.looks(disk.id)[-_NEEDED:] if look.writing]
+    writing = [
+        reading.latency_ms
+        for reading in state.findings.slowness.readings(disk.id)[-_NEEDED:]
+        if reading.writing
+    ]
     return median(writing) if writing else 0.0
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from baytop.engine.findings.evidence import how_slow, identities, ids, slow_evidence, titles
 from baytop.engine.findings.finding import Detector, Finding
-from baytop.engine.findings.pool_advice import cards_for, margin_words, pull_advice
+from baytop.engine.findings.pool_advice import cards_for, describe_margin, pull_advice
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.pools.pools import PoolState
 from baytop.engine.model.pools.progress import Progress
@@ -19,7 +19,8 @@ from baytop.engine.units import format_duration, format_percent, format_rate
 if TYPE_CHECKING:
     from baytop.engine.state import State
 
-_SATURATED, _READINGS = 0.8, 12
+_SATURATED = 0.8
+_READINGS = 12
 
 
 class PoolTrouble(Detector):
@@ -40,15 +41,15 @@ class PoolTrouble(Detector):
                 yield from self._scan(state, pool, progress, last_pacer)
 
     def _scan(self, state: State, pool: PoolState, progress: Progress, last_pacer: str) -> Iterator[Finding]:
-        tops = [top for top in pool.tops if top.vdev.role not in ("spare", "cache", "log")]
+        top_vdevs = [top for top in pool.top_vdevs if top.vdev.role not in ("spare", "cache", "log")]
         if progress.scan.kind != "scrub":
-            tops = [
+            top_vdevs = [
                 top
-                for top in tops
-                if top.name == progress.scan.vdev or not all(it.whole for it in top.leaves())
-            ] or tops
+                for top in top_vdevs
+                if top.name == progress.scan.vdev or not all(it.has_all_data for it in top.leaves())
+            ] or top_vdevs
         members = dict.fromkeys(
-            it for top in tops for leaf in top.leaves() if not leaf.failed for it in leaf.disks
+            it for top in top_vdevs for leaf in top.leaves() if not leaf.failed for it in leaf.disks
         )
         disks = [disk for disk_id in members if (disk := state.disks.get(disk_id))]
         slow = [disk for disk in disks if disk.slow]
@@ -65,10 +66,10 @@ class PoolTrouble(Detector):
             yield self._paced(state, pool, progress, pacer, disks)
 
     def _busy(self, state: State, disk: DiskState) -> float:
-        looks = self._slowness.looks(disk.id)[-_READINGS:]
+        readings = self._slowness.readings(disk.id)[-_READINGS:]
         return (
-            min(1.0, fmean(look.busy_ms for look in looks) / state.host.interval / 1000)
-            if len(looks) == _READINGS
+            min(1.0, fmean(reading.busy_ms for reading in readings) / state.host.interval / 1000)
+            if len(readings) == _READINGS
             else 0.0
         )
 
@@ -93,7 +94,7 @@ class PoolTrouble(Detector):
                 f"{culprits[0].name} is {format_percent(100 * self._busy(state, culprits[0]))} busy, "
                 f"the other members {format_percent(100 * median(others))}"
             )
-        yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {margin_words(pool.can_lose)}"
+        yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {describe_margin(pool.can_lose)}"
         yield from identities(culprits)
 
     def _held_back(
@@ -121,7 +122,9 @@ class PoolTrouble(Detector):
     def _paced(
         self, state: State, pool: PoolState, progress: Progress, pacer: DiskState, disks: list[DiskState]
     ) -> Finding:
-        rate = format_rate(median(look.bytes_per_s for look in self._slowness.looks(pacer.id)[-_READINGS:]))
+        rate = format_rate(
+            median(reading.bytes_per_s for reading in self._slowness.readings(pacer.id)[-_READINGS:])
+        )
         return Finding(
             "rebuild_limited",
             pool.name,

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 from baytop.engine.findings.evidence import (
     Writers,
+    describe_part,
     how_slow,
     identities,
     ids,
-    part_words,
     slow_evidence,
     titles,
     volumes,
@@ -26,7 +26,9 @@ from baytop.engine.units import counted, format_duration, format_ms, listed
 if TYPE_CHECKING:
     from baytop.engine.state import State
 
-_SURELY_HUNG, _HUNG_THOUGH_SLOW, _SPIN_UP = 4.0, 15.0, 30.0
+_SURELY_HUNG = 4.0
+_HUNG_THOUGH_SLOW = 15.0
+_SPIN_UP = 30.0
 _WAIT_FOR_SIBLINGS = 22.0
 _MOST = 0.75
 
@@ -184,7 +186,7 @@ class SlowDisks(Detector):
             (
                 f"affected: {listed([disk.title for disk in affected], 12)}",
                 f"{counted(others, 'disk')} elsewhere answer normally",
-                part_words(state, hop.name if hop.role == "controller" else affected[0].controller),
+                describe_part(state, hop.name if hop.role == "controller" else affected[0].controller),
             ),
             f"Check the {hop.role}'s cable, power and cooling before you replace any disk.",
             ids(affected),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from baytop.engine.findings.evidence import ids, part_words
+from baytop.engine.findings.evidence import describe_part, ids
 from baytop.engine.findings.finding import Detector, Finding
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.base import Frame
@@ -91,7 +91,7 @@ class UsbDropouts(Detector):
             if known and (disk.gone_since is not None or known[0] != disk.name):
                 self._add_disk(state, self._incident_at(state.time), known[0], disk.id)
             if disk.gone_since is None:
-                present[disk.id] = (disk.name, _link_words(state, disk) or (known[1] if known else ""))
+                present[disk.id] = (disk.name, _describe_link(state, disk) or (known[1] if known else ""))
         self._present = present
 
     def _incident_at(self, time: float) -> _Incident:
@@ -139,7 +139,7 @@ class UsbDropouts(Detector):
                 yield _finding(state, incident, disks, effects)
 
 
-def _link_words(state: State, disk: DiskState) -> str:
+def _describe_link(state: State, disk: DiskState) -> str:
     device, hub = state.hardware.usb_device_of(disk), disk.hop("hub")
     if device is None:
         return ""
@@ -160,7 +160,7 @@ def _fates(state: State, incident: _Incident) -> Iterator[str]:
 
 def _finding(state: State, incident: _Incident, disks: list[DiskState], effects: list[str]) -> Finding:
     controller = incident.dead_controller or next((disk.controller for disk in disks), "")
-    links = dict.fromkeys(filter(None, incident.links or [_link_words(state, disk) for disk in disks]))
+    links = dict.fromkeys(filter(None, incident.links or [_describe_link(state, disk) for disk in disks]))
     hubless = bool(links) and all(link.startswith(_NO_HUB) for link in links)
     names = list(incident.old_names)
     back = [disk.name for disk in disks if incident.is_back(disk, state.time)]
@@ -173,7 +173,7 @@ def _finding(state: State, incident: _Incident, disks: list[DiskState], effects:
         summary += " and came back" if set(back) == set(names) else ""
     evidence = [
         *_fates(state, incident),
-        *([part_words(state, controller)] if controller else []),
+        *([describe_part(state, controller)] if controller else []),
         *([f"port {listed(list(dict.fromkeys(incident.ports)))}"] if incident.ports else []),
         *(f"connection: {link}" for link in links),
         "the load at that moment was not seen"

@@ -19,7 +19,7 @@ class Member:
     vdev: Vdev
     children: list[Member]
     disks: tuple[str, ...] = ()
-    whole: bool = True
+    has_all_data: bool = True
     """It holds all of its data, and can be read."""
     can_lose: int | None = None
     """For a top-level vdev: how many more members may fail. Negative if too many have."""
@@ -77,7 +77,7 @@ def build_top(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]], repairing:
         filling = newcomers or (flagged if few_enough else [])
     _judge(top, filling + [leaf for leaf in leaves if leaf.vdev.deferred])  # those surely lack data
     if vdev.role not in ("spare", "cache"):
-        top.can_lose = top.tolerance - sum(not slot.whole for slot in top.slots)
+        top.can_lose = top.tolerance - sum(not slot.has_all_data for slot in top.slots)
     return top
 
 
@@ -91,6 +91,6 @@ def _judge(member: Member, filling: list[Member]) -> None:
     for child in member.children:
         _judge(child, filling)
     if member.children:
-        member.whole = any(child.whole for child in member.children)
+        member.has_all_data = any(child.has_all_data for child in member.children)
     else:
-        member.whole = member.vdev.state in WORKING and member not in filling
+        member.has_all_data = member.vdev.state in WORKING and member not in filling

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from baytop.engine.model.counters import Increases
+from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.disk_names import DiskNames
 from baytop.engine.model.pools.members import WORKING, Member, build_top
 from baytop.engine.model.pools.progress import Progress
@@ -46,7 +46,7 @@ class PoolState:
     info: Pool
     family: str
     state: str = ""
-    tops: list[Member] = field(default_factory=list)
+    top_vdevs: list[Member] = field(default_factory=list)
     scans: list[Progress] = field(default_factory=list)
     space: PoolSpace | None = None
     sync_ms: float | None = None
@@ -68,23 +68,25 @@ class PoolState:
     @property
     def can_lose(self) -> int | None:
         """In the weakest vdev that holds data."""
-        margins = (top.can_lose for top in self.tops if top.vdev.role != "log")
+        margins = (top.can_lose for top in self.top_vdevs if top.vdev.role != "log")
         return min((margin for margin in margins if margin is not None), default=None)
 
     @property
     def disks(self) -> list[str]:
-        return list(dict.fromkeys(disk for top in self.tops for leaf in top.leaves() for disk in leaf.disks))
+        return list(
+            dict.fromkeys(disk for top in self.top_vdevs for leaf in top.leaves() for disk in leaf.disks)
+        )
 
 
-class Pools:
+class PoolSet:
     def __init__(self) -> None:
         self.all: list[PoolState] = []
-        self.tops_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
+        self.top_vdevs_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
         self.arc: ArcFigures | None = None
         self.load: dict[str, ZfsLoad] = {}
         """By `pool vdev`."""
         self._load_at = 0.0
-        self._arc = Increases[Arc]()
+        self._arc = CounterDeltas[Arc]()
         self._revisions = (-1, -1)
         self._disks_of: dict[tuple[str, str], tuple[str, ...]] = {}
 
@@ -143,7 +145,7 @@ class Pools:
                     "info" if pool.state == "ONLINE" else "critical" if pool.suspended else "warning"
                 )
                 state.log.add(Event(state.time, "pools", f"{info.name} is now {pool.state}", severity))
-            pool.tops = [
+            pool.top_vdevs = [
                 build_top(
                     top,
                     partial(self._resolve, state, pool, remembered),
@@ -179,15 +181,15 @@ class Pools:
         for disk in state.disks:
             disk.pool = disk.vdev = disk.pool_role = None
             disk.failed_as = ""
-        self.tops_by_disk = {}
+        self.top_vdevs_by_disk = {}
         for pool in self.all:
-            for top in pool.tops:
+            for top in pool.top_vdevs:
                 for disk_id in {disk_id for leaf in top.leaves() for disk_id in leaf.disks}:
-                    self.tops_by_disk.setdefault(disk_id, []).append((pool, top))
+                    self.top_vdevs_by_disk.setdefault(disk_id, []).append((pool, top))
         # Last wins: a spare that is in use belongs to its vdev, and a disk that is shared to its data.
         rank = {"spare": 0, "cache": 1, "log": 2}
-        tops = [(pool, top) for pool in reversed(self.all) for top in pool.tops]
-        for pool, top in sorted(tops, key=lambda item: rank.get(item[1].vdev.role, 3)):
+        top_vdevs = [(pool, top) for pool in reversed(self.all) for top in pool.top_vdevs]
+        for pool, top in sorted(top_vdevs, key=lambda item: rank.get(item[1].vdev.role, 3)):
             for leaf in top.leaves():
                 for member in filter(None, map(state.disks.get, leaf.disks)):
                     member.pool, member.vdev, member.pool_role = pool.name, top.name, top.vdev.role
@@ -204,7 +206,7 @@ class Pools:
                 fresh = Progress(scan)
                 progress = known.pop((scan.kind, scan.vdev, fresh.title), fresh)
                 if progress is fresh or (progress.scan, progress.read_at) != (scan, listed.at):
-                    vdev = next((top.vdev for top in pool.tops if top.name == scan.vdev), None)
+                    vdev = next((top.vdev for top in pool.top_vdevs if top.name == scan.vdev), None)
                     progress.take(scan, vdev, listed.at)
                 progress.suspend(pool.suspended)
                 pool.scans.append(progress)

@@ -11,7 +11,8 @@ from baytop.engine.compat import pairwise
 from baytop.engine.samples.pools import Scan, Vdev
 from baytop.engine.units import format_duration
 
-_WINDOW, _SHORTEST_WINDOW = 45.0, 8.0
+_WINDOW = 45.0
+_SHORTEST_WINDOW = 8.0
 _LONGEST_WINDOW = 3 * 3600.0
 _STEPS_NEEDED = 8
 _GOOD_FOR = 20.0
@@ -163,8 +164,8 @@ class Progress:
 
     def _estimate(self, left: float, step: float, still_for: float) -> None:
         points = list(self._points)
-        patience = max(_STALLED_AFTER, 3 * step / self._pace if self._pace else 0.0)
-        self.stalled_for = still_for if still_for >= patience else 0.0
+        stall_after = max(_STALLED_AFTER, 3 * step / self._pace if self._pace else 0.0)
+        self.stalled_for = still_for if still_for >= stall_after else 0.0
         moved, span = points[-1].done - points[0].done, points[-1].time - points[0].time
         self.eta_s = self.eta_range = None
         if self.stalled_for:

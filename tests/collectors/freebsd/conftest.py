@@ -36,7 +36,7 @@ def read():
         for sample in source.read():
             samples.append(sample)
             if isinstance(sample, Fact):
-                source.machine.facts.put(sample)
+                source.machine.latest_facts.put(sample)
         return samples
 
     return read

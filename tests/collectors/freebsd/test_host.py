@@ -89,7 +89,7 @@ def test_a_lagg_has_the_state_of_each_port():
 
 def test_kstats_give_a_pool_s_state_without_zpool(box, machine, read):
     ninety_bays(box)
-    machine.facts.put(Mounts((("/", "/dev/ada1p1"), ("/tmp", ""), ("/mnt/a", "old.tank"))))
+    machine.latest_facts.put(Mounts((("/", "/dev/ada1p1"), ("/tmp", ""), ("/mnt/a", "old.tank"))))
     box.set(
         {
             "kstat.zfs.old%25tank.misc.state": "SUSPENDED",

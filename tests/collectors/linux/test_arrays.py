@@ -36,7 +36,7 @@ def test_an_md_recovery(rig, tree, disks):
         90,
         8192,
     )
-    assert replacements(watch.state, pool.tops[0]) == ["sdc is being replaced by sdd"]
+    assert replacements(watch.state, pool.top_vdevs[0]) == ["sdc is being replaced by sdd"]
     assert watch.disk("sde").pool_role == "spare"
     tree.write("/proc/mdstat", "md3 : active raid5 sdd[4] sdb[1] sda[0]\n      2000 blocks [3/3] [UUU]")
     watch.step()
@@ -46,7 +46,7 @@ def test_an_md_recovery(rig, tree, disks):
 def test_sysfs_tells_which_member_is_rebuilt(rig, tree, disks):
     tree.write("/proc/mdstat", RECOVERY)
     tree.write("/sys/block/md3/md/dev-sda/state", "spare")
-    leaves = rig(LinuxDisks, MdSource).step().pools.all[0].tops[0].leaves()
+    leaves = rig(LinuxDisks, MdSource).step().pools.all[0].top_vdevs[0].leaves()
     assert [it.name for it in leaves if it.vdev.resilvering] == ["sda"]
 
 

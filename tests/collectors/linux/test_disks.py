@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 
-from baytop.collectors.identity import Register
+from baytop.collectors.identity import DiskRegistry
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats, parse_diskstats
 from baytop.collectors.mounts import MountSource, parse_mounts
@@ -180,6 +180,6 @@ def test_damaged_files(text):
 
 
 def test_however_many_disks_go_together_each_is_kept():
-    register = Register(())
+    register = DiskRegistry(())
     register.update([Disk(f"port{n}", f"da{n}", serial=f"S{n}") for n in range(900)])
     assert [disk.present for disk in register.update([]).disks] == [False] * 900

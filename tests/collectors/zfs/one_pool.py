@@ -37,9 +37,9 @@ def by_name(*vdevs):
     return {vdev["name"]: vdev for vdev in vdevs}
 
 
-def json_status(*tops, **more):
+def json_status(*top_vdevs, **more):
     pool = {"name": "tank", "state": "DEGRADED", "error_count": 0, **more}
-    pool["vdevs"] = by_name(json_vdev("tank", "DEGRADED", *tops))
+    pool["vdevs"] = by_name(json_vdev("tank", "DEGRADED", *top_vdevs))
     return {"output_version": {"command": "zpool status"}, "pools": {"tank": pool}}
 
 

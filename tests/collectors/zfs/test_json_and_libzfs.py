@@ -51,10 +51,10 @@ def test_json_takes_from_guids_the_states_that_names_get_wrong():
 
 
 def test_json_needs_guids_when_a_name_occurs_twice():
-    tops = (
+    top_vdevs = (
         json_vdev(f"mirror-{n}", "ONLINE", json_vdev("spare-0", "ONLINE", json_vdev(f"d{n}"))) for n in (0, 1)
     )
-    assert needs_guids(json_status(*tops))
+    assert needs_guids(json_status(*top_vdevs))
 
 
 def test_json_expansion_removal_and_error_scrub():

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baytop.engine.model.counters import Increases, increase
+from baytop.engine.model.counters import CounterDeltas, increase
 from baytop.engine.model.disk_names import matches, natural_key
 from baytop.engine.model.disks import total_io
 from baytop.engine.model.smr import listed_as_smr, smr_evidence
@@ -88,7 +88,7 @@ def test_any_step_of_a_32_bit_counter_is_recovered(old, step):
 
 
 def test_rows_that_are_new_are_left_out_and_unknown_cells_stay_unknown():
-    increases = Increases()
+    increases = CounterDeltas()
     increases.step(Pressure.from_rows(1, {"a": (5, -1), "b": (1, 1)}))
     assert increases.step(Pressure.from_rows(3, {"c": (1, 1), "a": (9, -1)})) == (
         2,

@@ -6,7 +6,7 @@ from baytop.collectors.zfs.status_text import parse_status
 from baytop.engine.samples.disks import Mounts, ProbeMode
 from baytop.engine.samples.pools import Pools, Scans
 from baytop.engine.samples.stress import StressPlan
-from baytop.engine.stress.plan import describe, fault_in, recording_warning, warnings_for
+from baytop.engine.stress.plan import describe, recording_warning, validate_plan, warnings_for
 from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import DATE, status
 
@@ -39,11 +39,11 @@ def state():
     ],
 )
 def test_refusals(state, plan, words):
-    assert words in fault_in(state, plan)
+    assert words in validate_plan(state, plan)
 
 
 def test_a_run_says_what_it_does_to_which_disks_and_for_how_long(state):
-    assert fault_in(state, READ) == fault_in(state, WRITE) == ""
+    assert validate_plan(state, READ) == validate_plan(state, WRITE) == ""
     assert (
         describe(state, READ)
         == "Read sda and sdb at full speed, at the start of each disk, for 30 s. Nothing is written."

@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from baytop.engine.protocol.serialize import ShapeError, from_plain, to_plain
 from baytop.engine.samples.base import UNKNOWN, Frame, Table
 from baytop.engine.samples.hardware import Smart
-from baytop.engine.samples.kinds import KINDS
+from baytop.engine.samples.kinds import SAMPLE_KINDS
 from baytop.engine.samples.network import InterfaceCounters
-from baytop.engine.samples.session import Event, Host
+from baytop.engine.samples.session import Event, HostInfo
 from baytop.stream.format.chunks import FRAME, KEYFRAME, SUMMARY
 from baytop.stream.format.codec import SegmentDecoder, SegmentEncoder
 from tests.support.recordings import chunks_of, night, read_frames, segment_of, write_recording
 from tests.support.simulation import START
 
-RECORD_KINDS = [kind for kind in KINDS.values() if not issubclass(kind, Table)]
+RECORD_KINDS = [kind for kind in SAMPLE_KINDS.values() if not issubclass(kind, Table)]
 
 
 def values_of(hint, scalars, depth=0):
@@ -82,7 +82,7 @@ def test_unknown_kinds_fields_and_columns_are_skipped():
     table = {"age_ms": 0, "keys": ["eth0"], "received_bytes": [7], "sent_bytes": 0, "photons": [1]}
     samples = [["tachyons", {"x": 1}], ["host", {"name": "nas", "mood": [{}]}], ["interface_counters", table]]
     (decoded,), decoder = decode({"wall": 0, "samples": samples, "weather": "fine"})
-    assert decoded == [Host("nas"), InterfaceCounters(START, ("eth0",), [7], [0], [UNKNOWN])]
+    assert decoded == [HostInfo("nas"), InterfaceCounters(START, ("eth0",), [7], [0], [UNKNOWN])]
     assert decoder.left_out == 0
 
 
@@ -114,4 +114,4 @@ def test_defaults_are_left_out():
 )
 def test_data_of_the_wrong_shape_is_refused(data):
     with pytest.raises(ShapeError):
-        from_plain(Host, data)
+        from_plain(HostInfo, data)

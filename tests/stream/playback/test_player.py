@@ -10,7 +10,7 @@ from baytop.engine.times import format_clock
 from baytop.stream.format.chunks import SUMMARY
 from baytop.stream.format.summary import Summary
 from baytop.stream.playback.recorded_host import ReplayFeed
-from baytop.stream.playback.summary_index import Overview
+from baytop.stream.playback.summary_index import SummaryIndex
 from baytop.stream.recording import ring_buffer as store
 from tests.support.recordings import (
     chunks_of,
@@ -172,7 +172,7 @@ def test_the_ring_forgets_frames_but_keeps_their_peaks(monkeypatch):
 
 
 def test_a_week_of_summaries_is_bounded_and_keeps_its_peak():
-    overview = Overview()
+    overview = SummaryIndex()
     for minute in range(7 * 1440):
         peaks = {LATENCY_MS: {"a": 900 if minute == 77 else 1, f"disk{minute % 3}": 2}}
         overview.add(Summary(START + 60 * minute, START + 60 * minute + 60, START + 60 * minute + 60, peaks))
@@ -182,7 +182,7 @@ def test_a_week_of_summaries_is_bounded_and_keeps_its_peak():
 
 @pytest.mark.parametrize(("next_start", "ends"), [(60, []), (75, [START + 60])])
 def test_a_finding_that_vanishes_was_withdrawn_unless_the_sampler_was_restarted(next_start, ends):
-    overview, state = Overview(), state_after(FRAMES[:200])
+    overview, state = SummaryIndex(), state_after(FRAMES[:200])
     guess = Finding("slow_disk", "id0", "warning", "a first guess", start=START + 50)
     overview.add(Summary(START, START + 60, START + 60, {}, findings=(guess,)))
     overview.add(Summary(START + next_start, START + 120, START + 120, {}))

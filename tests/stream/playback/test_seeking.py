@@ -59,7 +59,7 @@ def test_a_seek_in_turns_names_its_goal_at_once_and_arrives_at_the_same_state(op
     feed, at_once = open_feed(CHUNKS), open_feed(CHUNKS)
     at_once.seek(START + SLOW_FROM + 30.5)
     feed.seek(START + 590)
-    feed.set_out(START + SLOW_FROM + 30.5)
+    feed.start_seek(START + SLOW_FROM + 30.5)
     assert (feed.playback.playhead, feed.state.time) == (START + SLOW_FROM + 30, START + 590)
     assert polls_until_idle(feed) > 60
     assert (feed.state.time, feed.state.findings.all) == (at_once.state.time, at_once.state.findings.all)
@@ -72,14 +72,14 @@ def test_a_key_that_is_held_down_does_not_undo_the_seek_under_way(open_feed, a_f
     feed = open_feed(CHUNKS)
     feed.seek(START + 410)
     for _ in range(40):
-        feed.set_out(feed.playback.playhead - 0.5)
+        feed.start_seek(feed.playback.playhead - 0.5)
     assert polls_until_idle(feed) < 35
     assert feed.state.time == START + 370
 
 
 def test_a_seek_under_way_gives_way_to_following(open_feed, a_frame_a_turn):
     feed = open_feed(CHUNKS)
-    feed.set_out(START + 300)
+    feed.start_seek(START + 300)
     feed.follow()
     feed.poll()
     assert (feed.state.time, feed.playback.busy, feed.playback.following) == (START + 600, False, True)
@@ -87,9 +87,9 @@ def test_a_seek_under_way_gives_way_to_following(open_feed, a_frame_a_turn):
 
 def test_a_seek_goes_on_until_its_condition_holds_but_not_for_ever(open_feed):
     feed = open_feed(CHUNKS)
-    feed.set_out(START + 100, lambda state: state.time >= START + 107)
+    feed.start_seek(START + 100, lambda state: state.time >= START + 107)
     assert feed.state.time == START + 107
-    feed.set_out(START + 300, lambda state: False)
+    feed.start_seek(START + 300, lambda state: False)
     assert feed.state.time == START + 340
 
 
@@ -97,7 +97,7 @@ def test_steps_cross_a_gap_both_ways(open_feed):
     feed, seen = open_feed(chunks_of([*FRAMES[:100], *FRAMES[500:]])), []
     feed.seek(START + 99)
     for step in (1.5, 1.5, -0.5, 60.5, 1000, 1.5):
-        feed.set_out(feed.playback.playhead + step)
+        feed.start_seek(feed.playback.playhead + step)
         seen.append(feed.state.time - START)
     assert seen == [100, 501, 100, 501, 600, 600]
 

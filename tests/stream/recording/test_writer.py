@@ -9,7 +9,7 @@ from baytop.engine.protocol.commands import StartRecording, StopRecording
 from baytop.stream.format.chunks import KEYFRAME, StreamError
 from baytop.stream.recording import controller as recording_desk
 from baytop.stream.recording import writer_thread as recorder
-from baytop.stream.recording.controller import RecordingDesk
+from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.recording.writer import RecordingFile
@@ -21,7 +21,7 @@ CHUNKS = chunks_of(FRAMES)
 CAP = len(packed(CHUNKS)) // 2
 
 
-class Desk(RecordingDesk):
+class Desk(RecordingController):
     def __init__(self):
         self.notices = queue.SimpleQueue()
         super().__init__(Ring(), self.notices.put)

@@ -89,7 +89,7 @@ def test_a_source_that_hangs_is_asked_once_and_shown_as_stale():
     release, reads = threading.Event(), []
 
     class Hangs(Source):
-        name, patience = "hangs", 0.05
+        name, timeout = "hangs", 0.05
 
         def read(self):
             reads.append(1)
@@ -140,12 +140,12 @@ def test_a_recording_on_a_pool_that_is_being_rebuilt_gets_one_warning(tmp_path, 
 def test_a_viewer_that_lags_gets_a_gap_and_then_the_facts_that_it_missed(monkeypatch):
     ring, splitter = Ring(), ChunkSplitter()
     viewer = Player(ring)
-    outlet = SimpleNamespace(backlog=0, put=lambda data: [ring.add(it.chunk) for it in splitter.feed(data)])
+    pipe = SimpleNamespace(backlog=0, put=lambda data: [ring.add(it.chunk) for it in splitter.feed(data)])
     monkeypatch.setattr(serve, "create_sources", lambda machine: [])
-    sampler = serve._Viewer(Hello(PROTOCOL, SETTINGS), outlet).sampler
+    sampler = serve._Viewer(Hello(PROTOCOL, SETTINGS), pipe).sampler
 
     def lag_for_a_while(state):
-        outlet.backlog = 10_000 if 5 <= state.frames < 25 else 0
+        pipe.backlog = 10_000 if 5 <= state.frames < 25 else 0
         if state.frames == 10:
             sampler.machine.emit(Mounts((("/", "missed"),)))
         return state.frames >= 35

@@ -15,7 +15,7 @@ from baytop.engine.samples.network import PingTargets
 from baytop.stream.format.messages import KEEP_ALIVE
 from baytop.stream.playback.live_host import LiveFeed
 from baytop.stream.transport import local as link
-from baytop.stream.transport.pipe_writer import Outlet
+from baytop.stream.transport.pipe_writer import PipeWriter
 from baytop.stream.transport.ssh import SshLink, remote_command
 from tests.support.command import BAYTOP, baytop, snapshot
 from tests.support.recordings import read_frames
@@ -172,13 +172,13 @@ def test_a_hang_up_ends_a_far_recording_cleanly(far_home, tmp_path):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as recorder:
         assert recorder.stderr.readline().startswith("recording to")
         recorder.send_signal(signal.SIGHUP)
-        last_words = recorder.stderr.read()
-    assert recorder.returncode == 0 and read_frames(path), last_words
+        exit_messages = recorder.stderr.read()
+    assert recorder.returncode == 0 and read_frames(path), exit_messages
 
 
 def test_a_viewer_that_has_stopped_drawing_still_keeps_its_connection_alive(connect, monkeypatch):
-    sent, put = [], Outlet.put
-    monkeypatch.setattr(Outlet, "put", lambda self, data: (sent.append(data), put(self, data)))
+    sent, put = [], PipeWriter.put
+    monkeypatch.setattr(PipeWriter, "put", lambda self, data: (sent.append(data), put(self, data)))
     feed, _ = connect()
     wait_for(lambda: KEEP_ALIVE in sent)
     assert feed.take_notices() == []

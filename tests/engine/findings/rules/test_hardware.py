@@ -56,9 +56,9 @@ def board(*filled, cpus=2, virtual=False):
     ],
 )
 def test_memory_population(dimms, words):
-    assert [(kind, words in summary) for kind, summary in summaries(dimms)] == [
-        ("memory_population", True)
-    ] * bool(words)
+    assert [(kind, words in summary) for kind, summary in summaries(dimms)] == (
+        [("memory_population", True)] if words else []
+    )
 
 
 def test_link_errors_are_raised_on_growth_and_never_on_old_counts():
@@ -121,7 +121,7 @@ def phys(*speeds, **changes):
 def test_downgraded_links(sample, words):
     disks = [usb_disk(0)] if isinstance(sample, UsbTree) else None
     found = [(kind, words in summary) for kind, summary in summaries(sample, disks=disks)]
-    assert found == [("link_downgraded", True)] * bool(words)
+    assert found == ([("link_downgraded", True)] if words else [])
 
 
 @pytest.mark.parametrize(
@@ -254,9 +254,9 @@ def test_a_dropout_that_has_passed_gives_way_to_a_disk_that_is_slow_now():
 
 def test_a_slow_log_device_under_nfs_is_announced_once_from_its_start_to_after_its_cure():
     disks = [make_disk(number, rotating=False) for number in range(3)]
-    tops = (Vdev("sda", "ONLINE"), Vdev("sdc", "ONLINE", "log"))
+    top_vdevs = (Vdev("sda", "ONLINE"), Vdev("sdc", "ONLINE", "log"))
     simulation = Simulation(
-        disks, Pools("zfs", (Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", children=tops)),))
+        disks, Pools("zfs", (Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", children=top_vdevs)),))
     )
     calls, waited, raised = 0, 0, []
     for second in range(130):

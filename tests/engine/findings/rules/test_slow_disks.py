@@ -6,7 +6,7 @@ import pytest
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop, Layer, ProbeMode
 from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Tunables, Vdev
-from baytop.engine.samples.session import Host
+from baytop.engine.samples.session import HostInfo
 from baytop.engine.samples.system import Process, Processes
 from baytop.engine.text.headline import headline
 from benchmarks import detection
@@ -105,7 +105,7 @@ def test_at_a_short_interval_a_hang_is_not_first_called_slow():
         counters, probes, *facts = frame.samples
         at = START + tick / 5
         probes = replace(probes, at=at, waiting_ms=[ms // 5 for ms in probes.waiting_ms])
-        facts = [replace(it, interval=0.2) if isinstance(it, Host) else it for it in facts]
+        facts = [replace(it, interval=0.2) if isinstance(it, HostInfo) else it for it in facts]
         simulation.state.apply(Frame(at, at, [replace(counters, at=at), probes, *facts]))
         raised += [it.kind for it in simulation.state.findings.raised]
     assert raised == ["hung_disk"]

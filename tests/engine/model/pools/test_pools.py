@@ -45,7 +45,7 @@ def cards(state):
 
 
 def members(state):
-    return [leaf.disks for leaf in state.pools.get("tank").tops[0].leaves()]
+    return [leaf.disks for leaf in state.pools.get("tank").top_vdevs[0].leaves()]
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_spare_that_may_be_all_that_keeps_the_pool_going_is_not_to_be_pulled()
 
 def test_a_replacement_under_way():
     state = tell(disks(), status(vdev("mirror-0", "sda replacing-1=sdq:UNAVAIL,sdb*"), RESILVERING))
-    assert replacements(state, state.pools.all[0].tops[0]) == ["sdq is being replaced by sdb"]
+    assert replacements(state, state.pools.all[0].top_vdevs[0]) == ["sdq is being replaced by sdb"]
     assert cards(state) == [("sdq is missing, and is being replaced", "")]
     assert pull_advice(state, state.disks.get("id1")).startswith("it is still being filled")
 

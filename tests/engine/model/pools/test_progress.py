@@ -5,7 +5,7 @@ import pytest
 
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples.pools import Scan, Vdev
-from baytop.engine.text.scans import ended_words, finish_words, percent_words, reported_words
+from baytop.engine.text.scans import describe_ended, describe_finish, describe_reported, format_progress
 
 M, G, T = 1 << 20, 1 << 30, 1 << 40
 RESILVER = Scan("tank", "resilver", "running", started=1.0, total=100 * G, issued=0)
@@ -110,7 +110,7 @@ def test_a_draid_rebuild_goes_by_what_it_has_written():
     run = Run(scan, lambda done: {"processed": int(done / 10)}, draid)
     progress = run.go(64, 32 * M)
     assert (progress.percent, progress.eta_s) == pytest.approx((50, 64), rel=0.001)
-    assert reported_words(progress, "zpool") == "zpool says 100.00%, 0 s left"
+    assert describe_reported(progress, "zpool") == "zpool says 100.00%, 0 s left"
 
 
 def test_a_paused_scrub_that_reads_zero_keeps_its_place():
@@ -124,11 +124,13 @@ def test_a_suspended_pool_has_no_eta():
     run = Run(replace(RESILVER, reported_eta_s=5))
     run.go(30, G).suspend(True)
     assert (run.progress.eta_s, run.outlook) == (None, "no end in sight: the pool is suspended")
-    assert reported_words(run.progress, "zpool") == finish_words(run.progress, 0) == ""
+    assert describe_reported(run.progress, "zpool") == describe_finish(run.progress, 0) == ""
 
 
 def test_words():
-    assert [*map(percent_words, (99.99, 100, None))] == ["99.9%", "100.0%", "--"]
-    assert finish_words(Run().go(40, G), 10 * 86400) == "done at 00:01"
+    assert [*map(format_progress, (99.99, 100, None))] == ["99.9%", "100.0%", "--"]
+    assert describe_finish(Run().go(40, G), 10 * 86400) == "done at 00:01"
     ended = Progress(Scan("tank", "scrub", "finished", started=100, ended=700, processed=G, errors=2))
-    assert ended_words(ended, 4300, in_full=True) == "scrubbed 1h00m ago in 10 min, 1.0 GiB written, 2 errors"
+    assert (
+        describe_ended(ended, 4300, in_full=True) == "scrubbed 1h00m ago in 10 min, 1.0 GiB written, 2 errors"
+    )
