@@ -32,6 +32,8 @@ class SourceStatus(Fact):
     detail: Text = ""
     last_answer: Optional[float] = None
     """Set while stale, unless the source has never answered."""
+    broken: bool = False
+    """It is unavailable because something has failed, and not because this machine lacks it."""
 
     @property
     def key(self) -> str:

@@ -7,14 +7,13 @@ import threading
 import time
 from queue import Empty, SimpleQueue
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
 from baytop.collectors.source import Source
 from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Notice, SourceStatus
 from baytop.engine.state import State
 from baytop.engine.units import format_duration
 
-_RETRY_FAILED = 3.0
 _ASK_WHY_EVERY = 5.0
 
 
@@ -79,7 +78,9 @@ class Worker:
             self.source.observe(state)
             self._observing_failed = None
         except Exception as error:
-            self._observing_failed = SourceStatus(self.source.name, "unavailable", _failure(error))
+            self._observing_failed = SourceStatus(
+                self.source.name, "unavailable", _failure(error), broken=True
+            )
 
     def handle(self, command: Command) -> None:
         try:
@@ -108,9 +109,9 @@ class Worker:
                 for sample in source.read():
                     source.machine.emit(sample)
             except Unavailable as lack:
-                self._fail(str(lack), lack.retry_after)
+                self._fail(lack)
             except Exception as error:
-                self._fail(_failure(error), _RETRY_FAILED)
+                self._fail(Broken(_failure(error)))
             else:
                 self._outcome = SourceStatus(source.name, "ok", source.detail)
                 self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
@@ -118,6 +119,8 @@ class Worker:
             if self._awaited:
                 self._finished.put(None)
 
-    def _fail(self, detail: str, retry_after: float) -> None:
-        self._outcome = SourceStatus(self.source.name, "unavailable", detail)
-        self._retry_at = time.monotonic() + retry_after
+    def _fail(self, lack: Unavailable) -> None:
+        self._outcome = SourceStatus(
+            self.source.name, "unavailable", str(lack), broken=isinstance(lack, Broken)
+        )
+        self._retry_at = time.monotonic() + lack.retry_after
