@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
+import select
 import shutil
-import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.followed import Child
+from baytop.collectors.process_groups import GROUPS
 
 _SBIN = ("/usr/local/sbin", "/usr/sbin", "/sbin")
 _UNWANTED_VARIABLES = ("ZFS_COLOR", "ZPOOL_VDEV_NAME_", "ZPOOL_STATUS_", "LANGUAGE", "PYTHONPATH")
-_ANY_STATUS = tuple(range(-64, 256))
-_PR_SET_PDEATHSIG = 1
+_MOST_OUTPUT_MIB = 16
+_RETRY_AFTER_FLOOD_S = 60.0
+_LOOK_FOR_EXIT_MS = 500
 
 
 @dataclass(frozen=True)
@@ -35,33 +34,6 @@ class Output:
         """The first thing that a failed program said."""
         lines = (self.stderr.strip() or self.stdout.strip()).splitlines()
         return lines[0][:200] if lines else f"exit status {self.status}"
-
-
-class Child:
-    """A running program."""
-
-    def __init__(self, running: Any, name: str) -> None:
-        self._running = running
-        self.name = name
-        self.pid: int = running.pid
-
-    @property
-    def alive(self) -> bool:
-        return bool(self._running.process.is_alive()[0])
-
-    def wait(self) -> int:
-        """Returns its status, once all of its output has been handed over."""
-        import sh
-
-        with contextlib.suppress(sh.TimeoutException, sh.ErrorReturnCode):
-            self._running.wait()
-        return int(self._running.process.exit_code)
-
-    def stop(self) -> None:
-        """Kills it without waiting: a program stuck in the kernel outlives SIGKILL."""
-        if self._running.process.exit_code is None:
-            with contextlib.suppress(ProcessLookupError):
-                os.kill(self.pid, signal.SIGKILL)
 
 
 class Programs:
@@ -81,12 +53,20 @@ class Programs:
         return path
 
     def run(
-        self, program: str, *arguments: str, timeout: float | None = None, env: dict[str, str] | None = None
+        self,
+        program: str,
+        *arguments: str,
+        timeout: float | None = None,
+        env: dict[str, str] | None = None,
+        most_mib: int = _MOST_OUTPUT_MIB,
+        may_detach: bool = False,
     ) -> Output:
         """Returns when the program has ended, whatever its status; `timeout` only sends it SIGKILL.
 
-        Raises `Unavailable` if it is not installed.
+        What it has started is killed then, unless it `may_detach`, as a mailer does, and has ended in time.
+        Raises `Unavailable` if it is not installed, and `Broken` if it prints more than `most_mib`.
         """
+        name = os.path.basename(program)
         # Not through sh, which copies this whole process for each call: that is felt on a weak CPU.
         try:
             process = subprocess.Popen(
@@ -95,52 +75,30 @@ class Programs:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 env=_environment() | (env or {}),
+                start_new_session=True,
             )
         except OSError as error:
-            raise Unavailable(f"{program} could not be started: {error.strerror}") from error
-        self.adopt_helper(os.path.basename(program), process)
+            raise Broken(f"{program} could not be started: {error.strerror}") from error
+        GROUPS.add(process.pid)
+        self.adopt_helper(name, process)
         with process:
             try:
-                stdout, stderr = process.communicate(timeout=timeout)
+                stdout, stderr = _collect(name, process, timeout, most_mib, may_detach)
+                if may_detach:
+                    GROUPS.release(process.pid)
             except subprocess.TimeoutExpired:
-                process.kill()
-                stdout, stderr = b"", f"no answer after {timeout:g} s".encode()
+                stdout, stderr = bytearray(), bytearray(f"no answer after {timeout:g} s".encode())
+            finally:
+                GROUPS.kill(process.pid)
         return Output(process.returncode, stdout.decode(errors="replace"), stderr.decode(errors="replace"))
 
     def follow(self, program: str, *arguments: str, on_line: Callable[[str], None]) -> Child:
-        """Starts a program and hands each line that it prints, errors too, to `on_line` on another thread.
-
-        On Linux the program dies with the thread that calls this.
-        """
-
-        def take(line: str | bytes) -> None:
-            on_line((line if isinstance(line, str) else line.decode(errors="replace")).rstrip("\n"))
-
-        path = self._path_of(program)
-        import sh  # only now: it brings asyncio along, which a machine without these programs never needs
-
-        try:
-            command: Any = sh.Command(path)
-            running = command(
-                *arguments,
-                _env=_environment(),
-                _bg=True,
-                _bg_exc=False,
-                _ok_code=_ANY_STATUS,
-                _tty_out=False,
-                _decode_errors="replace",
-                _preexec_fn=die_with_parent_hook(),
-                _out=take,
-                _err_to_out=True,
-                _no_out=True,
-                _no_pipe=True,
-            )
-        except (sh.ForkException, sh.CommandNotFound, OSError) as error:
-            reason = str(error).strip().splitlines()[-1].strip()
-            raise Unavailable(f"{program} could not be started: {reason}") from error
-        child = Child(running, os.path.basename(program))
+        """Starts a program and hands each line that it prints, errors too, to `on_line` on another thread."""
+        child = Child(self._path_of(program), arguments, _environment(), on_line)
         with self._lock:
             self._children = {child, *(other for other in self._children if other.alive)}
+            if self._stopped:
+                child.stop()
         return child
 
     def adopt_helper(self, name: str, process: subprocess.Popen[bytes]) -> None:
@@ -149,7 +107,7 @@ class Programs:
             self._helpers = [helper for helper in self._helpers if helper[1].poll() is None]
             self._helpers.append((name, process))
             if self._stopped:
-                process.kill()
+                _kill(process)
 
     def helper_name(self, pid: int) -> str:
         return next((name for name, process in self._helpers if process.pid == pid), "")
@@ -160,7 +118,7 @@ class Programs:
             for child in self._children:
                 child.stop()
             for _, process in self._helpers:
-                process.kill()
+                _kill(process)
 
     def survivors(self, wait: float) -> list[tuple[str, int]]:
         """The names and ids of those that have outlived `stop_all` by that many seconds."""
@@ -186,12 +144,36 @@ def _environment() -> dict[str, str]:
     return inherited | {"LC_ALL": "C"}
 
 
-@cache
-def die_with_parent_hook() -> Callable[[], object] | None:
-    """A function for a new child to call, so that it is killed when the thread that started it ends."""
-    if not sys.platform.startswith("linux"):
-        return None
-    import ctypes
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    GROUPS.kill(process.pid)
+    process.kill()
 
-    prctl = ctypes.CDLL(None).prctl
-    return lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL))
+
+def _collect(
+    name: str, process: subprocess.Popen[bytes], timeout: float | None, most_mib: int, may_detach: bool
+) -> tuple[bytearray, bytearray]:
+    """Reads its output and its errors until it ends. Raises `Broken` or `subprocess.TimeoutExpired`."""
+    assert process.stdout and process.stderr
+    deadline = None if timeout is None else time.monotonic() + timeout
+    stdout, stderr, poller = bytearray(), bytearray(), select.poll()
+    still_open = {process.stdout.fileno(): stdout, process.stderr.fileno(): stderr}
+    for descriptor in still_open:
+        poller.register(descriptor, select.POLLIN)
+    while still_open:
+        left_s = float("inf") if deadline is None else deadline - time.monotonic()
+        if left_s <= 0:
+            raise subprocess.TimeoutExpired(name, timeout or 0.0)
+        ended = not may_detach and process.poll() is not None  # what it started may hold the pipes open
+        ready = poller.poll(0 if ended else min(_LOOK_FOR_EXIT_MS, left_s * 1000))
+        if ended and not ready:
+            break
+        for descriptor, _ in ready:
+            if part := os.read(descriptor, 65536):
+                still_open[descriptor] += part
+            else:
+                poller.unregister(descriptor)
+                del still_open[descriptor]
+        if len(stdout) + len(stderr) > most_mib << 20:
+            raise Broken(f"{name} printed more than {most_mib} MiB, and was stopped", _RETRY_AFTER_FLOOD_S)
+    process.wait(None if deadline is None else max(0.0, deadline - time.monotonic()))
+    return stdout, stderr

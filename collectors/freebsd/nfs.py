@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.followed import Child
 from baytop.collectors.freebsd.sysctl import Sysctl
 from baytop.collectors.machine import Machine
-from baytop.collectors.programs import Child
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.system import NfsServer
@@ -47,8 +47,9 @@ class NfsRates(Source):
                 child.stop()
             raise Unavailable("no NFS server is running")
         if self._child and not self._child.alive:
-            self._child = None
-            raise Unavailable(f"nfsstat ended: {self._complaint}", retry_after=300.0)
+            ended, self._child = self._child, None
+            ended.wait()  # for its last words
+            raise ended.ending(Broken(f"nfsstat ended: {self._complaint}", retry_after=300.0))
         if self._child is None:
             self._heard_at = self.machine.clock.now()
             self._child = self.machine.programs.follow("nfsstat", "-s", "-d", "-w", "1", on_line=self._take)

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterable, Mapping
 
 from baytop.collectors.errors import Unavailable
+from baytop.collectors.followed import Child
 from baytop.collectors.machine import Machine
-from baytop.collectors.programs import Child
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.pools import Pools
@@ -54,8 +54,10 @@ class ZfsEvents(Source):
         if self.machine.latest_facts.get(Pools, "zfs") is None:
             raise Unavailable("they wait for the zpool source")
         if self._child and not self._child.alive:
-            self._child = None
-            raise Unavailable(f"zpool events needs root and ZFS 0.6.4 ({self._complaint})", retry_after=300.0)
+            ended, self._child = self._child, None
+            ended.wait()  # for its last words
+            lack = f"zpool events needs root and ZFS 0.6.4 ({self._complaint})"
+            raise ended.ending(Unavailable(lack, retry_after=300.0))
         if self._child is None:
             self._resume_after = self._newest
             self._child = self.machine.programs.follow("zpool", "events", "-Hfv", on_line=self._take)

@@ -45,7 +45,7 @@ class Alerts(Source):
         program = self.machine.programs.require(os.path.expanduser(program))
         while self._waiting:
             output = self.machine.programs.run(
-                program, *arguments, timeout=_TIME_LIMIT, env=self._waiting.popleft()
+                program, *arguments, timeout=_TIME_LIMIT, env=self._waiting.popleft(), may_detach=True
             )
             if output.status:
                 message = f"the alert command failed: {output.stderr_tail}"
