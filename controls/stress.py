@@ -1,5 +1,7 @@
 """Starts a stress run in a process of its own, watches over it, and stops it."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -21,15 +23,15 @@ from baytop.controls.stress_guard import reason_to_stop, too_hot, viewer_is_sile
 from baytop.engine.protocol.commands import Command, StartStress, StopStress
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.disks import Mounts
+from baytop.engine.samples.disks import Mounts, ProbeMode
 from baytop.engine.samples.session import Event, Notice
 from baytop.engine.samples.stress import StressPlan, StressRow, StressRun, StressState
 from baytop.engine.state import State
 from baytop.engine.stress.plan import ON_DISKS, describe, loaded_disks, validate_plan
-from baytop.engine.stress.survey import judge_survey
+from baytop.engine.stress.verdict import judge_run
 from baytop.engine.units import format_rate, listed
 
-_TIME_TO_CLEAN_UP = 1.2
+_CLEAN_UP_SECONDS = 1.2
 _ASKED_TO_STOP = "stopped by the user"
 _CLOSED = "baytop was closed"
 
@@ -45,7 +47,7 @@ class StressRunner(Source):
         self._run = StressRun()
         self._process: subprocess.Popen[bytes] | None = None
         self._reports: deque[Report] = deque(maxlen=1)
-        self._stop_reason = ""
+        self._stop_reason: str | None = None
         self._stopped_at = 0.0
         self._hottest: dict[str, float] = {}
         self._journal = state_folder() / "scratch"
@@ -87,12 +89,13 @@ class StressRunner(Source):
             self._run = replace(
                 self._run,
                 rows=tuple(map(self._with_temperature, report.rows)) or self._run.rows,
-                phase=report.phase,
+                phase=report.phase.words,
+                stage=report.phase.stage,
             )
         if (report and report.done) or (
-            self._stop_reason and state.time - self._stopped_at > _TIME_TO_CLEAN_UP
+            self._stop_reason and state.time - self._stopped_at > _CLEAN_UP_SECONDS
         ):
-            self._finish(report.error if report else "")
+            self._finish(report.error if report else None)
         elif reason := reason_to_stop(self.machine, state, self._run):
             self._stop(reason)
         self.machine.emit(self._run)
@@ -102,8 +105,8 @@ class StressRunner(Source):
             return ()
         self._stop(_CLOSED)
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self._process.wait(_TIME_TO_CLEAN_UP)
-        self._finish("")
+            self._process.wait(_CLEAN_UP_SECONDS)
+        self._finish(None)
         self.machine.emit(self._run)
         return ["the stress run was stopped"]
 
@@ -111,18 +114,19 @@ class StressRunner(Source):
         machine, disks = self.machine, loaded_disks(self._state, plan)
         devices = [
             Device(
-                it.id,
-                it.name,
-                str(machine.path(f"/dev/{it.name}")),
-                it.info.size_bytes,
-                it.info.sector_bytes,
-                it.info.node_inode,
+                disk.id,
+                disk.name,
+                str(machine.path(f"/dev/{disk.name}")),
+                disk.info.size_bytes,
+                disk.info.sector_bytes,
+                disk.info.node_inode,
+                awake=disk.probe_mode == ProbeMode.PROBING or disk.info.rotating is False,
             )
-            for it in (disks if plan.kind in ON_DISKS else ())
+            for disk in (disks if plan.kind in ON_DISKS else ())
         ]
         self._process = process = start_module("baytop.controls.load.process", own_session=True)
         machine.programs.adopt_helper("the stress run", process)
-        self._reports, self._stop_reason, self._hottest = deque(maxlen=1), "", {}
+        self._reports, self._stop_reason, self._hottest = deque(maxlen=1), None, {}
         mounts = self._state.facts.get(Mounts) or Mounts()
         job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal), mounts))).encode() + b"\n"
         threading.Thread(target=self._talk, args=(process, job, self._reports), daemon=True).start()
@@ -133,7 +137,7 @@ class StressRunner(Source):
         machine.emit(Event(now, "stress", f"started: {describe(self._state, plan)}"))
 
     @staticmethod
-    def _talk(process: "subprocess.Popen[bytes]", job: bytes, reports: deque[Report]) -> None:
+    def _talk(process: subprocess.Popen[bytes], job: bytes, reports: deque[Report]) -> None:
         assert process.stdin and process.stdout
         report = Report()
         with contextlib.suppress(OSError, ValueError), process.stdout:
@@ -144,8 +148,8 @@ class StressRunner(Source):
         if not report.done:
             reports.append(Report(done=True, error="the load process was killed"))
 
-    def _watch_viewer(self, process: "subprocess.Popen[bytes]") -> None:
-        """Apart from the frames, which may be a minute apart."""
+    def _watch_viewer(self, process: subprocess.Popen[bytes]) -> None:
+        """Stops the run once the viewer is silent. Frames, which may be a minute apart, are too slow for it."""
         while self._process is process:
             if viewer_is_silent(self.machine):
                 self._stop("the viewer has gone silent")
@@ -157,11 +161,11 @@ class StressRunner(Source):
             self._stopped_at, self._stop_reason = self.machine.clock.now(), reason
             process.terminate()
             # In case the sampler's own interval is long, or the process cannot finish its cleaning.
-            timer = threading.Timer(_TIME_TO_CLEAN_UP + 0.3, _kill_group, (process,))
+            timer = threading.Timer(_CLEAN_UP_SECONDS + 0.3, _kill_group, (process,))
             timer.daemon = True
             timer.start()
 
-    def _finish(self, error: str) -> None:
+    def _finish(self, error: str | None) -> None:
         process, self._process = self._process, None
         assert process and process.stdin and self._run.plan
         _kill_group(process)
@@ -172,16 +176,13 @@ class StressRunner(Source):
         state: StressState = "finished"
         if reason:
             state = "stopped" if self._stop_reason or any(row.transferred_bytes for row in rows) else "failed"
-        verdict, suspects = (
-            judge_survey(self._state, rows) if plan.kind == "survey" and not reason else ((), ())
-        )
-        self._run = replace(
-            self._run, state=state, ended=now, phase="", reason=reason, verdict=verdict, suspects=suspects
-        )
+        ended = replace(self._run, state=state, ended=now, phase="", stage=None, reason=reason or "")
+        verdict, suspects = judge_run(self._state, ended)
+        self._run = replace(ended, verdict=verdict, suspects=suspects)
         total = sum(row.bytes_per_s or 0.0 for row in rows)
         parts = [reason, f"{format_rate(total)} in all" if total else "", *verdict]
         message = f"{plan.kind} run {state}: {'; '.join(filter(None, parts))}".rstrip(": ")
-        troubled = suspects or reason not in ("", _ASKED_TO_STOP, _CLOSED)
+        troubled = suspects or reason not in (None, _ASKED_TO_STOP, _CLOSED)
         self.machine.emit(Event(now, "stress", message, "warning" if troubled else "info"))
         self.machine.emit(Notice(message, state != "failed"))
         self.machine.wake(self.name)  # to sweep up after a process that had to be killed
@@ -191,7 +192,7 @@ class StressRunner(Source):
         return replace(row, max_temperature_c=hottest)
 
 
-def _kill_group(process: "subprocess.Popen[bytes]") -> None:
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
     if process.returncode is None:  # once it is reaped, its number may be another's
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)

@@ -30,7 +30,9 @@ def run(options: Options) -> int:
         raise UsageError("refused: there is no terminal to ask for a confirmation; pass --yes")
     targets = tuple(options.targets or ())
     interval = min(config.settings.interval, 1.0)
-    config = config.with_settings(extra_disks=tuple(it for it in targets if it != "*"), interval=interval)
+    config = config.with_settings(
+        extra_disks=tuple(name for name in targets if name != "*"), interval=interval
+    )
     with live_feed(options, config, mention_leds=False) as feed:
         settle(feed, config.settings)
         plan = _plan(options, feed.newest)
@@ -40,7 +42,7 @@ def run(options: Options) -> int:
     if result.state == "failed" and not options.json:
         raise Failure(result.reason)
     print(to_json(stress_document(result)) if options.json else as_text([stress_section(result)]))
-    return 0 if result.state == "finished" else 1
+    return 0 if result.state == "finished" and not any(row.errors for row in result.rows) else 1
 
 
 def _plan(options: Options, state: State) -> StressPlan:
@@ -79,7 +81,8 @@ def _watch(feed: LiveFeed, request: int) -> None:
         if result.request == request and result.plan and result.state == "running":
             rate = format_rate(total_rate(result))
             done = f"{format_duration(state.time - result.started)} of {format_duration(result.plan.seconds)}"
-            status.show(f"{done}  {result.phase if 'alone' in result.phase else f'{rate}  {result.phase}'}")
+            parts = [done, result.phase] if result.stage == "alone" else [done, rate, result.phase]
+            status.show("  ".join(parts))
         if feed.playback.problem.startswith("lost"):
             raise Failure(f"the run has ended: {feed.playback.problem}")
         return result.request == request and result.state != "running"

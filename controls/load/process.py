@@ -15,7 +15,7 @@ from baytop.controls.load.writes import Writes
 from baytop.engine.protocol.serialize import from_plain, to_plain
 
 _LOADS: dict[str, type[Load]] = {"write": Writes, "fio": Fio, "iperf3": Iperf}
-_REPORT_EVERY = 1.0
+_REPORT_EVERY_SECONDS = 1.0
 
 
 def _send(report: Report) -> None:
@@ -46,13 +46,13 @@ def main() -> None:
     for target in (run, watch_input):
         threading.Thread(target=target, daemon=True).start()
     reported = time.monotonic()
-    while not (stop.wait(0.1) or signals or any(meter.error for meter in load.meters)):
-        if time.monotonic() - reported >= _REPORT_EVERY:
+    while not (stop.wait(0.1) or signals or load.error):
+        if time.monotonic() - reported >= _REPORT_EVERY_SECONDS:
             reported = time.monotonic()
             _send(Report(load.rows(), load.phase))
-    errors += [meter.error for meter in load.meters if meter.error]
+    errors += [error] if (error := load.error) else []
     errors += ["the load process was told to end"] if signals else []
-    report = Report(load.rows(), "", True, next(iter(errors), ""))
+    report = Report(load.rows(), done=True, error=next(iter(errors), None))
     load.clean_up()
     _send(report)
     os._exit(0)  # ends the threads that are still at work

@@ -10,7 +10,7 @@ from typing import Any
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.loose_json import dig, integer, load_object
 from baytop.collectors.programs import Programs
-from baytop.controls.load.job import Job, Load, LoadError
+from baytop.controls.load.job import Job, Load, LoadError, Phase
 from baytop.controls.load.scratch import Scratch
 from baytop.engine.samples.stress import StressRow
 
@@ -31,7 +31,7 @@ class _ProgramLoad(Load):
         super().__init__(job)
         self._programs = Programs()
         self._rows: tuple[StressRow, ...] = ()
-        self._complaint = ""
+        self._error_line: str | None = None
 
     def rows(self) -> tuple[StressRow, ...]:
         return self._rows
@@ -45,14 +45,14 @@ class _ProgramLoad(Load):
         except Unavailable as lack:
             raise LoadError(str(lack)) from lack
         if status or not self._rows:
-            raise LoadError(f"{program} failed: {self._complaint or f'exit status {status}'}")
+            raise LoadError(f"{program} failed: {self._error_line or f'exit status {status}'}")
 
     def _take(self, line: str) -> None:
         raise NotImplementedError
 
 
 class Fio(_ProgramLoad):
-    phase = "making the files"
+    phase = Phase("making_files", "making the files")
     _scratch: Scratch | None = None
     _document: list[str] | None = None
 
@@ -89,13 +89,14 @@ class Fio(_ProgramLoad):
         if line == "{":
             self._document = []
         if self._document is None:
-            self._complaint = self._complaint or (line.strip() if not line.startswith("note:") else "")
+            if not self._error_line and not line.startswith("note:"):
+                self._error_line = line.strip()
             return
         self._document.append(line)
         if line == "}":
             rows, self._document = parse_fio(load_object("".join(self._document))), None
             self._rows = tuple(_with_recent_rate(row, self._rows) for row in rows)
-            self.phase = "" if rows else self.phase
+            self.phase = Phase() if rows else self.phase
 
 
 def parse_fio(document: Any) -> list[StressRow]:
@@ -113,7 +114,7 @@ def _fio_row(job: Any, side: str) -> StressRow:
         transferred_bytes=integer(job, side, "io_bytes") or 0,
         operations=integer(job, side, "total_ios") or 0,
         seconds=(integer(job, side, "runtime") or 0) / 1000,
-        errors=int(bool(integer(job, "error"))),
+        errors=1 if integer(job, "error") else 0,
         p50_ms=latency_ms("percentile", "50.000000"),
         p99_ms=latency_ms("percentile", "99.000000"),
         max_ms=latency_ms("max"),
@@ -121,7 +122,7 @@ def _fio_row(job: Any, side: str) -> StressRow:
 
 
 def _with_recent_rate(row: StressRow, earlier: tuple[StressRow, ...]) -> StressRow:
-    last = next((it for it in earlier if it.name == row.name), StressRow(""))
+    last = next((before for before in earlier if before.name == row.name), StressRow(""))
     seconds = row.seconds - last.seconds
     return replace(
         row,
@@ -142,7 +143,7 @@ class Iperf(_ProgramLoad):
     def _take(self, line: str) -> None:
         match = _IPERF_INTERVAL.match(line)
         if match is None:
-            self._complaint = line.removeprefix("iperf3: ") if "error" in line else self._complaint
+            self._error_line = line.removeprefix("iperf3: ") if "error" in line else self._error_line
         elif (match[1] == "SUM") == (self.job.plan.streams > 1) and "sender" not in match[5]:
             seconds, rate = float(match[3]) - float(match[2]), int(match[4]) * 125
             last = StressRow("") if "receiver" in match[5] or not self._rows else self._rows[0]

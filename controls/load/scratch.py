@@ -13,7 +13,7 @@ from baytop.engine.units import format_bytes
 
 _PREFIX = "baytop-scratch-"
 _OUR_FILE = re.compile(r"stream-[0-9]+")
-_KEPT_FREE = 0.05
+_KEPT_FREE_SHARE = 0.05
 
 
 class Scratch:
@@ -35,7 +35,7 @@ class Scratch:
                 _remove_if_abandoned(str(left))
             space = os.statvfs(real)
             free = space.f_bavail * space.f_frsize
-            if size_bytes > free - min(free / 2, _KEPT_FREE * space.f_blocks * space.f_frsize):
+            if size_bytes > free - min(free / 2, _KEPT_FREE_SHARE * space.f_blocks * space.f_frsize):
                 raise LoadError(
                     f"{directory} has {format_bytes(free)} free, too little for {format_bytes(size_bytes)} "
                     "and a margin; choose a smaller size"

@@ -8,12 +8,13 @@ import threading
 import time
 from array import array
 
-from baytop.controls.load.job import Load, LoadError, Meter
+from baytop.controls.load.job import Load, LoadError
+from baytop.controls.load.meter import Meter
 from baytop.controls.load.scratch import Scratch
 
-_BLOCK = 1 << 20
-_PAGES = _BLOCK // 4096
-_SYNC_EVERY = 64 * _BLOCK
+_BLOCK_BYTES = 1 << 20
+_PAGES_PER_BLOCK = _BLOCK_BYTES // 4096
+_SYNC_EVERY_BYTES = 64 * _BLOCK_BYTES
 
 
 class Writes(Load):
@@ -32,7 +33,8 @@ class Writes(Load):
         self.meters = [Meter(f"stream {number + 1}") for number in range(plan.streams)]
         self._end = time.perf_counter() + plan.seconds
         threads = [
-            threading.Thread(target=self._write, args=it, daemon=True) for it in zip(self._files, self.meters)
+            threading.Thread(target=self._write, args=stream, daemon=True)
+            for stream in zip(self._files, self.meters)
         ]
         for thread in threads:
             thread.start()
@@ -45,21 +47,23 @@ class Writes(Load):
             self._scratch.remove()
 
     def _write(self, descriptor: int, meter: Meter) -> None:
-        plan, buffer = self.job.plan, mmap.mmap(-1, _BLOCK)
-        buffer.write(os.urandom(_BLOCK))
+        plan, buffer = self.job.plan, mmap.mmap(-1, _BLOCK_BYTES)
+        buffer.write(os.urandom(_BLOCK_BYTES))
         stamps = memoryview(buffer).cast("Q")[:: 4096 // 8]
-        size = plan.size_bytes // plan.streams // _BLOCK * _BLOCK
+        size = plan.size_bytes // plan.streams // _BLOCK_BYTES * _BLOCK_BYTES
         meter.restart()
         try:
             while (started := time.perf_counter()) < self._end:
-                stamps[:] = array("Q", os.urandom(8 * _PAGES))  # or deduplication would drop the writes
-                if os.pwrite(descriptor, buffer, meter.transferred % size) != _BLOCK:
+                stamps[:] = array(
+                    "Q", os.urandom(8 * _PAGES_PER_BLOCK)
+                )  # or deduplication would drop the writes
+                if os.pwrite(descriptor, buffer, meter.transferred % size) != _BLOCK_BYTES:
                     raise OSError(0, "No space left on device")
-                # Or a small file would only ever be rewritten in memory.
-                if (meter.transferred + _BLOCK) % min(size, _SYNC_EVERY) == 0:
+                # Without a sync, a small file would only ever be rewritten in memory.
+                if (meter.transferred + _BLOCK_BYTES) % min(size, _SYNC_EVERY_BYTES) == 0:
                     os.fsync(descriptor)
-                meter.count(_BLOCK, started)
+                meter.count(_BLOCK_BYTES, started)
         except OSError as error:
-            meter.error = f"cannot write in {plan.directory}: {error.strerror}"
+            meter.trouble.fail(f"cannot write in {plan.directory}: {error.strerror}")
         finally:
             os.close(descriptor)

@@ -7,8 +7,11 @@ from baytop.engine.samples.base import DiskId, Fact, HostName, Text
 
 StressKind = Literal["read", "seek", "survey", "write", "fio", "iperf3", "blink"]
 StressState = Literal["running", "finished", "stopped", "failed"]
+StressStage = Literal["making_files", "waking", "alone", "together"]
 FIO_PRESETS = ("randread", "randwrite", "read", "write", "mixed")
 LONGEST_RUN = 7 * 86400.0
+NO_ANSWER_SECONDS = 4.0
+"""A disk that keeps a run waiting this long has hung."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,10 @@ class StressRow:
     p99_ms: Optional[float] = None
     max_ms: Optional[float] = None
     max_temperature_c: Optional[float] = None
+    no_answer_s: Optional[float] = None
+    """The longest wait for one read, answered or not, if it reached `NO_ANSWER_SECONDS`."""
+    error: Optional[Text] = None
+    """Why it left the run early."""
 
     @property
     def bytes_per_s(self) -> Optional[float]:
@@ -60,10 +67,12 @@ class StressRun(Fact):
     started: float = 0.0
     ended: Optional[float] = None
     phase: str = ""
+    """`stage` in words, to be shown."""
     reason: Text = ""
     rows: tuple[StressRow, ...] = ()
     verdict: tuple[Text, ...] = ()
     suspects: tuple[Text, ...] = ()
-    """The disk ids, controllers and hubs that a survey blames."""
+    """The disk ids, controllers and hubs that the verdict blames."""
     loaded_disks: tuple[DiskId, ...] = ()
     """The disks that the run keeps busy, directly or through a file system."""
+    stage: Optional[StressStage] = None

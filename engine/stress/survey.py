@@ -13,22 +13,30 @@ from baytop.engine.samples.stress import StressRow
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_rate
 
-_SLOW = 0.5
-_CAPPED = 0.7
-_FREE = 0.85
-_NEAR_LINK_RATE = 0.5
+_SLOW_SHARE = 0.5
+_CAPPED_SHARE = 0.7
+_FREE_SHARE = 0.85
+_NEAR_LINK_RATE_SHARE = 0.5
 Measured = dict[DiskState, StressRow]
 
 
-def judge_survey(state: State, rows: tuple[StressRow, ...]) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The verdict's lines, and the disk ids and parts that they blame."""
+def judge_survey(
+    state: State, rows: tuple[StressRow, ...], are_the_rest: bool = False
+) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Returns the verdict's lines, and the disk ids and parts that they blame.
+
+    `are_the_rest` says that other disks failed or hung, and have been named already.
+    """
     measured = {
         disk: row for row in rows if row.alone_bytes_per_s is not None and (disk := state.disks.get(row.disk))
     }
     slow = dict(_slow_disks(measured))
     capped = list(_caps(state, {disk: row for disk, row in measured.items() if disk.id not in slow}))
+    other = "other " if are_the_rest else ""
     passed = (
-        "no disk is slower than its like" if len(measured) > 1 else "one disk has nothing to be compared with"
+        f"no {other}disk is slower than its like"
+        if len(measured) > 1
+        else f"{'the other' if are_the_rest else 'one'} disk has nothing to be compared with"
     )
     lines = [*(slow.values() or [passed]), *(line for _, line in capped)]
     return tuple(lines), (*slow, *(part for part, _ in capped if part))
@@ -51,14 +59,16 @@ def _slow_disks(measured: Measured) -> Iterator[tuple[str, str]]:
         usual = median(others) if others else 0.0
         if not alone:
             yield disk.id, f"{disk.title} did not answer"
-        elif alone < usual * (_SLOW if like else _SLOW / 2):  # other models may rightly be faster
+        elif alone < usual * (_SLOW_SHARE if like else _SLOW_SHARE / 2):  # other models may rightly be faster
             yield (
                 disk.id,
                 f"{disk.title} is slow: {format_rate(alone)} alone, where its like read {format_rate(usual)}",
             )
 
 
-def _caps(state: State, measured: Measured) -> Iterator[tuple[str, str]]:
+def _caps(state: State, measured: Measured) -> Iterator[tuple[str | None, str]]:
+    """Yields each part that holds back the disks behind it (None for the host), with a line that says so."""
+
     def sums(disks: list[DiskState]) -> tuple[float, float]:
         rows = [measured[disk] for disk in disks]
         return sum(row.bytes_per_s or 0.0 for row in rows), sum(row.alone_bytes_per_s or 0.0 for row in rows)
@@ -70,19 +80,19 @@ def _caps(state: State, measured: Measured) -> Iterator[tuple[str, str]]:
     blamed: set[DiskState] = set()
     for hop, disks in sorted(behind.items(), key=lambda item: (len(item[1]), item[0].role == "controller")):
         together, alone = sums(disks)
-        if len(disks) < 2 or blamed & set(disks) or together >= _CAPPED * alone:
+        if len(disks) < 2 or blamed & set(disks) or together >= _CAPPED_SHARE * alone:
             continue
         others_together, others_alone = sums(list(measured.keys() - disks - blamed))
         link = _link_bytes_per_s(state, hop)
-        if (others_alone and others_together >= _FREE * others_alone) or (
-            link and together > _NEAR_LINK_RATE * link
+        if (others_alone and others_together >= _FREE_SHARE * others_alone) or (
+            link and together > _NEAR_LINK_RATE_SHARE * link
         ):
             blamed |= set(disks)
             reach = f"at {format_rate(together)}; one at a time they add up to {format_rate(alone)}"
             yield hop.name, f"{hop.role} {hop.name} caps its {counted(len(disks), 'disk')} {reach}"
     rest = [disk for disk in measured if disk not in blamed]
     together, alone = sums(rest)
-    if together < _CAPPED * alone:
+    if together < _CAPPED_SHARE * alone:
         controllers = {disk.controller for disk in rest}
         cause = (
             f"controller {next(iter(controllers))} or the host"
@@ -90,7 +100,7 @@ def _caps(state: State, measured: Measured) -> Iterator[tuple[str, str]]:
             else "the host"
         )
         yield (
-            "",
+            None,
             f"together they read {format_rate(together)}, not {format_rate(alone)}: the limit is {cause}",
         )
 

@@ -82,7 +82,7 @@ def test_a_survey_wakes_every_disk_before_it_times_any(monkeypatch):
     def read(device, meter, seconds):
         if not seconds:
             all_asked.wait(60)  # they spin up together, not in turn
-        reads.append(survey.phase)
+        reads.append(survey.phase.words)
         meter.count(M, meter.began)
 
     monkeypatch.setattr(survey, "_read", read)
