@@ -98,9 +98,9 @@ def test_the_load_ends_with_baytop_and_its_files_go(machine, folder, rig, kind, 
             if victim == "viewer":
                 viewer.send_signal(number)
             else:
-                for process in sorted(machine.processes("-m baytop"), key=lambda it: -it.pid):
+                for process in sorted(machine.processes("baytop."), key=lambda found: -found.pid):
                     process.suspend()
-                for process in machine.processes("-m baytop"):
+                for process in machine.processes("baytop."):
                     process.kill()
             assert_ends_promptly(
                 lambda: not machine.processes(LOAD) and not machine.processes("--name=baytop")
