@@ -13,7 +13,7 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.events import describe_event
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.hardware import KernelLine
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.session import Event
 
 _SOCKET = "/var/run/devd.seqpacket.pipe"

@@ -1,60 +1,35 @@
-"""The kernel's storage messages, from the buffer that dmesg prints."""
+"""The kernel's messages, from the buffer that dmesg prints."""
+
+from __future__ import annotations
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.sysctl import Sysctl
+from baytop.collectors.kernel_lines.bursts import Named, fold
+from baytop.collectors.kernel_lines.reader import LineReader
+from baytop.collectors.kernel_lines.table import Line
+from baytop.collectors.kernel_lines.tables import FREEBSD
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk
-from baytop.engine.samples.hardware import KernelLine
-from baytop.engine.samples.session import Event, Severity
-from baytop.engine.units import counted
 
-_PREFIX = re.compile(r"(?:<([0-9]{1,4})>|\[[0-9.]+\] )*")
-_DISK = r"^\(((?:a|n)?da\d+):[^)]*\): "
-# The first match wins, and its first group is the part.
-_RULES: list[tuple[str, Severity, str]] = [
-    ("controller_died", "critical", r"^([xeou]hci)\w*: host (?:controller halted|(?:controller|system) error)"),
-    ("usb_reset", "warning", r"^([xeou]hci\d+): Resetting controller"),
-    ("usb_disconnect", "warning", r"^(umass\d+): at uhub\d+, .*\(disconnected\)"),
-    ("usb_error", "warning", r"^()(?:usb_alloc_device|usbd_\w+|uhub_reattach_port): "),
-    ("io_error", "critical", _DISK + r"Error \d+, "),
-    ("ata_crc", "warning", _DISK + r"(?:CAM status: Uncorrectable parity/CRC|ATA status: .*ICRC)"),
-    ("scsi_error", "warning", _DISK + r"(?:CAM status: (?!SCSI Status|ATA Status)|ATA status: )"),
-    ("scsi_error", "warning", _DISK + r"SCSI sense: (?!ILLEGAL REQUEST|.*Medium not present)"),
-    ("disk_detached", "warning", r"^((?:a|n)?da\d+): .* detached$"),
-    ("ata_error", "warning", r"^(ahcich\d+): (?:Timeout|Poll timeout|AHCI reset: device not ready)"),
-    ("sas_error", "warning", r"^((?:mp[rs]|mpi3mr|mrsas)\d+): .*(?:IOC Fault|Reinitializing|Sending (?:abort|.*reset))"),
-    ("nvme_error", "warning", r"^(nvme\d+): .*(?:[Rr]esetting controller|timeout|failing outstanding|ABORTED)"),
-    ("pool_suspended", "critical", r"Pool '(.+)' has encountered an uncorrectable I/O failure"),
-    ("nfs", "warning", r"nfs server \S+ ()not responding"),
-]  # fmt: skip
-_COMPILED = [(category, severity, re.compile(pattern)) for category, severity, pattern in _RULES]
+_PREFIX = re.compile(r"(?:<([0-9]{1,4})>|\[([0-9]{1,12}(?:\.[0-9]+)?)\] )*")
+_BOOT = re.compile(r"---<<BOOT>>---|Copyright \(c\) 1992-\d+ The FreeBSD Project")
+_ARRIVAL = re.compile(r"((?:a|n)?da\d+) at \S+ bus |(umass\d+)(?: numa-domain \d+)? on uhub|(nvme\d+): <")
+_SERIAL = re.compile(r"((?:a|n)?da\d+): (?:Serial Number (.*\S)|<.*> +s/n (.*\S) +detached)")
+_DISK_NAME = re.compile(r"(?:a|n)?da\d+")
 
 
-class Message(NamedTuple):
-    text: str
-    category: str
-    severity: Severity
-    part: str
-
-
-def storage_messages(text: str) -> Iterator[Message]:
+def kernel_messages(text: str) -> Iterator[tuple[float | None, str]]:
+    """Each message, with its seconds since boot if kern.msgbuf_show_timestamp is set."""
     for line in text.splitlines():
         prefix = _PREFIX.match(line)
         assert prefix
-        if int(prefix[1] or 0) >> 3:
-            continue  # any facility but the kernel's: a program wrote it to the console
-        line = line[prefix.end() :]
-        for category, severity, pattern in _COMPILED:
-            if match := pattern.search(line):
-                yield Message(line[:300], category, severity, match[1])
-                break
+        if int(prefix[1] or 0) >> 3 == 0:  # any other facility is a program that wrote to the console
+            yield float(prefix[2]) if prefix[2] else None, line[prefix.end() :]
 
 
 def added_text(old: str, new: str) -> str:
@@ -75,36 +50,79 @@ class MessageBuffer(Source):
         self._sysctl = Sysctl(machine)
         self._text: str | None = None
         self._disks: list[Disk] = []
+        self._known: dict[str, Disk] = {}
+        """The last disk to have each name, since its errors go on after it has dropped off."""
 
     def read(self) -> Iterable[Sample]:
-        earlier_disks, self._disks = self._disks, self.machine.wait_for_disks()
+        self._known |= {disk.name: disk for disk in self._disks}
+        self._disks = self.machine.wait_for_disks()
         if (data := self._sysctl.raw("kern.msgbuf")) is None:
             raise Unavailable("no permission to read the kernel's log: run as root", retry_after=600.0)
         whole_lines = data[: data.rfind(b"\n") + 1].replace(b"\0", b"").decode(errors="replace")
-        old, self._text, now = self._text, whole_lines, self.machine.clock.now()
-        if old is None:
-            if before := list(storage_messages(whole_lines)):
-                # They carry no time, and their names may since have passed to other disks.
-                number = counted(len(before), "storage message")
-                yield Event(
-                    now, "kernel", f"dmesg has {number} from before the start; the last: {before[-1].text}"
-                )
+        old, self._text = self._text, whole_lines
+        # The buffer outlasts a warm reboot.
+        text = _BOOT.split(whole_lines)[-1] if old is None else added_text(old, whole_lines)
+        if not text:
             return
-        for message, count in list(Counter(storage_messages(added_text(old, whole_lines))).items())[-100:]:
-            # A disk that has just dropped off is only in the earlier list.
-            disks = _behind(message.part, earlier_disks) or _behind(message.part, self._disks)
-            ids, names = tuple(disk.id for disk in disks), tuple(disk.name for disk in disks)
-            part = (
-                disks[0].paths[0].hops[-1].name
-                if disks and message.part.startswith("umass")
-                else message.part
+        clock, reader = self.machine.clock, LineReader(FREEBSD)
+        now, names = clock.now(), _Names(list(self._known.values()), self._disks)
+        dated: list[tuple[int, Line]] = []
+        undated: list[tuple[int, Line]] = []
+        for since_boot, message in kernel_messages(text):
+            time = (
+                now if old is not None or since_boot is None else min(now, clock.from_monotonic(since_boot))
             )
-            yield KernelLine(now, message.text, message.category, message.severity, part, ids, names, count)
+            line = reader.take(time, message)
+            names.learn(reader.position, message)
+            if line:
+                (undated if old is None and since_boot is None else dated).append((reader.position, line))
+        for lines in (undated, dated):
+            named = [(line, names.tie(line, position)) for position, line in lines]
+            yield from fold(named, len(self._disks), dated=lines is dated)[0]
 
 
-def _behind(part: str, disks: list[Disk]) -> list[Disk]:
-    return [
-        disk
-        for disk in disks
-        if part and any(part in (it.name, it.location, *(hop.name for hop in it.hops)) for it in disk.paths)
-    ]
+class _Names:
+    """Tells which disks a part stood for at each place in some messages."""
+
+    def __init__(self, earlier: list[Disk], present: list[Disk]) -> None:
+        self._earlier, self._present = _by_part(earlier), _by_part(present)
+        self._by_serial = {disk.serial: disk for disk in (*earlier, *present) if disk.serial}
+        self._arrivals: dict[str, int] = {}
+        self._serials: dict[str, list[tuple[int, str]]] = {}
+
+    def learn(self, position: int, message: str) -> None:
+        if match := _ARRIVAL.match(message):
+            self._arrivals[match[1] or match[2] or match[3]] = position
+        elif match := _SERIAL.match(message):
+            since = self._arrivals.get(match[1], 0)
+            self._serials.setdefault(match[1], []).append((since, match[2] or match[3]))
+
+    def tie(self, line: Line, position: int) -> Named:
+        """The disks of a line. A line about a USB bridge is given its port as the part."""
+        part = line.part
+        present = [
+            disk
+            for disk in self._present.get(part, ())
+            if max(self._arrivals.get(name, 0) for name in (part, disk.name)) <= position
+        ]
+        disks = present or self._earlier.get(part, [])
+        if disks and part.startswith("umass") and disks[0].paths[0].hops:
+            line.part = disks[0].paths[0].hops[-1].name
+        if not _DISK_NAME.fullmatch(part):
+            return tuple((disk.name, disk.id) for disk in disks)
+        serials = [serial for since, serial in self._serials.get(part, ()) if since <= position]
+        disk = disks[0] if disks else self._by_serial.get(serials[-1]) if serials else None
+        return ((part, disk.id if disk else ""),)
+
+
+def _by_part(disks: list[Disk]) -> dict[str, list[Disk]]:
+    behind: dict[str, list[Disk]] = {}
+    for disk in disks:
+        parts = {
+            part
+            for path in disk.paths
+            for part in (path.name, path.location, *(hop.name for hop in path.hops))
+        }
+        for part in parts - {""}:
+            behind.setdefault(part, []).append(disk)
+    return behind

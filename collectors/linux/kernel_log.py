@@ -1,36 +1,30 @@
-"""The kernel's storage messages from /dev/kmsg, those from before the start included."""
+"""The kernel's messages from /dev/kmsg, with all that it still holds from before the start."""
+
+from __future__ import annotations
 
 import os
 import re
+import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.linux.kernel_lines import Meaning, classify
-from baytop.collectors.linux.kernel_names import Attachment, KernelNames, whole_disk
+from baytop.collectors.kernel_lines.bursts import fold
+from baytop.collectors.kernel_lines.reader import LineReader
+from baytop.collectors.kernel_lines.table import Line
+from baytop.collectors.kernel_lines.tables import LINUX
+from baytop.collectors.linux.kernel_names import KernelNames
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.model.event_log import BURST_GAP
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk
-from baytop.engine.samples.hardware import KernelLine
 from baytop.engine.samples.session import Event
 
 _RECORD = re.compile(r"^([0-9]{1,4}),([0-9]{1,19}),([0-9]{1,18}),[^;\n]*;(.*)", re.M)
-_MOST_AT_FIRST = 50_000
-_MOST_PER_READ = 2000
-_MOST_SENT = 300
+_MOST_RECORDS_AT_FIRST = 1 << 20  # the most that CONFIG_LOG_BUF_SHIFT allows room for
+_MOST_RECORDS_PER_READ = 5000
 _BOOT_SECONDS = 60.0
-
-
-@dataclass
-class _Burst:
-    time: float
-    last_time: float
-    text: str
-    meaning: Meaning
-    attachments: list[Attachment]
-    count: int = 1
+_SEQUEL_PAUSE_SECONDS = 0.05
+_MOST_SEQUEL_PAUSES = 4
 
 
 class KernelLog(Source):
@@ -39,8 +33,9 @@ class KernelLog(Source):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._descriptor: int | None = None
+        self._reader = LineReader(LINUX)
         self._names = KernelNames()
-        self._adopted: list[Disk] = []
+        self._adopted: list[Disk] | None = None
         self._sequence: int | None = None
         self._missed = 0
         self._last_read = float("-inf")
@@ -49,62 +44,45 @@ class KernelLog(Source):
     def read(self) -> Iterable[Sample]:
         disks = self.machine.wait_for_disks()
         first, began = self._descriptor is None, self.machine.clock.now()
-        bursts = self._fold(self._records(_MOST_AT_FIRST if first else _MOST_PER_READ))
+        lines = self._lines(_MOST_RECORDS_AT_FIRST if first else _MOST_RECORDS_PER_READ)
         self._last_read = began
-        if bursts or disks is not self._adopted:
-            self._names.adopt(disks)
+        if lines or disks is not self._adopted:
+            self._names.adopt(disks, self._reader.position)
             self._adopted = disks
-        for burst in bursts[-_MOST_SENT:]:
-            yield self._line(burst, disks)
-        self._missed += 0 if first else sum(burst.count for burst in bursts[:-_MOST_SENT])
+        if lines:
+            named = ((line, self._names.named_by(line.part, position)) for position, line in lines)
+            samples, left_out = fold(named, len(disks))
+            self._missed += 0 if first else left_out
+            yield from samples
         if self._missed:
             message = "the kernel logs faster than can be read; some lines were passed over"
             yield Event(self.machine.clock.now(), "kernel", message, "warning", burst="flood")
             self._missed = 0
 
-    def _fold(self, records: Iterable[tuple[float, str]]) -> list[_Burst]:
-        bursts: list[_Burst] = []
-        latest: dict[Meaning, _Burst] = {}
+    def _lines(self, most: int) -> list[tuple[int, Line]]:
+        """The new lines, each with its position in the log."""
+        lines = list(self._match(self._records(most)))
+        for _ in range(_MOST_SEQUEL_PAUSES):
+            position = self._reader.position
+            if self._reader.is_waiting:  # the kernel may be in the middle of a stack trace
+                time.sleep(_SEQUEL_PAUSE_SECONDS)
+                lines += self._match(self._records(_MOST_RECORDS_PER_READ))
+            if self._reader.position == position:
+                break
+        self._reader.finish()
         clock = self.machine.clock
-        for since_boot, text in records:
-            self._names.learn(text)
-            meaning = classify(text)
-            if meaning is None or (meaning.severity == "info" and since_boot < _BOOT_SECONDS):
-                continue
+        for _, line in lines:
             # The kernel's stamps drift from the steady clock, by minutes over months. A new line cannot
             # be older than the last look.
-            time = min(max(clock.from_monotonic(since_boot), self._last_read), clock.now())
-            burst = latest.get(meaning)
-            if burst and time - burst.last_time <= BURST_GAP and meaning.category != "usb_disconnect":
-                burst.count, burst.last_time = burst.count + 1, time
-            else:
-                named = self._names.named_by(meaning.category, meaning.part, text)
-                latest[meaning] = burst = _Burst(time, time, text[:300], meaning, named)
-                bursts.append(burst)
-        return bursts
+            line.time = min(max(clock.from_monotonic(line.time), self._last_read), clock.now())
+        return lines
 
-    def _line(self, burst: _Burst, disks: list[Disk]) -> KernelLine:
-        category, severity, part = burst.meaning
-        line = KernelLine(
-            burst.time,
-            burst.text,
-            category,
-            severity,
-            part,
-            tuple(self._names.identify(attachment) for attachment in burst.attachments),
-            tuple(attachment.name for attachment in burst.attachments),
-            burst.count,
-        )
-        if not burst.attachments and not category.startswith("usb_"):
-            # Such a part has a lasting name, or the disk is not SCSI and so has no attachment yet.
-            name = whole_disk(part)
-            named = [
-                disk
-                for disk in disks
-                if disk.name == name or any(hop.name == part for path in disk.paths for hop in path.hops)
-            ]
-            line = replace(line, disks=tuple(it.id for it in named), names=tuple(it.name for it in named))
-        return line
+    def _match(self, records: Iterable[tuple[float, str]]) -> Iterator[tuple[int, Line]]:
+        for since_boot, text in records:
+            line = self._reader.take(since_boot, text)
+            self._names.learn(self._reader.position, text)
+            if line and (line.severity != "info" or since_boot >= _BOOT_SECONDS):
+                yield self._reader.position, line
 
     def _records(self, most: int) -> Iterator[tuple[float, str]]:
         descriptor = self._open()

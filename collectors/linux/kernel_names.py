@@ -2,34 +2,49 @@
 
 from __future__ import annotations
 
+import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from baytop.engine.samples.disks import Disk
+from baytop.collectors.kernel_lines.bursts import Named
+from baytop.engine.samples.disks import Disk, DiskPath
 
 _USB_NEW = re.compile(r"usb (\S+): new .* USB device")
 _USB_SERIAL = re.compile(r"usb (\S+): SerialNumber: (.*)")
 _USB_HOST = re.compile(r"scsi host(\d+): (?:uas$|usb-storage (\S+?):)")
 _USB_GONE = re.compile(r"usb (\S+): USB disconnect")
+_SCSI_NEW = re.compile(r"scsi (\d+:\d+:\d+:\d+): Direct-Access")
 _SCSI_DISK = re.compile(r"sd (\d+:\d+:\d+:\d+): \[(\w+)\] (\d+ \d+-byte|Synchronizing SCSI cache|)")
+_ATA_GONE = re.compile(r"(ata\d+)\.\d+: detaching \(SCSI (\d+:\d+:\d+:\d+)\)")
+_NVME_NEW = re.compile(r"nvme (nvme\d+): pci function ")
+_NVME_PATH = re.compile(r"(nvme\d+)c\d+(n\d+)")
+_DISK_NAME = re.compile(r"x?[shv]d[a-z]+|nvme\d+n\d+")
+_MOST_STAYS_PER_NAME = 50
 
 
 def whole_disk(name: str) -> str:
-    """`sdp` for `sdp1`, and `nvme0n1` for `nvme0n1p2`."""
+    """`sdp` for `sdp1`, and `nvme0n1` for `nvme0n1p2` and for its path `nvme0c1n1`."""
+    if path := _NVME_PATH.fullmatch(name):
+        return path[1] + path[2]
     match = re.fullmatch(r"(x?[shv]d[a-z]+)\d+|(.*\d)p\d+", name)
     return match[1] or match[2] if match else name
 
 
 @dataclass(eq=False)
-class Attachment:
-    """One stay of one disk under one name."""
+class _Stay:
+    """One stay of one disk under one name. Its bounds are positions in the log."""
 
     name: str
     address: str
-    port: str = ""
+    since: int
+    unplugged: float = math.inf
+    """From here its port is free, though its name may still be in the errors of requests that were left."""
+    until: float = math.inf
+    leaving: bool = False
+    """It was told to flush its cache, as happens both at a removal and at a suspend."""
     usb_serial: str = ""
-    ended: bool = False
     disk_id: str = ""
+    parts: set[str] = field(default_factory=set)
 
     @property
     def usb_identity(self) -> tuple[str, str] | None:
@@ -38,22 +53,24 @@ class Attachment:
 
 class KernelNames:
     def __init__(self) -> None:
-        self._latest: dict[str, Attachment] = {}
+        self._latest: dict[str, _Stay] = {}
+        self._by_part: dict[str, list[_Stay]] = {}
         self._serials: dict[str, str] = {}
         self._host_ports: dict[str, str] = {}
+        self._arrivals: dict[str, int] = {}
+        """Where a new device was last found at a SCSI address or as an NVMe controller."""
         self._newest_port = ""
-        self._has_adopted = False
+        self._adopted_at = 0
 
-    def learn(self, text: str) -> None:
+    def learn(self, position: int, text: str) -> None:
+        if not text.startswith(("sd ", "scsi ", "usb ", "ata", "nvme ")):
+            return
         if match := _SCSI_DISK.match(text):
-            address, name, step = match.groups()
-            known = self._latest.get(name)
-            if known is None or known.address != address or (known.ended and step.endswith("byte")):
-                if known:
-                    known.ended = True
-                port = self._host_ports.get(address.partition(":")[0], "")
-                known = self._latest[name] = Attachment(name, address, port, self._serials.get(port, ""))
-            known.ended |= step.startswith("Synchronizing")
+            self._learn_disk(position, *match.groups())
+        elif match := _SCSI_NEW.match(text) or _NVME_NEW.match(text):
+            self._arrivals[match[1]] = position
+            for stay in self._by_part.get(match[1], ()):
+                stay.until = min(stay.until, position)
         elif match := _USB_NEW.match(text):
             self._newest_port = match[1]
             self._serials.pop(match[1], None)
@@ -61,42 +78,89 @@ class KernelNames:
             self._serials[match[1]] = match[2]
         elif match := _USB_HOST.match(text):
             self._host_ports[match[1]] = match[2] or self._newest_port
+        elif match := _USB_GONE.match(text):
+            for stay in self._by_part.get(match[1], ()):
+                stay.unplugged = min(stay.unplugged, position)
+        elif match := _ATA_GONE.match(text):
+            for stay in self._by_part.get(match[2], ())[-1:]:
+                self._add_parts(stay, match[1])
+                stay.unplugged = min(stay.unplugged, position)
 
-    def adopt(self, disks: list[Disk]) -> None:
-        """Tie present disks to their attachments, also those whose arrival the log no longer holds, or lost."""
-        first, self._has_adopted = not self._has_adopted, True
+    def _learn_disk(self, position: int, address: str, name: str, step: str) -> None:
+        stay, arrives = self._latest.get(name), step.endswith("byte")
+        if (
+            stay is None
+            or stay.address != address
+            or stay.until < position
+            or (arrives and (stay.leaving or stay.unplugged < position))
+        ):
+            since = position if stay or arrives else self._arrivals.get(address, 0)
+            stay = self._begin(name, address, since)
+            host = address.partition(":")[0]
+            if port := self._host_ports.get(host):
+                stay.usb_serial = self._serials.get(port, "")
+                self._add_parts(stay, port, f"host{host}")
+        stay.leaving |= step.startswith("Synchronizing")
+
+    def _begin(self, name: str, address: str, since: int) -> _Stay:
+        if earlier := self._latest.get(name):
+            earlier.until = min(earlier.until, since)
+        stay = self._latest[name] = _Stay(name, address, since)
+        self._add_parts(stay, name, address)
+        return stay
+
+    def _add_parts(self, stay: _Stay, *parts: str) -> None:
+        for part in set(parts) - stay.parts - {""}:
+            stay.parts.add(part)
+            self._by_part[part] = [*self._by_part.get(part, ())[-_MOST_STAYS_PER_NAME:], stay]
+
+    def adopt(self, disks: list[Disk], position: int) -> None:
+        """Tie present disks to their stays, also those whose arrival the log no longer holds, or lost."""
+        present = set()
         for disk in disks:
             for path in disk.paths:
-                port = next((hop.name for hop in path.hops if hop.role == "port"), "")
-                known = self._latest.get(path.name)
-                # A suspend logs the same line as a removal, and at the start the list of disks is the newer.
-                resumed = first and known is not None and known.ended and known.address == path.address
-                if known is None or resumed or known.disk_id not in ("", disk.id):
-                    known = self._latest[path.name] = Attachment(path.name, path.address, port)
-                if known.address == path.address and not known.ended:
-                    known.disk_id, known.port = disk.id, port or known.port
+                stay, parts = self._latest.get(path.name), _parts_of(disk, path)
+                if stay is None or stay.disk_id not in ("", disk.id) or self._has_returned(stay, path):
+                    arrived = max(self._arrivals.get(part, 0) for part in (path.address, *parts))
+                    stay = self._begin(path.name, path.address, max(arrived, self._adopted_at))
+                if stay.address == path.address and min(stay.unplugged, stay.until) == math.inf:
+                    stay.disk_id, stay.leaving = disk.id, False
+                    self._add_parts(stay, *parts)
+                present.add(stay)
+        for stay in self._latest.values():
+            if stay.disk_id and stay not in present:
+                stay.unplugged = min(stay.unplugged, position)
+        self._adopted_at = position + 1 if position else 0
 
-    def named_by(self, category: str, part: str, text: str) -> list[Attachment]:
-        """The attachments that a line is about."""
-        if category.startswith(("usb", "ata")):
-            named = [it for it in self._latest.values() if it.port == part and not it.ended]
-            if _USB_GONE.match(text):
-                for attachment in named:
-                    attachment.ended = True
-            return named
-        if category == "uas_reset":
-            return [it for it in self._latest.values() if f"host{it.address.partition(':')[0]}" == part]
-        if category in ("scsi_abort", "scsi_attention"):
-            return [it for it in self._latest.values() if it.address == part]
-        if category == "nvme_error":
-            return [it for it in self._latest.values() if it.name.startswith(f"{part}n")]
-        known = self._latest.get(whole_disk(part))
-        return [known] if known else []
+    def _has_returned(self, stay: _Stay, path: DiskPath) -> bool:
+        """A list of disks can be a moment older than the log, so only an earlier departure counts."""
+        has_left = min(stay.unplugged, stay.until) < self._adopted_at
+        return has_left or (not path.address and stay.until < math.inf)
 
-    def identify(self, attachment: Attachment) -> str:
+    def named_by(self, part: str, position: int) -> Named:
+        """The disks that a part stood for at that place in the log."""
+        name = whole_disk(part)
+        stays = [
+            stay
+            for stay in self._by_part.get(name, ())
+            if stay.since <= position < stay.until
+            and (position <= stay.unplugged or name in (stay.name, stay.address))
+        ]
+        if not stays and _DISK_NAME.fullmatch(name):
+            return ((name, ""),)
+        return tuple((stay.name, stay.disk_id or self._heir(stay)) for stay in stays)
+
+    def _heir(self, stay: _Stay) -> str:
         """A disk that left before the start is known only if the same USB serial has come back."""
-        if not attachment.disk_id and attachment.usb_identity:
-            heirs = {it.disk_id for it in self._latest.values() if it.usb_identity == attachment.usb_identity}
-            if len(heirs := heirs - {""}) == 1:
-                return heirs.pop()
-        return attachment.disk_id
+        if not stay.usb_identity:
+            return ""
+        heirs = {other.disk_id for other in self._latest.values() if other.usb_identity == stay.usb_identity}
+        return heirs.pop() if len(heirs := heirs - {""}) == 1 else ""
+
+
+def _parts_of(disk: Disk, path: DiskPath) -> list[str]:
+    """What else the kernel's messages call a disk: its port, its USB bridge's host, its NVMe controller."""
+    parts = [hop.name for hop in path.hops if hop.role == "port"]
+    if disk.transport == "usb":
+        parts.append(f"host{path.address.partition(':')[0]}")
+    return parts + re.findall(r"/(nvme\d+)(?=/)", path.location)

@@ -1,10 +1,10 @@
-"""Disk health, the parts between the CPU and the disks, and what the kernel says of them."""
+"""Disk health, and the parts between the CPU and the disks."""
 
 from dataclasses import dataclass
 from typing import Literal, Optional
 
-from baytop.engine.samples.base import Counter, DiskId, Fact, Occurrence, Table, Text
-from baytop.engine.samples.session import Severity
+from baytop.engine.samples.base import Counter, DiskId, Fact, Table, Text
+from baytop.engine.samples.kernel import KernelLine as KernelLine
 
 
 @dataclass(frozen=True)
@@ -111,21 +111,3 @@ class PhyErrors(Table):
     disparity_errors: Counter
     sync_losses: Counter
     reset_problems: Counter
-
-
-@dataclass(frozen=True)
-class KernelLine(Occurrence):
-    """It may be from before the start, and may stand for `count` lines of one burst."""
-
-    kind = "kernel_line"
-    time: float
-    text: Text
-    category: str
-    """One of `collectors.linux.kernel_lines`' categories, such as `io_error` or `usb_disconnect`."""
-    severity: Severity = "info"
-    part: str = ""
-    """The USB port, controller, ATA port or device that it names."""
-    disks: tuple[DiskId, ...] = ()
-    names: tuple[str, ...] = ()
-    """What those disks were called at the time; there may be a name where no id is known."""
-    count: int = 1

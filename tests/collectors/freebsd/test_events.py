@@ -3,7 +3,9 @@ import pytest
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.devd import DeviceEvents, ZfsDevdEvents, parse_notice
 from baytop.collectors.freebsd.disks import FreebsdDisks
-from baytop.collectors.freebsd.kernel_log import MessageBuffer, added_text, storage_messages
+from baytop.collectors.freebsd.kernel_log import MessageBuffer, added_text, kernel_messages
+from baytop.collectors.kernel_lines.reader import read_lines
+from baytop.collectors.kernel_lines.tables import FREEBSD
 from tests.support.freebsd_box import BoxDisk
 from tests.support.waiting import wait_for
 
@@ -82,7 +84,8 @@ def test_a_stopped_devd_is_unavailable(box, machine, read):
     ],
 )
 def test_kernel_lines(line, meaning):
-    assert next(((it.category, it.part) for it in storage_messages(line)), None) == meaning
+    lines = read_lines(FREEBSD, [text for _, text in kernel_messages(line)])
+    assert next(((found.category, found.part) for found in lines), None) == meaning
 
 
 @pytest.mark.parametrize(
@@ -100,14 +103,13 @@ def test_only_what_the_ring_has_gained_is_new(old, new, added):
     assert added_text(old, new) == added
 
 
-def test_old_lines_are_summed_up_and_new_ones_name_their_disks(box, machine, read):
+def test_old_lines_are_undated_and_all_name_their_disks(box, machine, read):
     box.plug(BoxDisk("da5", "mpr0", 13, "SER5"), BoxDisk("da6", "mpr1", 13, "SER6"))
     box.log("(da6:mpr1:0:13:0): CAM status: Command timeout")
     read(FreebsdDisks(machine))
     source = MessageBuffer(machine)
     (earlier,) = read(source)
-    assert earlier.message.startswith("dmesg has 1 storage message from before the start")
-    assert earlier.disks == ()
+    assert (earlier.category, earlier.disks, earlier.dated) == ("scsi_error", ("SER6",), False)
     box.log(*["(da5:mpr0:0:13:0): Error 5, Retries exhausted"] * 3, "mpr1: Reinitializing controller")
     assert [(it.category, it.disks, it.count) for it in read(source)] == [
         ("io_error", ("SER5",), 3),

@@ -1,12 +1,13 @@
 import pytest
 from hypothesis import given, settings
 
+from baytop.collectors.kernel_lines.reader import read_lines
+from baytop.collectors.kernel_lines.tables import LINUX
 from baytop.collectors.linux.disks import LinuxDisks
-from baytop.collectors.linux.kernel_lines import classify
 from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.linux.kernel_names import KernelNames, whole_disk
-from baytop.engine.samples.disks import Disk, DiskPath
-from baytop.engine.samples.hardware import KernelLine
+from baytop.engine.samples.disks import Disk, DiskPath, Hop
+from baytop.engine.samples.kernel import KernelLine
 from tests.support.damage import damaged_text
 
 LINES = {
@@ -21,9 +22,9 @@ LINES = {
     "usb 1-2: device descriptor read/64, error -110": ("usb_error", "1-2"),
     "sd 6:0:0:0: [sdb] tag#3 uas_eh_abort_handler 0 uas-tag 4 inflight: CMD IN": ("uas_abort", "sdb"),
     "scsi host6: uas_eh_device_reset_handler start": ("uas_reset", "host6"),
-    "blk_update_request: critical medium error, dev sdq, sector 9": ("io_error", "sdq"),
+    "blk_update_request: critical medium error, dev sdq, sector 9": ("medium_error", "sdq"),
     "Buffer I/O error on dev dm-3, logical block 0": ("io_error", "dm-3"),
-    "sd 0:0:4:0: [sde] tag#9 Sense Key : Medium Error [current]": ("scsi_error", "sde"),
+    "sd 0:0:4:0: [sde] tag#9 Sense Key : Medium Error [current]": ("medium_error", "sde"),
     "sd 0:0:4:0: attempting task abort! scmd(0x1)": ("scsi_abort", "0:0:4:0"),
     "sd 0:0:4:0: Power-on or device reset occurred": ("scsi_attention", "0:0:4:0"),
     "ata4: SError: { UnrecovData BadCRC }": ("ata_crc", "ata4"),
@@ -38,6 +39,17 @@ LINES = {
     "mpt3sas_cm0: sending message unit reset !!": None,
     "I/O error, dev sr0, sector 0": None,
     "sd 6:0:0:0: [sdb] tag#0 Sense Key : Recovered Error [current] [descriptor]": None,
+    "xhci-pci-renesas 0000:03:00.0: HC died; cleaning up": ("controller_died", "0000:03:00.0"),
+    "md/raid:md0: Disk failure on sdc1, disabling device.": ("md", "md0"),
+    "protection error, dev sda, sector 8 op 0x0:(READ) flags 0x0": ("io_error", "sda"),
+    "ata2.00: error: { UNC }": ("medium_error", "ata2"),
+    "nvme0c0n1: I/O Cmd(0x2) @ LBA 8, 8 blocks, I/O Error (sct 0x2 / sc 0x81) DNR": (
+        "medium_error",
+        "nvme0c0n1",
+    ),
+    "critical target error, dev sda, sector 8 op 0x3:(DISCARD) flags 0x0": None,
+    "critical target error, dev sda, sector 8 op 0x9:(WRITE_ZEROES) flags 0x0": None,
+    "critical target error, dev sda, sector 8 op 0x1:(WRITE) flags 0x0": ("io_error", "sda"),
     "eth0: link up": None,
 }
 
@@ -59,8 +71,9 @@ def warnings(watch):
 
 @pytest.mark.parametrize(("line", "expected"), LINES.items())
 def test_what_a_line_means(line, expected):
-    meaning = classify(line)
-    assert (meaning and (meaning.category, meaning.part)) == expected
+    assert [(found.category, found.part) for found in read_lines(LINUX, [line])] == (
+        [expected] if expected else []
+    )
 
 
 def test_the_disk_of_a_partition():
@@ -145,14 +158,68 @@ def test_without_the_log(rig):
 @given(damaged_text(*LINES, *arrival("sdb", "S", "2-1", 6)))
 def test_damaged_lines(text):
     names = KernelNames()
-    names.learn(text)
-    if meaning := classify(text):
-        assert meaning.part in text
-        assert not any(map(names.identify, names.named_by(meaning.category, meaning.part, text)))
+    names.learn(1, text)
+    for line in read_lines(LINUX, [text]):
+        assert line.part in text
+        assert not any(disk_id for _, disk_id in names.named_by(line.part, 1))
 
 
 def test_a_suspend_before_the_start_does_not_untie_a_disk_from_its_errors():
     names = KernelNames()
-    names.learn("sd 0:0:1:0: [sda] Synchronizing SCSI cache")
-    names.adopt([Disk("A", "sda", paths=(DiskPath("sda", address="0:0:1:0"),))])
-    assert [*map(names.identify, names.named_by("io_error", "sda", ""))] == ["A"]
+    names.learn(1, "sd 0:0:1:0: [sda] Synchronizing SCSI cache")
+    names.adopt([Disk("A", "sda", paths=(DiskPath("sda", address="0:0:1:0"),))], 2)
+    assert names.named_by("sda", 2) == (("sda", "A"),)
+
+
+def test_a_discard_that_an_old_kernel_does_not_name_is_harmless():
+    refusal = [
+        "sd 0:0:0:0: [sda] tag#0 FAILED Result: hostbyte=DID_OK driverbyte=DRIVER_SENSE",
+        "sd 0:0:0:0: [sda] tag#0 Sense Key : Illegal Request [current] ",
+        "sd 0:0:0:0: [sda] tag#0 Add. Sense: Invalid field in cdb",
+        "sd 0:0:0:0: [sda] tag#0 CDB: Unmap/Read sub-channel 42 00 00 00 00 00 00 00 18 00",
+        "print_req_error: critical target error, dev sda, sector 2048",
+    ]
+    assert read_lines(LINUX, refusal) == []
+    refusal[3] = "sd 0:0:0:0: [sda] tag#0 CDB: Write(10) 2a 00 00 00 08 00 00 00 08 00"
+    assert [line.category for line in read_lines(LINUX, refusal)] == ["io_error"]
+
+
+def test_each_layer_tells_of_a_bad_sector_and_each_sector_is_kept(rig, tree):
+    tree.add_disk("sda", "A", parent="pci0000:00/0000:00:17.0/ata4")
+    tree.log("ata4.00: error: { UNC }", *(f"critical medium error, dev sda, sector {n}" for n in (8, 8, 16)))
+    watch = rig(LinuxDisks, KernelLog)
+    watch.step()
+    assert [(line.fields["layer"], line.sector, line.count, line.disks) for line in watch.of(KernelLine)] == [
+        ("ata", None, 1, ("A",)),
+        ("block", 8, 2, ("A",)),
+        ("block", 16, 1, ("A",)),
+    ]
+
+
+def test_a_new_disk_does_not_inherit_the_errors_of_its_port_or_name():
+    names = KernelNames()
+    names.learn(1, "sd 3:0:0:0: [sda] 16384 512-byte logical blocks")
+    names.learn(5, "ata4.00: detaching (SCSI 3:0:0:0)")
+    names.learn(6, "scsi 3:0:0:0: Direct-Access     ATA      DISK")
+    names.learn(7, "sd 3:0:0:0: [sda] 16384 512-byte logical blocks")
+    names.adopt([Disk("NEW", "sda", paths=(DiskPath("sda", (Hop("port", "ata4"),), "3:0:0:0"),))], 9)
+    for part in ("ata4", "sda1", "3:0:0:0"):
+        assert (names.named_by(part, 3), names.named_by(part, 9)) == ((("sda", ""),), (("sda", "NEW"),))
+
+
+def test_a_disk_keeps_its_errors_after_it_has_vanished():
+    names = KernelNames()
+    path = DiskPath("nvme0n1", location="/pci0000:00/0000:02:00.0/nvme/nvme3/nvme0n1")
+    names.adopt([Disk("N", "nvme0n1", paths=(path,))], 4)
+    names.adopt([], 8)
+    for part, position in (("nvme3", 7), ("nvme0c3n1", 9), ("nvme0n1p2", 9)):
+        assert names.named_by(part, position) == (("nvme0n1", "N"),)
+
+
+def test_an_old_fault_outlasts_a_flood_of_other_lines(rig, tree):
+    tree.add_disk("sda", "A")
+    tree.log("I/O error, dev sda, sector 8", ago=9)
+    tree.log(*(f"usb 1-{n}: device descriptor read/64, error -71" for n in range(1000)), ago=5)
+    watch = rig(LinuxDisks, KernelLog)
+    watch.step()
+    assert warnings(watch)[0] == ("io_error", ("sda",), ("A",), 1)

@@ -1,0 +1,1 @@
+"""Tables of kernel messages, one file for each area, and what reads a log by them."""

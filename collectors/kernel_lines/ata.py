@@ -1,0 +1,53 @@
+"""SATA links, and the errors of the disks on them."""
+
+from baytop.collectors.kernel_lines.table import Row, Section, Table
+
+_PORT = r"^(?P<part>ata\d+)(?:\.(?P<device>\d+))?: "
+_LINK = r"^(?P<part>ata\d+)[.\d]*: "
+
+LINUX: Table = (
+    Section(
+        "drivers/ata/libata-eh.c, libata-core.c, libata-sata.c",
+        ("ata",),
+        Row("ata_crc", "warning", _LINK + r"(?:SError|error): .*(?:BadCRC|ICRC)"),
+        Row("medium_error", "critical", _PORT + r"error: \{.* (?:UNC|AMNF) ", {"layer": "ata"}),
+        Row("ata_dropped", "warning", _LINK + r"SError: .*(?:PHYRdyChg|DevExch)"),
+        Row(
+            "ata_error",
+            "warning",
+            _LINK + r"SError: .*(?:UnrecovData|Handshk|10B8B|Dispar|LinkSeq|TrStaTrns|Proto)",
+            {"cause": "signal"},
+        ),
+        Row("ata_limited", "warning", _LINK + r"limiting (?:SATA link )?speed"),
+        Row("ata_reset", "warning", _LINK + r"(?:hard|soft) resetting link"),
+        Row("ata_disabled", "warning", _LINK + r"(?:disabled$|disable device|reset failed, giving up)"),
+        Row(
+            "ata_error",
+            "warning",
+            _LINK + r"(?:\w*reset failed|COMRESET failed|SRST failed|link is slow)",
+            {"cause": "no answer"},
+        ),
+        Row("ata_error", "warning", _LINK + r"failed command: ", {"cause": "command"}),
+        Row("ata_error", "warning", _LINK + r"(?:exception|failed|SError|error:|revalidation failed)"),
+        Row("ata_link", "info", _LINK + r"SATA link (?P<state>up|down)"),
+    ),
+)
+
+FREEBSD: Table = (
+    Section(
+        "sys/dev/ahci/ahci.c, siis/siis.c, mvs/mvs.c",
+        ("ch",),
+        Row(
+            "ata_error",
+            "warning",
+            r"^(?P<part>(?:ahci|siis|mvs)ch\d+): (?:Timeout|Poll timeout)",
+            {"cause": "command"},
+        ),
+        Row(
+            "ata_error",
+            "warning",
+            r"^(?P<part>ahcich\d+): AHCI reset: device not ready",
+            {"cause": "no answer"},
+        ),
+    ),
+)

@@ -1,0 +1,69 @@
+"""Reads a kernel's messages by its table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from baytop.collectors.kernel_lines.table import Line, Row, Sequel, Table
+
+_LONGEST_TEXT_CHARS = 1000
+_SEQUEL_SECONDS = 2.0
+_SEQUEL_MESSAGES = 100
+_MOST_AWAITING = 8
+
+
+class LineReader:
+    def __init__(self, table: Table) -> None:
+        self._rows_by_word = [(word, section.rows) for section in table for word in section.words]
+        self._awaiting: list[tuple[Line, Sequel, int]] = []
+        self.position = 0
+        """How many messages have been taken."""
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a line may yet be changed by the next message."""
+        return bool(self._awaiting)
+
+    def take(self, time: float, text: str) -> Line | None:
+        """The line that this message begins. Later messages may change it, until `finish`."""
+        self.position += 1
+        text = text[:_LONGEST_TEXT_CHARS]
+        if self._awaiting and self._continues(time, text):
+            return None
+        for word, rows in self._rows_by_word:
+            if word in text:
+                for row in rows:
+                    if match := row.regex.search(text):
+                        return self._begin(row, time, text, match.groupdict())
+        return None
+
+    def finish(self) -> None:
+        self._awaiting = []
+
+    def _continues(self, time: float, text: str) -> bool:
+        current = [
+            (line, sequel, position)
+            for line, sequel, position in self._awaiting
+            if time - line.time <= _SEQUEL_SECONDS and self.position - position <= _SEQUEL_MESSAGES
+        ]
+        taken = any(sequel(line, text) for line, sequel, _ in reversed(current))
+        self._awaiting = [entry for entry in current if not entry[0].complete]
+        return taken
+
+    def _begin(self, row: Row, time: float, text: str, groups: dict[str, str | None]) -> Line | None:
+        if row.category is None:
+            return None
+        fields = {**row.says, **{name: value for name, value in groups.items() if value}}
+        part, sector = fields.pop("part", ""), fields.pop("sector", None)
+        line = Line(time, text, row.category, row.severity, part, fields, int(sector) if sector else None)
+        line.harmless = row.harmless
+        if row.sequel:
+            self._awaiting = [*self._awaiting[1 - _MOST_AWAITING :], (line, row.sequel, self.position)]
+        return line
+
+
+def read_lines(table: Table, messages: Iterable[str]) -> list[Line]:
+    """What some messages, all of one moment, come to."""
+    reader = LineReader(table)
+    lines = [reader.take(0.0, text) for text in messages]
+    return [line for line in lines if line and not line.harmless]

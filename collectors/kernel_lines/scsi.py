@@ -1,0 +1,120 @@
+"""SCSI commands that failed, with their sense data, and disks that come and go."""
+
+import re
+
+from baytop.collectors.kernel_lines.table import Line, Row, Section, Table, harmless
+
+_SD = r"^sd \S+ \[(?P<part>\w+)\] (?:tag#\d+ )?"
+_ADDRESS = r"^(?:sd|scsi) (?P<part>\d+:\d+:\d+:\d+): "
+_SD_DETAIL = re.compile(
+    _SD + r"(?:Sense Key : (?P<sense>[^\[]*[^\[ ])|Add\. Sense: (?P<reason>.*\S)|(?P<cdb>CDB: )|<*ASC=)"
+)
+_DISCARD = re.compile(r"CDB: (?:Unmap|Write [Ss]ame|opcode=0x(?:41|42|93) )")
+_KEY_NAMES = {"0x0": "No Sense", "0x1": "Recovered Error", "0x3": "Medium Error", "0x5": "Illegal Request"}
+_HARMLESS_KEYS = ("No Sense", "Recovered Error", "Illegal Request")
+
+
+def _sense_follows(line: Line, text: str) -> bool:
+    """A failed command is told in up to four lines, and only its sense key says what they mean."""
+    if line.fields.get("refused"):
+        # Before 5.3 the block layer does not say which operation failed.
+        line.complete = True
+        return f"critical target error, dev {line.part}," in text
+    match = _SD_DETAIL.match(text)
+    if not match or match["part"] != line.part:
+        return False
+    if match["sense"] and "sense" in line.fields:  # the next command's
+        line.complete = True
+        return False
+    if match["sense"]:
+        # A kernel built without CONFIG_SCSI_CONSTANTS prints numbers.
+        key = line.fields["sense"] = _KEY_NAMES.get(match["sense"], match["sense"])
+        line.text, line.harmless = text, key in _HARMLESS_KEYS
+        if key == "Medium Error":
+            line.category, line.severity, line.fields["layer"] = "medium_error", "critical", "scsi"
+    elif match["reason"]:
+        line.fields["reason"] = match["reason"]
+        line.text += f" {match['reason']}"
+        line.harmless |= match["reason"].startswith(("Medium not present", "ATA pass through"))
+    elif match["cdb"] and line.harmless and _DISCARD.search(text):
+        line.fields["refused"] = "discard"
+    else:
+        line.complete = bool(match["cdb"])
+    return True
+
+
+LINUX: Table = (
+    Section(
+        "drivers/scsi/scsi_logging.c, sd.c",
+        ("] ",),
+        harmless(_SD + r"(?:Sense Key : (?:No Sense|Recovered Error|Illegal Request|0x[015])|Add\. Sense)"),
+        Row("scsi_error", "warning", _SD + r".*Result: hostbyte=(?P<host>\w+)", sequel=_sense_follows),
+        Row(
+            "medium_error",
+            "critical",
+            _SD + r"Sense Key : (?P<sense>Medium Error|0x3)",
+            {"layer": "scsi"},
+            _sense_follows,
+        ),
+        Row("scsi_error", "warning", _SD + r"Sense Key : (?P<sense>[^\[]*[^\[ ])", sequel=_sense_follows),
+        Row("scsi_error", "warning", _SD + r".*(?:timing out|failed)"),
+        Row("disk_attached", "info", _SD + r"Attached SCSI"),
+    ),
+    Section(
+        "drivers/scsi/scsi_error.c, scsi_lib.c; the HBA drivers' abort handlers",
+        ("sd ", "scsi "),
+        Row("scsi_attention", "info", _ADDRESS + r"Power-on or device reset"),
+        Row("scsi_abort", "warning", _ADDRESS + r".*(?:Device offlined|rejecting I/O)", {"state": "offline"}),
+        Row("scsi_abort", "warning", _ADDRESS + r".*(?:abort|reset(?! occurred))"),
+    ),
+)
+
+_CAM = r"^\((?P<part>(?:a|n)?da\d+):[^)]*\): "
+_CAM_DETAIL = re.compile(_CAM + r"(.*)")
+_CAM_OUTCOME = ("Error ", "Retrying command")
+
+
+def _refusal_follows(line: Line, text: str) -> bool:
+    """Takes the `Error 22, Unretryable error` that follows a harmless refusal."""
+    match = _CAM_DETAIL.match(text)
+    if not match or match["part"] != line.part:
+        return False
+    line.complete = match[2].startswith(_CAM_OUTCOME) or "CDB: " in match[2]
+    return True
+
+
+FREEBSD: Table = (
+    Section(
+        "sys/cam/cam.c, cam_error_string; cam_periph.c; scsi/scsi_all.c",
+        ("): ",),
+        Row(
+            "scsi_attention",
+            "info",
+            _CAM + r"SCSI sense: (?:ILLEGAL REQUEST|.*Medium not present)",
+            sequel=_refusal_follows,
+            harmless=True,
+        ),
+        harmless(_CAM + r"(?:SCSI sense: (?:RECOVERED ERROR|NO SENSE)|Error (?:22|45), )"),
+        Row("io_error", "critical", _CAM + r"Error \d+, "),
+        Row(
+            "medium_error",
+            "critical",
+            _CAM + r"SCSI sense: MEDIUM ERROR(?:.*\((?P<reason>.*)\))?",
+            {"layer": "cam"},
+        ),
+        Row("medium_error", "critical", _CAM + r"ATA status: .*error: .*\bUNC\b", {"layer": "cam"}),
+        Row("ata_crc", "warning", _CAM + r"(?:CAM status: Uncorrectable parity/CRC|ATA status: .*ICRC)"),
+        Row("scsi_attention", "info", _CAM + r"SCSI sense: UNIT ATTENTION asc:29,"),
+        Row(
+            "scsi_error",
+            "warning",
+            _CAM + r"(?:CAM status: (?!SCSI Status|ATA Status)(?P<host>.*\S)|ATA status: )",
+        ),
+        Row("scsi_error", "warning", _CAM + r"SCSI sense: (?P<sense>[A-Z ]*[A-Z])?(?:.*\((?P<reason>.*)\))?"),
+    ),
+    Section(
+        "sys/cam/cam_xpt.c, xpt_denounce_periph",
+        (" detached",),
+        Row("disk_detached", "warning", r"^(?P<part>(?:a|n)?da\d+): .* detached$"),
+    ),
+)

@@ -1,0 +1,53 @@
+"""USB controllers, ports and storage bridges."""
+
+from baytop.collectors.kernel_lines.table import Row, Section, Table
+
+_HOST = r"^(?:[xeou]hci[-_][\w-]+|dwc\w*) (?P<part>\S+): "
+_DEVICE = r"^usb (?P<part>\S+): "
+
+LINUX: Table = (
+    Section(
+        "drivers/usb/host/xhci.c, xhci-ring.c; core/hcd.c",
+        ("hci", "dwc"),
+        Row("controller_died", "critical", _HOST + r".*(?:not responding|HC died|Host halt failed)"),
+        Row("usb_error", "warning", _HOST + r".*(?:ERROR|WARN|USBSTS|Timeout)"),
+    ),
+    Section(
+        "drivers/usb/core/hub.c; storage/uas-detect.h",
+        ("usb ",),
+        Row("usb_disconnect", "warning", _DEVICE + r"USB disconnect"),
+        Row("usb_reset", "warning", _DEVICE + r"reset .* USB device"),
+        Row("usb_power", "warning", r"^usb (?P<part>\S+):.* over-current"),
+        Row(
+            "usb_error",
+            "warning",
+            _DEVICE + r".*(?:error -\d+|not accepting address|unable to enumerate|cable is bad)",
+        ),
+        Row("usb_connect", "info", _DEVICE + r"(?:new .* USB device|UAS is (?:ignored|blacklisted))"),
+    ),
+    Section(
+        "drivers/usb/storage/uas.c",
+        (" uas_",),
+        Row("uas_abort", "warning", r"^sd \S+ \[(?P<part>\w+)\].* uas_(?:eh_abort|zap)"),
+        Row("uas_reset", "warning", r"^scsi (?P<part>host\d+): uas_eh_"),
+    ),
+)
+
+FREEBSD: Table = (
+    Section(
+        "sys/dev/usb/controller/xhci.c, ehci.c, usb_controller.c",
+        ("hci",),
+        Row(
+            "controller_died",
+            "critical",
+            r"^(?P<part>[xeou]hci)\w*: host (?:controller halted|(?:controller|system) error)",
+        ),
+        Row("usb_reset", "warning", r"^(?P<part>[xeou]hci\d+): Resetting controller"),
+    ),
+    Section(
+        "sys/dev/usb/usb_device.c, usb_hub.c, usb_request.c",
+        ("umass", "usb", "uhub"),
+        Row("usb_disconnect", "warning", r"^(?P<part>umass\d+): at uhub\d+, .*\(disconnected\)"),
+        Row("usb_error", "warning", r"^(?:usb_alloc_device|usbd_\w+|uhub_reattach_port): "),
+    ),
+)

@@ -1,0 +1,83 @@
+"""What the kernel's log says."""
+
+from dataclasses import dataclass
+from typing import Literal, Optional
+
+from baytop.engine.samples.base import DiskId, Occurrence, Text
+from baytop.engine.samples.session import Severity
+
+# Recordings hold these names, so none is renamed. The event log folds those that begin with the same word.
+Category = Literal[
+    "io_error",  # a request failed for good; the block layer's have the fields `status` and `operation`
+    "medium_error",  # a sector is bad; each layer tells of it, and the field `layer` says which one did
+    "scsi_error",
+    "scsi_abort",
+    "scsi_attention",
+    "disk_attached",
+    "disk_detached",
+    "path_failed",
+    "path_restored",
+    "ata_error",
+    "ata_crc",
+    "ata_dropped",  # the link lost its signal
+    "ata_reset",
+    "ata_limited",
+    "ata_link",
+    "ata_disabled",
+    "usb_connect",
+    "usb_disconnect",
+    "usb_reset",
+    "usb_power",
+    "usb_error",
+    "uas_abort",
+    "uas_reset",
+    "controller_died",  # a USB controller
+    "sas_error",
+    "hba_fault",
+    "hba_reset",
+    "hba_dead",
+    "hba_recovered",
+    "nvme_error",
+    "nvme_timeout",
+    "nvme_reset",
+    "nvme_dead",
+    "sleep",  # the machine suspends or resumes
+    "md",
+    "pool_suspended",
+    "hung_task",
+    "nfs",
+]
+
+
+@dataclass(frozen=True)
+class KernelLine(Occurrence):
+    """It may be from before the start, and may stand for `count` lines of one burst."""
+
+    kind = "kernel_line"
+    time: float
+    text: Text
+    category: Category
+    severity: Severity = "info"
+    part: str = ""
+    """The USB port, controller, ATA port or device that it names."""
+    disks: tuple[DiskId, ...] = ()
+    """One for each of `names`; empty where the disk that bore the name is not known."""
+    names: tuple[str, ...] = ()
+    """What those disks were called at the time."""
+    count: int = 1
+    captured: tuple[tuple[str, Text], ...] = ()
+    """Named values from the line and its neighbours; `fields` has them as a mapping."""
+    sector: Optional[int] = None
+    """Where the first failed request began, in units of 512 bytes."""
+    until: Optional[float] = None
+    """The time of a burst's last line."""
+    dated: bool = True
+    """False for an old line in a log without times: `time` is then only the latest that it can be."""
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return dict(self.captured)
+
+    @property
+    def last_time(self) -> float:
+        return self.time if self.until is None else self.until
