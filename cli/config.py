@@ -1,10 +1,7 @@
 """The config file, and how the flags override it."""
 
-import codecs
 import os
-import re
 import shlex
-import unicodedata
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
@@ -17,14 +14,6 @@ from baytop.cli.errors import UsageError
 from baytop.engine.protocol.settings import EnclosureLayout, Settings
 
 Check = Callable[[Any], Any]
-_SLIPS = (
-    (r"[=\[,]\s*[“”„‘’]", "curly quotes"),
-    ("```", "the ``` lines of a web page"),
-    ("\xa0", "non-breaking spaces"),
-    (r"=\s*(True|False|TRUE|FALSE|[Yy]es|[Nn]o|on|off)\b", "a switch that is not written as true or false"),
-    (r"=\s*[0-9]+,[0-9]", "a decimal comma, which must be a point"),
-    (r"=\s*(?!true\b|false\b)[A-Za-z/~#]", "text without quotes"),
-)
 
 
 @dataclass(frozen=True)
@@ -48,22 +37,13 @@ def config_folder() -> Path:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        data = path.read_bytes()
+        return tomli.loads(path.read_bytes().decode("utf-8-sig"))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
-    try:
-        text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise UsageError(f"{path}, line {line}: this is not UTF-8; save the file as UTF-8") from error
-    if "\0" in text:
-        raise UsageError(f"{path} is not UTF-8 text; save the file as UTF-8")
-    try:
-        return tomli.loads(unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n"))
+        raise UsageError(f"{path} is not UTF-8; save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
-        hint = next((f"; it has {name}" for pattern, name in _SLIPS if re.search(pattern, text)), "")
-        raise UsageError(f"{path} is not valid TOML: {error}{hint}") from error
+        raise UsageError(f"{path} is not valid TOML: {error}") from error
 
 
 def _flag(value: Any) -> bool:
@@ -78,9 +58,9 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def _label(value: Any) -> str:
-    """Pasted text can have non-breaking spaces, with which a bay's name would match nothing."""
-    return _text(value).replace("\xa0", " ").strip()
+def _as_name(written: str) -> str:
+    """Return a bay's or an enclosure's name as a key. With a non-breaking space it would match nothing."""
+    return _text(written).replace("\xa0", " ").strip()
 
 
 def _texts(value: Any) -> tuple[str, ...]:
@@ -104,7 +84,8 @@ def _command(value: Any) -> tuple[str, ...]:
 def _number(low: float, high: float, kind: type = float) -> Check:
     def check(value: Any) -> Any:
         if type(value) not in (int, kind) or not low <= value <= high:
-            raise ValueError(f"must be a {'whole ' * (kind is int)}number from {low:g} to {high:g}")
+            noun = "whole number" if kind is int else "number"
+            raise ValueError(f"must be a {noun} from {low:g} to {high:g}")
         return kind(value)
 
     return check
@@ -120,13 +101,13 @@ def _named(check: Check) -> Check:
     def check_each(table: Any) -> dict[str, Any]:
         if not isinstance(table, dict):
             raise ValueError("must be a [section]")
-        return {_label(name): _checked(name, check, value) for name, value in table.items()}
+        return {_as_name(name): _checked(name, check, value) for name, value in table.items()}
 
     return check_each
 
 
 def _layout(table: Any) -> EnclosureLayout:
-    checks = {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _label}
+    checks = {"rows": _number(1, 200, int), "columns": _number(1, 200, int), "label": _text}
     return EnclosureLayout(**_checked_table(table, checks))
 
 
@@ -143,7 +124,7 @@ _KEYS: dict[str, Check] = {
     "stress_temperature_limit": _number(20, 100),
     "stress_flash_temperature_limit": _number(20, 110),
     "alert_command": _command,
-    "labels": _named(_label),
+    "labels": _named(_text),
     "enclosures": _named(_layout),
     "theme": _text,
     "ascii": _flag,
@@ -174,7 +155,7 @@ def _suggestion(word: str, known: Iterable[str]) -> str:
 
 
 def _checked_table(table: Any, checks: dict[str, Check]) -> dict[str, Any]:
-    """Keys are taken in any letter case, and with hyphens for underscores. Raises ValueError."""
+    """Check a table's values. Keys are taken in any letter case, and with hyphens for underscores. Raises ValueError."""
     if not isinstance(table, dict):
         raise ValueError("must be a [section]")
     values = {}
@@ -189,7 +170,7 @@ def _checked_table(table: Any, checks: dict[str, Check]) -> dict[str, Any]:
 
 
 def _check_placement(table: dict[str, Any], sections: tuple[str, ...] = ()) -> None:
-    """A key that is added at the end of the file lands in its last section."""
+    """Refuse a plain key in a section, which is where one lands that is added at the end of the file."""
     for written, value in table.items():
         if isinstance(value, dict):
             _check_placement(value, (*sections, written))

@@ -58,18 +58,23 @@ def test_without_a_file_there_are_the_defaults():
     [
         CLEAN,
         codecs.BOM_UTF8 + CLEAN.encode(),
-        CLEAN.encode("utf-16"),
         CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
-        CLEAN.replace("étagère 1", "étagère\xa01"),
-        unicodedata.normalize("NFD", CLEAN),
         CLEAN.replace("always_probe", "Always-Probe").replace("[labels]", "[LABELS]").replace("rows", "Rows"),
     ],
-    ids=["clean", "bom", "utf-16", "crlf", "cr", "no newline", "nbsp", "decomposed", "letter case"],
+    ids=["clean", "bom", "crlf", "no newline", "letter case"],
 )
 def test_the_file_as_people_save_it(load, content):
     assert load(content) == EXPECTED
+
+
+def test_a_path_is_taken_as_it_is_written(load):
+    decomposed = unicodedata.normalize("NFD", "/mnt/vidéos")
+    assert load(f'record_directory = "{decomposed}"').record_directory == decomposed
+
+
+def test_a_bay_s_name_may_have_a_pasted_space(load):
+    assert load('[labels]\n"Slot\xa006" = "A6"').settings.labels == {"Slot 06": "A6"}
 
 
 def test_flags_beat_the_file_before_or_after_the_command(load):
@@ -87,13 +92,14 @@ def test_flags_beat_the_file_before_or_after_the_command(load):
         ("interval = nan", "`interval` must be a number"),
         ("interval = '2'", "`interval` must be a number"),
         ("interval = 1\nINTERVAL = 2", "`INTERVAL` is given twice"),
-        ("interval = 0,5", "a decimal comma"),
+        (
+            "interval = 0,5",
+            "not valid TOML: Expected newline or end of document after a statement (at line 1, column 13)",
+        ),
         ("interval = " + "9" * 5000, "not valid TOML"),
         ("bell = 1", "`bell` must be true or false"),
-        ("bell = True", "true or false"),
-        ("theme = “light”", "curly quotes"),
-        ("theme = light", "text without quotes"),
-        ("theme\xa0= 'light'", "non-breaking spaces"),
+        ("bell = True", "Invalid value (at line 1, column 8)"),
+        ("bell = true\ntheme = “light”", "line 2, column 9"),
         ("ping = 'a, b'", "`ping` must be a list of host names"),
         ("ping = ['-f']", "`ping` must be a list of host names"),
         ("pool_reader = 'xml'", "must be auto, libzfs, json or text"),
@@ -102,8 +108,8 @@ def test_flags_beat_the_file_before_or_after_the_command(load):
         ("[labels]\nsda = 'a'\nread-only = true", "`read-only` is under [labels]; move it above"),
         ("[enclosures.a]\nbell = true", "`bell` is under [enclosures.a]; move it above"),
         ("[enclosures.a]\nrows = 1.5", "`enclosures`: `a`: `rows` must be a whole number"),
-        ("[labels]\nsda = 'é'".encode("latin-1"), "line 2: this is not UTF-8"),
-        ("bell = true".encode("utf-16-le"), "save the file as UTF-8"),
+        ("[labels]\nsda = 'é'".encode("latin-1"), "save it as UTF-8"),
+        ("bell = true".encode("utf-16"), "save it as UTF-8"),
     ],
     ids=lambda value: ascii(value)[:30],
 )
