@@ -1,4 +1,4 @@
-"""Replaces serials, WWNs, host names and addresses throughout a stream, each always with the same stand-in."""
+"""Replaces serials, WWNs, UUIDs, host names and addresses throughout a stream, each with its own stand-in."""
 
 import ipaddress
 import re
@@ -16,7 +16,9 @@ Change = Callable[[Privacy, str], str]
 _ANONYMOUS = ("localhost", "gateway", "ssh", "ledctl", "127.0.0.1", "::1")
 # What is an identifier by its look, for those that only free text holds.
 _BY_LOOK = (
-    r"(?P<uuid>(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    r"(?P<uuid>(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+    r"|(?<![0-9a-f])[0-9a-f]{8}(?::[0-9a-f]{8}){3}"  # md
+    r"|(?<![a-z0-9])[a-z0-9]{6}(?:-[a-z0-9]{4}){5}-[a-z0-9]{6}(?![a-z0-9]))"  # LVM
     r"|(?P<iqn>iqn\.\d{4}-\d\d\.[^\s/]+)"
     r"|(?P<mac>\b[0-9a-f]{2}(?::[0-9a-f]{2}){5,7}\b|(?<=\benx)[0-9a-f]{12})"
     r"|(?P<wwn>[0-9a-f]{16,})"
@@ -28,6 +30,14 @@ _SERIAL_IN_TEXT = re.compile(
     r"|\bDISK-([\w%-]+?)(?:[ps]\d+)?(?![\w%-])"
     r"|(?i:\bserial ?(?:number)?[:=] ?|\bserial number |\bs/n:? )([\w-]*\d[\w-]*)"
 )
+# Those that only their place gives away: of FAT, an MBR partition, an LVM volume, and a short ZFS GUID.
+_UUID_IN_TEXT = re.compile(
+    r"(?:\bby-(?:part)?uuid/|\b(?:PART)?UUID=\"?|\bufsid/)([\w:-]{7,})"
+    r"|\bLVM-([^\W_]{64})"
+    r"|(?i:guid[ =:]+(?:0x)?)([0-9a-f]{8,})\b"
+    r"|^([0-9]{10,20})$"
+)
+_HOST_OF_ARRAY = re.compile(r"\b(?:md-name-|md/)([\w.-]+):")
 _SERIAL_IN_EVIDENCE = re.compile(r"\bserial ([^,]+)")
 _SERIAL_OF_NEW_DISK = re.compile(r" appeared: .* (\S*\d\S*)$")
 _BY_DISK = (metrics.LATENCY_MS, metrics.READ_BYTES, metrics.TEMPERATURE_C)
@@ -119,6 +129,11 @@ class Redactor:
         if privacy is Privacy.TEXT:
             for serials in _SERIAL_IN_TEXT.findall(text):
                 self._learn(Privacy.SERIAL, "".join(serials))
+            for uuid in map("".join, _UUID_IN_TEXT.findall(text)):
+                if not re.fullmatch(_BY_LOOK, uuid, re.IGNORECASE):
+                    self._stand_in("uuid", uuid)
+            for host in _HOST_OF_ARRAY.findall(text):
+                self._learn(Privacy.HOST, host)
         elif privacy is Privacy.WWN:
             if digits := re.search("[0-9a-f-]{8,}$", text.lower()):
                 self._stand_in("wwn", digits[0])

@@ -144,3 +144,31 @@ def disks_with(*serials):
 )
 def test_spellings_and_near_misses(text, known, expected):
     assert redacted(text, known) == (expected or text)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("disk/by-id/md-uuid-3f2a9c1e:5b7d0e44:a1c2e3f4:09d8c7b6-part1", "disk/by-id/md-uuid-UUID001-part1"),
+        ("disk/by-id/md-name-oldnas:0 /dev/md/oldnas:0", "disk/by-id/md-name-HOST001:0 /dev/md/HOST001:0"),
+        ("lvm-pv-uuid-Xk3PqZ-r7Tw-Yu8V-mN2o-Ws5x-Hj6K-Lz9QrS", "lvm-pv-uuid-UUID001"),
+        (f"dm-uuid-LVM-{'Xk3PqZr7' * 8}-tpool", "dm-uuid-LVM-UUID001-tpool"),
+        (f"dm-uuid-CRYPT-LUKS2-{'3f2a9c1e' * 4}-vault", "dm-uuid-CRYPT-LUKS2-WWN001-vault"),
+        ("disk/by-uuid/7A1B-C2D3, or 7A1B-C2D3", "disk/by-uuid/UUID001, or UUID001"),
+        ("disk/by-partuuid/5e3d9a71-02", "disk/by-partuuid/UUID001"),
+        ("root=PARTUUID=5e3d9a71-02 ro", "root=PARTUUID=UUID001 ro"),
+        ("disk/by-uuid/912345678901234", "disk/by-uuid/UUID001"),
+        ("pool_guid=0x3f2a9c1e5b7d0e4 vdev 12345678901234567890", "pool_guid=0xUUID001 vdev WWN001"),
+        ("sector 123456789012 of md0, 2026-03-01", None),
+    ],
+)
+def test_uuids_of_every_kind(text, expected):
+    assert redacted(text) == (expected or text)
+
+
+def test_a_member_that_is_known_only_by_its_guid_loses_it():
+    member = Vdev("912345678901234", "UNAVAIL", was="/dev/sdq1")
+    frames = [
+        Frame(0, 0, [Pools("zfs", (Pool("tank", "DEGRADED", "text", Vdev("tank", children=(member,))),))])
+    ]
+    assert member.name not in str(next(Redactor(frames).redact(frames)))
