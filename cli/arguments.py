@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from baytop.engine.samples.stress import FIO_PRESETS
@@ -13,6 +13,15 @@ Parser = argparse.ArgumentParser
 _SAMPLING = (None, "snapshot", "doctor", "locate", "stress", "record")
 _NOT_FOR_ALL = {"record": (None, "snapshot"), "host": _SAMPLING, "disk": _SAMPLING}
 """The monitor's flags can stand before any command. To ignore one of these would mislead."""
+_DRAWING = (None, "replay", "demo")
+_MEASURING = tuple(command for command in _SAMPLING if command != "locate")
+_TAKES_EFFECT_IN = {
+    **dict.fromkeys(("theme", "ascii", "low_bandwidth"), _DRAWING),
+    **dict.fromkeys(("ping", "interval", "no_probe", "always_probe"), _MEASURING),
+    **dict.fromkeys(("read_only", "sudo", "remote_python"), _SAMPLING),
+    "config": (*_SAMPLING, *_DRAWING),
+}
+"""Elsewhere these only get a warning, since they may come from a shell alias."""
 
 
 class Options(argparse.Namespace):
@@ -31,9 +40,8 @@ def _within(low: float, high: float, kind: type = float) -> Callable[[str], Any]
                 return number
         except ValueError:
             pass
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a {'whole ' * (kind is int)}number from {low:g} to {high:.10g}"
-        )
+        noun = "whole number" if kind is int else "number"
+        raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} from {low:g} to {high:.10g}")
 
     return parse
 
@@ -46,7 +54,7 @@ def _size(text: str) -> int:
 
 
 def is_host(text: str) -> bool:
-    """It is handed to ssh or ping, which must not take it for a flag."""
+    """Say whether it can be handed to ssh or ping, which must not take it for a flag."""
     return text.isprintable() and bool(re.fullmatch(r"[^\s,-][^\s,]*", text))
 
 
@@ -185,8 +193,12 @@ def build_parser() -> Parser:
     add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("report", "sum up a recording")
     add("file", metavar="FILE")
-    add("--format", choices=("text", "markdown", "html", "json"), help="(default: text)")
-    add("--redact", action="store_true", help="replace serials, WWNs, host names and addresses")
+    add(
+        "--format",
+        choices=("text", "markdown", "html", "json"),
+        help="(default: by the ending of --output, else text)",
+    )
+    add("--redact", action="store_true", help="replace serials, WWNs, UUIDs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
     add = command("compare", "set two recordings side by side")
     add("before", metavar="BEFORE")
@@ -203,7 +215,7 @@ def build_parser() -> Parser:
         help="03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end",
     )
     add("--to", dest="end", metavar="TIME", help="likewise")
-    add("--redact", action="store_true", help="replace serials, WWNs, host names and addresses")
+    add("--redact", action="store_true", help="replace serials, WWNs, UUIDs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
     command("completion", "print a shell's completion script")("shell", choices=("bash", "zsh", "fish"))
     return parser
@@ -229,3 +241,12 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
         if getattr(options, flag) and options.command not in takers:
             parser.error(f"--{flag} does not go with `{options.command}`")
     return options
+
+
+def idle_flags(options: Options) -> Iterator[str]:
+    """Yield a warning for each flag that was given and has no effect."""
+    for name, commands in _TAKES_EFFECT_IN.items():
+        if getattr(options, name) is not None and options.command not in commands:
+            yield f"--{name.replace('_', '-')} has no effect on `{options.command}`"
+    if options.remote_python and not options.host and options.command in _SAMPLING:
+        yield "--remote-python has no effect without --host"

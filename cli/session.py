@@ -80,11 +80,16 @@ def settle(feed: LiveFeed, settings: Settings) -> None:
     check_patterns(feed.newest, settings)
 
 
-def check_patterns(state: State, settings: Settings) -> None:
+def check_patterns(state: State, settings: Settings, warn: Callable[[str], None] = tell) -> None:
+    """Warn of the --disk patterns that match no disk. Raises `UsageError` if that is all of them."""
     inventory = state.facts.get(Inventory)
     unmatched = Patterns(settings.disks).unmatched(inventory.disks) if inventory else []
-    if unmatched and len(unmatched) == len(Patterns(settings.disks).unmatched(())):
-        raise UsageError(f"no disk matches {', '.join(unmatched)}; `baytop snapshot` lists the disks")
+    if not unmatched:
+        return
+    message = f"no disk matches {', '.join(unmatched)}; `baytop snapshot` lists the disks"
+    if len(unmatched) == len(Patterns(settings.disks).unmatched(())):
+        raise UsageError(message)
+    warn(f"warning: {message}")
 
 
 def ask(feed: LiveFeed, command: Command) -> Notice:

@@ -1,6 +1,9 @@
 """`baytop record`."""
 
+from __future__ import annotations
+
 import contextlib
+import json
 import os
 import shlex
 import signal
@@ -25,13 +28,13 @@ from baytop.stream.recording.writer import SMALLEST_CAP
 from baytop.stream.sampler.metrics_file import may_replace
 from baytop.stream.transport.pipe_writer import PipeWriter
 
-_READY = "ready"
-_LONGEST_START = 5.0
-"""Seconds that the start waits for sources, so that a wrong --disk or a warning can still be told."""
+_MOST_WAITING_LINES = 1000
+_LONGEST_START_S = 5.0
+"""How long the start waits for sources, so that a wrong --disk or a warning can still be told."""
 
 
 def _on_being_ended(act: Callable[[], None]) -> None:
-    """In place of an exception, which could strike while a lock is held."""
+    """Have the ending signals call it, in place of an exception, which could strike while a lock is held."""
     under_nohup = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
     for number in (signal.SIGINT, signal.SIGTERM, *(() if under_nohup else (signal.SIGHUP,))):
         signal.signal(number, lambda *_: act())
@@ -46,7 +49,7 @@ class _Console:
         self._news = News()
 
     def say(self, line: str, prefix: str = "") -> None:
-        if self.pipe.backlog < 1000:
+        if self.pipe.backlog < _MOST_WAITING_LINES:
             self.pipe.put(f"{prefix}{printable(line)}\n".encode(errors="replace"))
 
     def notice(self, notice: Notice) -> None:
@@ -59,12 +62,17 @@ class _Console:
 
 
 class _Job:
-    """`started` is called once the file is open and the sources have answered."""
+    """One recording. If detached, it has a `parent` to give its warnings to, once it is under way."""
 
     def __init__(
-        self, options: Options, config: Config, order: StartRecording, started: Callable[[str], object]
+        self,
+        options: Options,
+        config: Config,
+        order: StartRecording,
+        parent: Callable[[list[str]], None] | None = None,
     ) -> None:
-        self._options, self._config, self._order, self._started = options, config, order, started
+        self._options, self._config, self._order, self._parent = options, config, order, parent
+        self._warnings: list[str] = []
         self._seconds: float = float("inf") if options.seconds is None else options.seconds
         self._console = _Console(config.bell)
 
@@ -73,6 +81,14 @@ class _Job:
             return self._remotely() if self._options.host else self._here()
         finally:
             self._console.pipe.drain(1.0)
+
+    def _started(self, about_the_place: str | None = None) -> None:
+        if self._parent:  # a console hears of the place through the sampler's own notice
+            self._parent(
+                [*self._warnings, f"warning: {about_the_place}"] if about_the_place else self._warnings
+            )
+        for line in (f"recording to {self._order.path}; Ctrl-C stops it", *self._warnings):
+            self._console.say(line)
 
     def _here(self) -> int:
         from baytop.collectors.machine import Machine
@@ -87,9 +103,9 @@ class _Job:
 
         def after_frame() -> None:
             nonlocal told
-            overdue = state.time - state.started + settings.interval >= min(self._seconds, _LONGEST_START)
+            overdue = state.time - state.started + settings.interval >= min(self._seconds, _LONGEST_START_S)
             if not sampler.desk.recorder and (overdue or not settings.disks or state.facts.get(Inventory)):
-                check_patterns(state, settings)
+                check_patterns(state, settings, self._warnings.append)
                 sampler.start_recording(self._order)
             if (
                 sampler.desk.recorder
@@ -108,12 +124,12 @@ class _Job:
         console = self._console
         with live_feed(self._options, self._config) as feed, contextlib.suppress(KeyboardInterrupt):
             wait_until(feed, lambda state: state.frames)
-            wait_until(feed, lambda state: state.facts.get(Inventory), _LONGEST_START)
-            check_patterns(feed.newest, self._config.settings)
+            wait_until(feed, lambda state: state.facts.get(Inventory), _LONGEST_START_S)
+            check_patterns(feed.newest, self._config.settings, self._warnings.append)
             ask(feed, self._order)
             ended: list[bool] = []
             _on_being_ended(lambda: ended.append(True))
-            self._started("")
+            self._started()
             end, problem = time.monotonic() + self._seconds, ""
             while time.monotonic() < end and not ended:
                 feed.wait()
@@ -138,7 +154,7 @@ def run(options: Options) -> int:
         config = config.with_settings(metrics_file=metrics)
     if options.detach:
         return _detach(options, config, order)
-    return _Job(options, config, order, lambda _: tell(f"recording to {order.path}; Ctrl-C stops it")).run()
+    return _Job(options, config, order).run()
 
 
 def _metrics_path(given: str, recording: str) -> str:
@@ -153,27 +169,36 @@ def _metrics_path(given: str, recording: str) -> str:
     return path
 
 
+def _print_directions(path: str, child: int) -> None:
+    lines = (
+        f"recording to {path} in the background, as process {child}",
+        f"watch it: baytop replay {shlex.quote(path)}",
+        f"stop it:  kill {child}",
+    )
+    for line in lines:
+        try:
+            os.write(1, f"{printable(line)}\n".encode(sys.stdout.encoding, "replace"))
+        except OSError:  # the recorder is running, so this is no failure
+            tell(line)
+
+
 def _detach(options: Options, config: Config, order: StartRecording) -> int:
-    """The child's one line to its parent is `ready` and any warning, or an exit status and the reason."""
+    """Record in a child, whose one line to its parent is an exit status with the warnings or the reason."""
     reading, writing = os.pipe()
     if child := os.fork():
         os.close(writing)
-        with open(reading, errors="replace") as pipe:
-            word, _, message = pipe.readline().strip().partition(" ")
-        if word != _READY:
-            raise (UsageError if word == str(UsageError.status) else Failure)(
-                message or "the recorder ended at once"
-            )
-        if message:
-            tell(f"warning: {message}")
-        print(printable(f"recording to {order.path} in the background, as process {child}"))
-        print(printable(f"watch it: baytop replay {shlex.quote(order.path)}"))
-        print(f"stop it:  kill {child}")
+        with open(reading) as pipe:
+            status, lines = json.loads(pipe.readline() or '[1, ["the recorder ended at once"]]')
+        if status:
+            raise (UsageError if status == UsageError.status else Failure)(*lines)
+        for line in lines:
+            tell(line)
+        _print_directions(order.path, child)
         return 0
 
-    def answer(word: object, message: str) -> None:
+    def answer(status: int, lines: list[str]) -> None:
         with contextlib.suppress(OSError):
-            os.write(writing, f"{word} {printable(message)}\n".encode())
+            os.write(writing, f"{json.dumps([status, lines])}\n".encode())
 
     os.close(reading)
     os.setsid()
@@ -181,7 +206,7 @@ def _detach(options: Options, config: Config, order: StartRecording) -> int:
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
     try:
-        return _Job(options, config, order, lambda warning: answer(_READY, warning)).run()
+        return _Job(options, config, order, lambda warnings: answer(0, warnings)).run()
     except (Failure, StreamError) as failure:
-        answer(failure.status if isinstance(failure, Failure) else 1, str(failure))
+        answer(failure.status if isinstance(failure, Failure) else 1, [str(failure)])
         raise

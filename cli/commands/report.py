@@ -1,5 +1,7 @@
 """`baytop report`."""
 
+import os
+
 from baytop.cli.arguments import Options
 from baytop.cli.recorded import output_to
 from baytop.cli.reports.digest import digest_recording
@@ -8,19 +10,29 @@ from baytop.cli.reports.html import as_html
 from baytop.cli.reports.layout import as_markdown, as_text
 from baytop.cli.reports.sections import report_sections
 
+_FORMAT_BY_ENDING = {
+    ".html": "html",
+    ".htm": "html",
+    ".json": "json",
+    ".md": "markdown",
+    ".markdown": "markdown",
+}
+
 
 def run(options: Options) -> int:
+    ending = os.path.splitext(options.output or "")[1].lower()
+    form = options.format or _FORMAT_BY_ENDING.get(ending, "text")
     with output_to(options.output) as output:
         digest = digest_recording(options.file, bool(options.redact))
-        if options.format == "json":
+        if form == "json":
             extras = {
                 "duration_s": round(digest.seconds, 3),
                 "warnings": [digest.warning] if digest.warning else [],
             }
             text = to_json(build_document(digest.state) | extras)
-        elif options.format == "html":
+        elif form == "html":
             text = as_html(digest)
         else:
-            text = (as_markdown if options.format == "markdown" else as_text)(report_sections(digest))
+            text = (as_markdown if form == "markdown" else as_text)(report_sections(digest))
         output.write(f"{text}\n".encode(errors="replace"))
     return 0
