@@ -183,3 +183,19 @@ def test_however_many_disks_go_together_each_is_kept():
     register = DiskRegistry(())
     register.update([Disk(f"port{n}", f"da{n}", serial=f"S{n}") for n in range(900)])
     assert [disk.present for disk in register.update([]).disks] == [False] * 900
+
+
+@pytest.mark.parametrize("disk_counts_too", [False, True], ids=["before Linux 6.2", "since"])
+def test_nvme_under_its_own_multipath_shows_its_io_once(rig, tree, disk_counts_too):
+    tree.add_disk("nvme0n1", "N")
+    for path in ("nvme0c0n1", "nvme0c1n1", "nvme0c0n11", "nvme1c2n1"):
+        tree.counters[path] = [0] * 17
+    tree.write_diskstats()
+    watch = rig(LinuxDisks, Diskstats)
+    watch.step()
+    for path, writes in (("nvme0c0n1", 3), ("nvme0c1n1", 4), ("nvme0c0n11", 50), ("nvme1c2n1", 600)):
+        tree.count_io(path, writes=writes)
+    if disk_counts_too:
+        tree.count_io("nvme0n1", writes=7)
+    watch.step()
+    assert watch.disk("nvme0n1").io_totals.writes == 7
