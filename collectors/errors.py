@@ -14,3 +14,7 @@ class Broken(Unavailable):
 
     def __init__(self, message: str, retry_after: float = 3.0) -> None:
         super().__init__(message, retry_after)
+
+
+class NeedsRoot(Unavailable):
+    """What it reads is there, and this user may not read it."""

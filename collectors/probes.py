@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterable
 from operator import itemgetter
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.spawn import start_module
@@ -16,7 +16,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower, ProbeMode, Probes
 from baytop.engine.state import State
 
-_WAIT_FOR_POWER_STATE = 30.0
+_WAIT_FOR_POWER_STATE_S = 30.0
 _CAN_SLEEP = ("sata", "sas", "scsi", "usb")
 _NOTHING = (0, 0, 0)
 _NO_ACCESS = "no permission to read the disks: run with sudo, or join the {} group"
@@ -47,7 +47,7 @@ class ProbeSource(Source):
         if state.disks.revision != self._revision:
             self._revision, self._sleepers = (
                 state.disks.revision,
-                [it for it in state.disks if can_sleep(it.info)],
+                [disk for disk in state.disks if can_sleep(disk.info)],
             )
         self._modes = {disk.id: self._mode_of(disk, state) for disk in self._sleepers}
 
@@ -69,16 +69,16 @@ class ProbeSource(Source):
                 self._vanished.add(ids[index])  # a disk that the kernel has offlined stays listed for good
                 machine.wake("disks")
         # Beyond three digits is noise, and dear to store.
-        latencies = [it if it < 1000 else round(it, 3 - len(str(it))) for it in latencies]
+        latencies = [us if us < 1000 else round(us, 3 - len(str(us))) for us in latencies]
         yield Probes(machine.clock.now(), ids, latencies, waits, errors, modes.copy())
         denied = modes.count(ProbeMode.DENIED.value)
         self.detail = (
             _NO_ACCESS.format("operator" if machine.platform == "freebsd" else "disk") if denied else ""
         )
         if denied and denied == len(modes):
-            raise Unavailable(
-                "the disks' nodes in /dev cannot be opened here" if os.geteuid() == 0 else self.detail
-            )
+            if os.geteuid() == 0:
+                raise Unavailable("the disks' nodes in /dev cannot be opened here")
+            raise NeedsRoot(self.detail)
 
     def _plan(self, disks: list[Disk]) -> None:
         if disks is not self._disks:
@@ -90,7 +90,7 @@ class ProbeSource(Source):
         if self._modes != self._planned_for:
             self._planned_for = self._modes
             self._planned_modes = modes = [self._current_mode(disk).value for disk in disks]
-            self._to_probe = [it for it, mode in zip(disks, modes) if mode == ProbeMode.PROBING]
+            self._to_probe = [disk for disk, mode in zip(disks, modes) if mode == ProbeMode.PROBING]
 
     def _current_mode(self, disk: Disk) -> ProbeMode:
         if not self._readable[disk.id]:
@@ -103,7 +103,9 @@ class ProbeSource(Source):
         power = state.facts.get(DiskPower, disk.id)
         if power and power.state == "asleep" and (disk.last_io is None or disk.last_io < power.at):
             return ProbeMode.ASLEEP
-        timeout = _WAIT_FOR_POWER_STATE + len(self._sleepers)  # they are asked a few at a time
+        if power and power.left_alone and disk.last_io is None:
+            return ProbeMode.AWAITING_POWER_STATE
+        timeout = _WAIT_FOR_POWER_STATE_S + len(self._sleepers)  # they are asked a few at a time
         if power is None and disk.last_io is None and state.time - disk.first_seen < timeout:
             return ProbeMode.AWAITING_POWER_STATE
         idle_for = state.time - (disk.last_io or disk.first_seen)

@@ -1,124 +1,157 @@
-"""Power state, health and temperature through smartctl, asked so that no disk is woken."""
+"""Decides when each disk is asked for its power state, health and temperature."""
 
 from __future__ import annotations
 
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
-from baytop.collectors.smart_json import parse_smartctl
+from baytop.collectors.smart_readings import SmartReadings
+from baytop.collectors.smartctl import Question
 from baytop.collectors.source import Source
-from baytop.engine.model.disk import IDLE_STATUSES
+from baytop.engine.model.disk import IDLE_STATUSES, DiskState
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower
-from baytop.engine.samples.hardware import Smart, Temperature
 from baytop.engine.state import State
 from baytop.engine.units import listed
 
-_AT_ONCE = 3
-_MOST_STUCK = 16
-_LOSES_TURN_AFTER = 2.0
-_STUCK_AFTER = 15.0
-_CALM = 5.0
-_BUSY = 1.0
-_UNDER_STRESS = 20.0
-# Naming the type spares smartctl the probing that can wake a disk. A USB bridge's is looked up by its id.
-_LINUX_TYPES = {"sata": "sat", "sas": "scsi", "scsi": "scsi", "nvme": "nvme"}
 _ASKED = ("sata", "sas", "scsi", "nvme", "usb")
+_AT_ONCE = 3
+_LOSES_TURN_AFTER_S = 2.0
+_STUCK_AFTER_S = 10.0
+_CALM_PERIOD_S = 5.0
+_BUSY_PERIOD_S = 1.0
+_SOON_S = 20.0
+_IDLE_WAIT_S = 3600.0  # on some disks any command restarts the spin-down timer
+_SELF_TEST_WAIT_S = 1800.0  # that log is read from the platters
+_STILL_SPINNING_S = 3.0
+_NEVER = float("-inf")
 
 
 class SmartSource(Source):
-    """Each disk has at most one call outstanding, and a stuck one gives up its turn."""
+    """A few threads work through the disks that are due. Each disk has at most one call outstanding."""
 
     name = "smart"
-    period = _CALM
+    period = _CALM_PERIOD_S
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._asked_at: dict[str, float] = {}
+        self._readings = SmartReadings(machine)
+        self._lock = threading.Lock()
+        self._due: deque[Disk] = deque()
         self._outstanding: dict[str, float] = {}
+        self._asked_at: dict[str, float] = {}
+        self._self_tests_read_at: dict[str, float] = {}
         self._idle: set[str] = set()
+        self._spinning: set[str] = set()
         self._woken: set[str] = set()
-        self._stressed: tuple[str, ...] = ()
+        self._stressed: frozenset[str] = frozenset()
 
     def observe(self, state: State) -> None:
         idle = {disk.id for disk in state.disks if disk.probe_mode in IDLE_STATUSES}
         self._woken |= self._idle - idle
         self._idle = idle
-        self._stressed = state.stress.loaded_disks if state.stress.state == "running" else ()
+        self._stressed = frozenset(state.stress.loaded_disks if state.stress.state == "running" else ())
+        doubted = map(state.disks.get, self._readings.power_in_doubt.copy())
+        self._spinning = {disk.id for disk in doubted if disk and _is_spinning(disk, state.time)}
 
     def read(self) -> Iterable[Sample]:
-        machine, now = self.machine, time.monotonic()
-        disks = [disk for disk in machine.wait_for_disks() if disk.transport in _ASKED]
+        disks = [disk for disk in self.machine.wait_for_disks() if disk.transport in _ASKED]
         if not disks:
             raise Unavailable("no disk here has SMART")
-        lack = self._lack()
-        if lack:
+        if lack := self._lack():
             for disk in disks:
-                yield self._suspended(disk) or DiskPower(disk.id, "unknown")
-            raise Unavailable(lack)
-        outstanding = dict(self._outstanding)
-        stuck = [disk.name for disk in disks if now - outstanding.get(disk.id, now) > _STUCK_AFTER]
-        self.detail = f"smartctl has not answered for {listed(stuck)}" if stuck else ""
-        overdue = sum(now - asked > _LOSES_TURN_AFTER for asked in outstanding.values())
-        free = _AT_ONCE - len(outstanding) + min(overdue, _MOST_STUCK)
-        due = [disk for disk in disks if disk.id not in outstanding and self._is_due(disk, now)]
-        self.period = _BUSY if len(due) > max(0, free) else _CALM
-        for disk in sorted(due, key=lambda disk: self._asked_at.get(disk.id, 0.0))[: max(0, free)]:
-            self._asked_at[disk.id] = self._outstanding[disk.id] = now
-            self._woken.discard(disk.id)
-            threading.Thread(target=self._ask, args=(disk,), daemon=True).start()
+                yield self._readings.suspended(disk) or DiskPower(disk.id, "unknown")
+            raise lack
+        self._readings.expect(disks)
+        self._start_asking(disks)
+        self._raise_failure(disks)
 
-    def _lack(self) -> str:
+    def _lack(self) -> Unavailable | None:
         if self.machine.programs.find("smartctl") is None:
-            return "smartctl is not installed; it comes with smartmontools"
-        return "smartctl needs root: run with sudo" if os.geteuid() and self.machine.is_real else ""
+            return Unavailable("smartctl is not installed; it comes with smartmontools")
+        return (
+            NeedsRoot("smartctl needs root: run with sudo") if os.geteuid() and self.machine.is_real else None
+        )
+
+    def _start_asking(self, disks: list[Disk]) -> None:
+        """A slow call gives up its turn, and for a while lends another, so that hung disks are soon passed."""
+        now = time.monotonic()
+        with self._lock:
+            due = [disk for disk in disks if disk.id not in self._outstanding and self._is_due(disk, now)]
+            self._due = deque(sorted(due, key=lambda disk: self._asked_at.get(disk.id, _NEVER)))
+            turns = [(now - asked) // _LOSES_TURN_AFTER_S for asked in self._outstanding.values()]
+            self.period = _BUSY_PERIOD_S if due or 0 in turns else _CALM_PERIOD_S
+        for _ in range(_AT_ONCE - turns.count(0) + turns.count(1)):
+            if question := self._next_question():
+                threading.Thread(target=self._work, args=(question,), daemon=True).start()
 
     def _is_due(self, disk: Disk, now: float) -> bool:
         wait = self.machine.settings.smart_interval
+        if disk.id in self._spinning and disk.id not in self._readings.asked_spinning:
+            return True
         if disk.id in self._stressed or disk.id in self._woken:
-            wait = min(wait, _UNDER_STRESS)
+            wait = min(wait, _SOON_S)
         elif disk.id in self._idle:
-            wait = max(wait, 3600.0)  # on some disks any command restarts the spin-down timer
-        return now - self._asked_at.get(disk.id, float("-inf")) >= wait
+            wait = max(wait, _IDLE_WAIT_S)
+        return now - self._asked_at.get(disk.id, _NEVER) >= wait
 
-    def _suspended(self, disk: Disk) -> DiskPower | None:
-        """Opening a disk that the kernel has suspended would resume it."""
-        status = self.machine.attribute(f"/sys/block/{disk.name}/device/power/runtime_status")
-        return DiskPower(disk.id, "asleep", self.machine.clock.now()) if status == "suspended" else None
+    def _next_question(self) -> Question | None:
+        with self._lock:
+            if not self._due:
+                return None
+            disk, now = self._due.popleft(), time.monotonic()
+            self._asked_at[disk.id] = self._outstanding[disk.id] = now
+        self._woken.discard(disk.id)
+        self_tests = now - self._self_tests_read_at.get(disk.id, _NEVER) >= _SELF_TEST_WAIT_S
+        return Question(disk, disk.id not in self._idle, self_tests, disk.id in self._spinning)
 
-    def _ask(self, disk: Disk) -> None:
+    def _work(self, first: Question) -> None:
+        question: Question | None = first
+        while question:
+            self._ask(question)
+            with self._lock:
+                seconds = time.monotonic() - self._outstanding.pop(question.disk.id)
+            question = self._next_question() if seconds < _LOSES_TURN_AFTER_S else None
+        if not self._outstanding:
+            self.machine.wake(self.name)  # to say how the round went
+
+    def _ask(self, question: Question) -> None:
+        disk_id = question.disk.id
         try:
-            for sample in self._samples(disk):
+            for sample in self._readings.take(question):
                 self.machine.emit(sample)
-        except Unavailable as lack:
-            self.machine.emit(Smart(disk.id, problem=str(lack)))
-            self.machine.emit(DiskPower(disk.id, "unknown"))
-        finally:
-            del self._outstanding[disk.id]
-            self.machine.wake(self.name)
+        except Exception as error:  # on this thread, the sampler would never hear of it
+            self._readings.fail(disk_id, f"{type(error).__name__}: {error}")
+        reading = self._readings.latest.get(disk_id)
+        if question.self_tests and reading and reading.outcome == "answered":
+            self._self_tests_read_at[disk_id] = time.monotonic()
 
-    def _samples(self, disk: Disk) -> list[Sample]:
-        machine = self.machine
-        if suspended := self._suspended(disk):
-            return [suspended, Temperature(disk.id)]
-        device_type = _LINUX_TYPES.get(disk.transport) if machine.platform == "linux" else None
-        arguments = ["--json", "-n", "standby,3", *(["-d", device_type] if device_type else [])]
-        arguments += ["-i"] if disk.id in self._idle else ["-i", "-H", "-A"]
-        if device_type == "scsi" and disk.id not in self._idle:
-            arguments += ["-l", "error"]
-        node = disk.name.replace("nvd", "nvme").replace("nda", "nvme")  # FreeBSD asks the controller
-        if disk.name.startswith("nda") and disk.paths[0].hops:
-            node = disk.paths[0].hops[0].name  # its number need not be the disk's
-        at = machine.clock.now()
-        output = machine.programs.run("smartctl", *arguments, str(machine.path(f"/dev/{node}")))
-        reading = parse_smartctl(disk.id, output.stdout)
-        if reading.asleep:
-            return [DiskPower(disk.id, "asleep", at), Temperature(disk.id)]
-        power = DiskPower(disk.id, "awake" if reading.answered or reading.smart.model else "unknown")
-        if "-H" not in arguments:
-            return [power, Temperature(disk.id)]
-        return [power, reading.smart, Temperature(disk.id, reading.celsius)]
+    def _raise_failure(self, disks: list[Disk]) -> None:
+        now, outstanding = time.monotonic(), self._outstanding.copy()
+        stuck = [disk.name for disk in disks if now - outstanding.get(disk.id, now) > _STUCK_AFTER_S]
+        if stuck:
+            raise Broken(f"smartctl has not answered for {listed(stuck)}", _BUSY_PERIOD_S)
+        names: dict[str, list[str]] = {}
+        problems: dict[str, str] = {}
+        for disk in disks:
+            reading = self._readings.latest.get(disk.id)
+            if reading:
+                names.setdefault(reading.outcome, []).append(disk.name)
+                problems.setdefault(reading.outcome, reading.smart.problem)
+        if "failed" in names:
+            raise Broken(f"{listed(names['failed'])}: {problems['failed']}", _BUSY_PERIOD_S)
+        if "denied" in names:
+            raise NeedsRoot(f"smartctl may not open {listed(names['denied'])}: run with sudo", _BUSY_PERIOD_S)
+        if "too_old" in names:
+            raise Unavailable(problems["too_old"], _BUSY_PERIOD_S)
+        silent = [*names.get("no_smart", ()), *names.get("power_unknown", ())]
+        self.detail = f"no SMART data from {listed(silent)}" if silent else ""
+
+
+def _is_spinning(disk: DiskState, now: float) -> bool:
+    return disk.probe_ms is not None or now - (disk.last_io or _NEVER) < _STILL_SPINNING_S

@@ -131,6 +131,23 @@ class DiskPower(Fact):
     state: Literal["awake", "asleep", "unknown"]
     at: float = 0.0
     """When it was seen asleep; later I/O overrules that."""
+    left_alone: bool = False
+    """It was not asked, because the question itself could wake it."""
+
+    @property
+    def key(self) -> str:
+        return self.disk
+
+
+@dataclass(frozen=True)
+class SmartPoll(Fact):
+    """The latest time that baytop ran smartctl on a disk, which can itself stall the disk."""
+
+    kind = "smart_poll"
+    disk: DiskId
+    began: float
+    ended: Optional[float] = None
+    """None while smartctl runs."""
 
     @property
     def key(self) -> str:

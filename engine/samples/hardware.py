@@ -8,6 +8,31 @@ from baytop.engine.samples.kernel import KernelLine as KernelLine
 
 
 @dataclass(frozen=True)
+class FailedSelfTest:
+    result: str
+    """In smartctl's words."""
+    power_on_hours: Optional[int] = None
+    """The disk's age at the time. ATA and SCSI logs have only 16 bits for it."""
+    sector: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class SelfTests:
+    logged: int = 0
+    failed: Optional[FailedSelfTest] = None
+    """The newest failure, unless a long test has passed since."""
+
+
+@dataclass(frozen=True)
+class ScsiException:
+    """Why a SCSI disk does not pass: its informational exception."""
+
+    code: int
+    qualifier: int
+    meaning: str = ""
+
+
+@dataclass(frozen=True)
 class Smart(Fact):
     kind = "smart"
     disk: DiskId
@@ -27,7 +52,14 @@ class Smart(Fact):
     max_link_gbit: Optional[float] = None
     exit_status: int = 0
     problem: Text = ""
-    """Why there is no data."""
+    """Why there is no new data. The other fields are then those of the last good reading, if any."""
+    failed_reads: Optional[int] = None
+    """The uncorrectable errors that an ATA disk has reported in its whole life."""
+    spare_percent: Optional[int] = None
+    spare_threshold_percent: Optional[int] = None
+    failing_attributes: Optional[tuple[str, ...]] = None
+    scsi_exception: Optional[ScsiException] = None
+    self_tests: Optional[SelfTests] = None
 
     @property
     def key(self) -> str:

@@ -1,0 +1,104 @@
+"""Puts one question about one disk to smartctl, so that the disk is not woken and the answer is its own."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from typing import NamedTuple
+
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.machine import Machine
+from baytop.collectors.smart_json import SmartReading, no_reading, parse_smartctl, parse_version
+from baytop.engine.samples.disks import Disk
+
+# Naming the type spares smartctl the probing that can wake a disk. A USB bridge's is looked up by its id.
+# Some NVMe drives log an error if they are asked for the health of one namespace, so all are named.
+_LINUX_TYPES = {"sata": "sat", "sas": "scsi", "scsi": "scsi", "nvme": "nvme,0xffffffff"}
+_SCSI = ("sas", "scsi")
+_SPARES_SCSI_SINCE = (7, 2)
+_TIME_LIMIT_S = 120.0
+_MOST_OUTPUT_MIB = 1
+
+
+class Question(NamedTuple):
+    disk: Disk
+    health: bool
+    """False asks only whether it is awake."""
+    self_tests: bool
+    spinning: bool
+    """It has just done I/O, so nothing can wake it."""
+
+
+class Smartctl:
+    """Its methods block, and may be called from several threads."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine = machine
+        self._spares_scsi: bool | None = None
+        self._controller_serials: dict[str, str] = {}
+
+    def could_wake(self, question: Question) -> bool:
+        """Whether asking is unsafe: an old smartctl ignores `-n standby` for SCSI disks."""
+        disk = question.disk
+        if question.spinning or disk.rotating is False or disk.transport not in _SCSI:
+            return False
+        if self._spares_scsi is None:
+            with contextlib.suppress(Unavailable):  # the question itself will then fail, and say why
+                run = self._machine.programs.run
+                output = run(
+                    "smartctl", "--json", "--version", timeout=_TIME_LIMIT_S, most_mib=_MOST_OUTPUT_MIB
+                )
+                version = parse_version(output.stdout)
+                self._spares_scsi = version is None or version >= _SPARES_SCSI_SINCE
+        return self._spares_scsi is False
+
+    def ask(self, question: Question) -> SmartReading:
+        disk = question.disk
+        if disk.name.startswith("nda") and disk.paths[0].hops:
+            return self._run(question, disk.paths[0].hops[0].name)
+        if disk.name.startswith(("nvd", "nda")):
+            return self._ask_each_controller(question)
+        reading = self._run(question, disk.name)
+        if reading.outcome == "power_unknown" and question.spinning:
+            return self._run(question, disk.name, unless="never")  # some bridges pass all but that question
+        return reading
+
+    def _ask_each_controller(self, question: Question) -> SmartReading:
+        """FreeBSD's smartctl takes the controller, and nvd numbers namespaces over all controllers."""
+        disk, serials = question.disk, self._controller_serials
+        controllers = [name for name in self._machine.entries("/dev") if re.fullmatch(r"nvme\d+", name)]
+        controllers.sort(
+            key=lambda name: (serials.get(name) != disk.serial, name in serials, name[4:] != disk.name[3:])
+        )
+        failure = no_reading(disk.id, "no_smart", "no NVMe controller bears its serial")
+        for controller in controllers if disk.serial else ():
+            reading = self._run(question, controller)
+            if reading.serial:
+                serials[controller] = reading.serial
+            elif reading.smart.problem:
+                failure = reading
+            if reading.serial == disk.serial:
+                return reading
+        return failure
+
+    def _run(self, question: Question, node: str, unless: str = "standby,3") -> SmartReading:
+        machine, disk = self._machine, question.disk
+        arguments = ["--json", "-n", unless]
+        if machine.platform == "linux" and disk.transport in _LINUX_TYPES:
+            arguments += ["-d", _LINUX_TYPES[disk.transport]]
+        arguments += ["-i", "-H", "-A"] if question.health else ["-i"]
+        if question.health and disk.transport in _SCSI:
+            arguments += ["-l", "error"]
+        if question.health and question.self_tests:
+            arguments += ["-l", "selftest"]
+        arguments.append(str(machine.path(f"/dev/{node}")))
+        try:
+            output = machine.programs.run(
+                "smartctl", *arguments, timeout=_TIME_LIMIT_S, most_mib=_MOST_OUTPUT_MIB
+            )
+        except Unavailable as failure:
+            return no_reading(disk.id, "failed", str(failure))
+        reading = parse_smartctl(disk.id, output.stdout)
+        if reading.outcome == "failed":
+            return no_reading(disk.id, "failed", f"smartctl gave no JSON: {output.stderr_tail}")
+        return reading
