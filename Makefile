@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 run: $(VENV)/.run
 	@$(BIN)/baytop $(ARGS)
 
-test: dev
+test: $(VENV)/.test
 	$(BIN)/pytest -n 2 $(ARGS)
 
 lint: dev
@@ -32,13 +32,17 @@ pyz: $(VENV)/.run
 	$(BIN)/python packaging/build_pyz.py baytop.pyz
 
 $(BIN)/pip:
-	$(PYTHON) -c 'import sys; sys.exit("baytop needs Python 3.11 or newer" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -c 'import sys; sys.exit("baytop needs Python 3.9 or newer" if sys.version_info < (3, 9) else 0)'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[pyz]'
 	touch $@
+
+$(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[test]'
+	touch $@ $(VENV)/.run
 
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev]'
-	touch $@ $(VENV)/.run
+	touch $@ $(VENV)/.run $(VENV)/.test

@@ -46,7 +46,7 @@ def _has_utf8() -> bool:
     coerced = chosen == os.environ.get("LC_CTYPE") == "C.UTF-8" and os.environ.get("LANG") in ("C", "POSIX")
     named = "utf8" in chosen.lower().replace("-", "")
     return not coerced and (
-        named or ("." not in chosen and locale.getencoding() == "UTF-8" and len(chosen) > 5)
+        named or ("." not in chosen and locale.nl_langinfo(locale.CODESET) == "UTF-8" and len(chosen) > 5)
     )
 
 

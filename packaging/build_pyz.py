@@ -2,14 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from baytop.stream.transport.bundle import bootstrap_source, digest_of, pack, package_files
+import tomli
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 
+from baytop.stream.transport.bundle import bootstrap_source, digest_of, is_compiled, pack, package_files
+
+_PYTHONS = ("3.9", "3.10", "3.11", "3.12", "3.13")
+_PROJECT = Path(__file__).parents[1]
 _OWN = ("cli", "collectors", "controls", "engine", "stream", "themes", "tui")
-_COMPILED = re.compile(r".*\.(so(\.\d+)*|pyd|dylib|dll)")
 _LICENCE = re.compile(r"(LICEN[CS]E|COPYING|NOTICE).*", re.IGNORECASE)
 _START = """
 if __name__ == "__main__":
@@ -17,38 +22,57 @@ if __name__ == "__main__":
 """
 
 
-def _with_dependencies(name: str, extras: str = "") -> Iterator[str]:
-    """Those that are not installed are for another platform or Python."""
-    try:
-        distribution = metadata.distribution(name)
-    except metadata.PackageNotFoundError:
-        return
-    yield distribution.name
-    for requirement in distribution.requires or ():
-        needed, its_extras = re.findall(r"^([\w.-]+)\s*(?:\[(.*?)\])?", requirement)[0]
-        only_for = re.search(r"""extra\s*==\s*["'](.+?)["']""", requirement)
-        if not only_for or only_for[1] in extras.split(","):
-            yield from _with_dependencies(needed, its_extras)
+def _is_needed(requirement: Requirement, extras: Iterable[str]) -> bool:
+    """Say whether any of the Pythons needs it, and not only the one that builds."""
+    return requirement.marker is None or any(
+        requirement.marker.evaluate(
+            {"extra": extra, "python_version": python, "python_full_version": f"{python}.0"}
+        )
+        for extra in ("", *extras)
+        for python in _PYTHONS
+    )
+
+
+def libraries_for(requirements: Iterable[str], extras: Iterable[str] = ()) -> Iterator[str]:
+    """Yield the libraries that they need in all. Exits if one is missing or would not run on every Python."""
+    for requirement in map(Requirement, requirements):
+        if not _is_needed(requirement, extras):
+            continue
+        try:
+            library = metadata.distribution(requirement.name)
+        except metadata.PackageNotFoundError:
+            sys.exit(f"{requirement.name} is not installed; use `make pyz`")
+        supported = SpecifierSet(library.metadata.get("Requires-Python", ""))
+        # Old patch releases are passed over: a library may well ask for 3.9.2.
+        if lacking := [python for python in _PYTHONS if f"{python}.99" not in supported]:
+            sys.exit(
+                f"{requirement.name} {library.version} does not run on Python {lacking[0]}; use `make pyz`"
+            )
+        yield library.metadata["Name"]
+        yield from libraries_for(library.requires or (), requirement.extras)
+
+
+def _packages_of(library: str) -> set[str]:
+    sources = (path for path in metadata.files(library) or () if path.suffix == ".py")
+    return set(filter(str.isidentifier, (path.parts[0].removesuffix(".py") for path in sources)))
 
 
 def _notices(name: str) -> Iterator[tuple[str, bytes]]:
-    """Its licence, which must travel with it, and the metadata from which it reads its version."""
+    """Yield its licence, which must travel with it, and the metadata from which it reads its version."""
     for path in sorted(metadata.files(name) or ()):
         if path.parts[0].endswith(".dist-info") and (path.name == "METADATA" or _LICENCE.match(path.name)):
             yield path.as_posix(), path.read_binary()
 
 
 def build() -> bytes:
-    distributions = set(_with_dependencies("baytop"))
-    libraries = sorted(
-        package
-        for package, providers in metadata.packages_distributions().items()
-        if package.isidentifier() and package != "__pycache__" and distributions - {"baytop"} & {*providers}
-    )
-    contents = list(package_files([*(f"baytop.{folder}" for folder in _OWN), *libraries]))
-    contents += [notice for name in sorted(distributions) for notice in _notices(name)]
+    project = tomli.loads((_PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    libraries = sorted(set(libraries_for(project["dependencies"])))
+    packages = sorted(package for library in libraries for package in _packages_of(library))
+    contents = list(package_files([*(f"baytop.{folder}" for folder in _OWN), *packages]))
+    contents += [notice for library in libraries for notice in _notices(library)]
+    contents.append(("baytop/LICENSE", (_PROJECT / "LICENSE").read_bytes()))
     for name, _ in contents:
-        if _COMPILED.fullmatch(name) and not name.startswith("bundled-psutil/"):
+        if is_compiled(name) and not name.startswith("bundled-psutil/"):
             sys.exit(f"{name} is compiled code, which would tie the file to one Python and one platform")
     start = bootstrap_source() + _START.format(digest=digest_of(pack(contents)))
     return b"#!/usr/bin/env python3\n" + pack([("__main__.py", start.encode()), *contents])

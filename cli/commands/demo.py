@@ -21,7 +21,7 @@ def run(options: Options) -> int:
     name = options.name or "rebuild"
     if name not in DEMOS:
         raise UsageError(f"there is no demo {name!r}; choose from {', '.join(DEMOS)}")
-    with as_file(files("baytop.cli").joinpath("demos", f"{name}.baytop")) as path:
+    with as_file(files("baytop.cli") / "demos" / f"{name}.baytop") as path:
         if has_terminal():
             return play(options, str(path), f"demo {name}, from a test VM")
         print(f"Demos, each {_ORIGIN}. In a terminal, `baytop demo NAME` plays one.")

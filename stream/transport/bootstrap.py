@@ -29,7 +29,7 @@ def _require_new_python() -> None:
 
 
 def _private_folder(parent: str, name: str) -> "str | None":
-    """Code is run from it, so nobody else may be able to change it or put another in its place."""
+    """Make a folder to run code from. Return None if anybody else could change or replace it."""
     user, folder = os.geteuid(), os.path.join(parent, name)
     try:
         # Under sudo, HOME can still be the caller's, where root must leave nothing behind.
@@ -48,7 +48,7 @@ def _private_folder(parent: str, name: str) -> "str | None":
 
 
 def _private_folders() -> "list[str]":
-    """One that can be written to and allows compiled code comes first."""
+    """List the usable folders. One that can be written to and allows compiled code comes first."""
     cache = os.path.abspath(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))
     lesser: list[str] = []
     for parent, name in [(cache, "baytop"), *((place, f"baytop-{os.geteuid()}") for place in _SHARED_PLACES)]:
@@ -106,7 +106,7 @@ def _receive(size: int, digest: str) -> zipfile.ZipFile:
 
 
 def run_file(path: str, digest: str) -> None:
-    """With nowhere to write, it runs from inside the file: slower to start, and with the system's psutil."""
+    """Run the single file. With nowhere to unpack it, it starts more slowly and uses the system's psutil."""
     _require_new_python()
     path, folders = os.path.abspath(path), _private_folders()
     place = _unpacked(folders, digest)

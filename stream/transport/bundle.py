@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from importlib.machinery import PathFinder
@@ -20,6 +21,7 @@ SAMPLER = (
     "tomli",
     "psutil",
 )
+_COMPILED = re.compile(r".*\.(so(\.\d+)*|pyd|dylib|dll)")
 Traversable = Union[Path, zipfile.Path]
 _PSUTIL_PLACE = "bundled-psutil/psutil"
 """It has its own entry on the import path, which is dropped where its compiled part does not fit."""
@@ -36,14 +38,18 @@ def walk(folder: Traversable, prefix: str) -> Iterator[tuple[str, bytes]]:
             yield f"{prefix}/{entry.name}", entry.read_bytes()
 
 
+def is_compiled(name: str) -> bool:
+    return bool(_COMPILED.fullmatch(name))
+
+
 def _locate(path: Path) -> Traversable:
-    """A file or folder, which may be inside the single file."""
+    """Find a file or folder, which may be inside the single file."""
     archive = next((parent for parent in path.parents if parent.is_file()), None)
     return zipfile.Path(archive).joinpath(str(path.relative_to(archive))) if archive else path
 
 
 def package_files(packages: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-    """Packages that are not installed are passed over. None is imported."""
+    """Yield the name and content of each file of those packages that are installed, importing none."""
     yield "baytop/__init__.py", b""
     for package in packages:
         # `find_spec` asks a module that is already imported, and sh replaces itself with one that has no spec.
@@ -54,7 +60,10 @@ def package_files(packages: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         if spec.submodule_search_locations is None:
             yield f"{place}.py", _locate(Path(spec.origin)).read_bytes()
         else:
-            yield from walk(_locate(Path(spec.origin).parent), place)
+            for name, data in walk(_locate(Path(spec.origin).parent), place):
+                # tomli's wheels have each module twice: as source, and compiled for one Python.
+                if not (package == "tomli" and is_compiled(name)):
+                    yield name, data
 
 
 def pack(contents: Iterable[tuple[str, bytes]]) -> bytes:

@@ -13,9 +13,9 @@ from baytop.stream.transport.bootstrap import HAVE, NEED
 from baytop.stream.transport.bundle import SAMPLER, bootstrap_source, digest_of, pack, package_files
 from baytop.stream.transport.local import Link
 
-_FIRST_PATIENCE = 300.0
-_PATIENCE = 60.0
-"""Seconds. The first time, someone may be typing a password."""
+_FIRST_PATIENCE_S = 300.0
+"""Someone may be typing a password."""
+_PATIENCE_S = 60.0
 _SSH_OPTIONS = (
     "ServerAliveInterval=5",
     "ServerAliveCountMax=3",
@@ -26,25 +26,26 @@ _SSH_OPTIONS = (
 # FreeBSD's packages install `python3.11` with no `python3`, and a login's PATH may lack their folder.
 _FIND_PYTHON = (
     "PATH=$PATH:/usr/local/bin; "
-    "for it in python3 python3.14 python3.13 python3.12 python3.11; do "
-    '$it -c "import sys; sys.exit(sys.hexversion < 0x30b0000)" 2>/dev/null && python=$it && break; done; '
+    "for name in python3 python3.14 python3.13 python3.12 python3.11 python3.10 python3.9; do "
+    '$name -c "import sys; sys.exit(sys.version_info < (3, 9))" 2>/dev/null && python=$name && break; done; '
 )
 _ADVICE = {
-    "not found": "it needs Python 3.11 or newer; if it has one elsewhere, use --remote-python",
+    "not found": "it needs Python 3.9 or newer; if it has one elsewhere, use --remote-python",
     "needs Python": "if it has a newer one, use --remote-python",
     "sudo:": "--sudo needs a sudo that asks for no password; or log in as root",
 }
 
 
 def remote_command(loader_size: int, python: str, sudo: bool) -> str:
-    """One line without `!` or a backslash, so that sh, csh and fish all read it alike."""
+    """Build the line that starts Python there. It has no `!` or backslash, so sh, csh and fish read it alike."""
     # It takes not a byte more than the loader, and imports nothing from the folder that it is in.
     stub = (
         "import os, sys; sys.path[:] = filter(None, sys.path); "
         f"exec(bytes(os.read(0, 1)[0] for _ in range({loader_size})))"
     )
     find = _FIND_PYTHON if python == "python3" else ""
-    script = f'python=$1; {find}exec {"sudo -n " * sudo}"$python" -c "$2" "$SSH_CONNECTION"'
+    prefix = "sudo -n " if sudo else ""
+    script = f'python=$1; {find}exec {prefix}"$python" -c "$2" "$SSH_CONNECTION"'
     return shlex.join(["sh", "-c", script, "sh", python, stub])
 
 
@@ -65,7 +66,8 @@ class SshLink(Link):
             raise StreamError("--host needs the ssh program, which is not installed")
         # After the first time the screen has the terminal, so ssh may not ask anything.
         options = _SSH_OPTIONS if self._first else (*_SSH_OPTIONS, "BatchMode=yes")
-        ssh = ["ssh", "-T", *(word for it in options for word in ("-o", it)), "--", self._host, self._command]
+        flags = [word for option in options for word in ("-o", option)]
+        ssh = ["ssh", "-T", *flags, "--", self._host, self._command]
         # ssh shares the terminal, for passwords. It must outlive Ctrl-C, to carry the order to stop.
         return subprocess.Popen(
             ["/bin/sh", "-c", 'trap "" INT; exec "$@"', "sh", *ssh],
@@ -87,7 +89,7 @@ class SshLink(Link):
                 data = data[os.write(process.stdin.fileno(), data) :]
         output, errors = process.stdout.fileno(), process.stderr.fileno()
         watched, heard, stderr_tail = [output, errors], b"", b""
-        timeout = _FIRST_PATIENCE if self._first else _PATIENCE
+        timeout = _FIRST_PATIENCE_S if self._first else _PATIENCE_S
         while watched and (ready := select.select(watched, [], [], timeout if output in watched else 1)[0]):
             part = os.read(ready[-1], 4096 if errors in ready else 1)
             if not part:

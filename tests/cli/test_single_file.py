@@ -4,6 +4,7 @@ import ast
 import fcntl
 import json
 import os
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -13,6 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 from baytop.stream.transport import bootstrap
+from tests.support.pythons import find_python
+from tests.support.terminal import Terminal
 
 _BUILD = Path(__file__).parents[2] / "packaging/build_pyz.py"
 _SNAPSHOT = ("snapshot", "--json", "--seconds", "0.2", "--interval", "0.1")
@@ -78,12 +81,55 @@ def test_with_nowhere_to_write_it_runs_from_inside_the_file(pyz, tree, private_h
 
 def test_an_old_python_says_that_it_is_too_old(pyz):
     pretend = (
-        "import runpy, sys; sys.version_info = (3, 9, 18); runpy.run_path(sys.argv[1], run_name='__main__')"
+        "import runpy, sys; sys.version_info = (3, 8, 18); runpy.run_path(sys.argv[1], run_name='__main__')"
     )
     result = subprocess.run([sys.executable, "-c", pretend, pyz], capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (1, "")
-    assert "this is 3.9 (TrueNAS CORE 13's own Python 3.9 is too old)" in result.stderr
+    assert result.stderr == "baytop needs Python 3.9 or newer, and this is 3.8\n"
     ast.parse(zipfile.ZipFile(pyz).read("__main__.py"), feature_version=(3, 7))
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.13"])
+def test_the_monitor_record_and_report_run_on_the_oldest_and_newest_python(pyz, tree, tmp_path, version):
+    tree.add_disk("sda", serial="ONE")
+    command = [find_python(version), "-S", pyz]
+    with Terminal([*command, "--interval", "0.2"], (100, 30), {"LANG": "en_US"}) as terminal:
+        terminal.until("sda")
+        terminal.type("?")
+        terminal.until("quit")
+        terminal.process.terminate()
+        assert (terminal.process.wait(), b"Traceback" in terminal.output) == (0, False)
+    subprocess.run(
+        [*command, "record", tmp_path / "night", "--seconds", "0.5", "--interval", "0.1"], check=True
+    )
+    report = json.loads(subprocess.check_output([*command, "report", tmp_path / "night", "--format", "json"]))
+    assert [disk["serial"] for disk in report["disks"]] == ["ONE"]
+    assert {source["name"]: source["state"] for source in report["sources"]}["cpu"] == "ok"
+
+
+def test_a_demo_is_read_from_inside_the_file_on_python_3_9(pyz):
+    inside = f"import sys; sys.path.insert(0, {str(pyz)!r}); from baytop.cli.main import main; main()"
+    assert (
+        b"SMR"
+        in subprocess.check_output([find_python("3.9"), "-I", "-S", "-c", inside, "demo", "smr"]).partition(
+            b"Findings"
+        )[2]
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("Requires-Python: >=3.10", "novelty 1.0 does not run on Python 3.9"),
+        ('Requires-Dist: backport; python_version < "3.10"', "backport is not installed"),
+    ],
+)
+def test_a_library_that_would_fail_on_python_3_9_stops_the_build(tmp_path, monkeypatch, line, complaint):
+    (folder := tmp_path / "novelty-1.0.dist-info").mkdir()
+    (folder / "METADATA").write_text(f"Name: novelty\nVersion: 1.0\n{line}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SystemExit, match=complaint):
+        list(runpy.run_path(str(_BUILD))["libraries_for"](["novelty"]))
 
 
 @pytest.fixture
