@@ -134,7 +134,7 @@ class StressRunner(Source):
         now = machine.clock.now()
         self._run = StressRun(plan, "running", request, now, loaded_disks=tuple(disk.id for disk in disks))
         machine.emit(self._run)
-        machine.emit(Event(now, "stress", f"started: {describe(self._state, plan)}"))
+        machine.emit(Event(now, "stress", f"started: {describe(self._state, plan)}", code="stress_started"))
 
     @staticmethod
     def _talk(process: subprocess.Popen[bytes], job: bytes, reports: deque[Report]) -> None:
@@ -183,7 +183,7 @@ class StressRunner(Source):
         parts = [reason, f"{format_rate(total)} in all" if total else "", *verdict]
         message = f"{plan.kind} run {state}: {'; '.join(filter(None, parts))}".rstrip(": ")
         troubled = suspects or reason not in (None, _ASKED_TO_STOP, _CLOSED)
-        self.machine.emit(Event(now, "stress", message, "warning" if troubled else "info"))
+        self.machine.emit(Event(now, "stress", message, "warning" if troubled else "info", code="stress_ended"))
         self.machine.emit(Notice(message, state != "failed"))
         self.machine.wake(self.name)  # to sweep up after a process that had to be killed
 

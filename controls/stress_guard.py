@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from baytop.collectors.machine import Machine
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disks import CAME_BACK
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
@@ -12,7 +11,8 @@ from baytop.engine.stress.plan import FIO_LAYOUT_SECONDS, ON_FILES, SPIN_UP_SECO
 
 VIEWER_SILENCE = 10.0
 _OVERRUN = 15.0
-_FAULTS = ("io ", "scsi ", "uas ", "nvme ", "ata ", "controller ")
+_FAULTS = ("io", "medium", "scsi", "uas", "nvme", "ata", "controller")
+"""The families of the kernel's categories that end a run."""
 
 
 def too_hot(settings: Settings, disks: Iterable[DiskState]) -> str:
@@ -48,8 +48,8 @@ def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
         named = [watched[disk_id] for disk_id in entry.disks if disk_id in watched]
         if not named or entry.last_time < run.started:
             continue
-        if entry.source == "kernel" and entry.severity != "info" and entry.burst.startswith(_FAULTS):
+        if entry.source == "kernel" and entry.severity != "info" and entry.code.partition("_")[0] in _FAULTS:
             return f"{named[0].title} logged an error: {entry.message}"
-        if entry.source == "disks" and entry.time > run.started and CAME_BACK in entry.message:
+        if entry.code == "disk_returned" and entry.time > run.started:
             return entry.message  # it dropped and returned between two looks
     return too_hot(machine.settings, disks)

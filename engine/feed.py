@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import LogEntry
@@ -35,6 +35,8 @@ class Playback:
     """It is a recording that is no longer being written."""
     title: str = ""
     """For a replay, what is being replayed."""
+    link: Literal["up", "lost"] = "up"
+    """Whether a live feed has its sampler."""
     problem: str = ""
     """One line, while the sampler is silent, the link is down or the file is damaged."""
 

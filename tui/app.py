@@ -13,7 +13,6 @@ from textual.binding import BindingType
 from textual.geometry import Region
 
 from baytop.engine.feed import Feed
-from baytop.engine.findings.news import News
 from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions import Actions
 from baytop.tui.bars import hint_row, top_rows
@@ -51,14 +50,14 @@ class BaytopApp(App[None]):
         self.feed, self.options, self.scene = feed, options, ViewContext(feed)
         self.navigation = Navigation(self.scene, self._ask, self._say)
         self.dialog: Dialog | None = None
-        self.painter = self._ink_for(options.palette)
+        self.painter = self._painter_for(options.palette)
         self._travel = PlaybackKeys(feed, self.navigation.timeline, self._ask, self._say)
         self._actions = Actions(self.scene, options, self._ask, self._say)
         self._canvas = Canvas(self.painter)
         self._frames = {name: Border() for name in self.navigation.views}
         self._notice: tuple[str, bool, float] | None = None
         self._drawn_at = 0.0
-        self._news = News()
+        self._changes_told = 0
         self._woken = False
         self._next_tick: asyncio.TimerHandle | None = None
 
@@ -153,7 +152,9 @@ class BaytopApp(App[None]):
         self._next_tick = asyncio.get_running_loop().call_later(wait, self.call_next, self.tick)
 
     def _announce_findings(self) -> bool:
-        new = self._news.among(self.feed.newest.findings.active)
+        findings = self.feed.newest.findings
+        new = [change for change in findings.changes_since(self._changes_told) if change.is_news]
+        self._changes_told = findings.change_count
         if new and self.options.bell and self.feed.playback.live:
             self.bell()
         return bool(new)
@@ -167,10 +168,10 @@ class BaytopApp(App[None]):
     def _next_theme(self) -> None:
         own = [self.options.palette] if self.options.palette.name not in BUILT_IN else []
         palette = next_of([*own, *map(built_in, BUILT_IN)], self.painter.palette)
-        self.painter = self._ink_for(palette)
+        self.painter = self._painter_for(palette)
         self._say(f"theme: {self.painter.palette.name}", True)
 
-    def _ink_for(self, palette: Palette) -> Painter:
+    def _painter_for(self, palette: Palette) -> Painter:
         palette = Palette("none, since NO_COLOR is set") if self.no_color else palette
         return Painter(
             palette, self.options.ascii, None if self.options.low_bandwidth else self.console.color_system

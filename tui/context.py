@@ -19,13 +19,14 @@ from baytop.tui.rows import Row
 SPANS = (60, 120, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
 SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
 GROUPS = ("", "pool", "controller", "enclosure")
-_STATUS_RANKS = {"hung": 0, "slow": 1, "failed": 2, "gone": 2}
+_STATUS_RANKS = {"hung": 0, "slow": 1, "failed": 2, "gone": 2, "suspect": 3}
 _RESORT_EVERY = 10.0
 FRAMES_PER_CELL = 2
 
 STATUS_STYLES = {
     "hung": "bold critical",
     "slow": "bold warning",
+    "suspect": "warning",
     "failed": "critical",
     "gone": "critical",
     "asleep": "dim",
@@ -36,6 +37,7 @@ STATUS_MARKS = {
     "hung": "✖",
     "failed": "✖",
     "slow": "▲",
+    "suspect": "▲",
     "gone": "□",
     "asleep": "·",
     "resting": "·",
@@ -60,8 +62,7 @@ def _words_of(disk: DiskState) -> tuple[str | None, ...]:
         disk.info.model,
         disk.info.serial,
         disk.controller,
-        disk.status,
-        disk.condition,
+        disk.health,
     )
 
 
@@ -99,13 +100,7 @@ class ViewContext:
         """The order is renewed only now and then, and the selected disk keeps its row when it is."""
         state, sort = self.state, "throughput" if by_load and self.sort == "worst" else self.sort
         choice = (self.filter, self.sort, self.group)
-        troubled = [
-            (it.id, it.condition)
-            for it in state.disks
-            if it.silent_for or it.slow or it.slow_on_record or it.failed_as
-        ]
-        troubled = [it for it in troubled if it[1] in _STATUS_RANKS]
-        signature = (choice, state.disks.revision, troubled)
+        signature = (choice, state.disks.revision, state.findings.disk_marks)
         known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))
         if (
             known != signature
@@ -123,8 +118,8 @@ class ViewContext:
 
     def worst_disk(self) -> str:
         """The id of the disk that is most in trouble, if any is."""
-        troubled = (disk for disk in self.state.disks if disk.condition in _STATUS_RANKS)
-        worst = min(troubled, key=lambda disk: _STATUS_RANKS[disk.condition], default=None)
+        troubled = (disk for disk in self.state.disks if disk.health in _STATUS_RANKS)
+        worst = min(troubled, key=lambda disk: _STATUS_RANKS[disk.health], default=None)
         return worst.id if worst else ""
 
     def grouped(self, disks: list[DiskState], group: str) -> dict[str, list[DiskState]]:
@@ -140,14 +135,14 @@ class ViewContext:
 
         keys: dict[str, Callable[[DiskState], object]] = {
             "worst": lambda it: (
-                _STATUS_RANKS.get(it.condition, 4 - bool(it.probe_error)),
+                _STATUS_RANKS.get(it.health, 4 if it.probe_error else 5),
                 coarse(it.recent_figures().p99_ms),
             ),
             "name": lambda it: 0,
             "bay": lambda it: (it.bay is None, natural_key(it.bay or "")),
             "latency": lambda it: -(it.recent_figures().p99_ms or 0.0),
             "throughput": lambda it: (
-                _STATUS_RANKS.get(it.condition, 3),
+                _STATUS_RANKS.get(it.health, 4),
                 coarse(it.io.bytes_per_s if it.io else None),
             ),
             "temperature": lambda it: -(it.temperature_c or 0.0),

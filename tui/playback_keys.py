@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from baytop.engine.feed import Feed
-from baytop.engine.findings.tracker import shown_from
+from baytop.engine.findings.explanation import shown_from
 from baytop.engine.times import format_moment, is_offset
 from baytop.engine.units import listed
 from baytop.tui.dialogs.form import Dialog, Prompt

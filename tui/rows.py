@@ -14,8 +14,14 @@ from baytop.engine.units import printable
 
 Span = tuple[str, str]
 Row = list[Span]
-LEVEL_STYLES = {"ok": "good", "info": "accent", "warning": "warning", "critical": "critical"}
-LEVEL_MARKS = {"ok": "●", "info": "◆", "warning": "▲", "critical": "✖"}
+LEVEL_STYLES = {
+    "ok": "good",
+    "unknown": "warning",
+    "info": "accent",
+    "warning": "warning",
+    "critical": "critical",
+}
+LEVEL_MARKS = {"ok": "●", "unknown": "?", "info": "◆", "warning": "▲", "critical": "✖"}
 _SINGLE_WIDTH = frozenset(map(chr, range(32, 127))) | frozenset(
     "╭╮╰╯├└┴─│┊▁▂▃▄▅▆▇█⣀⣤⣶⣿░▒▓━╌■□▲✖●○◆◉·‹›▸…°±↑↓←→"
 )

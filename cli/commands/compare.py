@@ -9,7 +9,7 @@ from baytop.cli.arguments import Options
 from baytop.cli.reports.digest import Digest, digest_recording
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
 from baytop.cli.reports.sections import describe_period
-from baytop.engine.findings.rules.host import describe_socket
+from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
 

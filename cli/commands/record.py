@@ -15,7 +15,6 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
-from baytop.engine.findings.news import News
 from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Notice
@@ -46,7 +45,7 @@ class _Console:
     def __init__(self, bell: bool) -> None:
         self.pipe = PipeWriter(os.dup(2))
         self._bell = "\a" if bell and sys.stderr.isatty() else ""
-        self._news = News()
+        self._changes_told = 0
 
     def say(self, line: str, prefix: str = "") -> None:
         if self.pipe.backlog < _MOST_WAITING_LINES:
@@ -57,7 +56,11 @@ class _Console:
             self.say(notice.message if notice.ok else f"warning: {notice.message}")
 
     def announce(self, state: State) -> None:
-        for found in self._news.among(state.findings.active):
+        changes, self._changes_told = (
+            state.findings.changes_since(self._changes_told),
+            state.findings.change_count,
+        )
+        for found in (change.finding for change in changes if change.is_news):
             self.say(f"{format_clock(state.wall)} {found.kind}: {found.summary}", self._bell)
 
 

@@ -17,7 +17,7 @@ def _has_probed(state: State) -> bool:
     probed = (
         disk for disk in state.disks if disk.probe_mode == ProbeMode.PROBING and disk.gone_since is None
     )
-    return all(disk.probe_histogram.count or disk.probe_errors or disk.status == "hung" for disk in probed)
+    return all(disk.probe_histogram.count or disk.probe_errors or disk.health == "hung" for disk in probed)
 
 
 def run(options: Options) -> int:

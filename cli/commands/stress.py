@@ -83,7 +83,7 @@ def _watch(feed: LiveFeed, request: int) -> None:
             done = f"{format_duration(state.time - result.started)} of {format_duration(result.plan.seconds)}"
             parts = [done, result.phase] if result.stage == "alone" else [done, rate, result.phase]
             status.show("  ".join(parts))
-        if feed.playback.problem.startswith("lost"):
+        if feed.playback.link == "lost":
             raise Failure(f"the run has ended: {feed.playback.problem}")
         return result.request == request and result.state != "running"
 

@@ -18,6 +18,7 @@ from baytop.stream.recording.redact import Redactor
 
 CHART_STEPS = 300
 _MOST_RUNS = 100
+_MOST_FINDINGS = 50_000
 
 
 @dataclass
@@ -67,7 +68,7 @@ def digest_recording(path: str, redact: bool = False) -> Digest:
         earlier = _before_the_frames(recording, redactor)
         since = recording.segments[0].start
         step = (recording.segments[-1].end - since) / CHART_STEPS
-        digest = Digest(state := State(history_seconds=2 * step + 120))
+        digest = Digest(state := State(history_seconds=2 * step + 120, most_ended=_MOST_FINDINGS))
         frames = frames_of(recording)
         for frame in redactor.redact(frames) if redactor else frames:
             if state.frames and frame.time - state.time > 2 * max(step, state.host.interval + 1):
@@ -83,6 +84,10 @@ def digest_recording(path: str, redact: bool = False) -> Digest:
         if not state.frames:
             raise Failure(f"{path} holds no samples that can be read")
         digest.note_peaks(since)
+        if state.findings.forgotten:
+            digest.warning = (
+                f"the oldest {state.findings.forgotten} findings are left out: the limit is {_MOST_FINDINGS}"
+            )
         digest.warning = recording.warning or digest.warning
     return digest
 

@@ -43,6 +43,7 @@ def build_document(state: State) -> Json:
         "host": state.host.name,
         "time": iso_time(state.wall),
         "summary": headline(state).text,
+        "level": headline(state).level,
         "disks": [_disk(state, disk) for disk in state.disks],
         "pools": [_pool(state, pool) for pool in state.pools.all],
         "ping": [_ping(target) for target in state.network.targets.values()],
@@ -50,11 +51,13 @@ def build_document(state: State) -> Json:
         "events": [
             {"time": iso_time(state.wall_at(it.time)), "source": it.source, "message": it.message}
             | {"severity": it.severity, "count": it.count, "disks": it.disks}
+            | {"code": it.code or None, "fields": dict(it.fields)}
             for it in state.log.entries
         ],
         "findings": [_finding(state, found) for found in state.findings.all],
         "sources": [
-            {"name": it.name, "state": it.state, "detail": it.detail or None} for it in state.sources
+            {"name": it.name, "state": it.state, "detail": it.detail or None, "broken": it.broken}
+            for it in state.sources
         ],
         "bays": [
             {
@@ -92,14 +95,14 @@ def _disk(state: State, disk: DiskState) -> Json:
         "bay": disk.bay,
         "pool": disk.pool,
         "temperature_c": disk.temperature_c,
-        "state": disk.status,
+        "state": disk.health,
         "probe": {
             "count": disk.probe_histogram.count,
             "errors": disk.probe_errors,
             **disk.period_figures()._asdict(),
         },
         "io": io._asdict() if io else dict.fromkeys(Io._fields),
-        "no_answer_s": disk.silent_for if disk.status == "hung" else None,
+        "no_answer_s": disk.silent_for if disk.health == "hung" else None,
         "wwn": info.wwn or None,
         "size_bytes": info.size_bytes,
         "transport": info.transport,
@@ -124,7 +127,7 @@ def _pool(state: State, pool: PoolState) -> Json:
         "allocated_bytes": pool.space and pool.space.allocated_bytes,
         "can_lose": pool.can_lose,
         "data_errors": pool.info.data_errors,
-        "limited_by": pool.limited_by,
+        "limited_by": state.limited_by(pool),
         "advice": [
             {"text": card.headline, "command": card.command or None} for card in cards_for(state, pool)
         ],
@@ -194,12 +197,21 @@ def _node(node: Node) -> Json:
 
 def _finding(state: State, found: Finding) -> Json:
     return {
+        "id": found.id,
         "kind": found.kind,
+        "subject": found.subject,
+        "subject_type": found.subject_type or None,
+        "status": found.status,
         "severity": found.severity,
+        "worst_severity": found.worst_severity,
         "disks": found.disks,
         "summary": found.summary,
         "evidence": found.evidence,
+        "measurements": [asdict(measurement) for measurement in found.measurements],
         "advice": found.advice,
+        "command": found.command or None,
+        "explained_by": found.explained_by,
+        "explains": found.explains,
         "start": iso_time(state.wall_at(found.start or state.time)),
         "end": None if found.end is None else iso_time(state.wall_at(found.end)),
     }

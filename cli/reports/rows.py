@@ -69,7 +69,7 @@ def _disks(state: State) -> Iterator[Row]:
     for disk in state.disks:
         names = (disk.id, disk.name, disk.bay, disk.pool)
         io = disk.io or [None] * len(Io._fields)
-        yield *names, disk.status, disk.probe_ms, disk.silent_for or None, *io, disk.temperature_c
+        yield *names, disk.health, disk.probe_ms, disk.silent_for or None, *io, disk.temperature_c
 
 
 def _ping(state: State) -> Iterator[Row]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from baytop.cli.reports.layout import Section, Table
+from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.pool_advice import cards_for, describe_margin, member_title, replacements
-from baytop.engine.findings.rules.host import describe_socket
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pools import PoolState
 from baytop.engine.model.smr import smr_evidence

@@ -1,15 +1,13 @@
 """Sentences that several findings share."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.model.dimm_layout import Socket
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.slowness import Verdict
-from baytop.engine.samples.system import CHILDREN, Process, Processes
-from baytop.engine.units import format_ms, format_rate, listed
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
+from baytop.engine.model.model import Model
+from baytop.engine.model.slowness import TIMES_THE_BASELINE, Verdict
+from baytop.engine.units import format_bytes, format_ms, format_rate, listed
 
 
 def titles(disks: Iterable[DiskState]) -> str:
@@ -20,20 +18,31 @@ def ids(disks: Iterable[DiskState]) -> tuple[str, ...]:
     return tuple(disk.id for disk in disks)
 
 
+def _compared_with(verdict: Verdict, whose: str = "its") -> str:
+    comparison = verdict.comparison
+    return {
+        "media": f"a sound {comparison.media} disk",
+        "peers": f"{whose} peer" if comparison.peers == 1 else f"{whose} {comparison.peers} peers",
+        "past": f"{whose} own past",
+        "vdev": f"the others of {whose} vdev",
+    }[comparison.basis]
+
+
 def how_slow(verdict: Verdict, disks: int = 1) -> str:
     times = verdict.latency_ms / verdict.baseline_ms
-    peers = verdict.compared_with.replace("its ", "their " if disks > 1 else "its ")
+    peers = _compared_with(verdict, "their" if disks > 1 else "its")
     return f"requests take {format_ms(verdict.latency_ms)}, {float(f'{times:.2g}'):.0f}x {peers}"
 
 
-def slow_evidence(disk: DiskState, verdict: Verdict) -> str:
+def slow_evidence(disk: DiskState, verdict: Verdict) -> Evidence:
     moving = (
         f"moving {format_rate(verdict.bytes_per_s)}" if verdict.bytes_per_s else "with no load but the probes"
     )
-    return (
+    text = (
         f"{disk.name}: {verdict.bad} of the last {verdict.of} readings took about {format_ms(verdict.latency_ms)}, "
-        f"{moving}, against {format_ms(verdict.baseline_ms)} for {verdict.compared_with}"
+        f"{moving}, against {format_ms(verdict.baseline_ms)} for {_compared_with(verdict)}"
     )
+    return Evidence(text, "latency", verdict.latency_ms, "ms", verdict.baseline_ms * TIMES_THE_BASELINE)
 
 
 def identities(disks: Sequence[DiskState]) -> Iterator[str]:
@@ -61,9 +70,9 @@ def volumes(disks: Iterable[DiskState]) -> Iterator[str]:
         yield f"volumes on top: {listed(list(names), 6)}"
 
 
-def describe_part(state: "State", name: str) -> str:
+def describe_part(model: Model, name: str) -> str:
     """`controller 0000:41:00.0 (mpt3sas, NUMA node 0, IOMMU group 14)`."""
-    controller = state.hardware.controllers.get(name)
+    controller = model.hardware.controllers.get(name)
     if controller is None:
         return f"controller {name}"
     node = "" if controller.numa_node is None else f"NUMA node {controller.numa_node}"
@@ -72,26 +81,17 @@ def describe_part(state: "State", name: str) -> str:
     return f"controller {name}" + (details and f" ({details})")
 
 
-class Writers:
-    """Remembers who wrote lately, since a writer may be gone by the time that a finding is made."""
+def top_writer(model: Model) -> Iterator[str]:
+    if process := model.writers.busiest:
+        yield f"the process that writes most is {process.name} (pid {process.pid})"
 
-    def __init__(self) -> None:
-        self._seen: Processes | None = None
-        self._written: dict[str, tuple[float, Process]] = {}
 
-    def observe(self, state: "State") -> None:
-        processes = state.facts.get(Processes)
-        if processes is None or processes is self._seen:
-            return
-        self._seen = processes
-        self._written = {name: (size * 0.8, it) for name, (size, it) in self._written.items() if size > 4096}
-        for process in processes.processes:
-            # Ended children are credited to their parent, which is a poorer answer than a writer seen alive.
-            weight = 0.1 if process.name.endswith(CHILDREN) else 1.0
-            earlier = self._written.get(process.name, (0.0, process))[0]
-            self._written[process.name] = (earlier + weight * process.write_bytes, process)
-
-    def evidence(self) -> Iterator[str]:
-        size, process = max(self._written.values(), key=lambda item: item[0], default=(0.0, None))
-        if process and size > 65536:
-            yield f"the process that writes most is {process.name} (pid {process.pid})"
+def describe_socket(socket: Socket) -> str:
+    channels = (
+        f", channel{'s' * (len(socket.channels) > 1)} {listed(socket.channels, 12)}"
+        if socket.channels
+        else ""
+    )
+    speed = f", {socket.speed_mts} MT/s" if socket.speed_mts else ""
+    filled = f"{len(socket.modules)} of {socket.slots} slots filled"
+    return f"CPU {socket.number}: {filled}, {format_bytes(socket.size_bytes)}{channels}{speed}"

@@ -1,40 +1,71 @@
-"""What a detector reports."""
+"""A finding as it is shown, stored and alerted, and the changes in its life."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Optional
+from typing import Literal, NamedTuple, Optional
 
-from baytop.engine.samples.base import DiskId, Frame, Text
+from baytop.engine.samples.base import DiskId, Serial, Text
 from baytop.engine.samples.session import Severity
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
+Status = Literal["suspected", "active", "explained", "unknown", "resolved"]
+ChangeType = Literal["raised", "escalated", "explained", "unknown", "resolved"]
+
+
+def finding_id(kind: str, subject: str) -> str:
+    return f"{kind}:{subject}"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A sentence of evidence with the figure in it."""
+
+    text: Text
+    name: str = ""
+    value: Optional[float] = None
+    unit: str = ""
+    limit: Optional[float] = None
 
 
 @dataclass(frozen=True)
 class Finding:
+    """Only the tracker makes these. Summaries store them, so fields are added last, with defaults."""
+
     kind: str
     subject: Text
-    """What it is about (a disk id, a pool, a controller). With `kind`, it tells one finding from another."""
     severity: Severity
     summary: Text
-    """One plain sentence for the top line, without its duration."""
     evidence: tuple[Text, ...] = ()
     advice: Text = ""
     disks: tuple[DiskId, ...] = ()
     start: Optional[float] = None
-    """A detector sets it if the trouble began earlier; a tracked finding always has it."""
     end: Optional[float] = None
-    """None while it holds. A detector sets it to report something that is already over."""
+    """None while it holds. One that has ended is kept as it was at its worst."""
+    subject_type: str = ""
+    measurements: tuple[Evidence, ...] = ()
+    """Those lines of the evidence that have a figure."""
+    command: Text = ""
+    action: str = ""
+    status: Status = "active"
+    worst_severity: Severity = "info"
+    explained_by: Optional[Text] = None
+    explains: tuple[Text, ...] = ()
+    serials: tuple[Serial, ...] = ()
+    """Of the disks that its words may name, for redaction."""
+
+    @property
+    def id(self) -> str:
+        """The same whenever this trouble is found, also after a restart."""
+        return finding_id(self.kind, self.subject)
+
+    @property
+    def episode(self) -> tuple[str, Optional[float]]:
+        """Tells this time from others at which the same trouble was found."""
+        return self.id, self.start
 
 
-class Detector:
-    every: ClassVar[int] = 5
-    """`detect` is called once in this many frames, and at each of the first few."""
+class Change(NamedTuple):
+    type: ChangeType
+    finding: Finding
 
-    def observe(self, state: "State", frame: Frame) -> None:
-        """Called for every frame, so it must be cheap."""
-
-    def detect(self, state: "State") -> Iterable[Finding]:
-        """All that holds now."""
-        raise NotImplementedError
+    @property
+    def is_news(self) -> bool:
+        return self.type in ("raised", "escalated")

@@ -1,183 +1,263 @@
-"""Runs the detectors, and follows each finding from its start to its end."""
+"""Follows each finding through its life: raised, escalated, explained, unknown and resolved."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.news import News
-from baytop.engine.findings.rules.disk_health import DiskHealth
-from baytop.engine.findings.rules.host import BondDegraded, MemoryPopulation
-from baytop.engine.findings.rules.links import LinkDowngraded, LinkErrors
-from baytop.engine.findings.rules.nfs import NfsSlow
-from baytop.engine.findings.rules.ping_stall import PingStall
-from baytop.engine.findings.rules.rebuild import PoolTrouble
-from baytop.engine.findings.rules.slow_disks import SlowDisks
-from baytop.engine.findings.rules.usb import UsbDropouts
-from baytop.engine.model.slowness import Slowness
-from baytop.engine.samples.base import Frame
-from baytop.engine.samples.session import SEVERITY_RANK
+from baytop.engine.findings.catalog import kind_named, rank
+from baytop.engine.findings.conversion import as_problem, make_finding
+from baytop.engine.findings.explanation import find_causes
+from baytop.engine.findings.finding import Change, ChangeType, Finding, Status
+from baytop.engine.findings.rule import Problem
+from baytop.engine.findings.runner import Results
+from baytop.engine.model.disk import MARK_ORDER, DiskMark
+from baytop.engine.model.model import Model
+from baytop.engine.samples.session import SEVERITY_RANK, Severity, worst_of
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
-KINDS = (
-    "usb_dropout", "pool_suspended", "shared_path", "rebuild_stalled", "hung_disk", "smr", "rebuild_limited",
-    "nfs_slow", "slow_disk", "ping_stall", "disk_health", "hot_disk", "link_errors", "bond_degraded",
-    "link_downgraded", "memory_population",
-)  # fmt: skip
-"""Causes before their effects, which is their order within one severity."""
-_EXPLAINED_BY = {
-    "slow_disk": {
-        "shared_path",
-        "smr",
-        "rebuild_limited",
-        "rebuild_stalled",
-        "nfs_slow",
-        "hung_disk",
-        "usb_dropout",
-    },
-    "hung_disk": {"shared_path", "rebuild_stalled"},
-    "rebuild_limited": {"shared_path", "smr", "rebuild_stalled", "hung_disk"},
-}
-_WARNS_OF_SLOW_DISKS = ("slow_disk", "smr", "shared_path", "rebuild_limited", "nfs_slow")
-_SAME_IF_BACK_WITHIN = 60.0
-_FIRST_FRAMES = 6
-_MOST_ENDED = 500
-
-Key = tuple[str, str]
+_FIRST_GUESS_S = 120.0
+"""A finding that is explained sooner than this was only a first guess, and leaves no record."""
+_STALE_TOO_LONG_S = 60.0
+_TRACK_EVERY_FRAMES = 5
+_CHANGES_KEPT = 2000
 
 
-def _rank(finding: Finding) -> tuple[int, int]:
-    kind = finding.kind
-    if kind == "usb_dropout" and finding.severity != "critical":
-        kind = "disk_health"  # no pool is the worse for it now, so it gives way to what is still going on
-    return -SEVERITY_RANK.get(finding.severity, 0), KINDS.index(kind) if kind in KINDS else 99
+@dataclass
+class _Episode:
+    """One finding from when it is first seen until it is resolved."""
 
+    problem: Problem
+    finding: Finding
+    worst: Finding | None = None
+    """The latest of its most severe showings; None if it has never been shown."""
+    gone_since: float | None = None
 
-def _by_disk(findings: Iterable[Finding]) -> dict[str, list[tuple[str, set[str]]]]:
-    """For each disk, the kind and the disks of each finding that names it."""
-    index: dict[str, list[tuple[str, set[str]]]] = {}
-    for finding in findings:
-        entry = (finding.kind, set(finding.disks))
-        for disk in finding.disks:
-            index.setdefault(disk, []).append(entry)
-    return index
-
-
-def _is_explained(finding: Finding, others: dict[str, list[tuple[str, set[str]]]]) -> bool:
-    kinds = _EXPLAINED_BY.get(finding.kind, ())
-    candidates = others.get(finding.disks[0], ()) if finding.disks else ()
-    return any(kind in kinds and disks.issuperset(finding.disks) for kind, disks in candidates)
-
-
-def shown_from(finding: Finding, everything: Iterable[Finding]) -> float:
-    """Its start, or the end of the better explanation that stood in its place at first."""
-    start, end = finding.start or 0.0, finding.end or float("inf")
-    if finding.kind not in _EXPLAINED_BY:
-        return start
-    kinds, disks = _EXPLAINED_BY[finding.kind], set(finding.disks)
-    causes = (it for it in everything if it.kind in kinds and disks.issubset(it.disks))
-    at_first = (it for it in causes if (it.start or 0.0) < start + _SAME_IF_BACK_WITHIN)
-    return max((it.end for it in at_first if it.end and start < it.end < end), default=start)
+    @property
+    def is_shown(self) -> bool:
+        return self.gone_since is None and self.finding.status != "explained"
 
 
 class Findings:
-    def __init__(self) -> None:
-        self.slowness = slowness = Slowness()
-        dropouts = UsbDropouts()
-        self._detectors = [
-            SlowDisks(slowness), PoolTrouble(slowness), PingStall(slowness), NfsSlow(), dropouts,
-            DiskHealth(dropouts), LinkErrors(), LinkDowngraded(), BondDegraded(), MemoryPopulation(),
-        ]  # fmt: skip
-        self._found: list[list[Finding]] = [[] for _ in self._detectors]
+    def __init__(self, most_ended: int = 500) -> None:
         self.active: list[Finding] = []
-        """Most important first."""
-        self.raised: list[Finding] = []
-        """Those that began with the latest frame, or became more than information."""
-        self._news = News()
-        self._ended: list[Finding] = []
-        self._newly_ended: list[Finding] = []
-        self._carried: list[Finding] = []
+        """Those that are shown, most important first. Some may be unknown."""
+        self.explained: list[Finding] = []
+        self.suspected: list[Finding] = []
+        self.disk_marks: dict[str, DiskMark] = {}
+        self.changes: list[Change] = []
+        """Those of the latest frame, most important first."""
+        self.change_count = 0
+        self.forgotten = 0
+        """How many ended findings have been dropped to bound the memory."""
+        self._recent_changes: deque[Change] = deque(maxlen=_CHANGES_KEPT)
+        self._episodes: dict[str, _Episode] = {}
+        self._first_seen: dict[str, float] = {}
+        self._most_ended = most_ended
+        self._ended: dict[tuple[str, float | None], Finding] = {}
+        self._newly_ended: dict[tuple[str, float | None], Finding] = {}
+        self._last_ends: dict[str, float] = {}
+        self._carried: list[tuple[Problem, float]] = []
+        self._results = Results()
 
     @property
     def all(self) -> list[Finding]:
-        """Active and ended, oldest first. `(kind, subject, start)` identifies each."""
-        return sorted(self._ended + self.active, key=lambda finding: finding.start or 0.0)
+        """Active and ended, oldest first."""
+        return sorted([*self._ended.values(), *self.active], key=lambda finding: finding.start or 0.0)
 
-    def update(self, state: State, frame: Frame) -> None:
-        self.slowness.update(state)
-        for index, detector in enumerate(self._detectors):
-            detector.observe(state, frame)
-            if state.frames <= _FIRST_FRAMES or state.frames % detector.every == 0 or state.host.interval > 2:
-                self._found[index] = list(detector.detect(state))
-        carrying = bool(self._carried)
-        if self.active or carrying or any(self._found):
-            self._track(state.time, [finding for found in self._found for finding in found])
-        if carrying:
-            self._mark_slow_on_record(state)
-        self.raised = self._news.among(self.active)
+    @property
+    def raised(self) -> list[Finding]:
+        """Those that were raised or escalated by the latest frame."""
+        return [change.finding for change in self.changes if change.is_news]
+
+    def changes_since(self, count: int) -> list[Change]:
+        """Return the changes since `change_count` had this value, for readers that do not see every frame."""
+        missed = self.change_count - count
+        return list(self._recent_changes)[-missed:] if missed > 0 else []
+
+    def about(self, subject: str, *kinds: str) -> list[Finding]:
+        """Return the findings that hold of a subject, shown or explained; only of these kinds, if any are given."""
+        holding = (*self.active, *self.explained)
+        return [found for found in holding if found.subject == subject and (not kinds or found.kind in kinds)]
+
+    def severity_of(self, subject: str, *kinds: str) -> Severity | None:
+        """Return the worst severity among `about`, which is what colours a figure on the screen."""
+        severities = [found.severity for found in self.about(subject, *kinds)]
+        return worst_of(*severities) if severities else None
+
+    def update(self, model: Model, results: Results) -> None:
+        self.changes = []
+        waiting = self._episodes or self._first_seen or self._carried
+        if (
+            results is not self._results
+            or (waiting and model.frames % _TRACK_EVERY_FRAMES == 0)
+            or self._carried
+        ):
+            self._results = results
+            self._track(model, results)
+            self.changes.sort(key=lambda change: rank(change.finding))
+            self.change_count += len(self.changes)
+            self._recent_changes.extend(self.changes)
 
     def take_changed(self) -> tuple[Finding, ...]:
-        """The active findings, and those that have ended since the last call."""
-        ended, self._newly_ended = self._newly_ended, []
-        return (*(finding for finding in ended if finding in self._ended), *self.active)
+        """Return the active findings, and those that have ended since the last call."""
+        ended, self._newly_ended = self._newly_ended, {}
+        return (*ended.values(), *self.active)
 
-    def restore(self, state: State, findings: Iterable[Finding], known_until: float) -> None:
-        """After a seek: take over what an engine that had seen everything found.
+    def restore(self, model: Model, findings: Iterable[Finding], known_until: float) -> None:
+        """Take over recorded findings. The rules have seen only a warm-up, so each is kept until its end."""
+        self._ended, self._episodes, self._carried = {}, {}, []
+        for found in (found for found in findings if (found.start or 0.0) <= model.time):
+            if found.end is not None and found.end <= model.time:
+                self._ended[found.episode], self._last_ends[found.id] = found, found.end
+            else:
+                holding = replace(found, end=None, status="active", explained_by=None)
+                episode = self._episodes[found.id] = _Episode(as_problem(found), holding, holding)
+                self._carried.append((episode.problem, found.end or known_until))
+        self._publish(self.suspected)
 
-        The detectors have seen only a warm-up, so each such finding is kept until its recorded end.
-        """
-        now = state.time
-        begun = [finding for finding in findings if (finding.start or 0.0) <= now]
-        self._ended = [finding for finding in begun if finding.end is not None and finding.end <= now]
-        self._carried = [
-            replace(it, end=it.end or known_until) for it in begun if it.end is None or it.end > now
-        ]
-        self.active = sorted((replace(finding, end=None) for finding in self._carried), key=_rank)
-        self._mark_slow_on_record(state)
-
-    def _mark_slow_on_record(self, state: State) -> None:
-        warnings = (
-            it for it in self._carried if it.kind in _WARNS_OF_SLOW_DISKS and it.severity == "warning"
-        )
-        named = {disk_id for finding in warnings for disk_id in finding.disks}
-        for disk in state.disks:
-            disk.slow_on_record = disk.id in named
-
-    def _track(self, now: float, found: list[Finding]) -> None:
-        self._carried = [finding for finding in self._carried if (finding.end or 0.0) > now]
-        current: dict[Key, Finding] = {(it.kind, it.subject): replace(it, end=None) for it in self._carried}
-        current |= {(it.kind, it.subject): it for it in found if it.end is None}
-        everything = _by_disk(current.values())
-        holding = [finding for finding in current.values() if not _is_explained(finding, everything)]
-        before = {(finding.kind, finding.subject): finding for finding in self.active}
-        for over in (finding for finding in found if finding.end is not None):
-            if not any((it.kind, it.subject) == (over.kind, over.subject) for it in self._ended):
-                before.pop((over.kind, over.subject), None)
-                self._end(over)
-        self.active = []
-        for finding in holding:
-            known = before.pop((finding.kind, finding.subject), None) or self._reopen(finding, now)
-            self.active.append(replace(finding, start=known.start if known else finding.start or now))
-        self.active.sort(key=_rank)
-        causes = _by_disk(holding) if before else {}
-        for finding in before.values():
-            # One that a better explanation has soon replaced was only a first guess.
-            if not (
-                _is_explained(finding, causes) and now - (finding.start or now) < 2 * _SAME_IF_BACK_WITHIN
+    def _track(self, model: Model, results: Results) -> None:
+        firm, suspected = self._sort_problems(model, results)
+        unknown = {key for key, problem in firm.items() if _lacks_data(model, problem, _STALE_TOO_LONG_S)}
+        for key, episode in self._episodes.items():
+            if (
+                key not in firm
+                and episode.gone_since is None
+                and _cannot_tell(model, results, episode.problem)
             ):
-                self._end(replace(finding, end=now))
+                firm[key] = episode.problem
+                unknown.add(key)
+        causes = find_causes(firm)
+        effects: dict[str, list[Problem]] = {}
+        for key, cause in causes.items():
+            effects.setdefault(cause, []).append(firm[key])
+        for key, problem in firm.items():
+            known = self._episodes.get(key)
+            start = (
+                known.finding.start if known else problem.start or self._first_seen.get(key)
+            ) or model.time
+            if key in causes:
+                finding = make_finding(model, problem, start, "explained", explained_by=causes[key])
+            else:
+                status: Status = "unknown" if key in unknown else "active"
+                finding = make_finding(model, problem, start, status, effects.get(key, ()))
+            self._advance(
+                self._episodes.setdefault(key, _Episode(problem, finding)), problem, finding, model.time
+            )
+        for key in self._episodes.keys() - firm.keys():
+            self._wind_down(self._episodes[key], model.time)
+        self._record_past(model, results)
+        self._publish(
+            [
+                make_finding(model, problem, model.time, "suspected")
+                for problem in suspected
+                if problem.id not in firm
+            ]
+        )
 
-    def _reopen(self, finding: Finding, now: float) -> Finding | None:
-        for index, ended in enumerate(self._ended):
-            same = (ended.kind, ended.subject) == (finding.kind, finding.subject)
-            if same and now - (ended.end or 0.0) < _SAME_IF_BACK_WITHIN:
-                return self._ended.pop(index)
-        return None
+    def _sort_problems(self, model: Model, results: Results) -> tuple[dict[str, Problem], list[Problem]]:
+        """Split what holds into the problems that make findings, by id, and those that are only suspected."""
+        self._carried = [(problem, until) for problem, until in self._carried if until > model.time]
+        firm, suspected = {problem.id: problem for problem, _ in self._carried}, []
+        seen_before, self._first_seen = self._first_seen, {}
+        for problem in (problem for problem in results.problems if problem.end is None):
+            key, episode = problem.id, self._episodes.get(problem.id)
+            early = False
+            if problem.kind.raise_after and not episode and not problem.suspected:
+                first = self._first_seen[key] = seen_before.get(key, problem.start or model.time)
+                early = model.time - first < problem.kind.raise_after
+            if problem.suspected or early or (problem.lingering and not (episode and episode.is_shown)):
+                suspected.append(problem)
+            else:
+                firm[key] = problem
+        return firm, suspected
 
-    def _end(self, finding: Finding) -> None:
-        self._ended = [*self._ended[-_MOST_ENDED:], finding]
-        self._newly_ended = [*self._newly_ended[-_MOST_ENDED:], finding]
+    def _advance(self, episode: _Episode, problem: Problem, finding: Finding, now: float) -> None:
+        """Move an episode that holds on to its latest finding, and note what has changed."""
+        was_shown, before, worst = episode.is_shown, episode.finding, episode.worst
+        if worst:
+            finding = replace(finding, worst_severity=worst_of(worst.severity, finding.severity))
+        episode.problem, episode.finding, episode.gone_since = problem, finding, None
+        if finding.status == "explained":
+            if was_shown and worst:
+                self._note("explained", finding)
+                if now - (finding.start or now) >= _FIRST_GUESS_S:
+                    self._record(
+                        replace(worst, end=now, status="explained", explained_by=finding.explained_by)
+                    )
+            return
+        self._ended.pop(finding.episode, None)
+        self._newly_ended.pop(finding.episode, None)
+        growth = SEVERITY_RANK.get(finding.severity, 0) - SEVERITY_RANK.get(worst.severity, 0) if worst else 0
+        if worst is None or growth > 0:
+            self._note("escalated" if worst else "raised", finding)
+        elif finding.status == "unknown" != before.status:
+            self._note("unknown", finding)
+        if growth >= 0:
+            episode.worst = finding
+
+    def _wind_down(self, episode: _Episode, now: float) -> None:
+        """End an episode that no longer holds, and resolve it once it has stayed away."""
+        if episode.gone_since is None:
+            if episode.is_shown and episode.worst:
+                self._record(replace(episode.worst, end=now, status="resolved"))
+            episode.gone_since = now
+        if now - episode.gone_since >= episode.problem.kind.clear_after:
+            del self._episodes[episode.finding.id]
+            if episode.worst:
+                self._note("resolved", replace(episode.worst, end=episode.gone_since, status="resolved"))
+
+    def _record_past(self, model: Model, results: Results) -> None:
+        """Record, without announcing them, the problems that were over when they were first seen."""
+        for problem in (problem for problem in results.problems if problem.end is not None):
+            start = problem.start or model.time
+            if problem.id not in self._episodes and self._last_ends.get(problem.id, float("-inf")) < start:
+                self._record(replace(make_finding(model, problem, start, "resolved"), end=problem.end))
+
+    def _record(self, finding: Finding) -> None:
+        self._ended[finding.episode] = self._newly_ended[finding.episode] = finding
+        self._last_ends[finding.id] = finding.end or 0.0
+        if len(self._ended) > self._most_ended:
+            oldest = self._ended.pop(next(iter(self._ended)))
+            self._newly_ended.pop(oldest.episode, None)
+            self.forgotten += 1
+        if len(self._last_ends) > 4 * self._most_ended:
+            del self._last_ends[next(iter(self._last_ends))]
+
+    def _note(self, change: ChangeType, finding: Finding) -> None:
+        self.changes.append(Change(change, finding))
+
+    def _publish(self, suspected: list[Finding]) -> None:
+        holding = [episode.finding for episode in self._episodes.values() if episode.gone_since is None]
+        self.active = sorted((found for found in holding if found.status != "explained"), key=rank)
+        self.explained = [found for found in holding if found.status == "explained"]
+        self.suspected = sorted(suspected, key=rank)
+        marks = sorted(self._marks(), key=lambda item: -MARK_ORDER.index(item[1]))
+        self.disk_marks = dict(marks)
+
+    def _marks(self) -> Iterator[tuple[str, DiskMark]]:
+        """Yield each disk that a finding marks. A cause marks by its own severity, not by that of its effects."""
+        holding = [episode.problem for episode in self._episodes.values() if episode.gone_since is None]
+        for problem in holding:
+            if mark := problem.kind.marks.get(problem.severity):
+                yield from ((disk, mark) for disk in problem.disks)
+        for found in self.suspected:
+            if mark := kind_named(found.kind).marks.get(found.severity):
+                yield from ((disk, mark) for disk in found.disks)
+
+
+def _cannot_tell(model: Model, results: Results, problem: Problem) -> bool:
+    """Say whether a problem may have vanished only because its data did."""
+    unknown = problem.id in results.unknown_ids or problem.kind.name in results.unknown_kinds
+    return unknown or _lacks_data(model, problem, 0.0)
+
+
+def _lacks_data(model: Model, problem: Problem, stale_for: float) -> bool:
+    """Say whether a source that a problem rests on is broken, or has been stale for so many seconds."""
+    names = problem.kind.needs if problem.needs is None else problem.needs
+    return any(
+        source.broken
+        or (source.state == "stale" and model.time - (source.last_answer or model.started) >= stale_for)
+        for source in map(model.source, names)
+        if source
+    )

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.disks import Disks
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.bays import Bay, BayLayout, Enclosure, Enclosures, Labels
 from baytop.engine.samples.disks import Disk
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
 
 # Partition labels that tools make up, and that say nothing of a place.
 _AUTOMATIC_LABEL = re.compile(
@@ -63,7 +61,8 @@ def _own_label(disk: Disk) -> str:
 
 
 class Bays:
-    def __init__(self) -> None:
+    def __init__(self, disks: Disks) -> None:
+        self._disks = disks
         self.shelves: list[BayGroup] = []
         self.by_disk: dict[str, BaySlot] = {}
         self._revision = -1
@@ -95,21 +94,21 @@ class Bays:
             if wanted in (" ".join(name.casefold().split()) for name in names(it) if name)
         ]
 
-    def update(self, state: State, frame: Frame) -> None:
-        revision = state.facts.revision_of(Enclosures, Labels) + state.disks.revision
+    def update(self, context: Context, frame: Frame) -> None:
+        revision = context.facts.revision_of(Enclosures, Labels) + self._disks.revision
         if revision == self._revision:
             return
         self._revision = revision
-        config = state.facts.get(Labels) or Labels()
+        config = context.facts.get(Labels) or Labels()
         labels = {name.casefold(): label for name, label in config.labels}
-        enclosures = (state.facts.get(Enclosures) or Enclosures()).enclosures
+        enclosures = (context.facts.get(Enclosures) or Enclosures()).enclosures
         self.shelves, self.by_disk = [], {}
-        for disk in state.disks:
+        for disk in self._disks:
             disk.bay = disk.enclosure = None
         layouts = [_layout_of(enclosure, config) for enclosure in enclosures]
         for enclosure, layout, prefix in zip(enclosures, layouts, _prefixes(enclosures, layouts)):
-            self._add_shelf(state, enclosure, layout, labels, prefix)
-        loose = [disk for disk in state.disks if disk.id not in self.by_disk]
+            self._add_shelf(enclosure, layout, labels, prefix)
+        loose = [disk for disk in self._disks if disk.id not in self.by_disk]
         for disk in loose:
             disk.bay = _label_for(disk, labels) or _own_label(disk.info) or None
             self.by_disk[disk.id] = BaySlot(disk.bay or disk.name, disk)
@@ -120,11 +119,11 @@ class Bays:
             self.shelves.append(BayGroup("not in an enclosure", tuple(places)))
 
     def _add_shelf(
-        self, state: State, enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
+        self, enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
     ) -> None:
         title, places = layout.label or enclosure.name or enclosure.id, []
         for bay in enclosure.bays:
-            disk = state.disks.get(bay.disk or bay.last_disk)
+            disk = self._disks.get(bay.disk or bay.last_disk)
             if disk and not bay.disk and disk.info.present and enclosure.method != "ledctl":
                 disk = None  # it has moved
             keys = (

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from baytop.engine.compat import SLOTS
 from baytop.engine.samples.disks import Disk, Hop, ProbeMode
 from baytop.engine.series.histogram import Histogram, percentile
 from baytop.engine.units import format_duration
 
-DiskStatus = Literal["ok", "slow", "hung", "asleep", "resting", "gone"]
-IDLE_STATUSES: dict[int, DiskStatus] = {ProbeMode.ASLEEP: "asleep", ProbeMode.RESTING: "resting"}
+DiskMark = Literal["hung", "failed", "slow", "suspect"]
+"""What findings can say of a disk. `suspect` is any trouble that the others do not name."""
+MARK_ORDER: tuple[DiskMark, ...] = get_args(DiskMark)
+DiskHealth = Literal[DiskMark, "ok", "asleep", "resting", "gone"]
+IDLE_STATUSES: dict[int, DiskHealth] = {ProbeMode.ASLEEP: "asleep", ProbeMode.RESTING: "resting"}
 RECENT_PROBES = 60
 HUNG_AFTER = 1.95
 """Seconds without an answer: two frames, even if they come a little early, so that it shows within three."""
@@ -112,8 +115,9 @@ class DiskState:
     """Its state in a pool that has given it up, such as FAULTED. The disk itself may still answer."""
     temperature_c: float | None = None
     slow: bool = False
-    slow_on_record: bool = False
-    """After a seek: a finding says so, which the short warm-up may not be able to confirm."""
+    """The slowness analysis has a verdict on it."""
+    mark: DiskMark | None = None
+    """What the findings say of it. Rules never read this, or `health`."""
 
     @property
     def name(self) -> str:
@@ -136,22 +140,17 @@ class DiskState:
         return next((hop for hop in reversed(hops) if hop.role == role), None)
 
     @property
-    def status(self) -> DiskStatus:
-        if self.gone_since is not None:
-            return "gone"
-        if self.silent_for > _PROBE_OVERDUE and (
+    def is_silent(self) -> bool:
+        """Requests have waited for longer than any working disk takes."""
+        return self.silent_for > _PROBE_OVERDUE and (
             self.silent_for >= HUNG_AFTER or (self.probe_waiting > _PROBE_OVERDUE and not self.slow)
-        ):
-            return "hung"
-        if self.slow or self.slow_on_record:
-            return "slow"
-        return IDLE_STATUSES.get(self.probe_mode, "ok")
+        )
 
     @property
-    def condition(self) -> str:
-        """Its status, or `failed` if it is there and its pool has given it up."""
-        status = self.status
-        return "failed" if self.failed_as and status not in ("gone", "hung") else status
+    def health(self) -> DiskHealth:
+        if self.gone_since is not None:
+            return "gone"
+        return self.mark or IDLE_STATUSES.get(self.probe_mode, "ok")
 
     @property
     def latency_now_ms(self) -> float | None:
@@ -171,18 +170,19 @@ class DiskState:
         histogram = self.probe_histogram
         return ProbeFigures(histogram.percentile(50), histogram.percentile(99), histogram.maximum)
 
-    def remark(self, now: float) -> str:
-        """In a few words, what is wrong with it, or why it has no latency. Empty when all is well."""
+    def remark(self, now: float, brief: bool = False) -> str:
+        """Say in a few words what is wrong with it, or why it has no latency. Empty when all is well."""
         if self.gone_since is not None:
             return f"gone for {format_duration(now - self.gone_since)}"
-        if self.status == "hung":
-            return f"no answer for {format_duration(self.silent_for)}"
-        if self.failed_as:
-            return self.failed_as
+        if self.mark == "hung":
+            silence = f" {format_duration(self.silent_for)}" if self.silent_for else ""
+            return f"hung{silence}" if brief or not silence else f"no answer for{silence}"
+        if self.mark == "failed":
+            return self.failed_as or "failing"
         if self.probe_error:
             return "read failed"
-        if self.status == "slow":
-            return "slow"
+        if self.mark:
+            return self.mark
         return _MODE_REMARKS.get(self.probe_mode, "")
 
 

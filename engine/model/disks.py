@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
+from baytop.engine.compat import pairwise
+from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.disk_names import DiskNames
@@ -14,12 +16,7 @@ from baytop.engine.samples.session import Event
 from baytop.engine.series import metrics
 from baytop.engine.units import listed
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
 PROBE_BYTES = 4096
-CAME_BACK = "came back"
-_HAS_GONE = "has gone"
 _SECTOR_BYTES = 512
 _COUNTERS_GOOD_FOR = 3  # intervals
 
@@ -67,10 +64,10 @@ class Disks:
     def get(self, disk_id: str | None) -> DiskState | None:
         return self.by_id.get(disk_id) if disk_id else None
 
-    def update(self, state: State, frame: Frame) -> None:
-        inventory = state.facts.get(Inventory)
+    def update(self, context: Context, frame: Frame) -> None:
+        inventory = context.facts.get(Inventory)
         if inventory is not None and inventory is not self._inventory:
-            self._take_inventory(state, inventory)
+            self._take_inventory(context, inventory)
         for disk in self.by_id.values():
             disk.probe_ms = None
         for probes in frame.of(Probes):
@@ -79,54 +76,47 @@ class Disks:
         for counters in frame.of(DiskCounters):
             if step := self._increases.step(counters):
                 self._take_counters(*step)
-                counted, self._counted_at = True, state.time
-        if not counted and state.time - self._counted_at > _COUNTERS_GOOD_FOR * state.host.interval:
+                counted, self._counted_at = True, context.time
+        if not counted and context.time - self._counted_at > _COUNTERS_GOOD_FOR * context.host.interval:
             for disk in self.by_id.values():
                 disk.io = disk.in_flight = None
                 disk.silent_for = disk.probe_waiting
-        self._record(state)
+        self._record(context)
 
-    def restore(self, state: State) -> None:
+    def restore(self, context: Context) -> None:
         """After a seek: take from the log when each disk went, and what it used to be called."""
         went: dict[str, float] = {}
         names: dict[str, list[str]] = {}
-        for entry in (it for it in state.log.entries if it.source == "disks" and it.disks):
-            old_name, renamed, _ = entry.message.partition(f" {CAME_BACK} as ")
-            if renamed:
-                names.setdefault(entry.disks[0], []).append(old_name)
-            elif entry.message.endswith(_HAS_GONE):
+        for entry in (entry for entry in context.log.entries if entry.disks):
+            if entry.code == "disk_returned":
+                names.setdefault(entry.disks[0], []).append(dict(entry.fields).get("old_name", ""))
+            elif entry.code == "disk_gone":
                 went[entry.disks[0]] = entry.time
         for disk in self:
-            disk.former_names = names.get(disk.id, disk.former_names)[-8:]
+            renames = pairwise([*names.get(disk.id, ()), disk.name])
+            disk.former_names = [old for old, new in renames if old != new][-8:] or disk.former_names
             if disk.gone_since is not None:
                 disk.gone_since = went.get(disk.id, disk.gone_since)
 
-    def _take_inventory(self, state: State, inventory: Inventory) -> None:
+    def _take_inventory(self, context: Context, inventory: Inventory) -> None:
         starting, self._inventory = self._inventory is None, inventory
         known, self.by_id = self.by_id, {}
         for info in inventory.disks:
             if not info.selected:
                 continue
-            disk = known.get(info.id) or DiskState(info, info.id, state.time)
+            disk = known.get(info.id) or DiskState(info, info.id, context.time)
             self.by_id[info.id] = disk
             before, disk.info = disk.info, info
-            news = ""
+            news = _change(context.time, disk, before, info.id not in known)
             if info.name != before.name:
                 disk.former_names = [*disk.former_names[-7:], before.name]
-            if not info.present and disk.gone_since is None:
-                disk.gone_since, news = state.time, f"{disk.title} {_HAS_GONE}"
-                disk.io = disk.in_flight = None
-                disk.silent_for = disk.probe_waiting = disk.probe_error = disk.probe_errors_in_a_row = 0
-            elif info.present and disk.gone_since is None and (change := _path_change(before, info)):
-                news = f"{disk.title} {change}"
-            elif info.present and (disk.gone_since is not None or info.name != before.name):
+            if info.present:
                 disk.gone_since = None
-                news = f"{before.name} {CAME_BACK}" + (f" as {info.name}" if info.name != before.name else "")
-            elif info.id not in known:
-                news = f"{info.name} appeared: {info.model} {info.serial}".rstrip(": ")
+            elif disk.gone_since is None:
+                disk.gone_since, disk.io, disk.in_flight = context.time, None, None
+                disk.silent_for = disk.probe_waiting = disk.probe_error = disk.probe_errors_in_a_row = 0
             if news and not starting:
-                worse = not info.present or len(info.paths) < len(before.paths)
-                state.log.add(Event(state.time, "disks", news, "warning" if worse else "info", (info.id,)))
+                context.log.add(news)
         self.names = DiskNames(inventory.disks)
         self.by_controller = {}
         for disk in self.by_id.values():
@@ -221,7 +211,7 @@ class Disks:
                 busy,
             )
 
-    def _record(self, state: State) -> None:
+    def _record(self, context: Context) -> None:
         latency, awaits, reads, writes = {}, {}, {}, {}
         for disk_id, disk in self.by_id.items():
             latency[disk_id] = probe = disk.probe_ms or -1.0
@@ -234,7 +224,7 @@ class Disks:
                 reads[disk_id] = writes[disk_id] = awaits[disk_id] = -1.0
         if not latency:
             return
-        state.history.put(
+        context.history.put(
             metrics.CONTROLLER_BYTES,
             {
                 controller: _known_sum([reads[disk.id] + writes[disk.id] for disk in disks])
@@ -243,20 +233,37 @@ class Disks:
         )
         for metric, values in ((metrics.LATENCY_MS, latency), (metrics.AWAIT_MS, awaits)):
             values[metrics.HOST] = max(values.values())
-            state.history.put(metric, values)
+            context.history.put(metric, values)
         self.worst_latency_ms = max(latency[metrics.HOST], awaits[metrics.HOST])
         for metric, values in ((metrics.READ_BYTES, reads), (metrics.WRITE_BYTES, writes)):
             values[metrics.HOST] = _known_sum(values.values())
-            state.history.put(metric, values)
+            context.history.put(metric, values)
 
 
-def _path_change(before: Disk, now: Disk) -> str:
-    """For a dual-ported disk, which stays while one of its paths comes or goes."""
-    old, new = ({path.name for path in disk.paths} for disk in (before, now))
-    if old == new or not old & new:
-        return ""
-    lost = sorted(old - new)
-    return f"has lost its path {listed(lost)}" if lost else f"has a new path, {listed(sorted(new - old))}"
+def _change(time: float, disk: DiskState, before: Disk, is_new: bool) -> Event | None:
+    """Describe how a disk differs from what the last inventory had."""
+    info, was_there = disk.info, disk.gone_since is None
+    event = Event(time, "disks", "", disks=(disk.id,))
+    if not info.present:
+        gone = replace(event, message=f"{disk.title} has gone", severity="warning", code="disk_gone")
+        return gone if was_there else None
+    old, new = ({path.name for path in listing.paths} for listing in (before, info))
+    if was_there and old & new and old - new:  # a dual-ported disk stays while a path comes or goes
+        message = f"{disk.title} has lost its path {listed(sorted(old - new))}"
+        return replace(event, message=message, severity="warning", code="path_lost")
+    if was_there and old & new and new - old:
+        return replace(
+            event, message=f"{disk.title} has a new path, {listed(sorted(new - old))}", code="path_added"
+        )
+    if not was_there or info.name != before.name:
+        message = f"{before.name} came back" + (f" as {info.name}" if info.name != before.name else "")
+        return replace(event, message=message, code="disk_returned", fields=(("old_name", before.name),))
+    if is_new:
+        message = f"{info.name} appeared: {info.model} {info.serial}".rstrip(": ")
+        return replace(
+            event, message=message, code="disk_appeared", serials=(info.serial,) if info.serial else ()
+        )
+    return None
 
 
 def _known_sum(values: Iterable[float]) -> float:

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from baytop.engine.compat import bisect_right
-from baytop.engine.samples.base import DiskId, Text
+from baytop.engine.model.legacy import event_details
+from baytop.engine.samples.base import DiskId, Serial, Text
 from baytop.engine.samples.session import SEVERITY_RANK, Event, Severity
 
 KeyT = TypeVar("KeyT")
@@ -25,6 +26,14 @@ class LogEntry:
     disks: tuple[DiskId, ...] = ()
     count: int = 1
     burst: Text = ""
+    code: str = ""
+    fields: tuple[tuple[str, Text], ...] = ()
+    serials: tuple[Serial, ...] = ()
+
+    def with_code(self) -> "LogEntry":
+        """Return it with the code and fields that a released recording's entry lacks."""
+        details = None if self.code else event_details(self.source, self.message)
+        return replace(self, **details) if details else self
 
     @property
     def identity(self) -> tuple[float, str, str]:
@@ -55,11 +64,21 @@ class EventLog:
                 disks=tuple(dict.fromkeys(earlier.disks + event.disks)),
             )
             if SEVERITY_RANK.get(event.severity, 0) > SEVERITY_RANK.get(earlier.severity, 0):
-                entry = replace(entry, severity=event.severity, message=message)
+                entry = replace(entry, severity=event.severity, message=message, code=event.code)
         else:
             entry = LogEntry(
-                event.time, event.time, event.source, message, event.severity, event.disks, count, event.burst
-            )
+                event.time,
+                event.time,
+                event.source,
+                message,
+                event.severity,
+                event.disks,
+                count,
+                event.burst,
+                event.code,
+                event.fields,
+                event.serials,
+            ).with_code()
         if event.burst:
             _put_bounded(self._open_bursts, burst, entry)
         _put_bounded(self._changed, entry.identity, entry)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import deque
-from typing import TYPE_CHECKING
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.dimm_layout import Socket, sockets_of
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.disks import Disks
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import (
     Controller,
@@ -24,15 +25,13 @@ from baytop.engine.samples.session import Event
 from baytop.engine.samples.system import Dimms
 from baytop.engine.series import metrics
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
 PHY_GROWTH_WINDOW = 600.0
 _TEMPERATURE_EVERY = 10.0
 
 
 class Hardware:
-    def __init__(self) -> None:
+    def __init__(self, disks: Disks) -> None:
+        self._disks = disks
         self.controllers: dict[str, Controller] = {}
         self.usb: dict[str, UsbDevice] = {}
         self.phys: tuple[Phy, ...] = ()
@@ -51,37 +50,41 @@ class Hardware:
             self.usb.get(port.name) if port and disk.info.present and disk.info.transport == "usb" else None
         )
 
-    def update(self, state: State, frame: Frame) -> None:
-        facts = state.facts
-        revision = facts.revision_of(Controllers, UsbTree, Phys, Dimms, Temperature) + state.disks.revision
+    def update(self, context: Context, frame: Frame) -> None:
+        facts = context.facts
+        revision = facts.revision_of(Controllers, UsbTree, Phys, Dimms, Temperature) + self._disks.revision
         if revision != self._revision:
             self._revision = revision
-            self._take_facts(state)
-        if self.hottest and state.time - self._recorded_at >= _TEMPERATURE_EVERY:
-            values = {disk.id: disk.temperature_c or -1.0 for disk in state.disks}
+            self._take_facts(context)
+        if self.hottest and context.time - self._recorded_at >= _TEMPERATURE_EVERY:
+            values = {disk.id: disk.temperature_c or -1.0 for disk in self._disks}
             since = max(
-                self._recorded_at, state.time - 2 * _TEMPERATURE_EVERY, state.history_start - state.elapsed
+                self._recorded_at,
+                context.time - 2 * _TEMPERATURE_EVERY,
+                context.history_start - context.elapsed,
             )
-            state.history.put(
+            context.history.put(
                 metrics.TEMPERATURE_C, {**values, metrics.HOST: max(values.values(), default=-1.0)}, since
             )
-            self._recorded_at = state.time
+            self._recorded_at = context.time
         for line in frame.of(KernelLine):
             disks = tuple(filter(None, line.disks))
             burst = (
                 "" if line.category == "usb_disconnect" else f"{line.category.partition('_')[0]} {line.part}"
             )
-            state.log.add(Event(line.time, "kernel", line.text, line.severity, disks, burst), line.count)
+            context.log.add(
+                Event(line.time, "kernel", line.text, line.severity, disks, burst, line.category), line.count
+            )
         for errors in frame.of(PhyErrors):
             self._take_phy_errors(errors)
 
-    def _take_facts(self, state: State) -> None:
-        facts = state.facts
+    def _take_facts(self, context: Context) -> None:
+        facts = context.facts
         self.controllers = {it.name: it for it in (facts.get(Controllers) or Controllers()).controllers}
         self.usb = {it.name: it for it in (facts.get(UsbTree) or UsbTree()).devices}
         self.phys = (facts.get(Phys) or Phys()).phys
         self.sockets = sockets_of(facts.get(Dimms) or Dimms())
-        for disk in state.disks:
+        for disk in self._disks:
             reading = facts.get(Temperature, disk.id)
             disk.temperature_c = reading.celsius if reading and disk.info.present else None
             if disk.temperature_c:

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.network import InterfaceCounters, Pings, PingTarget, PingTargets
 from baytop.engine.series import metrics
 from baytop.engine.series.histogram import Histogram
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
 
 LATE_MS = 1000.0
 _RECENT_SECONDS = 60.0
@@ -106,8 +104,8 @@ class Network:
     def active_targets(self) -> list[Target]:
         return [target for target in self.targets.values() if target.active]
 
-    def update(self, state: State, frame: Frame) -> None:
-        listed = state.facts.get(PingTargets)
+    def update(self, context: Context, frame: Frame) -> None:
+        listed = context.facts.get(PingTargets)
         if listed and listed is not self._listed:
             self._listed = listed
             for target in self.targets.values():
@@ -123,20 +121,20 @@ class Network:
                 known.take(pings)
                 decided = pings.lost + len(pings.round_trip_us)
                 losses[pings.target] = 100 * pings.lost / decided if decided else -1.0
-        self._record(state, losses)
+        self._record(context, losses)
         for counters in frame.of(InterfaceCounters):
             if step := self._increases.step(counters):
-                self._take_interfaces(state, *step)
+                self._take_interfaces(context, *step)
 
-    def _record(self, state: State, losses: dict[str, float]) -> None:
+    def _record(self, context: Context, losses: dict[str, float]) -> None:
         worst = {
             it.info.name: max((ms for _, ms in it.new_replies), default=-1.0) for it in self.active_targets
         }
         for metric, values in ((metrics.PING_MS, worst), (metrics.PING_LOSS, losses)):
             if values:
-                state.history.put(metric, {**values, metrics.HOST: max(values.values())})
+                context.history.put(metric, {**values, metrics.HOST: max(values.values())})
 
-    def _take_interfaces(self, state: State, seconds: float, step: InterfaceCounters) -> None:
+    def _take_interfaces(self, context: Context, seconds: float, step: InterfaceCounters) -> None:
         before = {name: rates.errors for name, rates in self.interfaces.items()}
         self.interfaces = {
             name: InterfaceRates(received / seconds, sent / seconds, before.get(name, 0) + max(errors, 0))
@@ -144,5 +142,7 @@ class Network:
                 step.keys, step.received_bytes, step.sent_bytes, step.errors
             )
         }
-        state.history.put(metrics.RECEIVED_BYTES, {name: rates[0] for name, rates in self.interfaces.items()})
-        state.history.put(metrics.SENT_BYTES, {name: rates[1] for name, rates in self.interfaces.items()})
+        context.history.put(
+            metrics.RECEIVED_BYTES, {name: rates[0] for name, rates in self.interfaces.items()}
+        )
+        context.history.put(metrics.SENT_BYTES, {name: rates[1] for name, rates in self.interfaces.items()})

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.system import NfsClient, NfsServer
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
 
 _GOOD_FOR = 6.0
 
@@ -62,19 +60,22 @@ class Nfs:
         self._client = CounterDeltas[NfsClient]()
         self._server_at = self._client_at = 0.0
 
-    def update(self, state: State, frame: Frame) -> None:
+    def update(self, context: Context, frame: Frame) -> None:
         for server in frame.of(NfsServer):
             if (served := self._server.step(server)) and served[1].keys:
                 seconds, step = served
                 read, written = (
                     None if it[0] < 0 else it[0] / seconds for it in (step.read_bytes, step.written_bytes)
                 )
-                self.server, self._server_at = ServerRates(step.calls[0] / seconds, read, written), state.time
+                self.server, self._server_at = (
+                    ServerRates(step.calls[0] / seconds, read, written),
+                    context.time,
+                )
         for client in frame.of(NfsClient):
             if asked := self._client.step(client):
-                self.client, self._client_at = client_figures(*asked), state.time
-        good_for = _GOOD_FOR + state.host.interval
-        if state.time - self._server_at > good_for:
+                self.client, self._client_at = client_figures(*asked), context.time
+        good_for = _GOOD_FOR + context.host.interval
+        if context.time - self._server_at > good_for:
             self.server = None
-        if state.time - self._client_at > good_for:
+        if context.time - self._client_at > good_for:
             self.client = []

@@ -4,13 +4,13 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Literal, NamedTuple
 
 from baytop.engine.compat import SLOTS, pairwise
+from baytop.engine.model.context import Context
 from baytop.engine.model.disk import DiskState
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
+from baytop.engine.model.disks import Disks
+from baytop.engine.model.system import System
 
 WINDOW = 24
 """Frames."""
@@ -75,12 +75,20 @@ class Reading:
     """What a wait for a free CPU may have added."""
 
 
+class Comparison(NamedTuple):
+    """What a disk's baseline was taken from."""
+
+    basis: Literal["media", "peers", "past", "vdev"]
+    peers: int = 0
+    media: str = ""
+
+
 @dataclass
 class Verdict:
     since: float
     latency_ms: float
     baseline_ms: float
-    compared_with: str
+    comparison: Comparison
     bad: int
     of: int
     under_writes: bool
@@ -88,9 +96,9 @@ class Verdict:
     bytes_per_s: float
     confirmed_frame: int = 0
 
-    def is_fresh(self, state: "State") -> bool:
-        """A verdict outlasts its cause, and must not become news when the finding that explained it ends."""
-        return state.frames - self.confirmed_frame <= 2 * _JUDGE_EVERY
+    def is_fresh(self, context: Context) -> bool:
+        """Say whether the latest judging confirmed it. It is kept for a while after that stops."""
+        return context.frames - self.confirmed_frame <= 2 * _JUDGE_EVERY
 
 
 class DiskWindow:
@@ -99,14 +107,16 @@ class DiskWindow:
         self.readings: deque[Reading] = deque(maxlen=WINDOW)
         self.past_ms: float | None = None
         self.middle_ms = self.vdev_ms = 0.0
-        self.baseline_ms, self.compared_with = 0.0, ""
+        self.baseline_ms, self.comparison = 0.0, Comparison("past")
         self.limit_ms = float("inf")
         self.over_limit_at = self.wrote_at = float("-inf")
         self.silent_for = 0.0
 
 
 class Slowness:
-    def __init__(self) -> None:
+    def __init__(self, disks: Disks, system: System) -> None:
+        self._disks = disks
+        self._system = system
         self.verdicts: dict[str, Verdict] = {}
         self.suspects: set[str] = set()
         """Disks that are halfway to a verdict, or have one."""
@@ -120,20 +130,20 @@ class Slowness:
         window = self._windows.get(disk_id)
         return list(window.readings) if window else []
 
-    def update(self, state: "State") -> None:
+    def update(self, context: Context) -> None:
         self.stalled_now = []
-        now, elapsed_ms = state.time, state.elapsed * 1000
-        starved = any(node.load and node.load.busy > _STARVED_PERCENT for node in state.system.nodes.values())
+        now, elapsed_ms = context.time, context.elapsed * 1000
+        starved = any(node.load and node.load.busy > _STARVED_PERCENT for node in self._system.nodes.values())
         slack = _STARVED_SLACK_MS if starved else 0.0
-        for disk in state.disks:
+        for disk in self._disks:
             window = self._windows.get(disk.id) or self._windows.setdefault(
                 disk.id, DiskWindow(media_of(disk))
             )
             self._take_reading(disk, window, now, elapsed_ms, slack)
-        if state.frames % (_LIMITS_EVERY if state.frames > WINDOW else _JUDGE_EVERY) == 0:
-            self._set_limits(state)
-        if state.frames % _JUDGE_EVERY == 0:
-            self._judge(state)
+        if context.frames % (_LIMITS_EVERY if context.frames > WINDOW else _JUDGE_EVERY) == 0:
+            self._set_limits(context)
+        if context.frames % _JUDGE_EVERY == 0:
+            self._judge(context)
 
     def _take_reading(
         self, disk: DiskState, window: DiskWindow, now: float, elapsed_ms: float, slack: float
@@ -167,10 +177,10 @@ class Slowness:
                 Reading(now, latency, probe or latency, busy, work, now - window.wrote_at <= 2.5, rate, slack)
             )
 
-    def _set_limits(self, state: "State") -> None:
-        if len(self._windows) > len(state.disks):
-            self._windows = {key: window for key, window in self._windows.items() if key in state.disks.by_id}
-        fresh = state.time - 2 * WINDOW * state.host.interval
+    def _set_limits(self, context: Context) -> None:
+        if len(self._windows) > len(self._disks):
+            self._windows = {key: window for key, window in self._windows.items() if key in self._disks.by_id}
+        fresh = context.time - 2 * WINDOW * context.host.interval
         windows = {
             key: it
             for key, it in self._windows.items()
@@ -178,7 +188,7 @@ class Slowness:
         }
         classes: dict[str, list[float]] = {}
         self._vdevs = {}
-        for disk in state.disks:
+        for disk in self._disks:
             if disk.vdev:
                 self._vdevs.setdefault((disk.pool, disk.vdev), []).append(disk)
         for window in windows.values():
@@ -197,7 +207,7 @@ class Slowness:
         noise = gains[len(gains) // 10] if len(gains) >= 4 else 0.0
         self.measured = set(windows)
         for disk_id, window in windows.items():
-            baseline, window.compared_with = _baseline(window, classes[window.media.name])
+            baseline, window.comparison = _baseline(window, classes[window.media.name])
             limit = max(TIMES_THE_BASELINE * baseline, baseline + window.media.margin_ms)
             window.baseline_ms, window.limit_ms = baseline + noise, limit + TIMES_THE_BASELINE * noise
             if disk_id not in self.suspects and len(window.readings) >= _STEADY_OF:
@@ -206,33 +216,33 @@ class Slowness:
                     0.04 if window.middle_ms > past else 0.08
                 )
 
-    def _judge(self, state: "State") -> None:
-        self.suspects, lately = set(self.verdicts), state.time - _STEADY_OF * state.host.interval
+    def _judge(self, context: Context) -> None:
+        self.suspects, lately = set(self.verdicts), context.time - _STEADY_OF * context.host.interval
         for disk_id, window in self._windows.items():
             over = window.over_limit_at >= lately
             faint = window.middle_ms > TIMES_THE_BASELINE * window.baseline_ms + _FAINT_MARGIN_MS
-            if not ((over or faint) and disk_id in self.measured and (disk := state.disks.get(disk_id))):
+            if not ((over or faint) and disk_id in self.measured and (disk := self._disks.get(disk_id))):
                 continue
-            convicted = over and self._check_absolute(state, disk, window)
+            convicted = over and self._check_absolute(context, disk, window)
             if faint and not convicted and window.media in (_NVME, _FLASH):
-                self._check_against_peers(state, disk, window)
+                self._check_against_peers(context, disk, window)
         for disk_id, verdict in list(self.verdicts.items()):
-            disk = state.disks.get(disk_id)
+            disk = self._disks.get(disk_id)
             if (
                 disk is None
                 or disk.gone_since is not None
-                or state.frames - verdict.confirmed_frame > _CLEAR_AFTER
+                or context.frames - verdict.confirmed_frame > _CLEAR_AFTER
             ):
                 del self.verdicts[disk_id]
-        for disk in state.disks:
+        for disk in self._disks:
             disk.slow = disk.id in self.verdicts
 
-    def _check_absolute(self, state: "State", disk: DiskState, window: DiskWindow) -> bool:
+    def _check_absolute(self, context: Context, disk: DiskState, window: DiskWindow) -> bool:
         readings, limit = window.readings, window.limit_ms
         over = [reading for reading in readings if reading.latency_ms > limit + reading.slack_ms]
         if len(over) < _STALLS_NEEDED // 2:
             return False
-        allowed = _TIMES_THE_WORK * self._usual_pace(state, disk, window, over)
+        allowed = _TIMES_THE_WORK * self._usual_pace(disk, window, over)
         bad = [
             reading
             for reading in over
@@ -244,18 +254,18 @@ class Slowness:
         if steady >= _STEADY_BAD // 2 or len(stalls) >= _STALLS_NEEDED // 2:
             self.suspects.add(disk.id)
         lasting = len(bad) >= _LASTING_BAD and steady >= _STEADY_OF // 2
-        stalling = _recurs(stalls, state.host.interval) and stalls[-1].time >= recent
+        stalling = _recurs(stalls, context.host.interval) and stalls[-1].time >= recent
         if not (steady >= _STEADY_BAD or lasting or stalling):
             return False
-        self._mark_slow(state, disk, window, bad, window.baseline_ms, window.compared_with)
+        self._mark_slow(context, disk, window, bad, window.baseline_ms, window.comparison)
         return True
 
-    def _check_against_peers(self, state: "State", disk: DiskState, window: DiskWindow) -> None:
+    def _check_against_peers(self, context: Context, disk: DiskState, window: DiskWindow) -> None:
         """Flash can be five times slower and still answer in a millisecond. Since its own power saving can do
         the same, only a like disk under a like load will do for a comparison, and only a full window."""
         peers = [
             theirs
-            for other, theirs in self._peers(state, disk, window.readings)
+            for other, theirs in self._peers(disk, window.readings)
             if other.info.model == disk.info.model
         ]
         if not peers or _pace(window.readings, window.media) < _TIMES_THE_WORK * median(
@@ -273,10 +283,10 @@ class Slowness:
         if len(bad) >= WINDOW // 2:
             self.suspects.add(disk.id)
         if len(bad) >= _FAINT_BAD:
-            self._mark_slow(state, disk, window, bad, baseline, "the others of its vdev")
+            self._mark_slow(context, disk, window, bad, baseline, Comparison("vdev"))
 
     def _peers(
-        self, state: "State", disk: DiskState, readings: Sequence[Reading]
+        self, disk: DiskState, readings: Sequence[Reading]
     ) -> Iterator[tuple[DiskState, list[Reading]]]:
         """The disks of its vdev that carried a like load at the same times, and their looks then."""
         ours = {reading.time: reading for reading in readings}
@@ -290,9 +300,7 @@ class Slowness:
                 if len(theirs) >= 0.75 * len(readings):
                     yield other, theirs
 
-    def _usual_pace(
-        self, state: "State", disk: DiskState, window: DiskWindow, readings: list[Reading]
-    ) -> float:
+    def _usual_pace(self, disk: DiskState, window: DiskWindow, readings: list[Reading]) -> float:
         """The share of the nominal time that its peers needed for their work, or else that its baseline implies."""
         by_baseline = (
             max(1.0, window.baseline_ms / window.media.operation_ms) if window.media == _ROTATING else 1.0
@@ -300,34 +308,34 @@ class Slowness:
         paces = [
             # The load may have changed within the window, and the pace with it.
             max(_pace(theirs, media_of(other)), _pace(theirs[-_STEADY_OF // 2 :], media_of(other)))
-            for other, theirs in self._peers(state, disk, readings)
+            for other, theirs in self._peers(disk, readings)
         ]
         return min(_VDEV_ALLOWANCE * by_baseline, median(paces)) if paces else by_baseline
 
     def _mark_slow(
         self,
-        state: "State",
+        context: Context,
         disk: DiskState,
         window: DiskWindow,
         bad: list[Reading],
         baseline: float,
-        compared_with: str,
+        comparison: Comparison,
     ) -> None:
         known = self.verdicts.get(disk.id)
         under_writes = sum(reading.writing for reading in bad) >= 0.8 * len(bad)
         calm = [reading for reading in window.readings if not reading.writing]
         sound_when_calm = sum(reading not in bad for reading in calm) >= max(3, 0.8 * len(calm))
         self.verdicts[disk.id] = Verdict(
-            known.since if known else bad[0].time - state.elapsed,
+            known.since if known else bad[0].time - context.elapsed,
             median(reading.latency_ms for reading in bad),
             baseline,
-            compared_with,
+            comparison,
             len(bad),
             len(window.readings),
             under_writes,
             under_writes and (sound_when_calm or bool(known and known.only_under_writes)),
             median(reading.bytes_per_s for reading in bad),
-            state.frames,
+            context.frames,
         )
 
 
@@ -348,20 +356,20 @@ def _recurs(stalls: list[Reading], interval: float) -> bool:
     return len(stalls) >= _STALLS_NEEDED and pauses >= _SPELLS_NEEDED - 1
 
 
-def _baseline(window: DiskWindow, middles: list[float]) -> tuple[float, str]:
+def _baseline(window: DiskWindow, middles: list[float]) -> tuple[float, Comparison]:
     """The lower quartile of the other disks of its kind, unless its own past says that they are all slow."""
     others = len(middles) - 1
-    baseline, compared_with = window.media.highest_baseline_ms, f"a sound {window.media.name} disk"
+    baseline, comparison = window.media.highest_baseline_ms, Comparison("media", media=window.media.name)
     if others:
         rank = others // 4
         quartile = middles[rank + 1 if middles[rank] >= window.middle_ms else rank]
         if quartile < baseline:
-            baseline, compared_with = quartile, "its peer" if others == 1 else f"its {others} peers"
+            baseline, comparison = quartile, Comparison("peers", others)
     if window.past_ms is not None:
         if window.past_ms * 1.5 < baseline:
-            return window.past_ms, "its own past"
+            return window.past_ms, Comparison("past")
         # A disk that has always been a little slower than the rest is allowed that much, and a slower model,
         # which its whole vdev shows, somewhat more.
         allowed = max(baseline * 1.2, min(window.vdev_ms, baseline * _VDEV_ALLOWANCE))
         baseline = min(max(baseline, window.past_ms), allowed)
-    return max(baseline, 0.001), compared_with
+    return max(baseline, 0.001), comparison

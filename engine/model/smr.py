@@ -2,13 +2,10 @@
 
 import re
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.hardware import Smart
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
 
 
 @cache
@@ -28,8 +25,8 @@ def listed_as_smr(model: str) -> str:
     return next((source for pattern, source in _families() if pattern.search(joined)), "")
 
 
-def smr_evidence(state: "State", disk: DiskState) -> str:
-    smart = state.facts.get(Smart, disk.id)
+def smr_evidence(context: Context, disk: DiskState) -> str:
+    smart = context.facts.get(Smart, disk.id)
     if disk.info.zoned or (smart and smart.zoned in ("device_managed", "host_aware")):
         return f"{disk.info.model or disk.name} declares itself SMR"
     for model in (disk.info.model, smart.model if smart else ""):

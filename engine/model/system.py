@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.nfs import Nfs
 from baytop.engine.samples.base import UNKNOWN, Frame
 from baytop.engine.samples.system import CpuTimes, NumaLayout, NumaMemory, NumaNode, Pressure
 from baytop.engine.series import metrics
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
 
 
 class Load(NamedTuple):
@@ -69,8 +67,8 @@ class System:
         ticks = self._cores.get(str(number))
         return _load(*ticks) if ticks else None
 
-    def update(self, state: State, frame: Frame) -> None:
-        layout = state.facts.get(NumaLayout)
+    def update(self, context: Context, frame: Frame) -> None:
+        layout = context.facts.get(NumaLayout)
         if layout and layout is not self._layout:
             self._layout = layout
             self.nodes = {info.node: self.nodes.get(info.node) or Node(info) for info in layout.nodes}
@@ -78,7 +76,7 @@ class System:
                 self.nodes[info.node].info = info
         for times in frame.of(CpuTimes):
             if step := self._cpu.step(times):
-                self._take_cpu(state, step[1])
+                self._take_cpu(context, step[1])
         for memory in frame.of(NumaMemory):
             self._take_memory(memory)
         for pressure in frame.of(Pressure):
@@ -86,10 +84,10 @@ class System:
                 seconds, stalls = stalled
                 self.io_pressure = min(100.0, stalls.some_ms[0] / seconds / 10)
                 self.io_pressure_full = min(100.0, stalls.full_ms[0] / seconds / 10)
-                state.history.put(metrics.IO_PRESSURE_PERCENT, {metrics.HOST: self.io_pressure})
-        self.nfs.update(state, frame)
+                context.history.put(metrics.IO_PRESSURE_PERCENT, {metrics.HOST: self.io_pressure})
+        self.nfs.update(context, frame)
 
-    def _take_cpu(self, state: State, step: CpuTimes) -> None:
+    def _take_cpu(self, context: Context, step: CpuTimes) -> None:
         self._cores = dict(zip(step.keys, zip(step.user, step.system, step.iowait, step.idle)))
         self.load = _load(*_summed(list(self._cores.values())))
         loads = {metrics.HOST: self.load}
@@ -97,10 +95,10 @@ class System:
             ticks = _summed([row for cpu in node.info.cpus if (row := self._cores.get(str(cpu)))])
             node.load = loads[str(number)] = _load(*ticks)
             node.ticks = _summed([node.ticks, ticks])
-        state.history.put(
+        context.history.put(
             metrics.CPU_PERCENT, {key: load.busy if load else -1.0 for key, load in loads.items()}
         )
-        state.history.put(
+        context.history.put(
             metrics.SYSTEM_PERCENT, {key: load.system if load else -1.0 for key, load in loads.items()}
         )
 

@@ -1,12 +1,16 @@
 """Samples about the watch itself: the host, its sources, the log and the recording."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Optional
 
-from baytop.engine.samples.base import DiskId, Fact, HostName, Occurrence, Text
+from baytop.engine.samples.base import DiskId, Fact, HostName, Occurrence, Serial, Text
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
+
+
+def worst_of(*severities: Severity) -> Severity:
+    return max(severities, key=lambda severity: SEVERITY_RANK.get(severity, 0))
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,20 @@ class Event(Occurrence):
     severity: Severity = "info"
     disks: tuple[DiskId, ...] = ()
     burst: Text = ""
+    code: str = ""
+    """What happened, for programs: `disk_gone`, `stress_started`, or a kernel line's category."""
+    fields: tuple[tuple[str, Text], ...] = ()
+    """Named values that go with the code."""
+    serials: tuple[Serial, ...] = ()
+    """Those that the message holds, for redaction."""
+
+
+@dataclass(frozen=True)
+class Limits(Fact):
+    """The limits that the config sets, by `kind.name`. They travel in the stream so that a replay agrees."""
+
+    kind = "limits"
+    values: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -110,7 +110,7 @@ def warnings_for(state: State, plan: StressPlan) -> list[str]:
                 else "This load can make a weak disk fail."
             )
             warnings.append(f"{', '.join(filter(None, facts))}. {risk}")
-    if asleep := [disk.name for disk in disks if disk.status == "asleep"]:
+    if asleep := [disk.name for disk in disks if disk.health == "asleep"]:
         warnings.append(f"This wakes {listed(asleep)}.")
     return warnings
 

@@ -1,55 +1,42 @@
 """The one sentence that says how the machine is."""
 
+from __future__ import annotations
+
 from typing import Literal, NamedTuple
 
-from baytop.engine.findings.pool_advice import cards_for, describe_margin
+from baytop.engine.findings.catalog import kind_named
+from baytop.engine.findings.coverage import blind_spots
+from baytop.engine.findings.finding import Finding
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_duration
 
-_STORAGE_SOURCES = ("disks", "disk counters", "zpool", "md", "lvm")
-
 
 class Headline(NamedTuple):
-    level: Literal["ok", "info", "warning", "critical"]
+    level: Literal["ok", "unknown", "info", "warning", "critical"]
     text: str
 
 
 def headline(state: State) -> Headline:
+    """Give the top finding, or else what is suspected or cannot be seen. Only without any is all well."""
     if not state.frames:
-        return Headline("info", "starting")
+        return Headline("unknown", "starting")
     active = state.findings.active
-    troubled = [pool for pool in state.pools.all if pool.state != "ONLINE"]
-    if active and (active[0].severity != "info" or not troubled):
-        found, lasted = active[0], format_duration(state.time - (active[0].start or state.time))
-        when = (
-            ""
-            if found.kind == "memory_population"
-            else f" ({lasted} ago)"
-            if found.kind == "usb_dropout"
-            else f", for {lasted}"
-        )
-        return Headline(
-            found.severity, found.summary + when + (f" (+{len(active) - 1} more)" if len(active) > 1 else "")
-        )
-    for pool in troubled:
-        words = [describe_margin(pool.can_lose), *(found.summary for found in active[:1])]
-        words += [] if active else [card.headline for card in cards_for(state, pool, 1)]
-        return Headline("warning", "; ".join(filter(None, [f"{pool.name} is {pool.state}", *words])))
-    for disk in state.disks:
-        if (disk.silent_for and disk.status == "hung") or (
-            disk.gone_since is not None and (disk.pool or disk.bay)
-        ):
-            return Headline("warning", f"{disk.title}: {disk.remark(state.time)}")
-    for source in state.sources:
-        if source.state == "stale" and source.name in _STORAGE_SOURCES:
-            return Headline("warning", f"{source.name}: {source.detail}")
-    present = sum(disk.gone_since is None for disk in state.disks)
-    if not present:
-        return Headline("info", "no disk is being watched" if state.frames > 3 else "starting")
-    watched = counted(present, "disk") + (
-        f", {counted(len(state.pools.all), 'pool')}" if state.pools.all else ""
-    )
+    doubts = (*(found.summary for found in state.findings.suspected[:1]), *blind_spots(state, state.sources))
+    if active and (active[0].severity != "info" or not doubts):
+        more = f" (+{len(active) - 1} more)" if len(active) > 1 else ""
+        return Headline(active[0].severity, describe_with_age(active[0], state.time) + more)
+    if doubts:
+        return Headline("unknown", doubts[0])
+    watched = [counted(sum(disk.gone_since is None for disk in state.disks), "disk")]
+    watched += [counted(len(state.pools.all), "pool")] if state.pools.all else []
     earlier = len(state.findings.all)
-    return Headline(
-        "ok", f"all is well: {watched}" + (f"; {counted(earlier, 'earlier finding')}" if earlier else "")
-    )
+    aside = f"; {counted(earlier, 'earlier finding')}" if earlier else ""
+    return Headline("ok", f"all is well: {', '.join(watched)}{aside}")
+
+
+def describe_with_age(found: Finding, now: float) -> str:
+    age = format_duration(now - (found.start or now))
+    if found.status == "unknown":
+        return f"{found.summary} (as last seen; it cannot be checked now)"
+    endings = {"lasting": f", for {age}", "ago": f" ({age} ago)", "timeless": ""}
+    return found.summary + endings[kind_named(found.kind).age]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Optional
 
-from baytop.engine.findings.tracker import KINDS
+from baytop.engine.findings.catalog import KINDS
 from baytop.engine.state import State
 
 Reading = tuple[str, dict[str, str], Optional[float]]
@@ -40,7 +40,7 @@ def _readings(state: State) -> Iterator[Reading]:
     yield "updated_timestamp_seconds", {}, state.wall
     for disk in state.disks:
         labels = {"disk": disk.id}
-        described = {"name": disk.name, "bay": disk.bay or "", "pool": disk.pool or "", "state": disk.status}
+        described = {"name": disk.name, "bay": disk.bay or "", "pool": disk.pool or "", "state": disk.health}
         yield "disk_state", labels | described, 1
         figures = disk.recent_figures()
         if disk.latency_now_ms is not None:

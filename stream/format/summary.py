@@ -3,10 +3,11 @@
 import json
 import zlib
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import LogEntry
+from baytop.engine.model.legacy import serials_in_evidence
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.series.history import Peaks
 from baytop.engine.state import State
@@ -57,11 +58,25 @@ class Summary:
                 chunk.time,
                 from_plain(float, plain["wall"]),
                 plain["peaks"],
-                from_plain(tuple[LogEntry, ...], plain["log"]),
-                from_plain(tuple[Finding, ...], plain["findings"]),
+                tuple(entry.with_code() for entry in from_plain(tuple[LogEntry, ...], plain["log"])),
+                tuple(map(_upgraded, from_plain(tuple[Finding, ...], plain["findings"]))),
             )
         except BAD_DATA as error:
             raise Damage(str(error)) from error
+
+
+def _upgraded(found: Finding) -> Finding:
+    """Give a finding of baytop 1.0, which has no type of subject, what today's have."""
+    if found.subject_type:
+        return found
+    by_disk = found.kind in ("usb_dropout", "hot_disk") and found.disks
+    return replace(
+        found,
+        subject=found.disks[0] if by_disk else found.subject,
+        status="active" if found.end is None else "resolved",
+        worst_severity=found.severity,
+        serials=serials_in_evidence(found.evidence),
+    )
 
 
 def _three_digits(value: float) -> float:

@@ -58,7 +58,7 @@ class LiveFeed(Player):
         problem, silence = self._link.problem, self._link.silence
         if not problem and silence > 2 * self._link.settings.interval + 2:
             problem = f"no data from the sampler for {format_duration(silence)}"
-        return self.describe(True, problem=problem)
+        return replace(self.describe(True, problem=problem), link="lost" if self._link.problem else "up")
 
     def on_data(self, wake: Callable[[], None]) -> None:
         self._wake = wake

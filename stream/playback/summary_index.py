@@ -56,7 +56,7 @@ class SummaryIndex:
         state.started = min(state.started, self.start)
         state.log.merge(entry for entry in self._log.entries if entry.time <= now)
         state.disks.restore(state)
-        state.findings.restore(state, self._findings.values(), self.end + SEGMENT_SECONDS + 1)
+        state.restore_findings(self._findings.values(), self.end + SEGMENT_SECONDS + 1)
 
     def _add_peaks(self, summary: Summary) -> None:
         self.history.begin(max(summary.start, self.end), summary.end)

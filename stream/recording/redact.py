@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, is_dataclass, replace
 from functools import cache, lru_cache
-from typing import Annotated, Any, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 from baytop.engine.samples.base import Frame, Privacy
 from baytop.engine.samples.disks import Inventory
@@ -38,8 +38,6 @@ _UUID_IN_TEXT = re.compile(
     r"|^([0-9]{10,20})$"
 )
 _HOST_OF_ARRAY = re.compile(r"\b(?:md-name-|md/)([\w.-]+):")
-_SERIAL_IN_EVIDENCE = re.compile(r"\bserial ([^,]+)")
-_SERIAL_OF_NEW_DISK = re.compile(r" appeared: .* (\S*\d\S*)$")
 _BY_DISK = (metrics.LATENCY_MS, metrics.READ_BYTES, metrics.TEMPERATURE_C)
 _DOMAIN_HOST = r"(?P<host>(?:[a-z0-9-]{{1,63}}\.){{0,4}}(?:{domains})(?![a-z0-9]))"
 
@@ -64,6 +62,8 @@ def _rewrite(value: Any, hint: Any, change: Change) -> Any:
     if isinstance(value, tuple):
         hints = [arguments[0]] * len(value) if arguments[-1] is Ellipsis else arguments
         return tuple(_rewrite(item, it, change) for item, it in zip(value, hints))
+    if get_origin(hint) is Union:
+        return _rewrite(value, arguments[0], change)
     return change(arguments[1], value) if value and get_origin(hint) is Annotated else value
 
 
@@ -76,12 +76,6 @@ def _learn_from_summary(summary: Summary, disk_ids: set[str], learn: Change) -> 
     named = set[str]().union(*(it.disks for it in summary.log), *(it.disks for it in summary.findings))
     for disk_id in sorted(named.union(*(summary.peaks.get(it, ()) for it in _BY_DISK)) - disk_ids):
         learn(Privacy.SERIAL, disk_id)
-    for line in (line for found in summary.findings for line in found.evidence):
-        for serial in _SERIAL_IN_EVIDENCE.findall(line):
-            learn(Privacy.SERIAL, serial)
-    for entry in summary.log:
-        if entry.source == "disks" and (appeared := _SERIAL_OF_NEW_DISK.search(entry.message)):
-            learn(Privacy.SERIAL, appeared[1])
 
 
 class Redactor:

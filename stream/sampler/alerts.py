@@ -23,7 +23,7 @@ class Alerts(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._waiting: deque[dict[str, str]] = deque(maxlen=50)
+        self._waiting: deque[dict[str, str]] = deque()
 
     def observe(self, state: State) -> None:
         for found in state.findings.raised:

@@ -43,6 +43,7 @@ class _Viewer:
                     "baytop",
                     "gap: the sampler was lost, and has been restarted",
                     "warning",
+                    code="gap",
                 )
             )
 

@@ -34,7 +34,7 @@ class MetricsFile(Source):
         self._rendered_at = float("-inf")
 
     def observe(self, state: State) -> None:
-        if state.frames <= 3 or state.findings.raised or state.time - self._rendered_at >= _EVERY:
+        if state.frames <= 3 or state.findings.changes or state.time - self._rendered_at >= _EVERY:
             self._text, self._rendered_at = render_metrics(state), state.time
             self.machine.wake(self.name)
 

@@ -75,7 +75,7 @@ def test_a_disk_that_may_sleep_waits_for_its_power_state(rotating):
 def test_a_sleeping_disk_is_left_alone_until_something_else_wakes_it(rotating, tree):
     watch, disk = rotating("asleep")
     watch.step_until(lambda state: state.time - state.started > 0.5)
-    assert (disk.status, disk.probe_histogram.count, disk.latency_now_ms) == ("asleep", 0, None)
+    assert (disk.health, disk.probe_histogram.count, disk.latency_now_ms) == ("asleep", 0, None)
     tree.count_io("sda", writes=1)
     watch.step_until(probed(disk))
 
@@ -125,7 +125,7 @@ def test_a_hung_disk_reads_as_hung_and_delays_no_other(rig, tree):
     watch.step()
     hung, sound = watch.state.disks
     watch.step_until(lambda _: hung.probe_waiting >= 2)
-    assert (hung.status, hung.probe_histogram.count) == ("hung", 0)
+    assert (hung.health, hung.probe_histogram.count) == ("hung", 0)
     watch.step_until(probed(sound, sound.probe_histogram.count + 3))
     assert prober(tree).num_threads() <= 5  # and so not one more for each interval
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from baytop.engine.model.bays import BayGroup, BaySlot
+from baytop.engine.model.disk import MARK_ORDER
 from baytop.engine.units import counted, format_celsius, format_ms
 from baytop.tui.charts import heat_legend, heat_style
 from baytop.tui.context import STATUS_MARKS, ViewContext
@@ -16,6 +17,7 @@ _STATE_STYLES = {
     "hung": "critical",
     "failed": "critical",
     "slow": "warning",
+    "suspect": "warning",
     "gone": "critical",
     "asleep": "dim",
     "resting": "dim",
@@ -117,14 +119,14 @@ class BaysView(View):
         disk = place.disk
         if disk is None:
             return "◉" if place.lit else "·", "bold led" if place.lit else "border", "empty"
-        condition = disk.condition
-        heated = self._by_latency and condition != "gone"
-        style = heat_style(disk.latency_now_ms) if heated else _STATE_STYLES[condition]
-        timed = condition == "ok" or (heated and condition == "slow")
+        health = disk.health
+        heated = self._by_latency and health != "gone"
+        style = heat_style(disk.latency_now_ms) if heated else _STATE_STYLES[health]
+        timed = health == "ok" or (heated and health == "slow")
         return (
-            "◉" if place.lit else STATUS_MARKS[condition],
+            "◉" if place.lit else STATUS_MARKS[health],
             style,
-            format_ms(disk.latency_now_ms) if timed else condition,
+            format_ms(disk.latency_now_ms) if timed else health,
         )
 
     def _box(self, place: BaySlot, selected: bool, width: int) -> list[Row]:
@@ -133,7 +135,7 @@ class BaysView(View):
         label = _tail(place.label, inner)
         fault = " FAULT" if place.bay and place.bay.fault else ""
         lines = [[(f"{mark} ", edge), (cell(place.disk.name if place.disk else "", inner - 2), "bold text")]]
-        troubled = place.disk is not None and place.disk.condition in ("slow", "hung", "failed", "gone")
+        troubled = place.disk is not None and place.disk.health in (*MARK_ORDER, "gone")
         lit = "LIT" * place.lit
         note = fault.strip() or (f"{lit} {word}".strip() if troubled else lit or word)
         lines.append(
@@ -185,7 +187,7 @@ class BaysView(View):
         yield joined([*parts, (("no LED" if place and not place.has_led else ""), "dim")], width)
         legend = [
             ("■ ok", "good"),
-            ("▲ slow", "warning"),
+            ("▲ slow or suspect", "warning"),
             ("✖ hung or failed", "critical"),
             ("□ gone", "critical"),
             ("◉ lit", "led"),

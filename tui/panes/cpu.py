@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.rules.host import describe_socket
+from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.model.system import Load, Node
 from baytop.engine.series import metrics
 from baytop.engine.units import format_bytes, format_count, format_percent
@@ -40,16 +40,14 @@ class CpuView(View):
             rows += [self._load(node, width), *([self._memory(node, width)] if roomy else [])]
             rows += self._cores(node, width) if self.zoomed else []
         pressure = system.io_pressure
-        stalled = [
-            (f"stalled on I/O {format_percent(pressure)}", "warning" if (pressure or 0.0) >= 20 else "dim")
-        ]
+        stalled = [(f"stalled on I/O {format_percent(pressure)}", "text" if pressure else "dim")]
         stalled += (
             [(f"all tasks at once {format_percent(system.io_pressure_full)}", "dim")]
             if pressure is not None
             else []
         )
         rows += self.source_warning(width, "pressure")[:1] or [joined(stalled, width, ", ")]
-        starved = any(found.kind == "memory_population" for found in state.findings.active)
+        starved = state.findings.severity_of("memory")
         if self.zoomed or starved:
             rows += [
                 [(describe_socket(it), "warning" if starved else "dim")] for it in state.hardware.sockets
@@ -87,7 +85,7 @@ class CpuView(View):
         )
         misses = (
             f"{format_count(node.misses_per_s)} misses/s",
-            "warning" if (node.misses_per_s or 0) > 1000 else "dim",
+            "dim",
         )
         return [("      ", "dim"), *joined([*cores, free, *dimms, misses], width - 6)]
 

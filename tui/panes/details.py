@@ -52,7 +52,7 @@ class DetailsView(View):
                 (disk.title, "bold text"),
                 (
                     f"  {disk.remark(state.time) or 'ok'}",
-                    STATUS_STYLES[disk.condition].replace("text", "good"),
+                    STATUS_STYLES[disk.health].replace("text", "good"),
                 ),
             ]
         ]

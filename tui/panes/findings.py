@@ -9,6 +9,12 @@ from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, View
 
 _SCROLL = 3
+_ACTION_HINTS = {
+    "events": "(6 shows the events)",
+    "latency": "(1 shows the disks)",
+    "ping": "(p pings)",
+    "stress": "(x starts one)",
+}
 
 
 class FindingsView(View):
@@ -42,7 +48,7 @@ class FindingsView(View):
                 "good",
                 width,
             )
-        by_key = {f"{it.kind} {it.subject} {it.start}": it for it in findings}
+        by_key = {f"{it.id} {it.start}": it for it in findings}
         lines = [Line(self._row(it), key, next(iter(it.disks), ""), finding=it) for key, it in by_key.items()]
         rows = self.scrolled_rows(lines, width, min(len(lines), max(2, height // 4)))
         current = self.current
@@ -60,7 +66,11 @@ class FindingsView(View):
         return [
             (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style),
             (f"{start} ", "dim"),
-            (("over: " if found.end is not None else "") + found.summary, style),
+            (
+                ("over: " if found.end is not None else "unknown now: " if found.status == "unknown" else "")
+                + found.summary,
+                style,
+            ),
         ]
 
     def _details(self, found: Finding, width: int) -> Iterator[Row]:
@@ -74,6 +84,8 @@ class FindingsView(View):
         yield from wrapped(found.summary, f"bold {LEVEL_STYLES.get(found.severity, 'text')}", width)
         yield from wrapped(when, "text", width, ("when      ", "dim"))
         yield from wrapped(", ".join(disks), "text", width, ("disks     ", "dim"))[:2] if disks else ()
-        yield from wrapped(found.advice, "accent", width, ("try next  ", "dim"))
+        advice = f"{found.advice} {_ACTION_HINTS.get(found.action, '')}".rstrip()
+        yield from wrapped(advice, "accent", width, ("try next  ", "dim"))
+        yield from wrapped(found.command, "bold text", width, ("command   ", "dim")) if found.command else ()
         for number, line in enumerate(found.evidence):
             yield from wrapped(line, "text", width, (f"{'' if number else 'evidence':10}", "dim"))

@@ -18,7 +18,7 @@ _SPARK = 30
 
 
 def disk_mark(scene: ViewContext, disk: DiskState) -> Span:
-    place, status = scene.state.bays.by_disk.get(disk.id), disk.condition
+    place, status = scene.state.bays.by_disk.get(disk.id), disk.health
     if place and place.lit:
         return "◉", "bold led"
     return STATUS_MARKS[status], STATUS_STYLES[
@@ -35,7 +35,7 @@ def name_columns(disks: list[DiskState], rank: int) -> list[Column]:
 
 
 def name_cells(scene: ViewContext, disk: DiskState) -> dict[str, Span]:
-    style, place = STATUS_STYLES[disk.condition], scene.state.bays.by_disk.get(disk.id)
+    style, place = STATUS_STYLES[disk.health], scene.state.bays.by_disk.get(disk.id)
     bay = (disk.bay or "", "bold reverse led" if place and place.lit else style)
     return {"disk": (disk.name, style), "bay": bay, "pool": (disk.pool or "", style)}
 
@@ -101,16 +101,16 @@ class LatencyView(View):
                 yield Line(partial(self._row, disk, table), disk.id, disk.id)
 
     def _row(self, disk: DiskState, table: Columns) -> Row:
-        scene, style, cells = self.scene, STATUS_STYLES[disk.condition], name_cells(self.scene, disk)
+        scene, style, cells = self.scene, STATUS_STYLES[disk.health], name_cells(self.scene, disk)
         for head, ms in zip(("now", "p50", "p99", "max"), (disk.latency_now_ms, *disk.recent_figures())):
             cells[head] = (format_ms(ms), style)
-        if disk.status == "hung" and disk.probe_waiting * 1000 > max(disk.recent_probes, default=0.0):
+        if disk.health == "hung" and disk.probe_waiting * 1000 > max(disk.recent_probes, default=0.0):
             cells["max"] = (f">{format_ms(disk.probe_waiting * 1000)}", style)
         if self.zoomed:
             cells |= {"temp": (format_celsius(disk.temperature_c), style), "model": (disk.info.model, "dim")}
         remark = disk.remark(scene.state.time)
         if len(remark) > table.rest:
-            remark = remark.replace("no answer for", "hung")
+            remark = disk.remark(scene.state.time, brief=True)
         room = table.rest - len(remark) - bool(remark)
         if room < 3:
             return [*table.row(cells), (remark, style)]
@@ -126,7 +126,7 @@ class LatencyView(View):
     def _strip(self, width: int, most: int) -> list[Row]:
         """Every disk as one mark, vdev by vdev. Where that is too long, a mark is the worst of several."""
         scene = self.scene
-        looks = [(it.condition, not it.recent_probes) for it in scene.state.disks]
+        looks = [(it.health, not it.recent_probes) for it in scene.state.disks]
         return self._strips.get((scene.arrangement, looks, width, most), lambda: self._new_strip(width, most))
 
     def _new_strip(self, width: int, most: int) -> list[Row]:
@@ -160,7 +160,7 @@ class LatencyView(View):
             spans: Row = []
             for disk in disks[first::per_column]:
                 values = scene.series(metrics.LATENCY_MS, disk.id, cells, True)
-                style = STATUS_STYLES[disk.condition] if disk.condition != "ok" else heat_style(None)
+                style = STATUS_STYLES[disk.health] if disk.health != "ok" else heat_style(None)
                 spans += [*latency_spark(values, shaded=True), (f" {cell(disk.name, label)}", style)]
             return spans
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.rules.host import bond_faults
 from baytop.engine.model.network import LATE_MS, Target
 from baytop.engine.samples.network import Bonds, Interfaces
 from baytop.engine.series import metrics
@@ -17,7 +16,7 @@ from baytop.engine.units import (
     format_rate,
 )
 from baytop.tui.charts import graph_width, latency_graph, latency_spark, round_top, spark
-from baytop.tui.rows import Row, Span, cell, joined
+from baytop.tui.rows import LEVEL_STYLES, Row, Span, cell, joined
 from baytop.tui.view import Line, View
 
 _BESIDE_NAME = len(" 0.30 ms ±0.05 ms")
@@ -126,7 +125,11 @@ class NetworkView(View):
                 (f"■ {it.name}", "good") if it.up and it.aggregated else (f"✖ {it.name}", "critical")
                 for it in bond.members
             ]
-            faults = [(fault, "warning") for fault in bond_faults(bond)]
+            faults = [
+                (fault, LEVEL_STYLES[found.severity])
+                for found in self.scene.state.findings.about(bond.name, "bond_degraded")
+                for fault in found.evidence[:-1]
+            ]
             yield joined([(bond.name, "bold text"), *members, *faults, (bond.mode, "dim")], width)
 
     def _nfs(self, width: int) -> Iterator[Row]:
@@ -146,7 +149,9 @@ class NetworkView(View):
             )
         for it in nfs.client:
             if it.per_s or self.zoomed:
-                style = "warning" if (it.execute_ms or 0.0) > 50 else "text"
+                style = LEVEL_STYLES.get(
+                    self.scene.state.findings.severity_of(it.mountpoint, "nfs_slow") or "", "text"
+                )
                 parts = [
                     (f"{it.mountpoint} {it.operation}", "text"),
                     (f"rtt {format_ms(it.round_trip_ms)}", style),

@@ -161,7 +161,7 @@ class PoolsView(View):
         cells = max(3, min(60, width - len(label) - len(figures)))
         done = bar([((progress.percent or 0.0) / 100, "warning" if troubled else "good")], cells, "█")
         yield [(label, "text"), *done, (figures, "bold text")]
-        limits = [disk.title for disk_id in pool.limited_by if (disk := state.disks.get(disk_id))]
+        limits = [disk.title for disk_id in state.limited_by(pool) if (disk := state.disks.get(disk_id))]
         outlook = (progress.outlook(state.time), "warning" if troubled else "text")
         yield [
             ("  ", "text"),

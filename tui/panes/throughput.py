@@ -117,10 +117,10 @@ class ThroughputView(View):
 
     def _row(self, disk: DiskState, table: Columns) -> Row:
         scene, io = self.scene, disk.io
-        idle = disk.status == "ok" and not (io and io.bytes_per_s)
-        style = "dim" if idle else STATUS_STYLES[disk.condition]
+        idle = disk.health == "ok" and not (io and io.bytes_per_s)
+        style = "dim" if idle else STATUS_STYLES[disk.health]
         cells = name_cells(scene, disk) | _figures(io, style)
-        if disk.status == "hung":
+        if disk.health == "hung":
             cells["await"] = (f">{format_ms(disk.silent_for * 1000)}", style)
         row = table.row(cells)
         if self.zoomed and table.rest >= 8:

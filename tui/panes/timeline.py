@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from baytop.engine.findings.explanation import shown_from
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.tracker import shown_from
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
 from baytop.engine.series.scales import latency_level
@@ -45,9 +45,7 @@ _SHORT_NAMES = {"disk latency": "disk", "rebuild": "scan"}
 
 def _as_in(state: State, found: Finding) -> Finding | None:
     """In the words of that moment, if it held then."""
-    return next(
-        (it for it in state.findings.active if (it.kind, it.subject) == (found.kind, found.subject)), None
-    )
+    return next((it for it in state.findings.active if it.id == found.id), None)
 
 
 class TimelineView(View):
@@ -177,7 +175,7 @@ class TimelineView(View):
         for entry in feed.events():
             if entry.source == "stress":
                 mark("stress, notes", began or entry.time, entry.time, "━", "write")
-                began = entry.time if entry.message.startswith("started") else None
+                began = entry.time if entry.code == "stress_started" else None
         if began and feed.newest.stress.state == "running":
             mark("stress, notes", began, feed.playback.end, "━", "write")
         for entry in sorted(feed.events(), key=lambda entry: entry.severity != "info"):

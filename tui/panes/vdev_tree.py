@@ -67,11 +67,11 @@ def _row(scene: ViewContext, pool: PoolState, member: Member, name: str, table: 
     notes.append("awaiting resilver" if vdev.deferred else "being filled" * filling)
     style = "dim"
     if disk := state.disks.get(next(iter(member.disks), None)):
-        style = STATUS_STYLES[disk.condition]
+        style = STATUS_STYLES[disk.health]
         cells |= name_cells(scene, disk) | {"await": (format_ms(disk.io and disk.io.await_ms), style)}
         cells["busy"] = (format_percent(disk.io and disk.io.busy_percent), style)
         notes[:0] = [
-            disk.remark(state.time) * (disk.status != "ok"),
-            ("limits the scan" if disk.id in pool.limited_by else ""),
+            disk.remark(state.time) * (disk.health != "ok"),
+            ("limits the scan" if disk.id in state.limited_by(pool) else ""),
         ]
     return [*table.row(cells), (", ".join(filter(None, notes)), "dim" if style == "text" else style)]

@@ -1,27 +1,31 @@
-"""What disks say of their own health and temperature, and reads that fail."""
+"""What disks say of their own health, and reads that fail."""
 
 from __future__ import annotations
 
 import errno
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
-from baytop.engine.findings.evidence import identities, ids, titles
-from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.evidence import identities
+from baytop.engine.findings.kind import Kind, Layer
 from baytop.engine.findings.pool_advice import pull_advice
-from baytop.engine.findings.rules.usb import UsbDropouts
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import SHORT_READ
 from baytop.engine.samples.hardware import KernelLine, Smart
 from baytop.engine.units import counted
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
-HOT_ROTATING_C = 55.0
-HOT_FLASH_C = 75.0
-_COOLED_BY = 3.0
+DISK_HEALTH = Kind(
+    "disk_health",
+    Layer.DISK,
+    explains=("pool_degraded", "disk_missing"),
+    explained_by=("usb_dropout",),
+    needs=("smart", "kernel log"),
+    marks={"warning": "suspect", "critical": "failed"},
+)
+_UNKNOWN_WHEN_GONE_S = 86400.0
 _MANY_REALLOCATED = 100
 _ERRORS_SHOWN_FOR = 3600.0
 _FAILED_PROBES = 8
@@ -29,17 +33,17 @@ _SETTLE = 5.0
 """A disk that is being pulled logs errors just before it goes."""
 
 
-class DiskHealth(Detector):
-    def __init__(self, dropouts: UsbDropouts) -> None:
-        self._dropouts = dropouts
+class DiskHealth(Rule):
+    kinds = (DISK_HEALTH,)
+
+    def __init__(self) -> None:
         self._first_reallocated: dict[str, int] = {}
         self._errors: dict[str, tuple[float, float, int]] = {}
         """The first and the latest I/O error of each disk, and their number."""
-        self._hot: set[str] = set()
 
-    def observe(self, state: State, frame: Frame) -> None:
+    def observe(self, model: Model, frame: Frame) -> None:
         for line in frame.of(KernelLine):
-            for disk in filter(None, map(state.disks.get, line.disks if line.category == "io_error" else ())):
+            for disk in filter(None, map(model.disks.get, line.disks if line.category == "io_error" else ())):
                 if len(line.names) == 1 and line.names[0] in (
                     disk.name,
                     *(it.name for it in disk.info.paths),
@@ -47,25 +51,21 @@ class DiskHealth(Detector):
                     first, _, count = self._errors.get(disk.id, (line.time, 0.0, 0))
                     self._errors[disk.id] = (first, line.time, count + line.count)
 
-    def detect(self, state: State) -> Iterable[Finding]:
-        smarts, hot = state.facts.all(Smart), []
-        dropped = self._dropouts.dropped
-        for disk in state.disks:
-            smart = smarts.get(disk.id)
-            if disk.gone_since is not None or disk.id in dropped:
+    def evaluate(self, model: Model) -> Iterable[Problem | Unknown]:
+        smarts = model.facts.all(Smart)
+        for disk in model.disks:
+            smart, subject = smarts.get(disk.id), Subject("disk", disk.id)
+            if disk.gone_since is not None:
                 self._errors.pop(disk.id, None)
-            known = smart or disk.temperature_c or disk.probe_error or disk.id in self._errors
-            if disk.gone_since is not None or not known:
-                continue
-            unreadable = [] if disk.id in dropped else list(_unreadable(disk))
-            if signs := [*unreadable, *(self._signs(smart) if smart else ()), *self._logged(state, disk)]:
-                failing = unreadable or (smart and (smart.passed is False or smart.critical_warning))
-                yield _unhealthy(state, disk, signs, bool(failing))
-            if (disk.temperature_c or 0.0) >= _limit(disk, smart) - _COOLED_BY * (disk.id in self._hot):
-                hot.append(disk)
-        self._hot = set(ids(hot))
-        if hot:
-            yield _too_hot(state, sorted(hot, key=lambda disk: -(disk.temperature_c or 0.0)))
+                if model.time - disk.gone_since < _UNKNOWN_WHEN_GONE_S:
+                    yield Unknown(DISK_HEALTH, subject)
+            elif smart or disk.probe_error or disk.id in self._errors:
+                unreadable, told = list(_unreadable(disk)), list(self._signs(smart)) if smart else []
+                if signs := [*unreadable, *told, *self._logged(model, disk)]:
+                    failing = unreadable or (smart and (smart.passed is False or smart.critical_warning))
+                    yield replace(_unhealthy(model, disk, signs, bool(failing)), explainable=not told)
+                elif smart and smart.problem:
+                    yield Unknown(DISK_HEALTH, subject)
 
     def _signs(self, smart: Smart) -> Iterator[str]:
         if smart.passed is False:
@@ -87,9 +87,9 @@ class DiskHealth(Detector):
         if (smart.percentage_used or 0) >= 100:
             yield f"{smart.percentage_used}% of its rated writes are used"
 
-    def _logged(self, state: State, disk: DiskState) -> Iterator[str]:
+    def _logged(self, model: Model, disk: DiskState) -> Iterator[str]:
         first, latest, count = self._errors.get(disk.id, (0.0, 0.0, 0))
-        if count and state.time - first > _SETTLE and state.time - latest < _ERRORS_SHOWN_FOR:
+        if count and model.time - first > _SETTLE and model.time - latest < _ERRORS_SHOWN_FOR:
             yield f"the kernel has logged {counted(count, 'I/O error')}"
 
 
@@ -100,35 +100,17 @@ def _unreadable(disk: DiskState) -> Iterator[str]:
         yield f"its last {disk.probe_errors_in_a_row} probes have all failed"
 
 
-def _limit(disk: DiskState, smart: Smart | None) -> float:
-    usual = HOT_FLASH_C if disk.info.rotating is False else HOT_ROTATING_C
-    return min(usual, smart.trip_c) if smart and smart.trip_c and smart.trip_c >= 40 else usual
-
-
-def _unhealthy(state: State, disk: DiskState, signs: list[str], failing: bool) -> Finding:
-    pull = pull_advice(state, disk)
-    return Finding(
-        "disk_health",
-        disk.id,
+def _unhealthy(model: Model, disk: DiskState, signs: list[str], failing: bool) -> Problem:
+    pull = pull_advice(model, disk)
+    return Problem(
+        DISK_HEALTH,
+        Subject("disk", disk.id),
         "critical" if failing else "warning",
         f"{disk.title} {'is failing' if failing else 'shows damage'}: {signs[0]}",
-        (*signs, *identities([disk])),
-        ("Replace it." if failing else "Run a long SMART self-test, and have a spare ready.")
-        + (pull and f" As for its pool, {pull}."),
-        (disk.id,),
-    )
-
-
-def _too_hot(state: State, disks: list[DiskState]) -> Finding:
-    return Finding(
-        "hot_disk",
-        "cooling",
-        "warning",
-        f"{titles(disks)} {'is' if len(disks) == 1 else 'are'} too hot: {disks[0].temperature_c:.0f} °C",
-        tuple(
-            f"{disk.title}: {disk.temperature_c:.0f} °C, limit {_limit(disk, state.facts.get(Smart, disk.id)):.0f} °C"
-            for disk in disks[:12]
+        evidence=(*signs, *identities([disk])),
+        remedy=Remedy(
+            ("Replace it." if failing else "Run a long SMART self-test, and have a spare ready.")
+            + (pull and f" As for its pool, {pull}.")
         ),
-        "Check the fans and filters, and that empty bays have blanks.",
-        ids(disks),
+        disks=(disk.id,),
     )

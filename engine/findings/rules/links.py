@@ -3,76 +3,94 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
-from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
+from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import KernelLine, Phy, Smart
 from baytop.engine.units import counted, format_link_speed
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
-_FEWEST_PHY_ERRORS = 10
+LINK_ERRORS = Kind(
+    "link_errors",
+    Layer.LINK,
+    needs=("links", "kernel log"),
+    limits={"phy_errors": Limit(10, "errors", "on a SAS phy in ten minutes")},
+)
+LINK_DOWNGRADED = Kind("link_downgraded", Layer.LINK, Impact.ADVISORY, needs=("links", "controllers", "usb"))
 _PLUGGING = 60.0
 """Plugging a disk in or out always costs its link some errors."""
 _CRC_SHOWN_FOR = 3600.0
 _RESEAT = "Reseat or swap the cable, then the backplane slot."
 
 
-def _disks_of(state: State, phy: Phy) -> list[DiskState]:
-    return [disk for disk_id in phy.disks if (disk := state.disks.get(disk_id))]
+def _disks_of(model: Model, phy: Phy) -> list[DiskState]:
+    return [disk for disk_id in phy.disks if (disk := model.disks.get(disk_id))]
 
 
-class LinkErrors(Detector):
+class LinkErrors(Rule):
+    kinds = (LINK_ERRORS,)
+
     def __init__(self) -> None:
         self._crc_counts: dict[str, int] = {}
         self._crc_growth: dict[str, tuple[float, int]] = {}
         self._occupants: dict[str, tuple[str, ...]] = {}
         self._plugged_at: dict[str, float] = {}
 
-    def observe(self, state: State, frame: Frame) -> None:
+    def observe(self, model: Model, frame: Frame) -> None:
         for line in frame.of(KernelLine):
-            if line.category == "ata_crc" and line.time >= state.started:
+            if line.category == "ata_crc" and line.time >= model.started:
                 for disk_id in line.disks:
-                    self._crc_grew(state, disk_id, line.count)
+                    self._crc_grew(model, disk_id, line.count)
 
-    def _crc_grew(self, state: State, disk_id: str, count: int) -> None:
-        self._crc_growth[disk_id] = (state.time, self._crc_growth.get(disk_id, (0.0, 0))[1] + count)
+    def _crc_grew(self, model: Model, disk_id: str, count: int) -> None:
+        self._crc_growth[disk_id] = (model.time, self._crc_growth.get(disk_id, (0.0, 0))[1] + count)
 
-    def detect(self, state: State) -> Iterable[Finding]:
-        yield from self._phys(state)
-        for disk_id, smart in state.facts.all(Smart).items():
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        yield from self._phys(model)
+        for disk_id, smart in model.facts.all(Smart).items():
             if smart.crc_errors is not None:
                 grown = smart.crc_errors - self._crc_counts.get(disk_id, smart.crc_errors)
                 self._crc_counts[disk_id] = smart.crc_errors
                 if grown > 0:
-                    self._crc_grew(state, disk_id, grown)
+                    self._crc_grew(model, disk_id, grown)
         for disk_id, (latest, count) in self._crc_growth.items():
-            if (disk := state.disks.get(disk_id)) and state.time - latest < _CRC_SHOWN_FOR:
+            if (disk := model.disks.get(disk_id)) and model.time - latest < _CRC_SHOWN_FOR:
                 summary = f"the SATA link of {disk.title} is corrupting data in transit"
-                evidence = (f"{counted(count, 'new CRC error')} while baytop watched", *identities([disk]))
-                yield Finding("link_errors", disk_id, "warning", summary, evidence, _RESEAT, (disk_id,))
+                evidence: tuple[Evidence | str, ...] = (
+                    Evidence(f"{counted(count, 'new CRC error')} while baytop watched", "crc_errors", count),
+                    *identities([disk]),
+                )
+                yield Problem(
+                    LINK_ERRORS,
+                    Subject("disk", disk_id),
+                    "warning",
+                    summary,
+                    evidence,
+                    Remedy(_RESEAT),
+                    (disk_id,),
+                )
 
-    def _phys(self, state: State) -> Iterator[Finding]:
-        hardware = state.hardware
+    def _phys(self, model: Model) -> Iterator[Problem]:
+        hardware = model.hardware
         ports: dict[str, list[tuple[Phy, int]]] = {}
         for phy in hardware.phys:
             if self._occupants.setdefault(phy.name, phy.disks) != phy.disks and len(phy.disks) <= 1:
-                self._plugged_at[phy.name] = state.time
+                self._plugged_at[phy.name] = model.time
             self._occupants[phy.name] = phy.disks
             plugged = self._plugged_at.get(phy.name, float("-inf"))
             grown = sum(n for at, n in hardware.phy_growth.get(phy.name, ()) if abs(at - plugged) > _PLUGGING)
-            if grown >= _FEWEST_PHY_ERRORS:
+            if grown >= LINK_ERRORS.limit(model, "phy_errors"):
                 ports.setdefault(phy.port or phy.name, []).append((phy, grown))
         for port, growing in ports.items():
-            disks, total = _disks_of(state, growing[0][0]), sum(grown for _, grown in growing)
-            yield Finding(
-                "link_errors",
-                port,
+            disks, total = _disks_of(model, growing[0][0]), sum(grown for _, grown in growing)
+            yield Problem(
+                LINK_ERRORS,
+                Subject("link", port),
                 "warning",
                 f"the SAS link to {titles(disks) or port} has {total} new errors",
                 (
@@ -81,29 +99,31 @@ class LinkErrors(Detector):
                         f"{hardware.phy_totals.get(phy.name, grown)} since boot"
                         for phy, grown in growing
                     ),
-                    describe_part(state, growing[0][0].controller),
+                    describe_part(model, growing[0][0].controller),
                 ),
-                _RESEAT,
+                Remedy(_RESEAT),
                 ids(disks),
             )
 
 
-class LinkDowngraded(Detector):
+class LinkDowngraded(Rule):
+    kinds = (LINK_DOWNGRADED,)
+
     def __init__(self) -> None:
         self._fastest: dict[str, float] = {}
 
-    def detect(self, state: State) -> Iterable[Finding]:
-        yield from self._usb(state)
-        yield from self._phys(state)
-        yield from _pcie(state)
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        yield from self._usb(model)
+        yield from self._phys(model)
+        yield from _pcie(model)
 
     def _was_faster(self, key: str, speed: float) -> float | None:
         fastest = self._fastest[key] = max(speed, self._fastest.get(key, 0.0))
         return fastest if fastest > speed else None
 
-    def _usb(self, state: State) -> Iterator[Finding]:
-        for disk in state.disks if state.hardware.usb else ():
-            device = state.hardware.usb_device_of(disk)
+    def _usb(self, model: Model) -> Iterator[Problem]:
+        for disk in model.disks if model.hardware.usb else ():
+            device = model.hardware.usb_device_of(disk)
             if device is None or not device.speed_mbit:
                 continue
             earlier = self._was_faster(disk.id, device.speed_mbit)
@@ -120,15 +140,15 @@ class LinkDowngraded(Detector):
                     device.name, f"the USB link of {disk.title}", device.speed_mbit, reason, advice, [disk]
                 )
 
-    def _phys(self, state: State) -> Iterator[Finding]:
-        phys = [phy for phy in state.hardware.phys if phy.gbit and phy.disks]
+    def _phys(self, model: Model) -> Iterator[Problem]:
+        phys = [phy for phy in model.hardware.phys if phy.gbit and phy.disks]
         likes: dict[str, float] = {}
-        kinds = {phy.name: self._kind_of(state, phy) for phy in phys}
+        kinds = {phy.name: self._kind_of(model, phy) for phy in phys}
         for phy in phys:
             likes[kinds[phy.name]] = max(phy.gbit or 0.0, likes.get(kinds[phy.name], 0.0))
         for phy in phys:
-            speed, disks = phy.gbit or 0.0, _disks_of(state, phy)
-            smart = state.facts.get(Smart, phy.disks[0]) if len(phy.disks) == 1 else None
+            speed, disks = phy.gbit or 0.0, _disks_of(model, phy)
+            smart = model.facts.get(Smart, phy.disks[0]) if len(phy.disks) == 1 else None
             earlier = self._was_faster(f"{phy.name} {phy.disks[0]}", speed)
             if phy.limited:
                 reason = "the kernel has limited it, which it does after errors"
@@ -144,36 +164,44 @@ class LinkDowngraded(Detector):
             yield _downgraded(phy.name, what, speed * 1000, reason, _RESEAT, disks)
 
     @staticmethod
-    def _kind_of(state: State, phy: Phy) -> str:
+    def _kind_of(model: Model, phy: Phy) -> str:
         """Lanes of one wide port should match, and so should disks of one model on one controller."""
-        disk = state.disks.get(phy.disks[0]) if len(phy.disks) == 1 else None
+        disk = model.disks.get(phy.disks[0]) if len(phy.disks) == 1 else None
         return f"{phy.controller} {disk.info.model}" if disk else phy.port
 
 
-def _pcie(state: State) -> Iterator[Finding]:
-    for name, it in state.hardware.controllers.items():
+def _pcie(model: Model) -> Iterator[Problem]:
+    for name, it in model.hardware.controllers.items():
         if not (it.link_gts and it.link_width and it.max_link_gts and it.max_link_width):
             continue
-        disks = state.disks.by_controller.get(name, [])
+        disks = model.disks.by_controller.get(name, [])
         # An idle link may slow down to save power, but it keeps its width.
-        loaded = any(disk.last_io and state.time - disk.last_io < 60 for disk in disks)
+        loaded = any(disk.last_io and model.time - disk.last_io < 60 for disk in disks)
         if it.link_width < it.max_link_width or (it.link_gts < it.max_link_gts and loaded):
-            yield Finding(
-                "link_downgraded",
-                name,
+            yield Problem(
+                LINK_DOWNGRADED,
+                Subject("controller", name),
                 "warning",
                 f"controller {name} has a PCIe link of {it.link_gts:g} GT/s x{it.link_width}, "
                 f"though it and its slot can do {it.max_link_gts:g} GT/s x{it.max_link_width}",
-                (describe_part(state, name), f"{counted(len(disks), 'disk')} behind it"),
-                "Reseat the card, and check the slot's lane sharing and the firmware's PCIe settings.",
+                (describe_part(model, name), f"{counted(len(disks), 'disk')} behind it"),
+                Remedy(
+                    "Reseat the card, and check the slot's lane sharing and the firmware's PCIe settings."
+                ),
                 ids(disks),
             )
 
 
 def _downgraded(
     subject: str, what: str, mbit: float, reason: str, advice: str, disks: list[DiskState]
-) -> Finding:
+) -> Problem:
     summary = f"{what} runs at only {format_link_speed(mbit)}"
-    return Finding(
-        "link_downgraded", subject, "warning", summary, (reason, *identities(disks)), advice, ids(disks)
+    return Problem(
+        LINK_DOWNGRADED,
+        Subject("link", subject),
+        "warning",
+        summary,
+        (Evidence(reason, "link_speed", mbit, "Mb/s"), *identities(disks)),
+        Remedy(advice),
+        ids(disks),
     )

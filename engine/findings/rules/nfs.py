@@ -3,27 +3,35 @@
 from collections import deque
 from collections.abc import Iterable
 from statistics import median
-from typing import TYPE_CHECKING
 
 from baytop.engine.findings.evidence import how_slow, identities, ids, titles
-from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.model import Model
 from baytop.engine.model.nfs import Operations
 from baytop.engine.samples.base import Frame
 from baytop.engine.units import format_ms
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
-_SLOW_MS = 50.0
+NFS_SLOW = Kind(
+    "nfs_slow",
+    Layer.SERVICE,
+    Impact.SLOW,
+    explains=("slow_disk",),
+    needs=("nfs client", "nfs server"),
+    marks={"warning": "slow"},
+    limits={"ms": Limit(50, "ms", "for a request")},
+)
 _BULK_BYTES_PER_S = 20e6
 """At such a rate, long round trips come from a deep queue."""
-_NEEDED = 8
-_KEPT_WITH = 2
-_OF = 15
+_SLOW_FRAMES_TO_RAISE = 8
+_SLOW_FRAMES_TO_KEEP = 2
+_WINDOW_FRAMES = 15
 
 
-class NfsSlow(Detector):
+class NfsSlow(Rule):
+    kinds = (NFS_SLOW,)
     every = 2
 
     def __init__(self) -> None:
@@ -31,24 +39,24 @@ class NfsSlow(Detector):
         self._blamed: set[str] = set()
         self._slow: set[tuple[str, str]] = set()
 
-    def observe(self, state: "State", frame: Frame) -> None:
-        now = {(it.mountpoint, it.operation): it for it in state.system.nfs.client}
-        self._recent = {key: self._recent.get(key) or deque(maxlen=_OF) for key in now}
+    def observe(self, model: Model, frame: Frame) -> None:
+        now = {(it.mountpoint, it.operation): it for it in model.system.nfs.client}
+        self._recent = {key: self._recent.get(key) or deque(maxlen=_WINDOW_FRAMES) for key in now}
         for key, it in now.items():
-            slow = (it.execute_ms or 0.0) > _SLOW_MS and it.bytes_per_s < _BULK_BYTES_PER_S
+            slow = (it.execute_ms or 0.0) > NFS_SLOW.limit(model, "ms") and it.bytes_per_s < _BULK_BYTES_PER_S
             self._recent[key].append(it if slow else None)
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def evaluate(self, model: Model) -> Iterable[Problem]:
         slow = {key: list(filter(None, recent)) for key, recent in self._recent.items()}
-        server = state.system.nfs.server
+        server = model.system.nfs.server
         serving = server and (server.calls_per_s or self._blamed)
-        logs = [disk for disk in state.disks if disk.pool_role == "log"] if serving else []
+        logs = [disk for disk in model.disks if disk.pool_role == "log"] if serving else []
         # A log device that is known to be slow is evidence enough, and would else be announced by itself first.
-        needed = 1 if any(disk.slow for disk in logs) else _NEEDED
+        needed = 1 if any(disk.slow for disk in logs) else _SLOW_FRAMES_TO_RAISE
         self._slow = {
             key
             for key, seen in slow.items()
-            if len(seen) >= min(needed, _KEPT_WITH if key in self._slow else needed)
+            if len(seen) >= min(needed, _SLOW_FRAMES_TO_KEEP if key in self._slow else needed)
         }
         blamed_before, self._blamed = self._blamed, set()
         for mountpoint in sorted({mountpoint for mountpoint, _ in self._slow}):
@@ -59,50 +67,65 @@ class NfsSlow(Detector):
             culprits = [
                 disk
                 for disk in (logs if seen[0].operation == "write" else ())
-                if _await_ms(state, disk) > execute / 4 or (disk.slow and disk.id in blamed_before)
+                if _await_ms(model, disk) > execute / 4 or (disk.slow and disk.id in blamed_before)
             ]
             self._blamed.update(ids(culprits))
-            yield _on_client(state, seen, execute, culprits)
+            yield _on_client(model, seen, execute, culprits)
         culprits = [disk for disk in logs if disk.slow and disk.io and disk.io.writes_per_s]
-        verdicts = state.findings.slowness.verdicts
-        shown = any((it.kind, it.subject) == ("nfs_slow", "server") for it in state.findings.active)
-        holds = culprits and (shown or verdicts[culprits[0].id].is_fresh(state))
-        if holds and server and not self._blamed and not any(slow.values()):
+        verdicts = model.slowness.verdicts
+        if culprits and server and not self._blamed and not any(slow.values()):
             summary = f"NFS writes wait on the log device {titles(culprits)}: "
             summary += how_slow(verdicts[culprits[0].id])
             evidence = (f"the server handles {server.calls_per_s:.0f} calls a second", *identities(culprits))
-            yield Finding("nfs_slow", "server", "warning", summary, evidence, _LOG_ADVICE, ids(culprits))
+            yield Problem(
+                NFS_SLOW,
+                Subject("service", "server"),
+                "warning",
+                summary,
+                evidence,
+                _LOG_REMEDY,
+                ids(culprits),
+                lingering=not verdicts[culprits[0].id].is_fresh(model),
+            )
 
 
-_LOG_ADVICE = "Every synchronous write waits for the log device. Test it, or replace it with a faster one."
+_LOG_REMEDY = Remedy(
+    "Every synchronous write waits for the log device. Test it, or replace it with a faster one."
+)
 
 
-def _await_ms(state: "State", disk: DiskState) -> float:
+def _await_ms(model: Model, disk: DiskState) -> float:
     writing = [
         reading.latency_ms
-        for reading in state.findings.slowness.readings(disk.id)[-_NEEDED:]
+        for reading in model.slowness.readings(disk.id)[-_SLOW_FRAMES_TO_RAISE:]
         if reading.writing
     ]
     return median(writing) if writing else 0.0
 
 
-def _on_client(state: "State", seen: list[Operations], execute: float, logs: list[DiskState]) -> Finding:
+def _on_client(model: Model, seen: list[Operations], execute: float, logs: list[DiskState]) -> Problem:
     latest, round_trip = seen[-1], median(it.round_trip_ms or 0.0 for it in seen)
     summary = f"NFS {latest.operation}s on {latest.mountpoint} take {format_ms(execute)}"
-    evidence = [
-        f"round trip {format_ms(round_trip)}, {format_ms(execute)} in all, {latest.per_s:.0f} a second"
+    times = f"round trip {format_ms(round_trip)}, {format_ms(execute)} in all, {latest.per_s:.0f} a second"
+    evidence: list[Evidence | str] = [
+        Evidence(times, "request_time", execute, "ms", NFS_SLOW.limit(model, "ms"))
     ]
     if resent := sum(it.retransmissions for it in seen):
         evidence.append(f"{resent} requests were sent again")
     if logs:
         summary += f": they wait on {logs[0].pool}'s log device {titles(logs)}"
         evidence += [
-            *(f"{it.name} takes {format_ms(_await_ms(state, it))} a request" for it in logs),
+            *(f"{it.name} takes {format_ms(_await_ms(model, it))} a request" for it in logs),
             *identities(logs),
         ]
-        advice = _LOG_ADVICE
+        remedy = _LOG_REMEDY
     elif round_trip < execute / 2:
-        advice = "Most of the time is spent queueing on this client. Try the nconnect mount option."
+        remedy = Remedy("Most of the time is spent queueing on this client. Try the nconnect mount option.")
     else:
-        advice = "The time is spent on the way or on the server. Ping the server (p), and run baytop there."
-    return Finding("nfs_slow", latest.mountpoint, "warning", summary, tuple(evidence), advice, ids(logs))
+        remedy = Remedy(
+            "The time is spent on the way or on the server. Ping the server, and run baytop there.",
+            action="ping",
+        )
+    return Problem(
+        NFS_SLOW, Subject("mount", latest.mountpoint), "warning", summary, evidence, remedy, ids(logs)
+    )

@@ -3,20 +3,19 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from baytop.engine.compat import bit_count, pairwise
 from baytop.engine.findings.coincidence import Coincidence, coincidence, runs_of
-from baytop.engine.findings.evidence import Writers, ids, titles, volumes
-from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.evidence import ids, titles, top_writer, volumes
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.model import Model
 from baytop.engine.model.network import Reply, Target
-from baytop.engine.model.slowness import Slowness
 from baytop.engine.samples.base import Frame
 from baytop.engine.units import format_ms, format_percent
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
+PING_STALL = Kind("ping_stall", Layer.SERVICE, Impact.SLOW, needs=("ping",))
 _FRAMES = 600
 _OVER_AFTER = 180
 _ALL = (1 << _FRAMES) - 1
@@ -35,39 +34,37 @@ class _Spikes:
     blamed: list[str] = field(default_factory=list)
 
 
-class PingStall(Detector):
+class PingStall(Rule):
+    kinds = (PING_STALL,)
     every = 2
 
-    def __init__(self, slowness: Slowness) -> None:
-        self._slowness = slowness
-        self._writers = Writers()
+    def __init__(self) -> None:
         self._spikes: dict[str, _Spikes] = {}
         self._stalls: dict[str, int] = {}
         self._observed_at = 0.0
 
-    def observe(self, state: "State", frame: Frame) -> None:
-        self._writers.observe(state)
+    def observe(self, model: Model, frame: Frame) -> None:
         # By the clock, since a starved sampler misses frames.
-        passed = min(_FRAMES, max(1, round((state.time - self._observed_at) / state.host.interval)))
-        self._observed_at = state.time
+        passed = min(_FRAMES, max(1, round((model.time - self._observed_at) / model.host.interval)))
+        self._observed_at = model.time
         self._stalls = {key: moved for key, bits in self._stalls.items() if (moved := bits << passed & _ALL)}
-        for disk_id in self._slowness.stalled_now:
+        for disk_id in model.slowness.stalled_now:
             self._stalls[disk_id] = self._stalls.get(disk_id, 0) | (1 << min(passed, 3)) - 1
         for name, spikes in list(self._spikes.items()):
             spikes.frames = spikes.frames << passed & _ALL
             if not spikes.frames & ((1 << _OVER_AFTER) - 1):
                 del self._spikes[name]
-        for target in state.network.targets.values():
+        for target in model.network.targets.values():
             if any(ms > _SPIKE_MARGIN_MS for _, ms in target.new_replies):
-                self._note_spikes(state, target)
+                self._note_spikes(model, target)
 
-    def _note_spikes(self, state: "State", target: Target) -> None:
+    def _note_spikes(self, model: Model, target: Target) -> None:
         usual = target.histogram.percentile(10) or 0.0
         limit = max(usual + _SPIKE_MARGIN_MS, usual * _SPIKE_TIMES)
         for reply in (reply for reply in target.new_replies if reply.ms > limit):
             spikes = self._spikes.setdefault(target.info.name, _Spikes())
             newest, oldest = (
-                min(_FRAMES - 1, max(0, math.floor((state.time - time) / state.host.interval)))
+                min(_FRAMES - 1, max(0, math.floor((model.time - time) / model.host.interval)))
                 for time in (reply.sent + reply.ms / 1000, reply.sent)
             )
             spikes.frames |= (2 << oldest) - (1 << newest)
@@ -77,7 +74,7 @@ class PingStall(Detector):
             if len(steps) >= 3 and all(a > b for a, b in pairwise(steps)):
                 spikes.staircase = steps
 
-    def detect(self, state: "State") -> Iterable[Finding]:
+    def evaluate(self, model: Model) -> Iterable[Problem]:
         for name, spikes in self._spikes.items():
             if len(runs_of(spikes.frames)) < 3:
                 continue
@@ -93,12 +90,12 @@ class PingStall(Detector):
                 if test.significant
                 or (proven and test.hits >= max(0.6 * test.spikes, 0.8 * most) and test.by_chance < 0.95)
             ]
-            yield self._finding(state, name, spikes, tests, state.time - frames * state.host.interval)
+            yield self._finding(model, name, spikes, tests, model.time - frames * model.host.interval)
 
     def _finding(
-        self, state: "State", name: str, spikes: _Spikes, tests: dict[str, Coincidence], start: float
-    ) -> Finding:
-        disks = [disk for disk in state.disks if disk.id in spikes.blamed]
+        self, model: Model, name: str, spikes: _Spikes, tests: dict[str, Coincidence], start: float
+    ) -> Problem:
+        disks = [disk for disk in model.disks if disk.id in spikes.blamed]
         count = len(runs_of(spikes.frames))
         best = max((tests[disk.id] for disk in disks), default=max(tests.values(), default=None))
         head, evidence = f"pings to {name} spike to {format_ms(spikes.worst_ms)}", []
@@ -115,7 +112,7 @@ class PingStall(Detector):
                 f"{best.hits} of {count} spikes came during a stall, and the disks were stalled for "
                 f"{format_percent(100 * bit_count(self._stalls[disks[0].id]) / spikes.frames.bit_length())} of the time"
             ]
-            evidence += [*self._writers.evidence(), *volumes(disks)]
+            evidence += [*top_writer(model), *volumes(disks)]
             advice = "The far end is waiting on these disks. Deal with them, not with the network."
         elif best and best.hits >= 0.6 * count:
             summary = f"{head}; disks stall too, but so far no more often with them than by chance"
@@ -129,7 +126,16 @@ class PingStall(Detector):
             advice = (
                 "The disks here are not the cause. Look at the network, and at the far end's CPU and storage."
             )
-        return Finding("ping_stall", name, "warning", summary, tuple(evidence), advice, ids(disks), start)
+        return Problem(
+            PING_STALL,
+            Subject("target", name),
+            "warning",
+            summary,
+            evidence=[Evidence(evidence[0], "round_trip", spikes.worst_ms, "ms"), *evidence[1:]],
+            remedy=Remedy(advice),
+            disks=ids(disks),
+            start=start,
+        )
 
 
 def _arrive_together(one: Reply, other: Reply) -> bool:

@@ -1,203 +1,248 @@
-"""Lays slow and hung disks at the door of the fewest causes: a shared part, SMR, or each disk."""
+"""Blames slow and hung disks on the fewest causes: a shared part, SMR, or each disk by itself."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from baytop.engine.findings.evidence import (
-    Writers,
     describe_part,
     how_slow,
     identities,
     ids,
     slow_evidence,
     titles,
+    top_writer,
     volumes,
 )
-from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
 from baytop.engine.findings.pool_advice import pull_advice
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
-from baytop.engine.model.slowness import Slowness
+from baytop.engine.model.model import Model
 from baytop.engine.model.smr import smr_evidence
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop
+from baytop.engine.samples.session import Severity
 from baytop.engine.samples.system import Processes
 from baytop.engine.units import counted, format_duration, format_ms, listed
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
-_SURELY_HUNG = 4.0
-_HUNG_THOUGH_SLOW = 15.0
-_SPIN_UP = 30.0
-_WAIT_FOR_SIBLINGS = 22.0
+_NEEDS = ("disks", "disk counters")
+SLOW_DISK = Kind("slow_disk", Layer.DISK, Impact.SLOW, needs=_NEEDS, marks={"warning": "slow"})
+HUNG_DISK = Kind(
+    "hung_disk",
+    Layer.DISK,
+    Impact.STOPPED,
+    explains=("slow_disk", "rebuild_limited"),
+    needs=_NEEDS,
+    marks={"critical": "hung"},
+    limits={"seconds": Limit(4, "s", "without an answer")},
+)
+SMR = Kind(
+    "smr",
+    Layer.DISK,
+    Impact.SLOW,
+    explains=("slow_disk", "rebuild_limited"),
+    needs=_NEEDS,
+    marks={"warning": "slow"},
+)
+SHARED_PATH = Kind(
+    "shared_path",
+    Layer.CONTROLLER,
+    Impact.STOPPED,
+    explains=("slow_disk", "hung_disk", "rebuild_limited"),
+    needs=_NEEDS,
+    marks={"warning": "slow"},
+)
+_HUNG_THOUGH_SLOW_S = 15.0
+_SPIN_UP_S = 30.0
+_WAIT_FOR_SIBLINGS_S = 22.0
 _MOST = 0.75
 
 
-class SlowDisks(Detector):
+class SlowDisks(Rule):
+    kinds = (SLOW_DISK, HUNG_DISK, SMR, SHARED_PATH)
     every = 1
 
-    def __init__(self, slowness: Slowness) -> None:
-        self._slowness = slowness
-        self._writers = Writers()
+    def __init__(self) -> None:
         self._idle_at: dict[str, float] = {}
         self._blamed: set[str] = set()
 
-    def observe(self, state: "State", frame: Frame) -> None:
-        self._writers.observe(state)
-
-    def detect(self, state: "State") -> Iterable[Finding]:
-        verdicts, silent = self._slowness.verdicts, []
-        for disk in state.disks:
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        verdicts, silent = model.slowness.verdicts, []
+        for disk in model.disks:
             if disk.silent_for:
                 silent.append(disk)
             elif disk.probe_mode in IDLE_STATUSES:
-                self._idle_at[disk.id] = state.time
+                self._idle_at[disk.id] = model.time
         if not silent and not verdicts:
             self._blamed.clear()
             return
-        hung = [disk for disk in silent if disk.silent_for >= self._patience(state, disk)]
+        hung = [disk for disk in silent if disk.silent_for >= self._time_to_hung(model, disk)]
         stopped = set(hung)
-        slow = [disk for disk in state.disks if disk.id in verdicts and disk not in stopped]
-        shingled = [disk for disk in slow if verdicts[disk.id].under_writes and smr_evidence(state, disk)]
-        yield from self._smr(state, shingled)
+        slow = [disk for disk in model.disks if disk.id in verdicts and disk not in stopped]
+        shingled = [disk for disk in slow if verdicts[disk.id].under_writes and smr_evidence(model, disk)]
+        yield from self._smr(model, shingled)
         troubled = dict.fromkeys(hung + slow)
         for disk in shingled:
             del troubled[disk]
-        suspects = self._slowness.suspects | {disk.id for disk in silent}
-        for hop, members in _shared_parts(state, self._slowness.measured | suspects):
+        suspects = model.slowness.suspects | {disk.id for disk in silent}
+        for hop, members in _shared_parts(model, model.slowness.measured | suspects):
             affected, explained = [disk for disk in members if disk in troubled], []
             needed = len(members) * (0.5 if hop.name in self._blamed else _MOST)
             if len(affected) >= max(2, needed):
                 self._blamed.add(hop.name)
-                yield self._shared_path(state, hop, affected, len(members))
+                yield self._shared_path(model, hop, affected, len(members))
                 explained = affected
             elif sum(disk.id in suspects for disk in members) >= needed:
-                explained = [it for it in affected if self._age(state, it) <= _WAIT_FOR_SIBLINGS]
+                explained = [it for it in affected if self._age(model, it) <= _WAIT_FOR_SIBLINGS_S]
             for disk in explained:
                 del troubled[disk]
         hung = [disk for disk in troubled if disk in stopped]
-        if len(hung) > 1 and len(silent) >= _MOST * len(self._slowness.measured | suspects):
-            yield self._hung(state, hung, "all")
+        if len(hung) > 1 and len(silent) >= _MOST * len(model.slowness.measured | suspects):
+            yield self._hung(model, hung, Subject("host", "all"))
         else:
-            yield from (self._hung(state, [disk], disk.id) for disk in hung)
-        shown = {found.subject for found in state.findings.active if found.kind == "slow_disk"}
-        for disk in (disk for disk in troubled if disk not in stopped):
-            if disk.id in shown or verdicts[disk.id].is_fresh(state):
-                yield self._slow(state, disk)
+            yield from (self._hung(model, [disk], Subject("disk", disk.id)) for disk in hung)
+        yield from (self._slow(model, disk) for disk in troubled if disk not in stopped)
+        # Whatever is blamed in the end, and however long that takes, each disk shows how it is.
+        for disk in (disk for disk in silent if disk.is_silent):
+            yield _suspicion(
+                HUNG_DISK, disk, "critical", f"{disk.title}: no answer for {format_duration(disk.silent_for)}"
+            )
+        yield from (_suspicion(SLOW_DISK, disk, "warning", f"{disk.title} has been slow") for disk in slow)
 
-    def _patience(self, state: "State", disk: DiskState) -> float:
-        if state.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * state.host.interval:
-            return _SPIN_UP
-        if disk.id in self._slowness.verdicts:
-            return _HUNG_THOUGH_SLOW
-        return _SURELY_HUNG if disk.io_totals.completions else HUNG_AFTER
+    def _time_to_hung(self, model: Model, disk: DiskState) -> float:
+        if model.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * model.host.interval:
+            return _SPIN_UP_S
+        if disk.id in model.slowness.verdicts:
+            return _HUNG_THOUGH_SLOW_S
+        return HUNG_DISK.limit(model, "seconds") if disk.io_totals.completions else HUNG_AFTER
 
-    def _age(self, state: "State", disk: DiskState) -> float:
-        verdict = self._slowness.verdicts.get(disk.id)
-        return state.time - verdict.since if verdict else disk.silent_for * 3
+    def _age(self, model: Model, disk: DiskState) -> float:
+        verdict = model.slowness.verdicts.get(disk.id)
+        return model.time - verdict.since if verdict else disk.silent_for * 3
 
-    def _start(self, state: "State", disks: list[DiskState]) -> float:
-        verdicts = self._slowness.verdicts
-        return min(verdicts[it.id].since if it.id in verdicts else state.time - it.silent_for for it in disks)
+    def _start(self, model: Model, disks: list[DiskState]) -> float:
+        verdicts = model.slowness.verdicts
+        return min(verdicts[it.id].since if it.id in verdicts else model.time - it.silent_for for it in disks)
 
-    def _slow(self, state: "State", disk: DiskState) -> Finding:
-        verdict = self._slowness.verdicts[disk.id]
+    def _slow(self, model: Model, disk: DiskState) -> Problem:
+        verdict = model.slowness.verdicts[disk.id]
         like_smr = verdict.only_under_writes and disk.info.rotating
-        evidence = [slow_evidence(disk, verdict), *identities([disk]), *volumes([disk])]
+        evidence: list[Evidence | str] = [slow_evidence(disk, verdict), *identities([disk]), *volumes([disk])]
         if like_smr:
-            evidence += ["it answers normally while nothing is written", *self._writers.evidence()]
+            evidence += ["it answers normally while nothing is written", *top_writer(model)]
         advice = "Check its SMART data and cable, then compare it with `baytop stress survey`"
-        advice += f"; {pull}." if (pull := pull_advice(state, disk)) else "."
+        advice += f"; {pull}." if (pull := pull_advice(model, disk)) else "."
         how = "slow only under writes, which is consistent with SMR" if like_smr else "slow"
         summary = f"{disk.title} is {how}: {how_slow(verdict)}"
-        return Finding(
-            "slow_disk", disk.id, "warning", summary, tuple(evidence), advice, (disk.id,), verdict.since
+        return Problem(
+            SLOW_DISK,
+            Subject("disk", disk.id),
+            "warning",
+            summary,
+            evidence=evidence,
+            remedy=Remedy(advice),
+            disks=(disk.id,),
+            start=verdict.since,
+            latest=model.time,
+            lingering=not verdict.is_fresh(model),
         )
 
-    def _hung(self, state: "State", disks: list[DiskState], subject: str) -> Finding:
-        evidence = [
-            f"{disk.name}: {counted(disk.in_flight, 'request') if disk.in_flight else 'a probe'} waiting, "
-            f"and none completed for {format_duration(disk.silent_for)}"
+    def _hung(self, model: Model, disks: list[DiskState], subject: Subject) -> Problem:
+        evidence: list[Evidence | str] = [
+            Evidence(
+                f"{disk.name}: {counted(disk.in_flight, 'request') if disk.in_flight else 'a probe'} waiting, "
+                f"and none completed for {format_duration(disk.silent_for)}",
+                "silence",
+                disk.silent_for,
+                "s",
+                HUNG_DISK.limit(model, "seconds"),
+            )
             for disk in disks[:6]
         ]
-        stuck = [it for it in (state.facts.get(Processes) or Processes()).processes if it.stuck]
+        stuck = [it for it in (model.facts.get(Processes) or Processes()).processes if it.stuck]
         if stuck:
             evidence.append(f"stuck waiting on I/O: {listed([f'{it.name} (pid {it.pid})' for it in stuck])}")
-        advice = "Look for resets in the events (6), then check power and cables"
-        advice += f"; {pull}." if len(disks) == 1 and (pull := pull_advice(state, disks[0])) else "."
+        advice = "Look for resets in the events, then check power and cables"
+        advice += f"; {pull}." if len(disks) == 1 and (pull := pull_advice(model, disks[0])) else "."
         summary = f"{titles(disks)} {'has' if len(disks) == 1 else 'have'} stopped answering"
         evidence += [*identities(disks), *volumes(disks)]
-        if len(disks) == 1 and state.pools.all and not disks[0].pool:
+        if len(disks) == 1 and model.pools.all and not disks[0].pool:
             evidence.append("it is in no pool")
-        return Finding(
-            "hung_disk",
+        return Problem(
+            HUNG_DISK,
             subject,
             "critical",
             summary,
-            tuple(evidence),
-            advice,
-            ids(disks),
-            self._start(state, disks),
+            evidence=evidence,
+            remedy=Remedy(advice, action="events"),
+            disks=ids(disks),
+            start=self._start(model, disks),
+            latest=model.time,
         )
 
-    def _smr(self, state: "State", shingled: list[DiskState]) -> Iterator[Finding]:
+    def _smr(self, model: Model, shingled: list[DiskState]) -> Iterator[Problem]:
         groups: dict[str, list[DiskState]] = {}
         for disk in shingled:
             groups.setdefault(disk.pool or disk.info.model, []).append(disk)
         for subject, disks in groups.items():
-            verdicts = [self._slowness.verdicts[disk.id] for disk in disks]
-            pool = state.pools.get(disks[0].pool)
+            verdicts = [model.slowness.verdicts[disk.id] for disk in disks]
+            pool = model.pools.get(disks[0].pool)
             rebuilding = [it.title for it in pool.active_scans if it.scan.kind != "scrub"] if pool else []
             stall = "is an SMR disk that stalls" if len(disks) == 1 else "are SMR disks that stall"
-            yield Finding(
-                "smr",
-                subject,
+            yield Problem(
+                SMR,
+                Subject("pool" if disks[0].pool else "model", subject),
                 "warning",
                 f"{titles(disks)} {stall} under writes{''.join(f', holding back the {it}' for it in rebuilding[:1])}: "
                 + how_slow(max(verdicts, key=lambda verdict: verdict.latency_ms), len(disks)),
                 (
                     *map(slow_evidence, disks[:6], verdicts),
-                    *dict.fromkeys(smr_evidence(state, disk) for disk in disks),
-                    *self._writers.evidence(),
+                    *dict.fromkeys(smr_evidence(model, disk) for disk in disks),
+                    *top_writer(model),
                     *volumes(disks),
                     *identities(disks),
                 ),
-                "Nothing is broken: shingled disks stall once their cache is full. Move the writes to other disks, "
-                "or replace these with conventional (CMR) ones.",
+                Remedy(
+                    "Nothing is broken: shingled disks stall once their cache is full. Move the writes to other disks, "
+                    "or replace these with conventional (CMR) ones."
+                ),
                 ids(disks),
-                self._start(state, disks),
+                start=self._start(model, disks),
             )
 
-    def _shared_path(self, state: "State", hop: Hop, affected: list[DiskState], total: int) -> Finding:
-        verdicts = [verdict for disk in affected if (verdict := self._slowness.verdicts.get(disk.id))]
-        hung = sum(disk.status == "hung" for disk in affected) > len(affected) / 2 or not verdicts
-        others = len(self._slowness.measured - self._slowness.suspects - set(ids(affected)))
+    def _shared_path(self, model: Model, hop: Hop, affected: list[DiskState], total: int) -> Problem:
+        verdicts = [verdict for disk in affected if (verdict := model.slowness.verdicts.get(disk.id))]
+        hung = sum(disk.is_silent for disk in affected) > len(affected) / 2 or not verdicts
+        others = len(model.slowness.measured - model.slowness.suspects - set(ids(affected)))
         how = (
             "have stopped answering"
             if hung
             else f"are slow ({format_ms(max(it.latency_ms for it in verdicts))})"
         )
         count = f"all {total}" if len(affected) == total else f"{len(affected)} of the {total}"
-        return Finding(
-            "shared_path",
-            hop.name,
+        return Problem(
+            SHARED_PATH,
+            Subject(hop.role, hop.name),
             "critical" if hung else "warning",
             f"{hop.role} {hop.name} is the likely fault: {count} disks behind it {how}",
             (
                 f"affected: {listed([disk.title for disk in affected], 12)}",
                 f"{counted(others, 'disk')} elsewhere answer normally",
-                describe_part(state, hop.name if hop.role == "controller" else affected[0].controller),
+                describe_part(model, hop.name if hop.role == "controller" else affected[0].controller),
             ),
-            f"Check the {hop.role}'s cable, power and cooling before you replace any disk.",
+            Remedy(f"Check the {hop.role}'s cable, power and cooling before you replace any disk."),
             ids(affected),
-            self._start(state, affected),
+            start=self._start(model, affected),
         )
 
 
-def _shared_parts(state: "State", measured: set[str]) -> list[tuple[Hop, list[DiskState]]]:
+def _suspicion(kind: Kind, disk: DiskState, severity: Severity, summary: str) -> Problem:
+    return Problem(kind, Subject("disk", disk.id), severity, summary, disks=(disk.id,), suspected=True)
+
+
+def _shared_parts(model: Model, measured: set[str]) -> list[tuple[Hop, list[DiskState]]]:
     """Parts with enough disks behind them, and others beside them, to be told apart. The widest come first."""
     behind: dict[Hop, list[DiskState]] = {}
-    for disk in state.disks:
+    for disk in model.disks:
         if disk.id in measured:
             for hop in dict.fromkeys(
                 hop for path in disk.info.paths for hop in path.hops if hop.role != "port"

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
-from baytop.engine.findings.finding import Detector, Finding
+from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import KernelLine
 from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_link_speed, format_rate, listed
 
-if TYPE_CHECKING:
-    from baytop.engine.state import State
-
+USB_DROPOUT = Kind("usb_dropout", Layer.LINK, Impact.STOPPED, explains=("slow_disk",), age="ago")
 _ONE_INCIDENT = 30.0
 _MISSED_WITHIN = 10.0
-_NO_HUB = "no hub"
 _SHOWN_FOR = 1800.0
 _SYMPTOMS = {
     "uas_abort": "aborted command",
@@ -31,6 +30,17 @@ _SYMPTOMS = {
 }
 
 
+class _Link(NamedTuple):
+    """How a disk is connected."""
+
+    hub: str | None
+    driver: str
+    speed_mbit: float | None
+
+    def describe(self) -> str:
+        return f"{f'hub {self.hub}' if self.hub else 'no hub'}, {self.driver}, {format_link_speed(self.speed_mbit)}"
+
+
 @dataclass
 class _Incident:
     start: float
@@ -38,7 +48,7 @@ class _Incident:
     old_names: dict[str, str] = field(default_factory=dict)
     """The disk id, where it is known, by the name that the disk had."""
     ports: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
+    links: list[_Link | None] = field(default_factory=list)
     dead_controller: str = ""
     symptoms: dict[str, int] = field(default_factory=dict)
     load: float | None = None
@@ -55,43 +65,42 @@ class _Incident:
         return renamed or disk.id in self.seen_gone or now - self.last > _MISSED_WITHIN
 
 
-class UsbDropouts(Detector):
+class UsbDropouts(Rule):
+    kinds = (USB_DROPOUT,)
     every = 1
 
     def __init__(self) -> None:
-        self.dropped: set[str] = set()
-        """The disks of the dropouts that were last reported."""
         self._incidents: list[_Incident] = []
         self._symptoms: list[KernelLine] = []
-        self._present: dict[str, tuple[str, str]] = {}
+        self._present: dict[str, tuple[str, _Link | None]] = {}
         """The name of each USB disk, and how it is connected."""
 
-    def observe(self, state: State, frame: Frame) -> None:
+    def observe(self, model: Model, frame: Frame) -> None:
         for line in frame.of(KernelLine):
             if line.category == "controller_died" or (line.category == "usb_disconnect" and line.names):
                 incident = self._incident_at(line.time)
                 for name, disk_id in zip(line.names, line.disks):
-                    self._add_disk(state, incident, name, disk_id)
+                    self._add_disk(model, incident, name, disk_id)
                 if line.category == "controller_died":
                     incident.dead_controller = line.part
                 else:
                     incident.ports.append(line.part)
             elif line.category in _SYMPTOMS:
                 self._symptoms = [*self._symptoms[-200:], line]
-        if self._present or state.frames % 5 == 1:
-            self._follow_inventory(state)
+        if self._present or model.frames % 5 == 1:
+            self._follow_inventory(model)
         if self._symptoms and self._incidents:
             self._symptoms = [line for line in self._symptoms if not self._attach(line)]
 
-    def _follow_inventory(self, state: State) -> None:
+    def _follow_inventory(self, model: Model) -> None:
         """This sees a dropout even where the kernel's log cannot be read."""
         present = {}
-        for disk in (disk for disk in state.disks if disk.info.transport == "usb"):
+        for disk in (disk for disk in model.disks if disk.info.transport == "usb"):
             known = self._present.get(disk.id)
             if known and (disk.gone_since is not None or known[0] != disk.name):
-                self._add_disk(state, self._incident_at(state.time), known[0], disk.id)
+                self._add_disk(model, self._incident_at(model.time), known[0], disk.id)
             if disk.gone_since is None:
-                present[disk.id] = (disk.name, _describe_link(state, disk) or (known[1] if known else ""))
+                present[disk.id] = (disk.name, _link_of(model, disk) or (known[1] if known else None))
         self._present = present
 
     def _incident_at(self, time: float) -> _Incident:
@@ -102,7 +111,7 @@ class UsbDropouts(Detector):
         self._incidents = [*self._incidents[-19:], _Incident(time, time)]
         return self._incidents[-1]
 
-    def _add_disk(self, state: State, incident: _Incident, name: str, disk_id: str) -> None:
+    def _add_disk(self, model: Model, incident: _Incident, name: str, disk_id: str) -> None:
         if incident.old_names.get(name) or (disk_id and disk_id in incident.old_names.values()):
             return
         if len(incident.old_names) < 100:
@@ -110,7 +119,7 @@ class UsbDropouts(Detector):
         if disk_id in self._present:
             incident.links.append(self._present[disk_id][1])
         for metric in (metrics.READ_BYTES, metrics.WRITE_BYTES):
-            (peak,) = state.history.series(metric, disk_id or "?", incident.start - 5, incident.start + 1, 1)
+            (peak,) = model.history.series(metric, disk_id or "?", incident.start - 5, incident.start + 1, 1)
             if peak is not None:
                 incident.load = (incident.load or 0.0) + peak
 
@@ -122,35 +131,31 @@ class UsbDropouts(Detector):
                 return True
         return False
 
-    def detect(self, state: State) -> Iterable[Finding]:
-        self.dropped = set()
+    def evaluate(self, model: Model) -> Iterable[Problem]:
         for incident in (incident for incident in self._incidents if not incident.over):
-            disks = [disk for disk_id in incident.old_names.values() if (disk := state.disks.get(disk_id))]
-            pools = [pool for pool in state.pools.all if set(pool.disks) & set(ids(disks))]
+            disks = [disk for disk_id in incident.old_names.values() if (disk := model.disks.get(disk_id))]
+            pools = [pool for pool in model.pools.all if set(pool.disks) & set(ids(disks))]
             incident.in_use |= bool(pools) or any(
                 disk.info.mounts or any(it.mounts for it in disk.info.layers) for disk in disks
             )
             # An idle disk that nothing was using has simply been unplugged.
             if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:
                 harmed = [pool for pool in pools if pool.state != "ONLINE"]
-                incident.over = not harmed and state.time - incident.last > _SHOWN_FOR and state.frames > 6
+                incident.over = not harmed and model.time - incident.last > _SHOWN_FOR and model.frames > 6
                 effects = [f"pool {pool.name} is {pool.state}" for pool in harmed]
-                self.dropped.update(ids(disks))
-                yield _finding(state, incident, disks, effects)
+                yield _finding(model, incident, disks, effects)
 
 
-def _describe_link(state: State, disk: DiskState) -> str:
-    device, hub = state.hardware.usb_device_of(disk), disk.hop("hub")
-    if device is None:
-        return ""
-    return f"{f'hub {hub.name}' if hub else _NO_HUB}, {device.driver}, {format_link_speed(device.speed_mbit)}"
+def _link_of(model: Model, disk: DiskState) -> _Link | None:
+    device, hub = model.hardware.usb_device_of(disk), disk.hop("hub")
+    return _Link(hub.name if hub else None, device.driver, device.speed_mbit) if device else None
 
 
-def _fates(state: State, incident: _Incident) -> Iterator[str]:
+def _fates(model: Model, incident: _Incident) -> Iterator[str]:
     for name, disk_id in incident.old_names.items():
-        disk = state.disks.get(disk_id)
+        disk = model.disks.get(disk_id)
         serial = f" (serial {disk.info.serial})" if disk and disk.info.serial else ""
-        if disk is None or not incident.is_back(disk, state.time):
+        if disk is None or not incident.is_back(disk, model.time):
             yield f"{name}{serial} has not come back"
         else:
             yield f"{name}{serial} came back" + (
@@ -158,12 +163,12 @@ def _fates(state: State, incident: _Incident) -> Iterator[str]:
             )
 
 
-def _finding(state: State, incident: _Incident, disks: list[DiskState], effects: list[str]) -> Finding:
+def _finding(model: Model, incident: _Incident, disks: list[DiskState], effects: list[str]) -> Problem:
     controller = incident.dead_controller or next((disk.controller for disk in disks), "")
-    links = dict.fromkeys(filter(None, incident.links or [_describe_link(state, disk) for disk in disks]))
-    hubless = bool(links) and all(link.startswith(_NO_HUB) for link in links)
+    links = dict.fromkeys(filter(None, incident.links or [_link_of(model, disk) for disk in disks]))
+    hubless = bool(links) and not any(link.hub for link in links)
     names = list(incident.old_names)
-    back = [disk.name for disk in disks if incident.is_back(disk, state.time)]
+    back = [disk.name for disk in disks if incident.is_back(disk, model.time)]
     summary = f"USB controller {controller} died" if incident.dead_controller else ""
     if names:
         summary += f"{summary and ': '}{listed(names)} dropped off USB"
@@ -172,10 +177,10 @@ def _finding(state: State, incident: _Incident, disks: list[DiskState], effects:
         )
         summary += " and came back" if set(back) == set(names) else ""
     evidence = [
-        *_fates(state, incident),
-        *([describe_part(state, controller)] if controller else []),
+        *_fates(model, incident),
+        *([describe_part(model, controller)] if controller else []),
         *([f"port {listed(list(dict.fromkeys(incident.ports)))}"] if incident.ports else []),
-        *(f"connection: {link}" for link in links),
+        *(f"connection: {link.describe()}" for link in links),
         "the load at that moment was not seen"
         if incident.load is None
         else f"load at that moment: {format_rate(incident.load)}",
@@ -188,15 +193,20 @@ def _finding(state: State, incident: _Incident, disks: list[DiskState], effects:
         ),
         *effects,
     ]
-    return Finding(
-        "usb_dropout",
-        f"{incident.start:.0f}",
+    return Problem(
+        USB_DROPOUT,
+        # Summaries of released recordings are given the same subject, so that a seek finds one finding.
+        Subject("disk", disks[0].id) if disks else Subject("controller", controller or "usb"),
         "critical" if effects or incident.dead_controller else "warning",
         "; ".join([summary, *effects]),
         tuple(evidence),
-        f"Try a port on another controller{'' if hubless else ', with no hub,'} and a stronger power supply; "
-        "if it recurs, turn UAS off with usb-storage.quirks. Then prove the cure with a long stress run (x).",
+        Remedy(
+            f"Try a port on another controller{'' if hubless else ', with no hub,'} and a stronger power supply; "
+            "if it recurs, turn UAS off with usb-storage.quirks. Then prove the cure with a long stress run.",
+            action="stress",
+        ),
         ids(disks),
-        incident.start,
-        incident.last + _SHOWN_FOR if incident.over else None,
+        start=incident.start,
+        end=incident.last + _SHOWN_FOR if incident.over else None,
+        explains_until=incident.last + _ONE_INCIDENT,
     )

@@ -1,14 +1,16 @@
-"""Pools as the screen shows them: state, members, scans and load."""
+"""Pools as the screen shows them: context, members, scans and load."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.disk_names import DiskNames
+from baytop.engine.model.disks import Disks
 from baytop.engine.model.pools.members import WORKING, Member, build_top
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples import pools as samples
@@ -16,9 +18,6 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.samples.pools import Arc, Pool, PoolKstats, PoolSpace, Scans, Vdev, VdevLoad
 from baytop.engine.samples.session import Event, Severity
 from baytop.engine.series import metrics
-
-if TYPE_CHECKING:
-    from baytop.engine.state import State
 
 _SUSPENDED_IDS = ("ZFS-8000-HC", "ZFS-8000-JQ", "ZFS-8000-MM")
 _KERNEL_NAME = re.compile(
@@ -50,8 +49,6 @@ class PoolState:
     scans: list[Progress] = field(default_factory=list)
     space: PoolSpace | None = None
     sync_ms: float | None = None
-    limited_by: tuple[str, ...] = ()
-    """The disks that hold back its scan, as the findings have it."""
 
     @property
     def name(self) -> str:
@@ -79,7 +76,8 @@ class PoolState:
 
 
 class PoolSet:
-    def __init__(self) -> None:
+    def __init__(self, disks: Disks) -> None:
+        self._disks = disks
         self.all: list[PoolState] = []
         self.top_vdevs_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
         self.arc: ArcFigures | None = None
@@ -93,8 +91,8 @@ class PoolSet:
     def get(self, name: str | None) -> PoolState | None:
         return next((pool for pool in self.all if pool.name == name), None)
 
-    def update(self, state: State, frame: Frame) -> None:
-        facts = state.facts
+    def update(self, context: Context, frame: Frame) -> None:
+        facts = context.facts
         repairs = frozenset(
             (scan.pool, scan.vdev)
             for scans in facts.all(Scans).values()
@@ -105,35 +103,37 @@ class PoolSet:
         shape = hash(
             (
                 facts.revision_of(samples.Pools),
-                state.disks.revision,
+                self._disks.revision,
                 repairs,
                 *(it.state for it in kstats.values()),
             )
         )
         revisions = (shape, facts.revision_of(Scans))
         if shape != self._revisions[0]:
-            self._take_pools(state, {name: it.state for name, it in kstats.items()}, repairs)
+            self._take_pools(context, {name: it.state for name, it in kstats.items()}, repairs)
         if revisions != self._revisions:
-            self._take_scans(state)
+            self._take_scans(context)
         self._revisions = revisions
         for pool in self.all:
             for progress in pool.scans:
-                progress.age(state.time, state.host.interval)
+                progress.age(context.time, context.host.interval)
             pool.space = facts.get(PoolSpace, pool.name)
             pool.sync_ms = kstats[pool.name].sync_ms if pool.name in kstats else None
-        self._take_tables(state, frame)
+        self._take_tables(context, frame)
         rates = {
             pool.name: sum(progress.bytes_per_s or 0.0 for progress in pool.scans)
             for pool in self.all
             if any(progress.bytes_per_s is not None for progress in pool.scans)
         }
         if rates:
-            state.history.put(metrics.SCAN_BYTES, {**rates, metrics.HOST: sum(rates.values())})
+            context.history.put(metrics.SCAN_BYTES, {**rates, metrics.HOST: sum(rates.values())})
 
-    def _take_pools(self, state: State, kstats: dict[str, str], repairs: frozenset[tuple[str, str]]) -> None:
+    def _take_pools(
+        self, context: Context, kstats: dict[str, str], repairs: frozenset[tuple[str, str]]
+    ) -> None:
         known = {(pool.family, pool.name): pool for pool in self.all}
-        listed = [(it.family, info) for it in state.facts.all(samples.Pools).values() for info in it.pools]
-        if state.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
+        listed = [(it.family, info) for it in context.facts.all(samples.Pools).values() for info in it.pools]
+        if context.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
             listed += [("zfs", Pool(name, kstat, "text")) for name, kstat in kstats.items()]
         remembered, self._disks_of, self.all = self._disks_of, {}, []
         for family, info in sorted(listed, key=lambda item: (item[0] != "zfs", item[1].name)):
@@ -144,23 +144,27 @@ class PoolSet:
                 severity: Severity = (
                     "info" if pool.state == "ONLINE" else "critical" if pool.suspended else "warning"
                 )
-                state.log.add(Event(state.time, "pools", f"{info.name} is now {pool.state}", severity))
+                context.log.add(
+                    Event(
+                        context.time, "pools", f"{info.name} is now {pool.state}", severity, code="pool_state"
+                    )
+                )
             pool.top_vdevs = [
                 build_top(
                     top,
-                    partial(self._resolve, state, pool, remembered),
+                    partial(self._resolve, pool, remembered),
                     bool({(info.name, ""), (info.name, top.name)} & repairs),
                 )
                 for top in (info.root.children if info.root else ())
             ]
             self.all.append(pool)
-        self._assign_disks(state)
+        self._assign_disks()
 
     def _resolve(
-        self, state: State, pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev
+        self, pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev
     ) -> tuple[str, ...]:
         """A name that another disk can take is trusted only while the pool has the device open."""
-        names, path = state.disks.names, leaf.was or leaf.path or leaf.name
+        names, path = self._disks.names, leaf.was or leaf.path or leaf.name
         key, path = (pool.name, leaf.name), path.removesuffix("/old")
         present = names.present(path) or names.present(leaf.name)
         gone = (names.gone(path) or names.gone(leaf.name))[-1:]
@@ -177,8 +181,8 @@ class PoolSet:
         self._disks_of[key] = tuple(found)
         return self._disks_of[key]
 
-    def _assign_disks(self, state: State) -> None:
-        for disk in state.disks:
+    def _assign_disks(self) -> None:
+        for disk in self._disks:
             disk.pool = disk.vdev = disk.pool_role = None
             disk.failed_as = ""
         self.top_vdevs_by_disk = {}
@@ -191,13 +195,13 @@ class PoolSet:
         top_vdevs = [(pool, top) for pool in reversed(self.all) for top in pool.top_vdevs]
         for pool, top in sorted(top_vdevs, key=lambda item: rank.get(item[1].vdev.role, 3)):
             for leaf in top.leaves():
-                for member in filter(None, map(state.disks.get, leaf.disks)):
+                for member in filter(None, map(self._disks.get, leaf.disks)):
                     member.pool, member.vdev, member.pool_role = pool.name, top.name, top.vdev.role
                     member.failed_as = leaf.vdev.state if leaf.failed else member.failed_as
 
-    def _take_scans(self, state: State) -> None:
+    def _take_scans(self, context: Context) -> None:
         for pool in self.all:
-            listed = state.facts.get(Scans, pool.family) or Scans(pool.family)
+            listed = context.facts.get(Scans, pool.family) or Scans(pool.family)
             known = {(it.scan.kind, it.scan.vdev, it.title): it for it in pool.scans}
             pool.scans = []
             for scan in listed.scans:
@@ -211,9 +215,13 @@ class PoolSet:
                 progress.suspend(pool.suspended)
                 pool.scans.append(progress)
             for ended in known.values() if pool.family != "zfs" else ():
-                state.log.add(Event(state.time, "pools", f"{pool.name}: the {ended.title} has ended"))
+                context.log.add(
+                    Event(
+                        context.time, "pools", f"{pool.name}: the {ended.title} has ended", code="scan_ended"
+                    )
+                )
 
-    def _take_tables(self, state: State, frame: Frame) -> None:
+    def _take_tables(self, context: Context, frame: Frame) -> None:
         for arc in frame.of(Arc):
             step = self._arc.step(arc)
             if arc.keys:
@@ -222,14 +230,14 @@ class PoolSet:
                 self.arc = ArcFigures(arc.size_mib[0] << 20, arc.max_mib[0] << 20, rate)
         for load in frame.of(VdevLoad):
             rows = zip(load.keys, load.read_wait_us, load.write_wait_us, load.pending, load.active)
-            self._load_at = state.time
+            self._load_at = context.time
             self.load = {
                 key: ZfsLoad(
                     read / 1000 if read >= 0 else None, write / 1000 if write >= 0 else None, pending, active
                 )
                 for key, read, write, pending, active in rows
             }
-        if self.load and state.time - self._load_at > _LOAD_GOOD_FOR:
+        if self.load and context.time - self._load_at > _LOAD_GOOD_FOR:
             self.load = {}
 
 

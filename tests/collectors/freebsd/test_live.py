@@ -44,7 +44,7 @@ def test_counters_become_totals_and_a_silent_disk_is_hung(box, watch):
     disk.counters.duration[2].seconds = 2
     disk.counters.start_count, disk.counters.end_count = 103, 100
     box.publish_counters()
-    state = until(lambda state: state.disks.get("SER0").status == "hung" and state)
+    state = until(lambda state: state.disks.get("SER0").health == "hung" and state)
     seen = state.disks.get("SER0")
     assert (seen.io_totals.write_bytes, seen.io_totals.wait_ms, seen.in_flight) == (100 << 20, 2000, 3)
 
@@ -67,7 +67,7 @@ def test_a_usb_disk_is_followed_through_its_dropout(box, watch):
         '!system=USB subsystem=DEVICE type=DETACH ugen=ugen0.4 vendor=0x152d product=0x0578 sernum="a b"',
         "!system=GEOM subsystem=DEV type=DESTROY cdev=da1",
     )
-    until(lambda state: state.disks.get("USB1").status == "gone")
+    until(lambda state: state.disks.get("USB1").health == "gone")
     box.plug(replace(dropped, name="da2"))
     box.tell_devd("!system=GEOM subsystem=DEV type=CREATE cdev=da2")
 

@@ -72,11 +72,11 @@ def test_a_disk_keeps_its_row_through_a_rename_and_its_name_passes_on_alone(rig,
     row = watch.step().disks.get("KEPT")
     tree.remove_disk("sdb")
     watch.step()
-    assert row.status == "gone"
+    assert row.health == "gone"
     tree.add_usb_disk("sdb", "OTHER")
     tree.add_usb_disk("sde", "KEPT", "2-2", host=7)
     watch.step()
-    assert watch.disk("sde") is row and (row.status, row.former_names) == ("ok", ["sdb"])
+    assert watch.disk("sde") is row and (row.health, row.former_names) == ("ok", ["sdb"])
     assert watch.disk("sdb").id == "OTHER" and "sdb came back as sde" in watch.messages
 
 
@@ -89,7 +89,7 @@ def test_usb_disks_with_a_false_or_shared_serial_stay_apart(rig, tree, serial):
     tree.remove_disk("sda")
     watch.step()
     assert len(set(ids)) == 3 and {it.id for it in watch.state.disks} == set(ids)
-    assert [it.name for it in watch.state.disks if it.status == "gone"] == ["sda"]
+    assert [it.name for it in watch.state.disks if it.health == "gone"] == ["sda"]
 
 
 def test_another_disk_in_the_same_dock_is_another_disk(rig, tree):
@@ -99,7 +99,7 @@ def test_another_disk_in_the_same_dock_is_another_disk(rig, tree):
     tree.remove_disk("sda")
     tree.add_usb_disk("sda", "DOCK1", model="TWO")
     watch.step()
-    assert [(it.info.model, it.status) for it in watch.step().disks] == [("ONE", "gone"), ("TWO", "ok")]
+    assert [(it.info.model, it.health) for it in watch.step().disks] == [("ONE", "gone"), ("TWO", "ok")]
 
 
 def test_a_dual_ported_disk_is_one_disk_with_two_paths(rig, tree):
@@ -113,7 +113,7 @@ def test_a_dual_ported_disk_is_one_disk_with_two_paths(rig, tree):
     assert ([path.name for path in disk.info.paths], disk.io_totals.reads) == (["sda", "sdb"], 15)
     tree.remove_disk("sda")
     watch.step()
-    assert (disk.status, disk.io, watch.messages) == ("ok", None, ["sdb has lost its path sda"])
+    assert (disk.health, disk.io, watch.messages) == ("ok", None, ["sdb has lost its path sda"])
 
 
 def test_members_resolve_from_any_naming(rig, tree, programs):
@@ -144,9 +144,9 @@ def test_a_hundred_plug_cycles_leave_one_row(rig, tree, monkeypatch):
     watch = rig(LinuxDisks, Diskstats)
     for cycle in range(100):
         tree.add_usb_disk(name := "sd" + "bcd"[cycle % 3], "ONE", host=cycle)
-        assert [(it.name, it.status) for it in watch.step().disks] == [(name, "ok")]
+        assert [(it.name, it.health) for it in watch.step().disks] == [(name, "ok")]
         tree.remove_disk(name)
-        assert [it.status for it in watch.step().disks] == ["gone"]
+        assert [it.health for it in watch.step().disks] == ["gone"]
     assert len(watch.state.disks.get("ONE").former_names) == 8
 
 

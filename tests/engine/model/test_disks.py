@@ -59,27 +59,27 @@ def test_counters_that_stop_coming_become_unknown(unprobed):
 
 
 def test_a_hang_shows_in_the_third_frame_also_when_frames_come_early(unprobed):
-    assert [counters(unprobed, 0.999, reads=5, in_flight=2).status for _ in range(3)] == ["ok", "ok", "hung"]
+    assert [counters(unprobed, 0.999, reads=5, in_flight=2).health for _ in range(3)] == ["ok", "ok", "hung"]
     disk = counters(unprobed, 2, reads=5, in_flight=2)
     assert (disk.remark(0), disk.io.await_ms) == ("no answer for 4 s", None)
-    assert counters(unprobed, reads=7).status == "ok"
+    assert counters(unprobed, reads=7).health == "ok"
 
 
 def test_an_unanswered_probe_is_the_latency():
     machine = Simulation([make_disk(0)])
     (disk,) = machine.run(3).disks
     machine.run(3, {"id0": Second(hung=True)})
-    assert (disk.status, disk.latency_now_ms, disk.recent_figures()) == ("hung", 2500, (10, 10, 10))
+    assert (disk.health, disk.latency_now_ms, disk.recent_figures()) == ("hung", 2500, (10, 10, 10))
 
 
 def test_an_idle_disk_reads_as_hung_in_the_second_frame_of_its_probe():
     machine = Simulation([make_disk(0)])
     (disk,) = machine.run(3).disks
-    assert [machine.run(1, {"id0": Second(hung=True)}) and disk.status for _ in range(2)] == ["ok", "hung"]
+    assert [machine.run(1, {"id0": Second(hung=True)}) and disk.health for _ in range(2)] == ["ok", "hung"]
 
 
 def test_a_busy_disk_whose_probe_waits_is_not_hung(unprobed):
-    assert {counters(unprobed, reads=n, in_flight=32).status for n in range(1, 6)} == {"ok"}
+    assert {counters(unprobed, reads=n, in_flight=32).health for n in range(1, 6)} == {"ok"}
 
 
 @given(st.integers(0, WRAP - 1), st.integers(0, WRAP // 2 - 1))

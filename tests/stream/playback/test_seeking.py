@@ -38,9 +38,9 @@ def test_seeking_gives_the_state_that_was_seen_live(open_feed, second):
     feed.seek(START + second + 0.4)
     assert (feed.state.time, feed.playback.paused) == (START + second, True)
     for seen, expected in zip(feed.state.disks, live.disks):
-        assert (seen.io, seen.status, seen.recent_figures()) == (
+        assert (seen.io, seen.health, seen.recent_figures()) == (
             expected.io,
-            expected.status,
+            expected.health,
             expected.recent_figures(),
         )
     assert spans(feed.state.findings.active) == spans(live.findings.active)
@@ -120,7 +120,7 @@ def long_troubles():
 
 
 def remarks(state):
-    return [(disk.status, disk.remark(state.time), disk.former_names) for disk in state.disks]
+    return [(disk.health, disk.remark(state.time), disk.former_names) for disk in state.disks]
 
 
 def test_a_seek_knows_what_began_before_its_warm_up(open_feed):

@@ -48,7 +48,7 @@ def test_a_slow_disk_is_raised_quickly_and_cleared_slowly():
     began = simulation.time
     (finding,) = simulation.run(10, {"id2": SLOW}).findings.active
     assert finding.summary == "sdc is slow: requests take 300 ms, 30x its 5 peers"
-    assert (finding.start, simulation.state.disks.get("id2").status) == (began, "slow")
+    assert (finding.start, simulation.state.disks.get("id2").health) == (began, "slow")
     assert simulation.run(30).findings.active
     assert not simulation.run(30).findings.active
     assert found(simulation) == [("slow_disk", "id2")]

@@ -1,0 +1,44 @@
+"""Finds every rule in `rules/`, and the kinds that they declare."""
+
+from __future__ import annotations
+
+import pkgutil
+from importlib import import_module
+
+from baytop.engine.findings import rules
+from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.rule import Rule
+from baytop.engine.samples.session import SEVERITY_RANK
+
+
+def _find_rules() -> tuple[type[Rule], ...]:
+    names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__))
+    modules = [import_module(f"{rules.__name__}.{name}") for name in names]
+    return tuple(
+        value
+        for module in modules
+        for value in vars(module).values()
+        if isinstance(value, type)
+        and issubclass(value, Rule)
+        and value.kinds
+        and value.__module__ == module.__name__
+    )
+
+
+RULES = _find_rules()
+KINDS: dict[str, Kind] = {kind.name: kind for rule in RULES for kind in rule.kinds}
+
+
+def kind_named(name: str) -> Kind:
+    """Return a kind, or a plain stand-in for one that only a later baytop knows."""
+    return KINDS.get(name) or Kind(name, Layer.SERVICE)
+
+
+def rank(finding: Finding) -> tuple[int, int, int]:
+    """Return a key that sorts the most important finding first."""
+    kind = kind_named(finding.kind)
+    # What has happened and left nothing critical gives way to what is still going on.
+    passed = kind.age == "ago" and finding.severity != "critical"
+    impact = max(kind.impact, Impact.AT_RISK) if passed else kind.impact
+    return -SEVERITY_RANK.get(finding.severity, 0), impact, kind.layer

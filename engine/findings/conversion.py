@@ -1,0 +1,67 @@
+"""Makes a finding of a problem and its effects, and a problem of a stored finding."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from baytop.engine.findings.catalog import kind_named
+from baytop.engine.findings.finding import Evidence, Finding, Status
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.model.model import Model
+from baytop.engine.samples.session import SEVERITY_RANK, worst_of
+
+_MOST_EFFECTS_TOLD = 4
+_MOST_NAMED = 50
+
+
+def make_finding(
+    model: Model,
+    problem: Problem,
+    start: float,
+    status: Status = "active",
+    effects: Sequence[Problem] = (),
+    explained_by: str | None = None,
+) -> Finding:
+    """Word a problem as a finding. It is as severe as the worst of its effects, and tells of those higher up."""
+    severity = worst_of(problem.severity, *(effect.severity for effect in effects))
+    evidence = [line if isinstance(line, Evidence) else Evidence(line) for line in problem.evidence]
+    lines = [line.text for line in evidence]
+    higher = [effect for effect in effects if effect.kind.layer > problem.kind.layer]
+    higher.sort(key=lambda effect: (-SEVERITY_RANK[effect.severity], -effect.kind.layer))
+    lines += [f"as a result, {effect.summary}" for effect in higher[:_MOST_EFFECTS_TOLD]]
+    if len(higher) > _MOST_EFFECTS_TOLD:
+        lines.append(f"it explains {len(higher) - _MOST_EFFECTS_TOLD} more findings")
+    disks = filter(None, map(model.disks.get, (*problem.disks, *problem.affected)[:_MOST_NAMED]))
+    return Finding(
+        kind=problem.kind.name,
+        subject=problem.subject.id,
+        subject_type=problem.subject.type,
+        severity=severity,
+        worst_severity=severity,
+        summary=problem.summary,
+        evidence=tuple(lines),
+        measurements=tuple(line for line in evidence if line.value is not None),
+        advice=problem.remedy.text,
+        command=problem.remedy.command,
+        action=problem.remedy.action,
+        disks=problem.disks,
+        serials=tuple(disk.info.serial for disk in disks if disk.info.serial),
+        start=start,
+        status=status,
+        explained_by=explained_by,
+        explains=tuple(effect.id for effect in effects[:_MOST_NAMED]),
+    )
+
+
+def as_problem(finding: Finding) -> Problem:
+    figures = {line.text: line for line in finding.measurements}
+    return Problem(
+        kind_named(finding.kind),
+        Subject(finding.subject_type, finding.subject),
+        finding.severity,
+        finding.summary,
+        evidence=[figures.get(line, line) for line in finding.evidence],
+        remedy=Remedy(finding.advice, finding.command, finding.action),
+        disks=finding.disks,
+        start=finding.start,
+    )

@@ -1,0 +1,36 @@
+"""What baytop cannot see, and so must not call well."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from baytop.engine.findings.catalog import KINDS
+from baytop.engine.model.model import Model
+from baytop.engine.samples.disks import ProbeMode
+from baytop.engine.samples.session import SourceStatus
+from baytop.engine.units import counted
+
+_NEEDED_SOURCES = {"disks", "disk counters", *(name for kind in KINDS.values() for name in kind.needs)}
+_FIRST_LISTING_FRAMES = 3
+
+
+def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[str]:
+    """Yield a sentence for each thing that rules need and that could not be read, the gravest first."""
+    present = [disk for disk in model.disks if disk.gone_since is None]
+    if denied := sum(disk.probe_mode == ProbeMode.DENIED for disk in present):
+        yield _unreadable(model, denied, len(present))
+    for source in sources:
+        is_rule = model.source(source.name) is None
+        if (is_rule or source.name in _NEEDED_SOURCES) and (source.broken or source.state == "stale"):
+            yield f"{source.name}: {source.detail}"
+    if not present:
+        yield "no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting"
+    elif len(model.facts.all(SourceStatus)) < model.host.source_count:
+        yield "starting"
+
+
+def _unreadable(model: Model, count: int, total: int) -> str:
+    which = f"{counted(total, 'disk')}, " + ("" if count == total else f"{count} ")
+    return (
+        f"{which}not readable: {'access is denied even to root' if model.host.privileged else 'run as root'}"
+    )

@@ -1,0 +1,74 @@
+"""What is declared once about each kind of finding, beside its rule."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from baytop.engine.model.context import Context
+from baytop.engine.model.disk import DiskMark
+from baytop.engine.samples.session import Limits, Severity
+
+
+class Layer(IntEnum):
+    """Where the fault lies. Causes come before their effects."""
+
+    HOST = 0
+    CONTROLLER = 1
+    LINK = 2
+    DISK = 3
+    POOL = 4
+    FILE_SYSTEM = 5
+    SERVICE = 6
+
+
+class Impact(IntEnum):
+    """What it does to the user now. It orders the findings of one severity."""
+
+    STOPPED = 0
+    SLOW = 1
+    AT_RISK = 2
+    ADVISORY = 3
+
+
+class Limit(NamedTuple):
+    """A threshold that the config can change."""
+
+    default: float
+    unit: str
+    meaning: str
+
+
+@dataclass(frozen=True, eq=False)
+class Kind:
+    name: str
+    layer: Layer
+    impact: Impact = Impact.AT_RISK
+    explains: tuple[str, ...] = ()
+    """The kinds that it can be the cause of. `explanation.py` says when it is."""
+    explained_by: tuple[str, ...] = ()
+    """The same relation, for an effect that is newer than its causes."""
+    vague: bool = False
+    """It cannot say which disks it concerns, so any of its possible causes explains it."""
+    needs: tuple[str, ...] = ()
+    """The sources that it rests on. While one fails, a finding is unknown and cannot be resolved."""
+    marks: Mapping[Severity, DiskMark] = field(default_factory=dict)
+    """The health that it gives to the disks that it names, by its severity."""
+    limits: Mapping[str, Limit] = field(default_factory=dict)
+    raise_after: float = 0.0
+    """Seconds for which a problem is only suspected."""
+    clear_after: float = 60.0
+    """Seconds for which it must stay away to be resolved. If it returns sooner, it is the same finding."""
+    age: Literal["lasting", "ago", "timeless"] = "lasting"
+    """How its start is worded: a state that has lasted, something that happened, or neither."""
+
+    def limit(self, context: Context, name: str) -> float:
+        """Return one of its limits, as the config has it or else as declared."""
+        chosen = context.facts.get(Limits)
+        default = self.limits[name].default
+        return chosen.values.get(f"{self.name}.{name}", default) if chosen else default
+
+    def can_explain(self, effect: Kind) -> bool:
+        return effect.name in self.explains or self.name in effect.explained_by

@@ -1,0 +1,91 @@
+"""The contract of a rule, and what a rule reports."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from baytop.engine.findings.finding import Evidence, finding_id
+from baytop.engine.findings.kind import Kind
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.session import Severity
+
+
+class Subject(NamedTuple):
+    """What a finding is about. Its id must be the same after a restart, for mutes and alerts."""
+
+    type: str
+    """disk, pool, controller, link, bond, mount, target, host and so on."""
+    id: str
+
+
+class Remedy(NamedTuple):
+    text: str = ""
+    """What to do. It names no key of the screen, since reports and alerts carry it too."""
+    command: str = ""
+    """For the user to copy. baytop never runs it."""
+    action: str = ""
+    """The id of the screen's action that helps most: events, latency, ping or stress."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something that a rule sees now. The tracker makes findings of these."""
+
+    kind: Kind
+    subject: Subject
+    severity: Severity
+    summary: str
+    """One plain sentence for the top line, without its duration."""
+    evidence: Sequence[Evidence | str] = ()
+    remedy: Remedy = Remedy()  # noqa: RUF009
+    disks: tuple[str, ...] = ()
+    """The ids of the disks that it names. People pull these, so bystanders go in `affected`."""
+    affected: tuple[str, ...] = ()
+    """Other disks that it concerns, for matching causes with effects."""
+    covers: tuple[Subject, ...] = ()
+    """Other subjects whose problems it can explain."""
+    start: float | None = None
+    """Set if the trouble began before it was first reported."""
+    end: float | None = None
+    """Set to report something that is already over."""
+    latest: float | None = None
+    """When it last showed, if that is known."""
+    explains_until: float | None = None
+    """An effect whose `latest` is after this has some other cause."""
+    explainable: bool = True
+    """False if it has evidence that no other cause would account for."""
+    suspected: bool = False
+    """Too early to raise. It marks its disks, and keeps the top line from saying that all is well."""
+    lingering: bool = False
+    """Its signs are old: it keeps a finding that is shown going, and is otherwise only suspected."""
+    needs: tuple[str, ...] | None = None
+    """The sources that this problem rests on, if those are fewer than its kind's."""
+
+    @property
+    def id(self) -> str:
+        return finding_id(self.kind.name, self.subject.id)
+
+
+class Unknown(NamedTuple):
+    """The rule cannot tell now. A finding that it has raised for this subject is kept, as unknown."""
+
+    kind: Kind
+    subject: Subject
+
+
+class Rule:
+    """Reads the model and writes nothing to it. Every subclass in `rules/` is found and run."""
+
+    kinds: ClassVar[tuple[Kind, ...]] = ()
+    every: ClassVar[int] = 5
+    """`evaluate` is called once in this many frames, and at each of the first few."""
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        """Remember what a frame shows. It is called for every frame, so it must be cheap."""
+
+    def evaluate(self, model: Model) -> Iterable[Problem | Unknown]:
+        """Report all that holds now."""
+        raise NotImplementedError

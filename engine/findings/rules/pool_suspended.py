@@ -1,0 +1,37 @@
+"""Pools that have stopped all I/O."""
+
+from collections.abc import Iterable
+
+from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.pool_advice import cards_for
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.model import Model
+from baytop.engine.samples.pools import PoolKstats
+
+# Nothing explains it: it stands beside its cause, because it needs a cure of its own.
+POOL_SUSPENDED = Kind("pool_suspended", Layer.POOL, Impact.STOPPED, needs=("zfs kstats",))
+
+
+class PoolSuspended(Rule):
+    kinds = (POOL_SUSPENDED,)
+    every = 1
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for pool in (pool for pool in model.pools.all if pool.suspended):
+            card = cards_for(model, pool)[0]
+            kstats = (model.facts.get(PoolKstats) or PoolKstats()).pools
+            evidence = [
+                f"the kernel's state for it is {kstat.state}" for kstat in kstats if kstat.pool == pool.name
+            ]
+            evidence += [
+                f"zpool says {pool.info.state}" + (pool.info.message_id and f" ({pool.info.message_id})")
+            ]
+            yield Problem(
+                POOL_SUSPENDED,
+                Subject("pool", pool.name),
+                "critical",
+                f"pool {pool.name} is {card.headline}",
+                evidence=evidence,
+                remedy=Remedy(f"Once its disks are connected, run: {card.command}", card.command),
+                disks=tuple(pool.disks),
+            )

@@ -1,0 +1,78 @@
+"""Runs the rules in their turns, so that one that fails stops no other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from baytop.engine.findings import catalog
+from baytop.engine.findings.finding import finding_id
+from baytop.engine.findings.rule import Problem, Rule, Unknown
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.session import SourceStatus
+
+_FIRST_FRAMES = 6
+_LONG_INTERVAL_S = 2.0
+
+
+@dataclass
+class Results:
+    """What the rules last reported."""
+
+    problems: list[Problem] = field(default_factory=list)
+    unknown_ids: set[str] = field(default_factory=set)
+    unknown_kinds: set[str] = field(default_factory=set)
+    """The kinds of the rules that have failed."""
+
+
+class _Slot:
+    def __init__(self, rule: Rule) -> None:
+        self.rule = rule
+        self.observes = type(rule).observe is not Rule.observe
+        self.reports: list[Problem | Unknown] = []
+        self.failure: SourceStatus | None = None
+
+
+class RuleRunner:
+    def __init__(self, rules: Iterable[type[Rule]] | None = None) -> None:
+        self._slots = [_Slot(rule()) for rule in (catalog.RULES if rules is None else rules)]
+        self._results = Results()
+
+    @property
+    def failures(self) -> list[SourceStatus]:
+        return [slot.failure for slot in self._slots if slot.failure]
+
+    def run(self, model: Model, frame: Frame) -> Results:
+        """Return the same object for as long as no rule has anything new to report."""
+        frames, changed = model.frames, False
+        all_due = frames <= _FIRST_FRAMES or model.host.interval > _LONG_INTERVAL_S
+        for slot in self._slots:
+            try:
+                if slot.observes:
+                    slot.rule.observe(model, frame)
+                if all_due or frames % slot.rule.every == 0:
+                    reports = list(slot.rule.evaluate(model))
+                    changed |= reports != slot.reports or slot.failure is not None
+                    slot.reports, slot.failure = reports, None
+            except Exception as error:
+                detail = f"failed: {type(error).__name__}: {error}"[:200]
+                slot.failure = SourceStatus(
+                    f"rule {slot.rule.kinds[0].name}", "unavailable", detail, broken=True
+                )
+                slot.reports, changed = [], True
+        if changed:
+            self._results = self._gather()
+        return self._results
+
+    def _gather(self) -> Results:
+        results = Results()
+        for slot in self._slots:
+            if slot.failure:
+                results.unknown_kinds.update(kind.name for kind in slot.rule.kinds)
+            for report in slot.reports:
+                if isinstance(report, Unknown):
+                    results.unknown_ids.add(finding_id(report.kind.name, report.subject.id))
+                else:
+                    results.problems.append(report)
+        return results

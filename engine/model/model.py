@@ -1,0 +1,43 @@
+"""Everything measured of a machine at one time, and the step that takes it to the next."""
+
+from baytop.engine.model.bays import Bays
+from baytop.engine.model.context import Context
+from baytop.engine.model.disks import Disks
+from baytop.engine.model.hardware import Hardware
+from baytop.engine.model.network import Network
+from baytop.engine.model.pools.pools import PoolSet
+from baytop.engine.model.slowness import Slowness
+from baytop.engine.model.system import System
+from baytop.engine.model.top_writers import TopWriters
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.stress import StressRun
+
+
+class Model(Context):
+    """What rules read. A part is given the parts that it reads, and is updated after them."""
+
+    def __init__(self, history_seconds: float) -> None:
+        super().__init__(history_seconds)
+        self.disks = Disks()
+        self.bays = Bays(self.disks)
+        self.hardware = Hardware(self.disks)
+        self.pools = PoolSet(self.disks)
+        self.network = Network()
+        self.system = System()
+        self.slowness = Slowness(self.disks, self.system)
+        self.writers = TopWriters()
+
+    @property
+    def stress(self) -> StressRun:
+        return self.facts.get(StressRun) or StressRun()
+
+    def _measure(self, frame: Frame) -> None:
+        """Update the parts that the figures and series come from."""
+        self._begin_frame(frame)
+        for part in (self.disks, self.bays, self.hardware, self.pools, self.network, self.system):
+            part.update(self, frame)
+
+    def _analyse(self, frame: Frame) -> None:
+        """Update the parts that only rules need."""
+        self.slowness.update(self)
+        self.writers.update(self)
