@@ -183,7 +183,9 @@ class StressRunner(Source):
         parts = [reason, f"{format_rate(total)} in all" if total else "", *verdict]
         message = f"{plan.kind} run {state}: {'; '.join(filter(None, parts))}".rstrip(": ")
         troubled = suspects or reason not in (None, _ASKED_TO_STOP, _CLOSED)
-        self.machine.emit(Event(now, "stress", message, "warning" if troubled else "info", code="stress_ended"))
+        self.machine.emit(
+            Event(now, "stress", message, "warning" if troubled else "info", code="stress_ended")
+        )
         self.machine.emit(Notice(message, state != "failed"))
         self.machine.wake(self.name)  # to sweep up after a process that had to be killed
 

@@ -22,4 +22,20 @@ class Like(NamedTuple):
     regex: str
 
 
-CORRECTED = {}
+CORRECTED = {
+    # Advice named keys of the screen, which mean nothing in a report or an alert.
+    "*/report/findings/hung_disk */advice": Like(
+        "^Look for resets in the events, then check power and cables"
+    ),
+    "usb-crash/report/findings/usb_dropout */advice": Like(
+        r"^Try a port on another controller.* stress run\.$"
+    ),
+    # A member that its pool had given up was "ok", and the degraded pool was no finding.
+    "rebuild/report/disks/0x5000c50041593032#1/state": "failed",
+    'rebuild/metrics/*/baytop_disk_state{disk="0x5000c50041593032",*,state="ok"}': GONE,
+    "usb-crash/report/disks/0x5000c50041593032#1/state": "failed",
+    'usb-crash/metrics/*/baytop_disk_state{disk="0x5000c50041593032",*,state="ok"}': GONE,
+    "rebuild/report/summary": Like(r"^sdl \(Slot 06\) is slow: .*, for 96 s \(\+1 more\)$"),
+    "usb-crash/report/summary": Like(r"^sdcj and sdck dropped off USB .* \(63 s ago\) \(\+2 more\)$"),
+    "stand-in/report/summary": Like(r"^sdc \(Slot 03\) has stopped answering, for 6 s \(\+2 more\)$"),
+}

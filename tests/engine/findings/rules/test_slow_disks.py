@@ -171,13 +171,13 @@ def resilver(simulation, seconds, load, moving=True):
     for second in range(seconds):
         scan = Scan("tank", "resilver", "running", total=1 << 40, issued=(second * moving) << 27)
         simulation.run(1, load, Scans("zfs", (scan,), simulation.time + 1))
-    return simulation.state.findings.active
+    return [finding for finding in simulation.state.findings.active if finding.kind != "pool_degraded"]
 
 
 def test_a_slow_member_holds_back_the_rebuild_and_must_not_be_pulled():
     simulation = rebuilding()
     (finding,) = resilver(simulation, 20, {"id1": Second(probe_ms=900, reads=2, await_ms=900, busy_ms=1000)})
-    assert found(simulation) == [("rebuild_limited", "id1")]
+    assert found(simulation) == [("pool_degraded",), ("rebuild_limited", "id1")]
     assert "do not pull it now: tank would stop" in finding.advice
 
 
@@ -186,9 +186,7 @@ def test_a_sound_target_that_sets_the_pace_is_named_but_not_blamed():
     simulation = rebuilding()
     (finding,) = resilver(simulation, 20, {"id3": writing})
     assert (finding.kind, finding.severity, finding.disks) == ("rebuild_limited", "info", ("id3",))
-    assert headline(simulation.state).text.startswith(
-        "tank is DEGRADED; no redundancy left; sdd sets the pace"
-    )
+    assert headline(simulation.state).text.startswith("tank is DEGRADED; no redundancy left")
 
 
 def test_a_pacer_that_turns_slow_is_announced_again():
@@ -205,7 +203,7 @@ def test_a_stalled_rebuild_takes_the_place_of_the_hung_disk_that_stalls_it():
     simulation = rebuilding()
     (finding,) = resilver(simulation, 40, {"id1": HUNG}, moving=False)
     assert finding.summary == "the resilver of tank has stalled on sdb"
-    assert found(simulation) == [("rebuild_stalled", "id1")]
+    assert found(simulation) == [("pool_degraded",), ("rebuild_stalled", "id1")]
 
 
 def test_a_rebuild_that_a_tunable_holds_says_so():
