@@ -2,6 +2,8 @@
 
 import unicodedata
 
+from rich.cells import split_graphemes
+
 _PAIRS = {
     "╭╮╰╯├└┴": "++++|`+",
     "─│┊": "-|:",
@@ -15,10 +17,12 @@ _TO_ASCII = str.maketrans("".join(_PAIRS), "".join(_PAIRS.values()))
 
 
 def to_ascii(text: str) -> str:
+    """Spell text in ASCII, in exactly as many cells, however many characters an emoji is joined from."""
     if (text := text.translate(_TO_ASCII)).isascii():
         return text
-    letters = (letter for letter in unicodedata.normalize("NFD", text) if not unicodedata.combining(letter))
-    return "".join(
-        letter if letter.isascii() else "??" if unicodedata.east_asian_width(letter) in "WF" else "?"
-        for letter in letters
-    )
+    return "".join(_stand_in(text[start], cells) for start, _, cells in split_graphemes(text)[0])
+
+
+def _stand_in(character: str, cells: int) -> str:
+    unaccented = unicodedata.normalize("NFD", character)[0]
+    return (unaccented if unaccented.isascii() else "").ljust(cells, "?")[:cells]
