@@ -23,7 +23,7 @@ from baytop.engine.stress.plan import recording_warning
 from baytop.engine.times import format_clock
 from baytop.engine.units import printable
 from baytop.stream.format.chunks import StreamError
-from baytop.stream.recording.writer import SMALLEST_CAP
+from baytop.stream.recording.writer import SMALLEST_CAP_BYTES
 from baytop.stream.sampler.metrics_file import may_replace
 from baytop.stream.transport.pipe_writer import PipeWriter
 
@@ -107,11 +107,13 @@ class _Job:
         def after_frame() -> None:
             nonlocal told
             overdue = state.time - state.started + settings.interval >= min(self._seconds, _LONGEST_START_S)
-            if not sampler.desk.recorder and (overdue or not settings.disks or state.facts.get(Inventory)):
+            if not sampler.recording.recorder and (
+                overdue or not settings.disks or state.facts.get(Inventory)
+            ):
                 check_patterns(state, settings, self._warnings.append)
                 sampler.start_recording(self._order)
             if (
-                sampler.desk.recorder
+                sampler.recording.recorder
                 and not told
                 and (overdue or len(state.sources) >= state.host.source_count)
             ):
@@ -147,7 +149,7 @@ class _Job:
 
 def run(options: Options) -> int:
     config = load_config(options)
-    if options.max_size is not None and options.max_size < SMALLEST_CAP:
+    if options.max_size is not None and options.max_size < SMALLEST_CAP_BYTES:
         raise UsageError("--max-size must be at least 1M")
     order = StartRecording(real_location(options.file), options.max_size or 0).numbered(1)
     if options.host:

@@ -70,7 +70,7 @@ class SetPingTargets(Command):
 
 @dataclass(frozen=True)
 class SetLed(Command):
-    """Names a disk, or else an enclosure and one of its bays."""
+    """Switches the LED of a disk, or else of the named bay of an enclosure."""
 
     kind = "set_led"
     acts_on_machine = True

@@ -17,7 +17,7 @@ class ShapeError(ValueError):
 
 
 def to_plain(value: Any) -> Any:
-    """Fields that hold their default are left out."""
+    """Converts a value to JSON's types, leaving out the fields that hold their default."""
     if type(value) in _SCALARS:
         return value
     if isinstance(value, (tuple, list)):
@@ -34,7 +34,7 @@ def to_plain(value: Any) -> Any:
 
 
 def from_plain(kind: type[T], data: Any) -> T:
-    """Unknown fields are skipped, so that an older reader can take a newer writer's data."""
+    """Builds a value from JSON's types. It skips unknown fields, which a newer writer may have added."""
     return cast(T, _reader(cast(Any, kind))(data))
 
 

@@ -9,7 +9,7 @@ StressKind = Literal["read", "seek", "survey", "write", "fio", "iperf3", "blink"
 StressState = Literal["running", "finished", "stopped", "failed"]
 StressStage = Literal["making_files", "waking", "alone", "together"]
 FIO_PRESETS = ("randread", "randwrite", "read", "write", "mixed")
-LONGEST_RUN = 7 * 86400.0
+LONGEST_RUN_SECONDS = 7 * 86400.0
 NO_ANSWER_SECONDS = 4.0
 """A disk that keeps a run waiting this long has hung."""
 

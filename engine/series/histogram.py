@@ -9,7 +9,7 @@ _STEPS_PER_OCTAVE = 32  # so a percentile is within 1.1% of the true one
 
 
 def percentile(ordered: Sequence[float], percent: float) -> float | None:
-    """By nearest rank, so the result is always a value that was measured."""
+    """Returns a percentile of sorted values by nearest rank, so it is always one that was measured."""
     return ordered[_rank(len(ordered), percent) - 1] if ordered else None
 
 

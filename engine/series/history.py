@@ -50,7 +50,7 @@ class Track:
         return [row[layout[key]] if key in layout else -1.0 for layout, row in zip(layouts, rows)]
 
     def raise_peaks(self, key: str, start: float, width: float, peaks: list[float | None]) -> None:
-        """A row counts in the bucket of its middle, and in every bucket whose middle it covers."""
+        """Raises each bucket to the peak of its rows: those centred in it, and those that cover its middle."""
         last_bucket = len(peaks) - 1
         first, stop = bisect_right(self.ends, start), bisect_left(self.starts, start + width * len(peaks))
         values = self._values(key, slice(first, stop))
@@ -109,7 +109,7 @@ class History:
         self._start, self._end = start, end
 
     def put(self, metric: str, values: Mapping[str, float], since: float | None = None) -> None:
-        """At most once per metric and frame. Give the same keys each time, with -1 for unknown."""
+        """Adds a metric's values, at most once a frame. Give the same keys each time, with -1 for unknown."""
         if values:
             track = self.tracks.get(metric) or self.tracks.setdefault(metric, Track())
             track.append(self._start if since is None else since, self._end, values)

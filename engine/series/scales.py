@@ -8,7 +8,7 @@ _DECADES = math.log10(HIGHEST_MS / LOWEST_MS)
 
 
 def latency_level(ms: float) -> float:
-    """From 0 to 1."""
+    """Returns a latency's place on the scale, from 0 to 1."""
     return 0.0 if ms <= LOWEST_MS else min(1.0, math.log10(ms / LOWEST_MS) / _DECADES)
 
 

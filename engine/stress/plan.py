@@ -1,11 +1,13 @@
 """What a stress run will do, in words, and whether it makes sense."""
 
+from __future__ import annotations
+
 import re
 
 from baytop.engine.findings.pool_advice import describe_margin
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.disks import Mounts
-from baytop.engine.samples.stress import FIO_PRESETS, LONGEST_RUN, StressPlan
+from baytop.engine.samples.stress import FIO_PRESETS, LONGEST_RUN_SECONDS, StressPlan
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_bytes, format_duration, listed
 
@@ -39,9 +41,9 @@ def loaded_disks(state: State, plan: StressPlan) -> list[DiskState]:
     return list(filter(None, map(state.disks.get, dict.fromkeys(plan.disks))))
 
 
-def validate_plan(state: State, plan: StressPlan) -> str:
-    """Why it cannot be run, or nothing."""
-    if not 0 < plan.seconds <= LONGEST_RUN:
+def validate_plan(state: State, plan: StressPlan) -> str | None:
+    """Returns why a plan cannot be run, or None if it can."""
+    if not 0 < plan.seconds <= LONGEST_RUN_SECONDS:
         return "the time limit must be more than 0 seconds, and at most 7 days"
     if not 1 <= plan.streams <= MOST_STREAMS:
         return f"the number of streams must be from 1 to {MOST_STREAMS}"
@@ -50,17 +52,19 @@ def validate_plan(state: State, plan: StressPlan) -> str:
             disk = state.disks.get(disk_id)
             if disk is None or disk.gone_since is not None:
                 return f"{disk.name if disk else disk_id} is not there"
-        return "" if plan.disks else "there is no disk to read"
+        return None if plan.disks else "there is no disk to read"
     if plan.kind == "iperf3":
         named = re.fullmatch(r"[\w:][\w.:%-]*", plan.server) and 0 < plan.port < 65536
-        return "" if named else "name the iperf3 server's host and port"
+        return None if named else "name the iperf3 server's host and port"
     if plan.kind not in ON_FILES or (plan.kind == "fio" and plan.preset not in FIO_PRESETS):
         return f"there is no such run as {plan.kind} {plan.preset}"
     if not plan.directory.startswith("/"):
         return "give the directory for the scratch files as a full path"
     if f"{plan.directory}/".startswith("/dev/"):
         return f"{plan.directory} is under /dev: baytop writes only to scratch files in a directory"
-    return "" if plan.size_bytes >= plan.streams << 22 else "the size must be at least 4 MiB for each stream"
+    return (
+        None if plan.size_bytes >= plan.streams << 22 else "the size must be at least 4 MiB for each stream"
+    )
 
 
 def describe(state: State, plan: StressPlan) -> str:
@@ -101,7 +105,7 @@ def warnings_for(state: State, plan: StressPlan) -> list[str]:
         if pool.state != "ONLINE" or scans:
             facts = [
                 f"{pool.name} is {pool.state}",
-                *(f"a {it} is running" for it in scans[:1]),
+                *(f"a {scan} is running" for scan in scans[:1]),
                 describe_margin(pool.can_lose),
             ]
             risk = (
@@ -115,10 +119,12 @@ def warnings_for(state: State, plan: StressPlan) -> list[str]:
     return warnings
 
 
-def recording_warning(state: State, path: str) -> str:
+def recording_warning(state: State, path: str) -> str | None:
     holder = (state.facts.get(Mounts) or Mounts()).holder_of(path)
     names = {holder, *(disk.pool for disk in disks_under(state, path))}
     for pool in state.pools.all:
-        if pool.name in names and any(it.scan.kind in ("resilver", "rebuild") for it in pool.active_scans):
+        if pool.name in names and any(
+            progress.scan.kind in ("resilver", "rebuild") for progress in pool.active_scans
+        ):
             return f"the recording is on {pool.name}, which is being rebuilt; if that pool stops, so does the recording"
-    return ""
+    return None

@@ -14,22 +14,22 @@ FRAME = b"F"
 SUMMARY = b"S"
 NOTICE = b"N"
 GOODBYE = b"B"
-LARGEST_CHUNK = 16 << 20
-"""Bytes, packed or unpacked."""
+LARGEST_CHUNK_BYTES = 16 << 20
+"""Packed or unpacked."""
 
 _HEADER = struct.Struct(">8sH8s")
 _CHECKED = struct.Struct(">cId")
 _CHUNK_HEAD = struct.Struct(">4sIcId")
 HEADER_BYTES = _HEADER.size
 _HEAD_BYTES = _CHUNK_HEAD.size
-_FREE_TO_UNPACK = 1 << 20
+_FREE_TO_UNPACK_BYTES = 1 << 20
 _HIGHEST_RATIO = 200
-_MOST_CHECKED_IN_VAIN = 1 << 30
-LATEST_TIME = 1e11
+_MOST_WASTED_BYTES = 1 << 30
+LATEST_TIME_S = 1e11
 
 
 class StreamError(Exception):
-    """The message is for the user."""
+    """A stream cannot be read or written. The message is for the user."""
 
 
 class Damage(Exception):
@@ -73,14 +73,14 @@ def read_header(data: bytes, name: str) -> bytes:
 
 
 def unpack(decompressor: "zlib._Decompress", payload: bytes) -> bytes:
-    limit = min(LARGEST_CHUNK, max(_FREE_TO_UNPACK, len(payload) * _HIGHEST_RATIO))
+    limit = min(LARGEST_CHUNK_BYTES, max(_FREE_TO_UNPACK_BYTES, len(payload) * _HIGHEST_RATIO))
     try:
         data = decompressor.decompress(payload, limit + 1)
     except zlib.error as error:
         raise Damage(str(error)) from error
     if len(data) > limit:
         raise StreamError(
-            f"refused: a chunk unpacks beyond the limit of {LARGEST_CHUNK >> 20} MiB, "
+            f"refused: a chunk unpacks beyond the limit of {LARGEST_CHUNK_BYTES >> 20} MiB, "
             f"or of {_HIGHEST_RATIO} times its size"
         )
     return data
@@ -101,27 +101,33 @@ class ChunkSplitter:
         """Bytes have been passed over since the last sound chunk."""
         self._buffer = b""
         self._offset = offset
-        self._checked_in_vain = 0
+        self._wasted_bytes = 0
 
     def feed(self, data: bytes, at_end: bool = False) -> Iterator[Located]:
-        """`at_end` says that no more is coming for now, so a damaged length must not hide later chunks."""
+        """Yields the chunks that `data` completes.
+
+        `at_end` says that no more is coming for now, so a damaged length must not hide later chunks.
+        """
         buffer, position = self._buffer + data, 0
         view, size, offset = memoryview(buffer), len(buffer), self._offset
         while (payload_start := position + _HEAD_BYTES) <= size:
             marker, checksum, kind, length, time = _CHUNK_HEAD.unpack_from(buffer, position)
             stop = payload_start + length
-            if marker == MARKER and length <= LARGEST_CHUNK:
+            if marker == MARKER and length <= LARGEST_CHUNK_BYTES:
                 if stop > size:
                     if not (at_end and self._holds_chunk(buffer, position + 1)):
                         break
-                elif zlib.crc32(view[position + 8 : stop]) == checksum and -LATEST_TIME < time < LATEST_TIME:
+                elif (
+                    zlib.crc32(view[position + 8 : stop]) == checksum
+                    and -LATEST_TIME_S < time < LATEST_TIME_S
+                ):
                     # A day has 90,000 chunks, and a named tuple's own constructor takes twice as long.
                     chunk = tuple.__new__(Chunk, (kind, time, buffer[payload_start:stop]))
                     yield tuple.__new__(Located, (chunk, offset + position, offset + stop, self.in_damage))
                     position, self.in_damage = stop, False
                     continue
                 else:
-                    self._count_in_vain(length)
+                    self._count_wasted(length)
             self.in_damage = True
             found = buffer.find(MARKER, position + 1)
             position = found if found >= 0 else len(buffer) - len(MARKER) + 1
@@ -134,12 +140,12 @@ class ChunkSplitter:
             stop = position + _HEAD_BYTES + length
             if stop <= len(buffer) and zlib.crc32(buffer[position + 8 : stop]) == checksum:
                 return True
-            self._count_in_vain(length if stop <= len(buffer) else 0)
+            self._count_wasted(length if stop <= len(buffer) else 0)
             position += 1
         return False
 
-    def _count_in_vain(self, count: int) -> None:
-        """False heads can overlap, so that checking them all would take hours."""
-        self._checked_in_vain += max(count, 1000)  # looking at a head has its cost too
-        if self._checked_in_vain > _MOST_CHECKED_IN_VAIN:
+    def _count_wasted(self, count: int) -> None:
+        """Limits the work spent on false heads, which can overlap so that checking all would take hours."""
+        self._wasted_bytes += max(count, 1000)  # looking at a head has its cost too
+        if self._wasted_bytes > _MOST_WASTED_BYTES:
             raise StreamError("refused: the recording is made of little but false chunks")

@@ -12,7 +12,7 @@ from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.base import UNKNOWN, Column, Frame, Sample, Table
 from baytop.engine.samples.kinds import SAMPLE_KINDS
 from baytop.engine.samples.pools import Pools
-from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME, Damage, unpack
+from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME_S, Damage, unpack
 
 _FLUSH_TAIL = b"\x00\x00\xff\xff"  # ends every flush, so it is left out
 _DEEPEST_NESTING = 40
@@ -67,7 +67,7 @@ class SegmentDecoder:
             known = [(SAMPLE_KINDS[kind], data) for kind, data in plain["samples"] if kind in SAMPLE_KINDS]
         except BAD_DATA as error:
             raise Damage(str(error)) from error
-        if not 0 <= frame.wall < LATEST_TIME:
+        if not 0 <= frame.wall < LATEST_TIME_S:
             raise Damage("the time is out of range")
         for kind, data in known:
             # Keyframes restate a bad fact, so failing the frame would lose all the rest of the stream.
@@ -104,7 +104,7 @@ class SegmentDecoder:
 
 
 def _check_nesting(plain: Any, depth: int = 0) -> None:
-    """So that no code that walks a vdev tree can run out of stack."""
+    """Refuses deep nesting, so that no code that walks a vdev tree can run out of stack."""
     if depth > _DEEPEST_NESTING:
         raise ValueError("nested too deeply")
     if isinstance(plain, (dict, list)):

@@ -1,5 +1,7 @@
 """Turns frames into chunks: a keyframe to begin each minute, and a summary to end it."""
 
+from __future__ import annotations
+
 from baytop.engine.model.counters import columns_of
 from baytop.engine.samples.base import Column, Frame, Sample, Table
 from baytop.engine.state import State
@@ -9,14 +11,14 @@ from baytop.stream.format.codec import SegmentEncoder
 from baytop.stream.format.summary import Summary
 
 SEGMENT_SECONDS = 60.0
-CLOCK_STEP = 1.0
+CLOCK_STEP_S = 1.0
 
 
 class StreamEncoder:
     def __init__(self) -> None:
         self.state = State(history_seconds=2 * SEGMENT_SECONDS)
-        self.fault = ""
-        """The latest that the engine has had."""
+        self.fault: str | None = None
+        """The engine's latest error, as a line for the user."""
         self._segment: SegmentEncoder | None = None
         self._segment_start = 0.0
         self._counters: dict[str, Table] = {}
@@ -54,7 +56,7 @@ class StreamEncoder:
     def _ends_before(self, frame: Frame) -> bool:
         state = self.state
         # A summary has one reading of the machine's clock, so it must not span a step of that clock.
-        stepped = abs(frame.wall - state.wall_at(frame.time)) >= CLOCK_STEP
+        stepped = abs(frame.wall - state.wall_at(frame.time)) >= CLOCK_STEP_S
         return self._cut or stepped or state.time - self._segment_start >= SEGMENT_SECONDS - 0.05
 
     def _begin(self, keyframe: Frame) -> Chunk:

@@ -11,7 +11,7 @@ from baytop.engine.model.legacy import serials_in_evidence
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.series.history import Peaks
 from baytop.engine.state import State
-from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME, SUMMARY, Chunk, Damage, unpack
+from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME_S, SUMMARY, Chunk, Damage, unpack
 from baytop.stream.format.codec import to_json
 
 
@@ -29,7 +29,7 @@ class Summary:
 
     @classmethod
     def take(cls, state: State, start: float) -> "Summary":
-        """Of all that has changed in a state since the last summary was taken from it."""
+        """Summarises what has changed in a state since the last summary was taken from it."""
         peaks, findings = state.history.peaks_since(start), state.findings.take_changed()
         return cls(start, state.time, state.wall, peaks, state.log.take_changed(), findings)
 
@@ -51,7 +51,7 @@ class Summary:
                 if not abs(sum(array("f", values.values()))) < 1e30:
                     raise ValueError("a peak is out of range")
             start = from_plain(float, plain["start"])
-            if not -LATEST_TIME < start <= chunk.time:
+            if not -LATEST_TIME_S < start <= chunk.time:
                 raise ValueError("the start is out of range")
             return cls(
                 start,

@@ -39,13 +39,13 @@ class Cursor:
         return twin
 
     def advance(self, until: float = float("inf")) -> bool:
-        """True if the state changed."""
+        """Applies every frame up to a time. True if the state changed."""
         frames = self.state.frames
         self.reach(until, no_limit)
         return self.state.frames != frames
 
     def reach(self, time: float, has_time: TimeBudget) -> bool:
-        """False if it had to stop short. It always gains at least a frame."""
+        """Applies frames up to a time, and always at least one. False if the budget ran out first."""
         may_continue = True
         while (self._ahead or self._fetch()) and self._ahead[0].time <= time:
             if not may_continue:

@@ -1,5 +1,7 @@
 """The feed from a running sampler, here or at the far end of ssh."""
 
+from __future__ import annotations
+
 import contextlib
 import itertools
 import threading
@@ -22,7 +24,7 @@ from baytop.stream.transport.local import Link
 
 
 class LiveFeed(Player):
-    """A local sampler records by itself. A remote one's stream is recorded here, on the link's thread."""
+    """Plays a sampler's stream. A remote one is recorded here, while a local one records by itself."""
 
     def __init__(self, link: Link) -> None:
         self.recording_cut_short = False
@@ -31,8 +33,8 @@ class LiveFeed(Player):
         self._ring = Ring(keep_older_summaries=link.remote)
         super().__init__(self._ring)
         self._notices: deque[Notice] = deque(maxlen=100)
-        self._desk = RecordingController(self._ring, self._notify)
-        self._desk_lock = threading.Lock()
+        self._recording = RecordingController(self._ring, self._notify)
+        self._recording_lock = threading.Lock()
         self._requests = itertools.count(1)
         self._arrived: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it survives Ctrl-C at any moment
         self._wake: Callable[[], None] = lambda: None
@@ -43,14 +45,14 @@ class LiveFeed(Player):
         link.start(self._receive, self._resume)
 
     @property
-    def failure(self) -> str:
+    def failure(self) -> str | None:
         """Why there will never be any data."""
         return self._link.failure
 
     @property
     def recording(self) -> RecordingStatus:
         if self._link.remote:
-            return self._desk.status
+            return self._recording.status
         return self.newest.facts.get(RecordingStatus) or RecordingStatus()
 
     @property
@@ -70,7 +72,7 @@ class LiveFeed(Player):
         return super().poll()
 
     def wait(self, timeout: float = 0.5) -> bool:
-        """`poll`, for a caller that has nothing else to do until something arrives."""
+        """Waits until something arrives or the time is up, and then polls."""
         with contextlib.suppress(Empty):
             self._arrived.get(timeout=timeout)
         return self.poll()
@@ -87,16 +89,16 @@ class LiveFeed(Player):
         elif isinstance(command, StopRecording):
             self._unanswered_orders, self._recording_order = {}, None
         if self._link.remote and isinstance(command, (StartRecording, StopRecording)):
-            with self._desk_lock:
-                self._desk.handle(command, self.newest.time)
+            with self._recording_lock:
+                self._recording.handle(command, self.newest.time)
         elif not self._link.send(command):
             self._notify(Notice(f"not sent: {self._link.problem or 'no sampler'}", False, command.request))
         return command.request
 
     def close(self) -> list[str]:
         lines = self._link.close()
-        with self._desk_lock:
-            ending = self._desk.close(wait=1.0)
+        with self._recording_lock:
+            ending = self._recording.close(wait=1.0)
         self.recording_cut_short = bool(ending and not ending.ok)
         return [*lines, ending.message] if ending else lines
 
@@ -104,8 +106,8 @@ class LiveFeed(Player):
         if located.chunk.type == NOTICE:
             self._notify(read_notice(located.chunk))
         else:
-            with self._desk_lock:
-                self._desk.add(located.chunk, located.after_damage)
+            with self._recording_lock:
+                self._recording.add(located.chunk, located.after_damage)
             self._announce()
 
     def _resume(self) -> None:

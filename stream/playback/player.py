@@ -15,21 +15,21 @@ from baytop.stream.playback.seek import Seek, frame_after, frame_time
 from baytop.stream.playback.series_query import SeriesQuery
 from baytop.stream.recording.ring_buffer import Store
 
-_TURN = 0.01
+_TURN_S = 0.01
 """Seconds of work after which the screen gets to answer its keys."""
-_LONGEST_PAUSE_PLAYED = 5.0
-_NEARLY_LIVE = 3  # intervals
+_LONGEST_PAUSE_PLAYED_S = 5.0
+_NEARLY_LIVE_INTERVALS = 3
 
 
 class Player:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._past = SeriesQuery(store)
-        self._overview = self._past.overview
+        self._series = SeriesQuery(store)
+        self._summaries = self._series.summaries
         segments = store.segments
-        self._head = Seek(store, self._overview, segments[-1].end).finish() if segments else Cursor(store)
-        if self._overview.end >= self._head.state.time:
-            self._overview.restore(self._head.state)
+        self._head = Seek(store, self._summaries, segments[-1].end).finish() if segments else Cursor(store)
+        if self._summaries.end >= self._head.state.time:
+            self._summaries.restore(self._head.state)
         self._view: Cursor | None = None
         """None while following the head."""
         self._seek: Seek | None = None
@@ -50,11 +50,11 @@ class Player:
     def is_growing(self) -> bool:
         return True
 
-    def describe(self, live: bool, title: str = "", problem: str = "") -> Playback:
+    def describe(self, live: bool, title: str = "", problem: str | None = None) -> Playback:
         segments, head = self._store.segments, self._head.state
         earliest = segments[0].start if segments else 0.0
-        start = earliest if self._overview.start is None else min(earliest, self._overview.start)
-        if not problem and (self._past.met_damage or self._head.met_damage):
+        start = earliest if self._summaries.start is None else min(earliest, self._summaries.start)
+        if not problem and (self._series.met_damage or self._head.met_damage):
             problem = "part of the stream is damaged and was left out"
         return Playback(
             live=live,
@@ -65,10 +65,10 @@ class Player:
             end=head.time,
             earliest_seek=earliest,
             playhead=self._playhead,
-            busy=bool(self._seek) or self._past.segment_cache.busy,
+            busy=bool(self._seek) or self._series.segment_cache.busy,
             finished=not self.is_growing,
             title=title,
-            problem=problem,
+            problem=problem or "",
         )
 
     @property
@@ -76,9 +76,9 @@ class Player:
         return min(self._seek.time, self.newest.time) if self._seek and self._paused else self.state.time
 
     def poll(self) -> bool:
-        self._past.take_summaries()
+        self._series.take_summaries()
         has_time = _one_turn()
-        return self._move_on(has_time) | (not self._seek and self._past.segment_cache.step(has_time))
+        return self._advance(has_time) | (not self._seek and self._series.segment_cache.step(has_time))
 
     def seek(self, time: float) -> None:
         if self._store.segments:
@@ -113,7 +113,7 @@ class Player:
         return self._head.state.findings.all
 
     def wall(self, time: float) -> float:
-        summarized = self._overview.wall(time)
+        summarized = self._summaries.wall(time)
         return self._head.state.wall_at(time) if summarized is None else summarized
 
     def time_of(self, text: str) -> float:
@@ -128,52 +128,54 @@ class Player:
 
     def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
         state = self.state if end <= self.state.time else self.newest
-        return self._past.series(state, metric, key, start, end, buckets)
+        return self._series.series(state, metric, key, start, end, buckets)
 
     def _aim(self, time: float) -> Seek:
         self.pause()
         if self._view and time == self._view.state.time:
             self._seek = None
         if not (self._seek and self._seek.redirect(time)):
-            self._seek = Seek(self._store, self._overview, time, self._view)
+            self._seek = Seek(self._store, self._summaries, time, self._view)
         self._position = time
         return self._seek
 
     def _step_seek(self, has_time: TimeBudget) -> bool:
-        """True when a seek has just arrived."""
+        """Works on the pending seek, if any. True when it has just arrived."""
         seek = self._seek
         if seek is None or not seek.step(has_time):
             return False
         self._view, self._seek, self._position = seek.cursor, None, seek.time
         return True
 
-    def _move_on(self, has_time: TimeBudget) -> bool:
+    def _advance(self, has_time: TimeBudget) -> bool:
         if self._view is self._head and self._head.next_time() is not None:
             self._view = self._head.copy()
         was_seeking, arrived = bool(self._seek), self._step_seek(has_time)
         changed = self._view is not self._head and self._head.advance()
         if self._view is None:
             return changed
-        return arrived if self._paused or was_seeking else self._play_on(self._view, has_time)
+        return arrived if self._paused or was_seeking else self._advance_view(self._view, has_time)
 
-    def _play_on(self, view: Cursor, has_time: TimeBudget) -> bool:
+    def _advance_view(self, view: Cursor, has_time: TimeBudget) -> bool:
         now, shown = time.monotonic(), view.state.time
         self._position += (now - self._moved_at) * self._speed
         self._moved_at = now
         upcoming = view.next_time()
-        if upcoming is None or self._is_all_but_live(shown):
+        if upcoming is None or self._is_nearly_live(shown):
             self.follow()
             return True
-        if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED * self._speed:
+        if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED_S * self._speed:
             self._position = upcoming
-        self._seek = Seek(self._store, self._overview, self._position, view)
+        self._seek = Seek(self._store, self._summaries, self._position, view)
         return self._step_seek(has_time) and self.state.time != shown
 
-    def _is_all_but_live(self, shown: float) -> bool:
-        """Or a short pause would leave the screen a frame or two behind for good."""
-        return self.is_growing and self.newest.time - shown <= _NEARLY_LIVE * self.newest.host.interval
+    def _is_nearly_live(self, shown: float) -> bool:
+        """Whether to jump to the head, so that a short pause does not leave the screen behind for good."""
+        return (
+            self.is_growing and self.newest.time - shown <= _NEARLY_LIVE_INTERVALS * self.newest.host.interval
+        )
 
 
 def _one_turn() -> TimeBudget:
-    deadline = time.monotonic() + _TURN
+    deadline = time.monotonic() + _TURN_S
     return lambda: time.monotonic() < deadline

@@ -16,11 +16,11 @@ from baytop.stream.format.chunks import StreamError
 from baytop.stream.playback.player import Player
 from baytop.stream.recording.reader import Recording
 
-_STILL_GROWING_FOR = 10.0
+_STILL_GROWING_FOR_S = 10.0
 
 
 class ReplayFeed(Player):
-    """It plays from the start, unless the file is still being written: then it follows the end."""
+    """Plays a recording from its start, or follows its end if it is still being written."""
 
     recording = RecordingStatus()
 
@@ -30,7 +30,7 @@ class ReplayFeed(Player):
         self._notices: list[Notice] = []
         self._requests = itertools.count(1)
         self._refreshed = 0.0
-        self._failure = ""
+        self._failure: str | None = None
         try:
             super().__init__(self._file)
             if not self.newest.frames:
@@ -50,10 +50,10 @@ class ReplayFeed(Player):
     @property
     def is_growing(self) -> bool:
         age = time.time() - self.newest.wall
-        return not self._file.finished and abs(age) <= self.newest.host.interval + _STILL_GROWING_FOR
+        return not self._file.finished and abs(age) <= self.newest.host.interval + _STILL_GROWING_FOR_S
 
     def on_data(self, wake: Callable[[], None]) -> None:
-        """A replay has no thread; its viewer polls."""
+        """Does nothing: a replay has no thread, and its viewer polls."""
 
     def poll(self) -> bool:
         if self._failure:

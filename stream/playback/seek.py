@@ -1,4 +1,4 @@
-"""The way to the state at some time, which can be gone a part at a time."""
+"""Computes the state at some time, in steps short enough to keep the screen answering."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ from baytop.stream.playback.cursor import Cursor, TimeBudget, no_limit
 from baytop.stream.playback.summary_index import SummaryIndex
 from baytop.stream.recording.ring_buffer import Store
 
-_WORTH_PLAYING = 150.0
+_WORTH_PLAYING_S = 150.0
 """Seconds ahead, beyond which a new warm-up is less work."""
 _MOST_FURTHER_FRAMES = 40
 
 
 def frame_time(store: Store, time: float) -> float:
-    """That of the last frame at or before a time, or else of the first frame."""
+    """Returns the time of the last frame at or before a time, or else that of the first frame."""
     segment = store.segments[_segment_at(store, time)]
     return max((chunk.time for chunk in segment.chunks() if chunk.time <= time), default=segment.start)
 
 
 def frame_after(store: Store, time: float) -> float:
-    """That of the first frame after a time; infinite if there is none."""
+    """Returns the time of the first frame after a time; infinite if there is none."""
     index = _segment_at(store, time)
     times = (chunk.time for segment in store.segments[index : index + 2] for chunk in segment.chunks())
     return next((later for later in times if later > time), float("inf"))
@@ -33,37 +33,37 @@ def _segment_at(store: Store, time: float) -> int:
 
 
 class Seek:
-    """Warms up on the minute before, so that rates, percentiles and detectors are ready."""
+    """Moves a cursor to a time, warming up on the minute before so that rates and rules are ready."""
 
     def __init__(
-        self, store: Store, overview: SummaryIndex, time: float, start: Cursor | None = None
+        self, store: Store, summaries: SummaryIndex, time: float, start: Cursor | None = None
     ) -> None:
-        """`start` is moved on, in place of a warm-up, if it is not far behind."""
+        """Plans the seek. If `start` is not far behind, it is moved on in place of a warm-up."""
         self.time = time
         self.until: Callable[[State], bool] | None = None
         """It goes some frames beyond `time` for this to hold."""
-        self._overview, self._further = overview, 0
+        self._summaries, self._further = summaries, 0
         self._warm_at: float | None = None
-        if start and 0 <= time - start.state.time <= _WORTH_PLAYING:
+        if start and 0 <= time - start.state.time <= _WORTH_PLAYING_S:
             self.cursor = start
         else:
             segments, index = store.segments, _segment_at(store, time)
             self.cursor, self._warm_at = Cursor(store, segments[max(0, index - 1)]), segments[index].start
 
     def redirect(self, time: float) -> bool:
-        """True if that time is still on its way, so that a key held down does not undo its work."""
-        if max(self._warm_at or 0.0, self.cursor.state.time) <= time <= self.time + _WORTH_PLAYING / 2:
+        """Aims at another time, so that a held key does not undo the work done. False if out of reach."""
+        if max(self._warm_at or 0.0, self.cursor.state.time) <= time <= self.time + _WORTH_PLAYING_S / 2:
             self.time, self.until, self._further = time, None, 0
             return True
         return False
 
     def step(self, has_time: TimeBudget) -> bool:
-        """True when it has arrived."""
+        """Plays frames while there is time. True when it has arrived."""
         cursor = self.cursor
         if self._warm_at is not None:
             if not cursor.reach(self._warm_at, has_time):
                 return False
-            self._overview.restore(cursor.state)
+            self._summaries.restore(cursor.state)
             self._warm_at = None
         while cursor.reach(self.time, has_time):
             if not self.until or self.until(cursor.state) or self._further == _MOST_FURTHER_FRAMES:

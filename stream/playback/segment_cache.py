@@ -7,13 +7,13 @@ from baytop.stream.format.encoder import SEGMENT_SECONDS
 from baytop.stream.playback.cursor import Cursor, TimeBudget
 from baytop.stream.recording.ring_buffer import Segment, Store
 
-LONGEST_RANGE = 16 * 60.0
-_CACHED_SECONDS = LONGEST_RANGE + 4 * SEGMENT_SECONDS
+LONGEST_RANGE_S = 16 * 60.0
+_CACHED_SECONDS = LONGEST_RANGE_S + 4 * SEGMENT_SECONDS
 """By time and not by count, since segments can be short, and one look must not evict what it needs."""
 
 
 class SegmentCache:
-    """Decoding a quarter of an hour in one go would freeze the screen, so it is spread over many turns."""
+    """Decodes past minutes on demand, over many turns, since all at once would freeze the screen."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -25,7 +25,7 @@ class SegmentCache:
         return self._wanted is not None
 
     def of(self, segment: Segment) -> History | None:
-        """None until `step` has decoded it."""
+        """Returns a segment's history, or asks `step` to decode it and returns None."""
         key = (segment.number, len(segment))
         if key in self._cache:
             self._cache[key] = self._cache.pop(key)
@@ -35,7 +35,7 @@ class SegmentCache:
         return None
 
     def step(self, has_time: TimeBudget) -> bool:
-        """True when one more minute is ready."""
+        """Decodes while there is time. True when one more minute is ready."""
         if self._wanted is None:
             return False
         key, cursor, segment = self._wanted

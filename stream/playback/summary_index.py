@@ -9,7 +9,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import EventLog, LogEntry
 from baytop.engine.series.history import History
 from baytop.engine.state import State
-from baytop.stream.format.encoder import CLOCK_STEP, SEGMENT_SECONDS
+from baytop.stream.format.encoder import CLOCK_STEP_S, SEGMENT_SECONDS
 from baytop.stream.format.summary import Summary
 
 _MOST_ROWS = 1500
@@ -81,7 +81,7 @@ class SummaryIndex:
 
     def _add_clock(self, summary: Summary) -> None:
         offset = summary.wall - summary.end
-        if self._clock_offsets and abs(offset - self._clock_offsets[-1]) < CLOCK_STEP:
+        if self._clock_offsets and abs(offset - self._clock_offsets[-1]) < CLOCK_STEP_S:
             self._clock_times[-1] = summary.end
         else:
             self._clock_times.append(summary.end)

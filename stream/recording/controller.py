@@ -11,11 +11,11 @@ from baytop.stream.format.chunks import Chunk
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.recording.writer_thread import Recorder
 
-_STOP_WAIT = 1.0
+_STOP_WAIT_S = 1.0
 
 
 class RecordingController:
-    """`add` and `handle` must not run at the same time."""
+    """Owns the recorder and the ring. `add` and `handle` must not run at the same time."""
 
     def __init__(self, ring: Ring | None, notify: Callable[[Notice], None]) -> None:
         self.recorder: Recorder | None = None
@@ -28,7 +28,7 @@ class RecordingController:
         recorder = self.recorder
         if recorder is None or recorder.failure:
             return RecordingStatus()
-        return RecordingStatus(recorder.path, self._started, recorder.problem)
+        return RecordingStatus(recorder.path, self._started, recorder.problem or "")
 
     def add(self, chunk: Chunk, after_damage: bool = False) -> None:
         if self.ring:
@@ -39,7 +39,7 @@ class RecordingController:
     def handle(self, command: StartRecording | StopRecording, now: float) -> None:
         path = self.status.path
         if isinstance(command, StopRecording):
-            notice = self.close(_STOP_WAIT) or Notice("nothing is being recorded", ok=False)
+            notice = self.close(_STOP_WAIT_S) or Notice("nothing is being recorded", ok=False)
             self._notify(replace(notice, request=command.request))
         elif path:
             self._notify(Notice(f"already recording to {path}", False, command.request))
@@ -48,7 +48,7 @@ class RecordingController:
             self.recorder = Recorder(command, self.ring.everything() if self.ring else [], self._notify)
 
     def close(self, wait: float) -> Notice | None:
-        """Says how the recording ended, if there was one."""
+        """Ends the recording, if there is one, and says how it ended."""
         status, recorder, self.recorder = self.status, self.recorder, None
         if recorder is None or not status.path:
             return None

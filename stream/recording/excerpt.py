@@ -27,7 +27,7 @@ def with_log_of(stretch: Stretch, frames: Iterable[Frame], log: Iterable[LogEntr
 
     A note can be written long after the moment that it marks, so notes are taken from the `log`.
     """
-    notes = deque(it for it in log if it.source == "note" and stretch.holds(it.time))
+    notes = deque(entry for entry in log if entry.source == "note" and stretch.holds(entry.time))
     held: Frame | None = None  # until it is known not to be the last, which takes the remaining notes
     for frame in frames:
         if frame.time > stretch.end:
@@ -52,14 +52,15 @@ def starting_at(start: float, frames: Iterable[Frame]) -> Iterator[Frame]:
         if frame.time >= start:
             holding = [fact for fact in facts if not _ended_before(fact, start)]
             yield replace(
-                frame, samples=[*holding, *(it for it in frame.samples if not isinstance(it, Fact))]
+                frame,
+                samples=[*holding, *(sample for sample in frame.samples if not isinstance(sample, Fact))],
             )
             break
     yield from rest
 
 
 def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator[Summary]:
-    """The last one ends its findings, since the engine that reads the frames after it starts afresh."""
+    """Yields the summaries inside a stretch. The last ends its findings, since the engine then starts afresh."""
     held: Summary | None = None
     for summary in summaries:
         if stretch.holds(summary.start) and stretch.holds(summary.end):
@@ -67,7 +68,9 @@ def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator
                 yield held
             held = replace(summary, log=tuple(entry for entry in summary.log if stretch.holds(entry.time)))
     if held:
-        yield replace(held, findings=tuple(replace(it, end=it.end or held.end) for it in held.findings))
+        yield replace(
+            held, findings=tuple(replace(found, end=found.end or held.end) for found in held.findings)
+        )
 
 
 def _belongs(sample: Sample, stretch: Stretch) -> bool:

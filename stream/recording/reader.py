@@ -1,5 +1,7 @@
 """Reads a recording from disk, with its rotated parts, while it may still be growing."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import stat
@@ -24,7 +26,7 @@ from baytop.stream.format.codec import SegmentDecoder
 from baytop.stream.format.summary import Summary
 from baytop.stream.recording.ring_buffer import Segment
 
-_BLOCK = 1 << 20
+_BLOCK_BYTES = 1 << 20
 
 
 def rotated_parts(path: str) -> list[tuple[int, str]]:
@@ -73,7 +75,7 @@ class _Part:
             raise StreamError(f"cannot read the recording: {error.strerror}") from error
 
     def new_chunks(self) -> Iterator[Located]:
-        while data := self.read(self._position, self._position + _BLOCK):
+        while data := self.read(self._position, self._position + _BLOCK_BYTES):
             self._position += len(data)
             yield from self.splitter.feed(data)
         yield from self.splitter.feed(b"", at_end=True)
@@ -96,7 +98,7 @@ class _FileSegment:
 
 
 class Recording:
-    """Opening checks every chunk's checksum and unpacks none."""
+    """A recording's index. Opening checks every chunk's checksum and unpacks none."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -117,7 +119,7 @@ class Recording:
             self.close()
             raise
 
-    def __enter__(self) -> "Recording":
+    def __enter__(self) -> Recording:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -128,11 +130,11 @@ class Recording:
         return self._segments
 
     @property
-    def warning(self) -> str:
+    def warning(self) -> str | None:
         count = self._damaged_stretches + len(self._unreadable_segments)
         count += sum(part.splitter.in_damage for part in self._parts)
         if not count:
-            return ""
+            return None
         return (
             f"the recording is damaged in {counted(count, 'place')}; the rest of each such minute is missing"
         )
@@ -177,7 +179,7 @@ class Recording:
                 self._unreadable_segments.add(segment.number)
 
     def earlier_summaries(self) -> Iterator[Summary]:
-        """A recording that was begun late has only these of all but the last hour before it."""
+        """Yields the summaries from before the first frame, which a recording that was begun late has."""
         for part, start, stop in self._earlier_summaries:
             for located in ChunkSplitter().feed(part.read(start, stop)):
                 with contextlib.suppress(Damage):
@@ -188,7 +190,7 @@ class Recording:
             part.close()
 
     def _add_parts(self, newest: _Part) -> None:
-        """With those before it that belong to the same recording, and are not yet open."""
+        """Opens and indexes the newest part, and the earlier ones of this recording that are not yet open."""
         known = len(self._parts)
         for _, path in rotated_parts(self.path):
             if not any(part.is_at(path) for part in (*self._parts, newest)):
@@ -203,7 +205,7 @@ class Recording:
             self._index(part)
 
     def _drop_deleted_parts(self) -> None:
-        """A part that is held open would keep its space, and so break the recorder's cap."""
+        """Closes the parts that were deleted. Held open, they would keep their space and break the cap."""
         while (
             self._parts[0] is not self._segments[-1].part and not os.fstat(self._parts[0].descriptor).st_nlink
         ):

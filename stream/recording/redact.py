@@ -57,29 +57,31 @@ def _may_identify(hint: Any) -> bool:
 def _rewrite(value: Any, hint: Any, change: Change) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         marked = _marked_fields(type(value))
-        return replace(value, **{name: _rewrite(getattr(value, name), it, change) for name, it in marked})
+        return replace(value, **{name: _rewrite(getattr(value, name), mark, change) for name, mark in marked})
     arguments = get_args(hint)
     if isinstance(value, tuple):
         hints = [arguments[0]] * len(value) if arguments[-1] is Ellipsis else arguments
-        return tuple(_rewrite(item, it, change) for item, it in zip(value, hints))
+        return tuple(_rewrite(item, item_hint, change) for item, item_hint in zip(value, hints))
     if get_origin(hint) is Union:
         return _rewrite(value, arguments[0], change)
     return change(arguments[1], value) if value and get_origin(hint) is Annotated else value
 
 
 def _learn_from_summary(summary: Summary, disk_ids: set[str], learn: Change) -> None:
-    """It may name ping targets and disks that were gone before the first frame, and has no marks on them."""
+    """Learns a summary's identifiers. It may name targets and disks that no frame has, and marks none."""
     _rewrite(summary, None, learn)
     for metric in (metrics.PING_MS, metrics.PING_LOSS):
         for target in summary.peaks.get(metric, ()):
             learn(Privacy.HOST, target)
-    named = set[str]().union(*(it.disks for it in summary.log), *(it.disks for it in summary.findings))
-    for disk_id in sorted(named.union(*(summary.peaks.get(it, ()) for it in _BY_DISK)) - disk_ids):
+    named = set[str]().union(
+        *(entry.disks for entry in summary.log), *(found.disks for found in summary.findings)
+    )
+    for disk_id in sorted(named.union(*(summary.peaks.get(metric, ()) for metric in _BY_DISK)) - disk_ids):
         learn(Privacy.SERIAL, disk_id)
 
 
 class Redactor:
-    """It first learns from the whole stream, since a note may name a disk that appears only later."""
+    """Redacts one stream. It first learns from all of it, since a note may name a disk that comes later."""
 
     def __init__(self, frames: Iterable[Frame], summaries: Iterable[Summary] = ()) -> None:
         self._stand_ins: dict[str, str] = {}
@@ -164,7 +166,7 @@ class Redactor:
 
 
 def _other_spellings(privacy: Privacy, text: str) -> list[str]:
-    """As udev, LVM, FreeBSD and the labels on a disk write it."""
+    """Returns an identifier as udev, LVM, FreeBSD and the labels on a disk write it."""
     spellings = [text.replace(" ", "_"), text.replace("-", "--"), text.replace("-", "")]
     if privacy is Privacy.SERIAL:
         in_hex = text.encode(errors="replace").hex()
@@ -174,7 +176,7 @@ def _other_spellings(privacy: Privacy, text: str) -> list[str]:
 
 
 def _pattern_for(identifier: str) -> str:
-    """A short one counts only as a word of its own, and an address only in full."""
+    """Returns an identifier's regex: a short one matches only as a word, and an address only in full."""
     escaped = re.escape(identifier)
     if _is_address(identifier):
         return (

@@ -30,7 +30,7 @@ class Store(Protocol):
     def segments(self) -> Sequence[Segment]: ...
 
     def take_summaries(self) -> Iterable[Chunk]:
-        """Those that have come since the last call."""
+        """Returns the summaries that have come since the last call."""
 
 
 class _MemorySegment:

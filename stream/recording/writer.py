@@ -14,12 +14,12 @@ from baytop.stream.format.chunks import (
 )
 from baytop.stream.recording.reader import rotated_parts
 
-SMALLEST_CAP = 1 << 20
-_PARTS = 8
+SMALLEST_CAP_BYTES = 1 << 20
+_PARTS_PER_CAP = 8
 
 
 class RecordingFile:
-    """With a cap, the file is renamed to `FILE.1`, `FILE.2` and so on as it fills, and the oldest go."""
+    """The file being written. With a cap, it is rotated to `FILE.1`, `FILE.2` and on, and the oldest go."""
 
     def __init__(self, path: str, max_bytes: int = 0, resume: bool = False) -> None:
         self.path = path
@@ -39,12 +39,12 @@ class RecordingFile:
             raise StreamError(f"cannot record to {path}: {error.strerror}") from error
 
     def write(self, chunk: Chunk) -> None:
-        """Raises OSError, and then leaves no part of the chunk behind."""
+        """Appends a chunk. If it raises OSError, no part of the chunk is left behind."""
         data = chunk.pack()
         if chunk.type == KEYFRAME and not os.fstat(self._descriptor).st_nlink:
             self._begin_again()  # it has been deleted, and all that was written to it would be lost
         if self._max_bytes:
-            if chunk.type == KEYFRAME and self._size >= self._max_bytes // _PARTS:
+            if chunk.type == KEYFRAME and self._size >= self._max_bytes // _PARTS_PER_CAP:
                 self._rotate()
             self._make_room(len(data))
         try:
@@ -97,7 +97,7 @@ class RecordingFile:
         self._older.append((size, renamed))
 
     def _is_in_place(self) -> bool:
-        """False once someone has moved it; whatever has its name now is not ours to rename or delete."""
+        """Whether the path still leads to our file. What has taken its name is not ours to rename or delete."""
         try:
             return os.path.samestat(os.lstat(self.path), os.fstat(self._descriptor))
         except FileNotFoundError:

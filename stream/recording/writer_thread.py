@@ -1,5 +1,7 @@
 """Records on a thread of its own, so that a full or hung destination holds up nothing."""
 
+from __future__ import annotations
+
 import contextlib
 import threading
 import time
@@ -13,16 +15,16 @@ from baytop.stream.format.chunks import FRAME, Chunk, StreamError
 from baytop.stream.recording.writer import RecordingFile
 
 _MOST_WAITING_BYTES = 64 << 20
-_HUNG_AFTER = 5.0
-_SYNC_EVERY = 30.0
+_HUNG_AFTER_S = 5.0
+_SYNC_EVERY_S = 30.0
 
 
 class Recorder:
-    """Chunks that cannot be written wait in memory, and are written when the destination recovers."""
+    """Writes chunks to a file. Those that cannot be written wait in memory until it recovers."""
 
     def __init__(self, order: StartRecording, history: list[Chunk], notify: Callable[[Notice], None]) -> None:
         self.path = order.path
-        self.failure = ""
+        self.failure: str | None = None
         """Why the recording could not begin."""
         self.opened = threading.Event()
         self._order = order
@@ -30,7 +32,7 @@ class Recorder:
         self._waiting = deque(history)
         self._waiting_bytes = sum(len(chunk.payload) for chunk in history)
         self._dropping = self._closing = False
-        self._error = ""
+        self._error: str | None = None
         self._busy_since: float | None = time.monotonic()
         self._synced = time.monotonic()
         self._changed = threading.Condition()
@@ -38,9 +40,9 @@ class Recorder:
         threading.Thread(target=self._run, name="recorder", daemon=True).start()
 
     @property
-    def problem(self) -> str:
+    def problem(self) -> str | None:
         since = self._busy_since
-        if since is not None and (waited := time.monotonic() - since) > _HUNG_AFTER:
+        if since is not None and (waited := time.monotonic() - since) > _HUNG_AFTER_S:
             return f"{self.path} has not answered for {format_duration(waited)}"
         return self._error
 
@@ -54,7 +56,7 @@ class Recorder:
             self._changed.notify()
 
     def close(self, wait: float) -> bool:
-        """True if all has been written by the end of the wait. The last sync is not waited for."""
+        """Ends the recording. True if all is written within the wait, which leaves out the last sync."""
         with self._changed:
             self._closing = True
             self._changed.notify()
@@ -90,10 +92,10 @@ class Recorder:
                 file.write(self._waiting[0])
                 with self._changed:
                     self._waiting_bytes -= len(self._waiting.popleft().payload)
-            if time.monotonic() - self._synced > _SYNC_EVERY:
+            if time.monotonic() - self._synced > _SYNC_EVERY_S:
                 self._busy_since = self._synced = time.monotonic()
                 file.sync()
-            self._error = ""
+            self._error = None
         except OSError as error:
             self._error = f"cannot write to {self.path}: {error.strerror}"
         self._busy_since = None

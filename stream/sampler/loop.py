@@ -1,5 +1,7 @@
 """The sampler's main loop: wake the sources, gather a frame, obey commands. It waits on none of them."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import queue
@@ -24,14 +26,14 @@ from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.sampler.worker import Worker
 
-_GRACE = 0.1
-_FIRST_GRACE = 0.25
-"""Seconds that a frame waits for the reads that were started for it."""
-_HEAD_START = 0.002
-_FIRST_LISTING = 0.4
-_OPEN_WAIT = 30.0
+_GRACE_S = 0.1
+_FIRST_GRACE_S = 0.25
+"""How long a frame waits for the reads that were started for it."""
+_HEAD_START_S = 0.002
+_FIRST_LISTING_S = 0.4
+_OPEN_WAIT_S = 30.0
 """Long enough for a disk to spin up."""
-_EXIT_WAIT = 0.5
+_EXIT_WAIT_S = 0.5
 
 
 class Sampler:
@@ -46,18 +48,19 @@ class Sampler:
         self.encoder = StreamEncoder()
         self.commands: queue.SimpleQueue[Command] = queue.SimpleQueue()
         """Safe to put into from any thread, and from a signal handler."""
-        self.desk = RecordingController(Ring(), on_notice)
+        self.recording = RecordingController(Ring(), on_notice)
         self.recording_cut_short = False
         self._on_chunk, self._on_notice = on_chunk, on_notice
         self._pending: deque[Sample] = deque()
-        self._recording_problem = self._recording_warning = ""
+        self._recording_had_problem = False
+        self._recording_warning: str | None = None
         _raise_descriptor_limit()
         self._workers = {source.name: Worker(source) for source in sources}
         machine.emit, machine.wake = self._emit, self._wake
-        self._introduce()
+        self._emit_opening_facts()
 
     def run(self, seconds: float = float("inf"), after_frame: Callable[[], None] = lambda: None) -> list[str]:
-        """Until `Quit`. Returns what the user should read on leaving."""
+        """Samples until `Quit` or the time limit. Returns what the user should read on leaving."""
         interval, epoch = self.machine.settings.interval, self.machine.clock.epoch
         state = self.encoder.state
         while True:
@@ -65,24 +68,24 @@ class Sampler:
                 self._take_frame()
                 after_frame()
             except BaseException:
-                self._leave()
+                self._shut_down()
                 raise
             left, now = seconds - (state.time - state.started), time.monotonic()
             next_turn = epoch + ((now - epoch) // interval + 1) * interval
             if left <= min(interval, 1.0) / 3 or not self._handle_commands_until(min(next_turn, now + left)):
                 break
-        return self._leave()
+        return self._shut_down()
 
     def start_recording(self, order: StartRecording) -> None:
-        """For a sampler with no viewer, which has nothing else to do. Raises `StreamError`."""
-        self.desk.handle(order, self.machine.clock.now())
-        recorder = self.desk.recorder
+        """Starts to record and waits for the file, as a sampler with no viewer can. Raises `StreamError`."""
+        self.recording.handle(order, self.machine.clock.now())
+        recorder = self.recording.recorder
         assert recorder
-        if not recorder.opened.wait(_OPEN_WAIT) or recorder.failure:
+        if not recorder.opened.wait(_OPEN_WAIT_S) or recorder.failure:
             raise StreamError(recorder.failure or f"cannot record to {order.path}: it does not answer")
-        self.desk.ring = None  # no later recording will need the history
+        self.recording.ring = None  # no later recording will need the history
 
-    def _introduce(self) -> None:
+    def _emit_opening_facts(self) -> None:
         settings, system = self.machine.settings, os.uname()
         self._emit(
             HostInfo(
@@ -96,7 +99,10 @@ class Sampler:
                 len(self._workers),
             )
         )
-        layouts = [BayLayout(name, it.rows, it.columns, it.label) for name, it in settings.enclosures.items()]
+        layouts = [
+            BayLayout(name, layout.rows, layout.columns, layout.label)
+            for name, layout in settings.enclosures.items()
+        ]
         self._emit(Labels(tuple(settings.labels.items()), tuple(layouts)))
         self._emit(StressRun())  # a run that an earlier sampler left as running has ended with it
 
@@ -117,13 +123,13 @@ class Sampler:
             if worker.start_if_due(now):
                 started.append(worker)
                 if state.frames:  # threads that run at once spend more on taking turns than on their work
-                    worker.wait(_HEAD_START)
-        grace = min(_GRACE if state.frames else _FIRST_GRACE, self.machine.settings.interval / 3)
+                    worker.wait(_HEAD_START_S)
+        grace = min(_GRACE_S if state.frames else _FIRST_GRACE_S, self.machine.settings.interval / 3)
         for worker in started:
             if worker.source.period == 0 or not state.frames:
                 worker.wait(max(0.0, now + grace - time.monotonic()))
         if not state.frames and (disks := self._workers.get("disks")):
-            disks.wait(_FIRST_LISTING)  # a first screen without them would stand for a whole interval
+            disks.wait(_FIRST_LISTING_S)  # a first screen without them would stand for a whole interval
         for worker in self._workers.values():
             if status := worker.status(now):
                 self._emit(status)
@@ -143,16 +149,16 @@ class Sampler:
 
     def _send(self, chunks: list[Chunk]) -> None:
         for chunk in chunks:
-            self.desk.add(chunk)
+            self.recording.add(chunk)
             self._on_chunk(chunk)
 
     def _report_recording(self) -> None:
-        status = self.desk.status
+        status = self.recording.status
         self._emit(status)
-        if status.path and bool(status.problem) != bool(self._recording_problem):
+        if status.path and bool(status.problem) != self._recording_had_problem:
             self._announce(status.problem or "the recording is being written again", not status.problem)
-        self._recording_problem = status.problem
-        warning = status.path and recording_warning(self.encoder.state, status.path)
+        self._recording_had_problem = bool(status.problem)
+        warning = recording_warning(self.encoder.state, status.path) if status.path else None
         if warning and warning != self._recording_warning:
             self._announce(warning, ok=False)
         self._recording_warning = warning
@@ -180,7 +186,7 @@ class Sampler:
         if command.acts_on_machine and machine.settings.read_only:
             self._emit(Notice("refused: baytop was started with --read-only", False, command.request))
         elif isinstance(command, (StartRecording, StopRecording)):
-            self.desk.handle(command, now)
+            self.recording.handle(command, now)
         elif isinstance(command, AddNote):
             self._emit(Event(now if command.time is None else command.time, "note", command.text))
             self._emit(Notice("note added", request=command.request))
@@ -189,23 +195,23 @@ class Sampler:
                 if isinstance(command, worker.source.commands):
                     worker.handle(command)
 
-    def _leave(self) -> list[str]:
+    def _shut_down(self) -> list[str]:
         lines = [line for worker in self._workers.values() for line in worker.close()]
         self.machine.programs.stop_all()
         self._pending = deque(sample for sample in self._pending if not isinstance(sample, Table))
         if self._pending:
             self._publish()
         self._send(self.encoder.finish())
-        if ending := self.desk.close(wait=2 * _EXIT_WAIT):
+        if ending := self.recording.close(wait=2 * _EXIT_WAIT_S):
             lines.append(ending.message)
             self.recording_cut_short = not ending.ok
         return lines + [
-            describe_stuck(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT)
+            describe_stuck(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT_S)
         ]
 
 
 def _raise_descriptor_limit() -> None:
-    """Children inherit it: hung probes and stress runs need a descriptor for each disk."""
+    """Raises the limit on open files, since hung probes and stress runs need one for each disk."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = 8192 if hard == resource.RLIM_INFINITY else min(8192, hard)
     if soft < wanted:

@@ -25,11 +25,11 @@ from baytop.stream.sampler.loop import Sampler
 from baytop.stream.sampler.sources import create_sources
 from baytop.stream.transport.pipe_writer import PipeWriter
 
-_LONGEST_BACKLOG = 600
+_LONGEST_BACKLOG_CHUNKS = 600
 
 
 class _Viewer:
-    """A viewer that lags gets a gap, and then a keyframe."""
+    """Connects the sampler to its viewer's pipes. A viewer that lags gets a gap, and then a keyframe."""
 
     def __init__(self, hello: Hello, pipe: PipeWriter) -> None:
         self._pipe = pipe
@@ -57,7 +57,7 @@ class _Viewer:
         self.sampler.commands.put(Quit())
 
     def _send(self, chunk: Chunk) -> None:
-        if self._pipe.backlog > _LONGEST_BACKLOG:
+        if self._pipe.backlog > _LONGEST_BACKLOG_CHUNKS:
             self._lagging = True
         elif self._lagging and chunk.type != KEYFRAME:
             self.sampler.encoder.cut()
@@ -66,7 +66,7 @@ class _Viewer:
             self._pipe.put(chunk.pack())
 
     def _notify(self, notice: Notice) -> None:
-        if self._pipe.backlog <= _LONGEST_BACKLOG:
+        if self._pipe.backlog <= _LONGEST_BACKLOG_CHUNKS:
             self._pipe.put(notice_chunk(notice).pack())
 
 

@@ -1,5 +1,7 @@
 """Keeps a Prometheus text file for node_exporter's textfile collector."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 from collections.abc import Iterable
@@ -12,7 +14,7 @@ from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
 from baytop.engine.text.prometheus import render_metrics
 
-_EVERY = 10.0
+_RENDER_EVERY_S = 10.0
 _OPENING = b"# HELP baytop_"
 
 
@@ -30,11 +32,12 @@ class MetricsFile(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._text = self._problem = ""
+        self._text: str | None = None
+        self._problem: str | None = None
         self._rendered_at = float("-inf")
 
     def observe(self, state: State) -> None:
-        if state.frames <= 3 or state.findings.changes or state.time - self._rendered_at >= _EVERY:
+        if state.frames <= 3 or state.findings.changes or state.time - self._rendered_at >= _RENDER_EVERY_S:
             self._text, self._rendered_at = render_metrics(state), state.time
             self.machine.wake(self.name)
 
@@ -53,9 +56,9 @@ class MetricsFile(Source):
         except OSError as error:
             with contextlib.suppress(OSError):
                 os.unlink(draft)
-            said, self._problem = self._problem, f"cannot write {path}: {error.strerror}"
-            if self._problem != said:
+            previous, self._problem = self._problem, f"cannot write {path}: {error.strerror}"
+            if self._problem != previous:
                 self.machine.emit(Notice(self._problem, ok=False))
             raise Unavailable(self._problem) from error
-        self._problem = ""
+        self._problem = None
         return ()

@@ -14,28 +14,28 @@ from baytop.engine.samples.session import Notice, SourceStatus
 from baytop.engine.state import State
 from baytop.engine.units import format_duration
 
-_ASK_WHY_EVERY = 5.0
+_ASK_WHY_EVERY_S = 5.0
 
 
-def _failure(error: Exception) -> str:
+def _describe_failure(error: Exception) -> str:
     return f"failed: {type(error).__name__}: {error}"[:200]
 
 
 class Worker:
-    """Whatever one source raises, the others go on."""
+    """Runs one source, and catches whatever it raises so that the others go on."""
 
     def __init__(self, source: Source) -> None:
         self.source = source
         self._busy = False
         # Queues, since waiting on an Event runs Python code at every turn.
-        self._orders: SimpleQueue[None] = SimpleQueue()
+        self._wake_ups: SimpleQueue[None] = SimpleQueue()
         self._finished: SimpleQueue[None] = SimpleQueue()
         self._wanted = self._awaited = False
         self._outcome: SourceStatus | None = None
         self._observing_failed: SourceStatus | None = None
         self._began = self._retry_at = float("-inf")
         self._last_answer: float | None = None
-        self._reason = ""
+        self._reason: str | None = None
         self._asker: threading.Thread | None = None
         self._asked = float("-inf")
         threading.Thread(target=self._run, name=source.name, daemon=True).start()
@@ -43,10 +43,10 @@ class Worker:
     def wake(self) -> None:
         if not self._wanted:
             self._wanted = True
-            self._orders.put(None)
+            self._wake_ups.put(None)
 
     def wait(self, seconds: float) -> None:
-        """For the read that is under way, if any."""
+        """Waits for the read that is under way, if any."""
         deadline, self._awaited = time.monotonic() + seconds, True
         with contextlib.suppress(Empty):
             while self._busy:
@@ -61,10 +61,10 @@ class Worker:
         return True
 
     def status(self, now: float) -> SourceStatus | None:
-        """None until the first read ends or is overdue."""
+        """Returns how the source is doing, or None until its first read ends or is overdue."""
         if not self._busy or now - self._began < self.source.timeout:
             return self._observing_failed or self._outcome
-        if now - self._asked > _ASK_WHY_EVERY and not (self._asker and self._asker.is_alive()):
+        if now - self._asked > _ASK_WHY_EVERY_S and not (self._asker and self._asker.is_alive()):
             self._asked = now
             self._asker = threading.Thread(target=self._ask_why, daemon=True)
             self._asker.start()
@@ -79,20 +79,22 @@ class Worker:
             self._observing_failed = None
         except Exception as error:
             self._observing_failed = SourceStatus(
-                self.source.name, "unavailable", _failure(error), broken=True
+                self.source.name, "unavailable", _describe_failure(error), broken=True
             )
 
     def handle(self, command: Command) -> None:
         try:
             self.source.handle(command)
         except Exception as error:
-            self.source.machine.emit(Notice(f"{self.source.name} {_failure(error)}", False, command.request))
+            self.source.machine.emit(
+                Notice(f"{self.source.name} {_describe_failure(error)}", False, command.request)
+            )
 
     def close(self) -> list[str]:
         try:
             return list(self.source.close())
         except Exception as error:
-            return [f"{self.source.name} {_failure(error)}"]
+            return [f"{self.source.name} {_describe_failure(error)}"]
 
     def _ask_why(self) -> None:
         with contextlib.suppress(Exception):
@@ -101,7 +103,7 @@ class Worker:
     def _run(self) -> None:
         source = self.source
         while True:
-            self._orders.get()
+            self._wake_ups.get()
             self._wanted = False
             if not self._busy:
                 self._began, self._busy = time.monotonic(), True
@@ -111,11 +113,11 @@ class Worker:
             except Unavailable as lack:
                 self._fail(lack)
             except Exception as error:
-                self._fail(Broken(_failure(error)))
+                self._fail(Broken(_describe_failure(error)))
             else:
                 self._outcome = SourceStatus(source.name, "ok", source.detail)
                 self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
-            self._reason, self._busy = "", False
+            self._reason, self._busy = None, False
             if self._awaited:
                 self._finished.put(None)
 

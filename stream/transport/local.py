@@ -1,5 +1,7 @@
 """Keeps a sampler running and reads its stream, on a thread of its own."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import select
@@ -26,21 +28,21 @@ from baytop.stream.format.chunks import (
 from baytop.stream.format.messages import KEEP_ALIVE, PROTOCOL, Hello, command_line, read_goodbye
 from baytop.stream.transport.pipe_writer import PipeWriter
 
-_GIVE_UP_AFTER = 15
+_GIVE_UP_AFTER_S = 15
 """Seconds of silence, beyond three intervals, after which the sampler is replaced."""
-_EXIT_WAIT = 3.0
+_EXIT_WAIT_S = 3.0
 
 
 class Link:
-    """To a sampler on this machine. A stuck sampler keeps its pipes open, so nothing here waits for EOF."""
+    """Connects to a sampler on this machine. A stuck one keeps its pipes open, so nothing waits for EOF."""
 
     remote = False
     name = "the sampler"
 
-    def __init__(self, settings: Settings, started: "subprocess.Popen[bytes] | None" = None) -> None:
+    def __init__(self, settings: Settings, started: subprocess.Popen[bytes] | None = None) -> None:
         self.settings, self._started = settings, started
-        self.problem = ""
-        self.failure = ""
+        self.problem: str | None = None
+        self.failure: str | None = None
         """Set when the first sampler gives no frame; there is then no second try."""
         self._process: subprocess.Popen[bytes] | None = None
         self._pipe: PipeWriter | None = None
@@ -74,7 +76,7 @@ class Link:
         self._closing.set()
         self.send(Quit())
         if self._thread:
-            self._thread.join(_EXIT_WAIT)
+            self._thread.join(_EXIT_WAIT_S)
         if process := self._process:
             for _ in range(2):
                 with contextlib.suppress(subprocess.TimeoutExpired):
@@ -84,15 +86,15 @@ class Link:
                 return [*self._exit_messages, describe_stuck(self.name, process.pid)]
         return self._exit_messages
 
-    def spawn(self) -> "subprocess.Popen[bytes]":
+    def spawn(self) -> subprocess.Popen[bytes]:
         started, self._started = self._started, None
         return started or start_sampler()
 
-    def prepare(self, process: "subprocess.Popen[bytes]") -> None:
-        """Whatever must be said before the sampler is greeted. Raises `StreamError`."""
+    def prepare(self, process: subprocess.Popen[bytes]) -> None:
+        """Sends whatever must come before the greeting. Raises `StreamError`."""
 
-    def _kill(self, process: "subprocess.Popen[bytes]") -> None:
-        """A local sampler leads a process group, which holds whatever programs it was waiting for."""
+    def _kill(self, process: subprocess.Popen[bytes]) -> None:
+        """Kills the sampler, and with a local one its process group: the programs it was waiting for."""
         process.kill()
         if not self.remote:
             with contextlib.suppress(OSError):
@@ -151,19 +153,19 @@ class Link:
                 stream.close()
 
     def _read(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> str:
-        """Until the sampler ends or falls silent; returns the reason."""
+        """Passes chunks on until the sampler ends or falls silent, and returns the reason."""
         process = self._process
         assert process and process.stdout and process.stderr
         output, errors = process.stdout.fileno(), process.stderr.fileno()
         watched, stderr_tail, opening, splitter = [output, errors], b"", b"", None
         # Counted in waits rather than by the clock, which runs on while this process is suspended.
-        silent_waits, timeout = 0, _GIVE_UP_AFTER + 3 * self.settings.interval
+        silent_waits, timeout = 0, _GIVE_UP_AFTER_S + 3 * self.settings.interval
         while silent_waits < (timeout if splitter or self.problem else 20 * timeout):
             ready = select.select(watched, [], [], 1.0)[0]
             silent_waits += not ready
             if errors in ready:
-                stderr_tail = (stderr_tail + (said := os.read(errors, 65536)))[-2000:]
-                if not said:
+                stderr_tail = (stderr_tail + (error_output := os.read(errors, 65536)))[-2000:]
+                if not error_output:
                     watched.remove(errors)
                 continue
             data = os.read(output, 1 << 20) if ready else b""
@@ -193,7 +195,7 @@ class Link:
                     ):
                         self._pipe.put(KEEP_ALIVE)
                     if self.problem:
-                        self.problem, self._exit_messages = "", []
+                        self.problem, self._exit_messages = None, []
                         resumed()
                 receive(located)
         return "no answer"

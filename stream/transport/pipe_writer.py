@@ -12,7 +12,7 @@ class PipeWriter:
         self._waiting: deque[bytes] = deque()
         self._changed = threading.Condition()
         self._closing = False
-        threading.Thread(target=self._run, name="outlet", daemon=True).start()
+        threading.Thread(target=self._run, name="pipe writer", daemon=True).start()
 
     @property
     def backlog(self) -> int:
@@ -29,7 +29,7 @@ class PipeWriter:
             self._changed.wait_for(lambda: not self._waiting, timeout)
 
     def close(self) -> None:
-        """The descriptor is closed once all is written."""
+        """Closes the descriptor once all is written, without waiting for that."""
         with self._changed:
             self._closing = True
             self._changed.notify_all()

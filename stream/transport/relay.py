@@ -1,5 +1,7 @@
-"""What ssh runs on the far machine. It stands between ssh and the sampler, so that a sampler that is
-stuck in the kernel cannot keep the connection open."""
+"""Passes bytes between ssh and the sampler, on the far machine.
+
+It is a process apart, so that a sampler that is stuck in the kernel cannot keep the connection open.
+"""
 
 import contextlib
 import os
@@ -12,9 +14,9 @@ from baytop.collectors.spawn import start_sampler
 from baytop.stream.format.chunks import GOODBYE, ChunkSplitter
 from baytop.stream.transport.pipe_writer import PipeWriter
 
-_VIEWER_GONE_AFTER = 180.0
+_VIEWER_GONE_AFTER_S = 180.0
 """Seconds without a word from the viewer. sshd itself can take hours to notice that its client has vanished."""
-_LAST_WORDS = 3.0
+_EXIT_WAIT_S = 3.0
 
 
 def _relay(sampler: "subprocess.Popen[bytes]") -> None:
@@ -22,7 +24,7 @@ def _relay(sampler: "subprocess.Popen[bytes]") -> None:
     commands = PipeWriter(os.dup(sampler.stdin.fileno()))
     sampler.stdin.close()
     splitter, output, errors = ChunkSplitter(), sampler.stdout.fileno(), sampler.stderr.fileno()
-    watched, deadline = [0, errors, output], time.monotonic() + _VIEWER_GONE_AFTER
+    watched, deadline = [0, errors, output], time.monotonic() + _VIEWER_GONE_AFTER_S
     while (left := deadline - time.monotonic()) > 0:
         for descriptor in select.select(watched, [], [], left)[0]:
             if not (data := os.read(descriptor, 65536)):
@@ -36,10 +38,10 @@ def _relay(sampler: "subprocess.Popen[bytes]") -> None:
                     return
             elif data:
                 commands.put(data)
-                deadline = time.monotonic() + _VIEWER_GONE_AFTER
+                deadline = time.monotonic() + _VIEWER_GONE_AFTER_S
             else:
                 commands.close()  # which tells the sampler to end
-                deadline = time.monotonic() + _LAST_WORDS
+                deadline = time.monotonic() + _EXIT_WAIT_S
 
 
 def main() -> None:

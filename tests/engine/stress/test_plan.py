@@ -43,7 +43,7 @@ def test_refusals(state, plan, words):
 
 
 def test_a_run_says_what_it_does_to_which_disks_and_for_how_long(state):
-    assert validate_plan(state, READ) == validate_plan(state, WRITE) == ""
+    assert validate_plan(state, READ) is validate_plan(state, WRITE) is None
     assert (
         describe(state, READ)
         == "Read sda and sdb at full speed, at the start of each disk, for 30 s. Nothing is written."
@@ -61,5 +61,6 @@ def test_warnings(state):
     )
     assert warnings_for(state, replace(WRITE, directory="/spare")) == ["This wakes sdc."]
     assert (
-        "being rebuilt" in recording_warning(state, "/tank/x") and recording_warning(state, "/spare/x") == ""
+        "being rebuilt" in recording_warning(state, "/tank/x")
+        and recording_warning(state, "/spare/x") is None
     )

@@ -12,7 +12,7 @@ PATH = str(Path(__file__).with_name("format-1.baytop"))
 def test_every_sample_is_read():
     with Recording(PATH) as recording:
         frames = list(recording.frames())
-        assert recording.warning == ""
+        assert recording.warning is None
     assert (len(frames), sum(len(frame.samples) for frame in frames)) == (148, 1539)
     state = state_after(frames)
     disk = state.disks.get("0x5000c50041593035")

@@ -99,7 +99,7 @@ def test_a_killed_sampler_is_restarted_with_its_recording_and_targets(watch, tmp
     it.feed.close()
     with Recording(path) as recording:
         log = [entry.message.partition(":")[0] for entry in state_after(recording.frames()).log.entries]
-        assert ({"before", "gap", "after"} <= set(log), recording.warning) == (True, "")
+        assert ({"before", "gap", "after"} <= set(log), recording.warning) == (True, None)
     wait_for(lambda: all(map(is_gone, helpers)))
 
 
@@ -114,7 +114,7 @@ def test_a_stopped_recording_is_not_resumed(watch, tmp_path):
 
 
 def test_a_sampler_that_falls_silent_is_replaced(watch, monkeypatch):
-    monkeypatch.setattr(link, "_GIVE_UP_AFTER", 2)
+    monkeypatch.setattr(link, "_GIVE_UP_AFTER_S", 2)
     it = watch()
     first = it.sampler
     first.send_signal(signal.SIGSTOP)

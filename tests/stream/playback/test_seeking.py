@@ -24,7 +24,7 @@ CHUNKS = chunks_of(FRAMES)
 
 @pytest.fixture
 def a_frame_a_turn(monkeypatch):
-    monkeypatch.setattr(player, "_TURN", 0.0)
+    monkeypatch.setattr(player, "_TURN_S", 0.0)
 
 
 def spans(findings):

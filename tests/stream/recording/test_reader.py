@@ -49,7 +49,7 @@ def test_a_cut_at_any_byte_loses_only_the_chunk_that_was_cut(tmp_path):
                 Recording(str(path))
             continue
         with Recording(str(path)) as recording:
-            assert (recording.segments[-1].end, recording.warning) == (whole[-1], "")
+            assert (recording.segments[-1].end, recording.warning) == (whole[-1], None)
             if size % 16 == 0:
                 assert list(recording.frames()) == FRAMES[: round(whole[-1] - START)]
 
@@ -98,7 +98,7 @@ def test_it_does_not_matter_in_what_pieces_the_bytes_arrive(cuts):
 def test_unknown_chunks_are_skipped(tmp_path):
     chunks = [*CHUNKS[:9], Chunk(b"Z", 0.0, b"from the future"), *CHUNKS[9:]]
     with Recording(write_chunks(tmp_path / "newer", chunks)) as recording:
-        assert (list(recording.frames()), recording.warning) == (FRAMES, "")
+        assert (list(recording.frames()), recording.warning) == (FRAMES, None)
 
 
 def test_time_that_runs_back_is_left_out(tmp_path):
@@ -158,7 +158,7 @@ def test_a_growing_file_is_followed_through_half_written_chunks(tmp_path):
         for start in range(size, len(DATA), 101):
             file.write(DATA[start : start + 101])
             recording.refresh()
-        assert (list(recording.frames()), recording.warning, recording.finished) == (FRAMES, "", True)
+        assert (list(recording.frames()), recording.warning, recording.finished) == (FRAMES, None, True)
 
 
 def test_a_namesake_of_another_recording_is_not_taken_for_a_part(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from baytop.engine.protocol.commands import StartRecording, StopRecording
 from baytop.stream.format.chunks import KEYFRAME, StreamError
-from baytop.stream.recording import controller as recording_desk
+from baytop.stream.recording import controller as recording_controller
 from baytop.stream.recording import writer_thread as recorder
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.reader import Recording
@@ -114,7 +114,7 @@ def test_a_follower_misses_no_part_and_lets_go_of_deleted_ones(path, chunks_betw
                 follower.refresh()
                 starts |= {segment.start for segment in follower.segments}
         assert starts == {chunk.time for chunk in CHUNKS if chunk.type == KEYFRAME}
-        assert (list(follower.frames()), follower.warning) == (read_frames(path), "")
+        assert (list(follower.frames()), follower.warning) == (read_frames(path), None)
     file.close()
 
 
@@ -172,11 +172,11 @@ def test_a_full_disk_is_reported_and_nothing_is_lost_when_room_is_made(path, des
     desk.add_all(CHUNKS[300:])
     assert desk.close(60).ok
     with Recording(str(path)) as recording:
-        assert (list(recording.frames()), recording.warning) == (FRAMES, "")
+        assert (list(recording.frames()), recording.warning) == (FRAMES, None)
 
 
 def test_stopping_on_a_full_disk_does_not_say_saved(path, destination, monkeypatch):
-    monkeypatch.setattr(recording_desk, "_STOP_WAIT", 60)
+    monkeypatch.setattr(recording_controller, "_STOP_WAIT_S", 60)
     desk, destination.room = Desk(), 5000
     desk.ask(StartRecording(str(path)))
     desk.add_all(CHUNKS)
@@ -189,7 +189,7 @@ def test_stopping_on_a_full_disk_does_not_say_saved(path, destination, monkeypat
 
 
 def test_a_hung_destination_holds_up_nothing_and_takes_bounded_memory(path, destination, monkeypatch):
-    monkeypatch.setattr(recorder, "_HUNG_AFTER", 0.05)
+    monkeypatch.setattr(recorder, "_HUNG_AFTER_S", 0.05)
     monkeypatch.setattr(recorder, "_MOST_WAITING_BYTES", 5000)
     desk = Desk()
     desk.ask(StartRecording(str(path)))
@@ -203,5 +203,5 @@ def test_a_hung_destination_holds_up_nothing_and_takes_bounded_memory(path, dest
     assert desk.close(60).ok
     with Recording(str(path)) as recording:
         frames = list(recording.frames())
-        assert (frames[:20], frames[-59:], recording.warning) == (FRAMES[:20], FRAMES[-59:], "")
+        assert (frames[:20], frames[-59:], recording.warning) == (FRAMES[:20], FRAMES[-59:], None)
     assert len(frames) < 400

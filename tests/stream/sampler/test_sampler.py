@@ -108,7 +108,7 @@ def test_a_source_that_hangs_is_asked_once_and_shown_as_stale():
 
 def test_a_fault_in_the_engine_does_not_end_the_recording(tmp_path, monkeypatch):
     monkeypatch.setattr(System, "update", lambda *_: 1 / 0)
-    monkeypatch.setattr(sampler_module, "_EXIT_WAIT", 30)
+    monkeypatch.setattr(sampler_module, "_EXIT_WAIT_S", 30)
     sampler, notices = sampler_with(Ticker)
     sampler.start_recording(StartRecording(path := str(tmp_path / "night")))
     run_until(sampler, lambda state: state.frames > 10)
