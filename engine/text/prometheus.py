@@ -7,6 +7,7 @@ from typing import Optional
 
 from baytop.engine.findings.catalog import KINDS
 from baytop.engine.state import State
+from baytop.engine.units import printable
 
 Reading = tuple[str, dict[str, str], Optional[float]]
 _HELP = {
@@ -71,7 +72,8 @@ def _readings(state: State) -> Iterator[Reading]:
 
 
 def _escaped(text: str) -> str:
-    return text.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n")
+    """Escape a label's value. The format has no escape for control characters, so they are spelled out."""
+    return r"\n".join(printable(line).replace("\\", r"\\").replace('"', r"\"") for line in text.split("\n"))
 
 
 def render_metrics(state: State) -> str:

@@ -24,6 +24,12 @@ def test_figures_are_in_base_units_and_the_unknown_is_left_out():
     assert [line for line in lines if not line.startswith("# ") and not SERIES.fullmatch(line)] == []
 
 
+def test_control_characters_in_a_label_are_spelled_out():
+    text = render_metrics(state_after(night(3, None, Labels((("id0", "a\x1b[2J\rb\nc"),)))))
+    assert r'bay="a\\x1b[2J\\rb\nc"' in text
+    assert text.replace("\n", "").isprintable()
+
+
 def test_another_file_is_left_alone_and_the_user_is_told_once(tmp_path):
     (path := tmp_path / "keep").write_text("precious")
     machine, told = Machine(Settings(metrics_file=str(path))), []
