@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from datetime import datetime, timedelta
 
+from baytop.engine.compat import fromisoformat
+
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _LATEST = 1e11
 _OFFSET = re.compile(r"([+-]?)([0-9]{1,9}(?:\.[0-9]+)?) ?(s|m|min|h|d|)")
@@ -47,7 +49,7 @@ def parse_moment(text: str, start: float, end: float) -> float:
             latest = _local(end).replace(hour=hour, minute=minute, second=second, microsecond=0)
             days = ((latest - timedelta(days=back)).timestamp() for back in (0, 1, -1))
             return min(days, key=lambda moment: max(start - moment, moment - end, 0))
-        return datetime.fromisoformat(text).timestamp()
+        return fromisoformat(text).timestamp()
     except (ValueError, OverflowError):
         raise ValueError(
             f"{text!r} is not a time; write it like 03:10, 2026-03-01T03:10, +90s or -5m"
