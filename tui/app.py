@@ -20,7 +20,7 @@ from baytop.tui.border import Border
 from baytop.tui.canvas import Block, Canvas
 from baytop.tui.context import SPANS, ViewContext
 from baytop.tui.dialogs.form import Dialog
-from baytop.tui.driver import QuietDriver
+from baytop.tui.driver import QuietDriver, write_to_terminal
 from baytop.tui.hints import hints_for
 from baytop.tui.layout import arrange
 from baytop.tui.navigation import Navigation, next_of
@@ -199,8 +199,8 @@ class BaytopApp(App[None]):
         pieces = self._canvas.show(height, blocks, over, self.painter)
         if self.is_headless:
             self._canvas.refresh()
-        elif pieces and self._driver and self.return_code is None:  # or it would land on the shell's screen
-            self._driver.write(self.painter.codes(pieces))
+        elif pieces:
+            write_to_terminal(self, self.painter.codes(pieces))
 
     def _draw_views(self, body: Region) -> list[Block]:
         navigation, state = self.navigation, self.feed.state

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from textual.geometry import Region
 from textual.strip import Strip
-from textual.widget import Widget
 
+from baytop.tui.driver import UnfilteredWidget
 from baytop.tui.painter import Painter
 from baytop.tui.rows import Row, columns_of, width_of
 
@@ -19,7 +19,7 @@ _Line = dict[int, Row]
 """The rows that make up one line of the screen, by their first column."""
 
 
-class Canvas(Widget):
+class Canvas(UnfilteredWidget):
     DEFAULT_CSS = "Canvas { width: 100%; height: 100%; }"
     ALLOW_SELECT = False
 
@@ -62,11 +62,9 @@ class Canvas(Widget):
                 pieces += [_difference(x, y, old[x], row) for x, row in line.items() if row != old[x]]
         return pieces
 
-    def render_lines(self, crop: Region) -> list[Strip]:
-        """For Textual's own repaints. In place of `render_line`, to skip borders, padding and filters."""
-        strips = [self._painter.strip(_whole(line)) for line in self._lines[crop.y : crop.bottom]]
-        strips += [Strip.blank(crop.right)] * (crop.height - len(strips))
-        return [strip.crop_extend(crop.x, crop.right, None) for strip in strips]
+    def strips(self, first: int, end: int) -> list[Strip]:
+        """Return lines for Textual's own repaints."""
+        return [self._painter.strip(_whole(line)) for line in self._lines[first:end]]
 
 
 def _whole(line: _Line) -> Row:

@@ -1,23 +1,71 @@
-"""Textual's terminal driver, without its ten idle wake-ups a second, and safe to continue twice."""
+"""All that baytop uses of Textual's private and undocumented parts. Check it first after an upgrade."""
 
 import codecs
+import contextlib
 import os
 import select
 import threading
 import time
+import weakref
+from collections.abc import Iterator
+from typing import Any
 
 from textual._xterm_parser import XTermParser
+from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
 
-_TICK = 0.02
-_TICKING_FOR = 1.0
+RESTORE_TERMINAL = (
+    b"\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l"  # the mouse
+    b"\x1b[<u\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[0m\x1b[?1049l\x1b[?25h"
+)
+"""What Textual's driver sends as it stops, for when it cannot."""
+_TICK_S = 0.02
+_TICKING_FOR_S = 1.0
 """After input, the parser needs the time to pass, to tell Esc from the start of a sequence."""
+
+
+@contextlib.contextmanager
+def drawing_on_stdout() -> Iterator[None]:
+    """Have Textual draw on the terminal of standard output, at that terminal's size."""
+    for name in ("COLUMNS", "LINES"):  # Textual would believe them over the terminal, even after a resize
+        os.environ.pop(name, None)
+    errors = os.dup(2)
+    os.dup2(1, 2)  # Textual draws on standard error, which the user may have sent elsewhere
+    try:
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
+
+
+def write_to_terminal(app: App[Any], codes: str) -> None:
+    """Send codes past the compositor, unless the app has ended and they would land on the shell's screen."""
+    if app._driver and app.return_code is None:
+        app._driver.write(codes)
+
+
+class UnfilteredWidget(Widget):
+    """A widget whose lines skip Textual's borders, padding and filters, that for NO_COLOR among them."""
+
+    def strips(self, first: int, end: int) -> list[Strip]:
+        """Return those of these lines that there are."""
+        raise NotImplementedError
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        strips = self.strips(crop.y, crop.bottom)
+        strips += [Strip.blank(crop.right)] * (crop.height - len(strips))
+        return [strip.crop_extend(crop.x, crop.right, None) for strip in strips]
 
 
 class _SelectableEvent(threading.Event):
     def __init__(self) -> None:
         super().__init__()
         self.descriptor, self._writing = os.pipe()
+        for descriptor in (self.descriptor, self._writing):
+            weakref.finalize(self, os.close, descriptor)
 
     def set(self) -> None:
         super().set()
@@ -25,6 +73,8 @@ class _SelectableEvent(threading.Event):
 
 
 class QuietDriver(LinuxDriver):
+    """Textual's terminal driver, without its ten idle wake-ups a second, and safe to continue twice."""
+
     exit_event: _SelectableEvent
 
     def start_application_mode(self) -> None:
@@ -41,7 +91,7 @@ class QuietDriver(LinuxDriver):
         watched, typed_at = [self.fileno, ending.descriptor], float("-inf")
         while not ending.is_set():
             ready = select.select(
-                watched, [], [], _TICK if time.monotonic() - typed_at < _TICKING_FOR else None
+                watched, [], [], _TICK_S if time.monotonic() - typed_at < _TICKING_FOR_S else None
             )[0]
             if ending.descriptor in ready:
                 os.read(ending.descriptor, 1)

@@ -7,10 +7,11 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
+from baytop.engine.units import printable
 from baytop.themes.glyphs import to_ascii
 from baytop.themes.palette import Palette
 from baytop.tui.charts import HEAT_STEPS
-from baytop.tui.rows import Row, fit, width_of
+from baytop.tui.rows import Row
 
 _COLOUR_SYSTEMS = {"truecolor": ColorSystem.TRUECOLOR, "256": ColorSystem.EIGHT_BIT}
 
@@ -27,7 +28,7 @@ class Painter:
         return Strip([Segment(text, self._style(name)) for text, name in self._spelled(row)]).simplify()
 
     def codes(self, pieces: list[tuple[int, int, Row]]) -> str:
-        """Each piece at its column and line, with no more colour codes than it takes."""
+        """Return the codes that put each piece at its column and line, with no needless change of colour."""
         output, current = [], ""
         for x, y, row in pieces:
             output.append(f"\x1b[{y + 1};{x + 1}H")
@@ -43,7 +44,7 @@ class Painter:
         return "".join(output) + "\x1b[0m"
 
     def _spelled(self, row: Row) -> Row:
-        return fit([(to_ascii(text), name) for text, name in row], width_of(row)) if self._ascii_only else row
+        return [(to_ascii(printable(text)), name) for text, name in row] if self._ascii_only else row
 
     def _change(self, old_name: str, new_name: str) -> tuple[str, bool]:
         old, new = self._style(old_name) if old_name else None, self._style(new_name)
