@@ -35,7 +35,9 @@ _SENSE_KEYS = {
     "04": "hardware error",
     "0b": "aborted command",
 }
-_HARMLESS_SENSE = re.compile(r"\w\w (02 3a|05|06)")  # no medium, a command that it lacks, news of a reset
+# No medium; spinning up, or waiting to be told to; a command that it lacks; news of a reset.
+_HARMLESS_SENSE = re.compile(r"\w\w (02 3a|02 04 (01|02|11)|05|06)")
+_QUEUE_FULL = "40"  # CAM tells devd of this too, though it only shortens the queue and tries again
 
 
 def parse_notice(text: str) -> dict[str, str]:
@@ -104,7 +106,7 @@ class DeviceEvents(_Listener):
     def _take_error(self, notice: dict[str, str]) -> None:
         name, sense = notice.get("device", ""), notice.get("scsi_sense", "")
         ids = [disk.id for disk in self.machine.disks if any(path.name == name for path in disk.paths)]
-        if not ids or _HARMLESS_SENSE.match(sense):
+        if not ids or _HARMLESS_SENSE.match(sense) or notice.get("scsi_status") == _QUEUE_FULL:
             return
         if notice["type"] == "timeout":
             words = "a command timed out"

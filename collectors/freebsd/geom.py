@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import string
 from dataclasses import replace
+from urllib.parse import quote
 from xml.etree.ElementTree import Element, fromstring
 
 from baytop.engine.samples.disks import Disk, DiskPath, Layer, Transport
@@ -17,6 +19,7 @@ _TRANSPORTS: dict[str, Transport] = {
     "vtbd": "virtio",
     "md": "loop",
 }
+_PLAIN_IN_LABEL = string.punctuation.replace('"', "").replace("%", "")
 _Above = dict[str, list[tuple[str, Element]]]
 """By a provider's id: the class and the providers of whatever consumes it."""
 
@@ -72,6 +75,11 @@ def _describe(provider: Element, above: _Above) -> Disk:
     )
 
 
+def _as_device_name(label: str) -> str:
+    """As GEOM's label class spells it: `bay 6` is `bay%206`."""
+    return quote(label, safe=_PLAIN_IN_LABEL, encoding="latin-1", errors="replace")
+
+
 def _climb(provider: Element, plain_name: str, above: _Above, layers: dict[str, Layer]) -> list[str]:
     """Adds what stands on a provider to `layers`, and returns the provider's other names.
 
@@ -90,7 +98,7 @@ def _climb(provider: Element, plain_name: str, above: _Above, layers: dict[str, 
         layer = layers.setdefault(plain, Layer(plain, _ROLES.get(kind, "dm"), label))
         # GEOM withdraws these names while the partition is open under another, but a pool remembers them.
         uuid = _text(upper, "config/rawuuid")
-        withdrawn = ([f"gpt/{label}"] if label else []) + ([f"gptid/{uuid}"] if uuid else [])
+        withdrawn = ([f"gpt/{_as_device_name(label)}"] if label else []) + ([f"gptid/{uuid}"] if uuid else [])
         names = [*layer.aliases, *withdrawn, *_climb(upper, plain, above, layers)]
         layers[plain] = replace(layer, aliases=tuple(dict.fromkeys(names)))
     return aliases
