@@ -16,6 +16,18 @@ def _single_disks(state: State, name: str) -> list[DiskState]:
     return [disk for disk in named if disk.gone_since is None] or named
 
 
+def _ambiguous(name: str, places: list[BaySlot]) -> UsageError:
+    return UsageError(f"{name!r} could be {listed([place.key for place in places])}; name one")
+
+
+def _disks_in_bays(state: State, name: str) -> list[DiskState]:
+    """A label may cover several disks, but a number that fits bays of different names is refused."""
+    places = state.bays.find(name)
+    if name.isdecimal() and len({place.bay.name for place in places if place.bay}) > 1:
+        raise _ambiguous(name, places)
+    return [place.disk for place in places if place.disk]
+
+
 def find_disks(state: State, name: str) -> list[DiskState]:
     """By a disk's own names, or by its bay, pool, `POOL/VDEV`, controller or hub."""
 
@@ -25,7 +37,7 @@ def find_disks(state: State, name: str) -> list[DiskState]:
 
     found = (
         _single_disks(state, name)
-        or [place.disk for place in state.bays.find(name) if place.disk]
+        or _disks_in_bays(state, name)
         or [disk for disk in state.disks if disk.gone_since is None and name in groups(disk)]
     )
     if not found:
@@ -34,6 +46,7 @@ def find_disks(state: State, name: str) -> list[DiskState]:
 
 
 def find_place(state: State, name: str) -> BaySlot:
+    """The one bay that a name means: its own, its disk's, or a pool's for that disk."""
     members = (
         leaf
         for pool in state.pools.all
@@ -41,12 +54,14 @@ def find_place(state: State, name: str) -> BaySlot:
         for leaf in top.leaves()
         if leaf.name == name
     )
-    disks = [disk.id for disk in _single_disks(state, name)] or [it for leaf in members for it in leaf.disks]
+    disks = [disk.id for disk in _single_disks(state, name)] or [
+        disk for leaf in members for disk in leaf.disks
+    ]
     places = [state.bays.by_disk[disk] for disk in dict.fromkeys(disks) if disk in state.bays.by_disk]
     places = state.bays.find(name) or places
     if not places:
         known = listed([place.label for place in state.bays.places if place.bay], 5)
         raise UsageError(f"no disk or bay is called {name!r}" + (known and f"; the bays are {known}"))
     if len(places) > 1:
-        raise UsageError(f"{name!r} could be {listed([place.key for place in places])}; name one")
+        raise _ambiguous(name, places)
     return places[0]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -12,9 +10,8 @@ from dataclasses import replace
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.collectors.state_files import save_state, state_folder
+from baytop.controls.occupants import Occupants
 from baytop.engine.protocol.commands import ClearLeds, Command, SetLed
-from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Led
 from baytop.engine.samples.disks import Disk, Inventory
@@ -22,7 +19,7 @@ from baytop.engine.samples.session import Event, Notice, SourceStatus
 from baytop.engine.units import listed
 
 _READ_BACK_TRIES = 5
-_READ_BACK_PAUSE = 0.25
+_READ_BACK_PAUSE_S = 0.25
 
 
 class LedError(Exception):
@@ -33,8 +30,15 @@ class NoLed(LedError):
     """The bay has turned out to have none."""
 
 
+class LeftAlone(Exception):
+    """An LED that is not known to be on was not turned off, to spare the other. The message is for the user."""
+
+
 class BaySource(Source):
-    """Commands run on the source's own thread, so a hung enclosure has one call outstanding."""
+    """Lists the bays and sets their LEDs.
+
+    Commands run on the source's own thread, so a hung enclosure has one call outstanding.
+    """
 
     name = "bays"
     commands = (SetLed, ClearLeds)
@@ -48,13 +52,14 @@ class BaySource(Source):
         self._enclosures: list[Enclosure] = []
         self._listed_for: list[Disk] | None = None
         self._listed_at = 0.0
-        self._occupants: dict[str, tuple[str, str]] | None = None
+        self.occupants = Occupants()
 
     def list_enclosures(self, disks: list[Disk]) -> list[Enclosure]:
+        """Every enclosure, each with an id of its own."""
         raise NotImplementedError
 
     def write_led(self, enclosure: Enclosure, bay: Bay, led: Led, on: bool) -> None:
-        """Touches that one bay. Raises `LedError`."""
+        """Touches that one bay. Raises `LedError` or `LeftAlone`."""
         raise NotImplementedError
 
     def read_led(self, enclosure: Enclosure, bay: Bay, led: Led) -> bool | None:
@@ -77,9 +82,8 @@ class BaySource(Source):
             if not self._can_use_listing(disks):
                 self._listed_for, self._listed_at = disks, time.monotonic()
                 inventory = self.machine.latest_facts.get(Inventory) or Inventory()
-                self._enclosures = self._remember(
-                    self.list_enclosures([it for it in inventory.disks if it.present])
-                )
+                found = self.list_enclosures([disk for disk in inventory.disks if disk.present])
+                self._enclosures = self.occupants.remember(found, inventory.disks)
                 yield Enclosures(tuple(self._enclosures))
         finally:
             while self._orders:
@@ -108,6 +112,8 @@ class BaySource(Source):
                 else self._clear()
             )
             notice = Notice(message, request=command.request)
+        except LeftAlone as reason:
+            notice = Notice(str(reason), request=command.request)
         except (LedError, Unavailable) as error:
             notice = Notice(str(error), False, command.request)
         self.machine.emit(Enclosures(tuple(self._enclosures)))
@@ -120,12 +126,15 @@ class BaySource(Source):
         return ((enclosure, bay) for enclosure in self._enclosures for bay in enclosure.bays)
 
     def _find(self, command: SetLed) -> tuple[Enclosure, Bay]:
+        bays = list(self._bays())
         if command.disk:
-            found = [it for it in self._bays() if it[1].disk == command.disk]
-            found = found or [it for it in self._bays() if it[1].last_disk == command.disk]
+            found = [(shelf, bay) for shelf, bay in bays if bay.disk == command.disk]
+            found = found or [(shelf, bay) for shelf, bay in bays if bay.last_disk == command.disk]
         else:
-            found = [it for it in self._bays() if (it[0].id, it[1].name) == (command.enclosure, command.bay)]
-        if not found or not found[0][0].method:
+            bays = [(shelf, bay) for shelf, bay in bays if shelf.id == command.enclosure]
+            found = [(shelf, bay) for shelf, bay in bays if bay.name == command.bay]
+            found = found or [(shelf, bay) for shelf, bay in bays if command.bay in bay.former_names]
+        if not found or not (found[0][0].method and found[0][1].handle):
             raise LedError("there is no LED that baytop can control for that bay")
         return found[0]
 
@@ -134,21 +143,23 @@ class BaySource(Source):
         lit = [
             (enclosure, bay)
             for enclosure, bay in self._bays()
-            if enclosure.method and bay.locate is not False
+            if enclosure.method and bay.handle and bay.locate is not False
         ]
-        cleared, failures = [], []
+        cleared, failures, nothing = [], [], "no locate LED was on"
         for enclosure, bay in lit:
             try:
                 self._set(enclosure, bay, "locate", False)
             except NoLed:
                 continue
+            except LeftAlone:
+                nothing = "no locate LED was known to be on"
             except LedError as error:
                 failures.append(str(error))
             else:
                 cleared.append(bay.name)
         if failures:
             raise LedError("; ".join(failures[:3]))
-        return f"locate LED off: {listed(cleared, 8)}" if cleared else "no locate LED was on"
+        return f"locate LED off: {listed(cleared, 8)}" if cleared else nothing
 
     def _set(self, enclosure: Enclosure, bay: Bay, led: Led, on: bool) -> str:
         self.write_led(enclosure, bay, led, on)
@@ -157,44 +168,16 @@ class BaySource(Source):
             state = self.read_led(enclosure, bay, led)
             if state is None or state == on:
                 break
-            time.sleep(_READ_BACK_PAUSE)
+            time.sleep(_READ_BACK_PAUSE_S)
         shown = on if state is None else state
         changed = replace(bay, locate=shown) if led == "locate" else replace(bay, fault=shown)
         self._enclosures = [
-            replace(it, bays=tuple(changed if other.name == bay.name else other for other in it.bays))
-            if it.id == enclosure.id
-            else it
-            for it in self._enclosures
+            replace(shelf, bays=tuple(changed if other.name == bay.name else other for other in shelf.bays))
+            if shelf.id == enclosure.id
+            else shelf
+            for shelf in self._enclosures
         ]
         word = "on" if on else "off"
         if shown != on:
             raise LedError(f"{bay.name}: the {led} LED did not take: the enclosure would not turn it {word}")
         return f"{bay.name}: {led} LED {word}" + (" (it cannot be read back)" if state is None else "")
-
-    def _remember(self, enclosures: list[Enclosure]) -> list[Enclosure]:
-        """Empty bays keep their last disk, also from an earlier run, so that a vanished disk can be located."""
-        path = state_folder() / "bays.json"
-        if self._occupants is None:
-            self._occupants = {}
-            with contextlib.suppress(OSError, ValueError):
-                self._occupants = from_plain(dict[str, tuple[str, str]], json.loads(path.read_text()))
-        serials = {
-            disk.id: disk.serial for disk in (self.machine.latest_facts.get(Inventory) or Inventory()).disks
-        }
-        now = {
-            f"{enclosure.id}/{bay.name}": (bay.disk, serials.get(bay.disk, ""))
-            for enclosure in enclosures
-            for bay in enclosure.bays
-            if bay.disk and enclosure.method != "ledctl"
-        }
-        seated = set(now.values())
-        occupants = {key: it for key, it in self._occupants.items() if it not in seated} | now
-        if occupants != self._occupants:
-            self._occupants = occupants
-            save_state(path, json.dumps(occupants))
-
-        def with_last(enclosure: Enclosure, bay: Bay) -> Bay:
-            disk, serial = ("", "") if bay.disk else occupants.get(f"{enclosure.id}/{bay.name}", ("", ""))
-            return replace(bay, last_disk=disk, last_serial=serial)
-
-        return [replace(it, bays=tuple(with_last(it, bay) for bay in it.bays)) for it in enclosures]

@@ -1,4 +1,4 @@
-"""Bays on Linux: the enclosure class in sysfs, else sg_ses, else ledctl."""
+"""Bays on Linux: the enclosure class in sysfs, else sg_ses, else the controller's slots and ledctl."""
 
 from __future__ import annotations
 
@@ -7,52 +7,44 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from baytop.collectors.bay_names import name_bays
+from baytop.collectors.linux.slots import controller_slots
+from baytop.collectors.machine import Machine
 from baytop.collectors.programs import Output
-from baytop.controls.leds import BaySource, LedError, NoLed
-from baytop.controls.sg_ses import parse_join
+from baytop.collectors.sg_ses import enclosure_devices, parse_join
+from baytop.controls.ledctl import Ledctl
+from baytop.controls.leds import BaySource, LedError
+from baytop.controls.shelves import Shelves
 from baytop.engine.model.disk_names import natural_key
-from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Led
+from baytop.engine.samples.bays import Bay, Enclosure, Led
 from baytop.engine.samples.disks import Disk
 
 _CLASS = "/sys/class/enclosure"
-_SCSI_ENCLOSURE = 13
-_LEDCTL_PATTERNS = {
-    ("locate", True): "locate",
-    ("locate", False): "locate_off",
-    ("fault", True): "failure",
-    ("fault", False): "normal",
-}
+_INSTALLED = {"OK": True, "not installed": False}
 
 
 class LinuxBays(BaySource):
     lack = "no enclosure was found: try `modprobe ses`, or install sg3-utils or ledmon and run with sudo"
 
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._ledctl = Ledctl(machine)
+        self._shelves = Shelves(lambda identity, device: f"{identity}+")
+
     def list_enclosures(self, disks: list[Disk]) -> list[Enclosure]:
-        merged: dict[str, Enclosure] = {}
-        for enclosure in (*self._from_sysfs(disks), *self._from_sg_ses(disks)):
-            while enclosure.id in merged and _holds_other_disks(merged[enclosure.id], enclosure):
-                enclosure = replace(enclosure, id=f"{enclosure.id}+")  # cheap backplanes share one id
-            if enclosure.bays:
-                merged[enclosure.id] = _merge(merged.get(enclosure.id), enclosure)
-        seated = {bay.disk for enclosure in merged.values() for bay in enclosure.bays}
+        shelves = self._shelves.merge([*self._from_sysfs(disks), *self._from_sg_ses(disks)])
+        seated = {bay.disk for shelf in shelves for bay in shelf.bays}
         rest = [disk for disk in disks if disk.id not in seated and disk.transport in ("sata", "sas", "nvme")]
+        slots = controller_slots(self.machine, rest, self.occupants.vacated(disks))
         if rest and self.machine.programs.find("ledctl"):
-            known = (self.machine.latest_facts.get(Enclosures) or Enclosures()).enclosures
-            earlier = {
-                bay.disk: bay for enclosure in known if enclosure.method == "ledctl" for bay in enclosure.bays
-            }
-            bays = tuple(
-                replace(earlier.get(it.id) or Bay(""), name=it.name, disk=it.id, handle=f"/dev/{it.name}")
-                for it in rest
-            )
-            merged["ledctl"] = Enclosure("ledctl", "through ledctl", "ledctl", bays)
-        return list(merged.values())
+            slots = self._ledctl.take_on(slots, rest)
+        return shelves + slots
 
     def write_led(self, enclosure: Enclosure, bay: Bay, led: Led, on: bool) -> None:
         if enclosure.method == "sysfs":
             self._write_sysfs(bay, led, on)
         elif enclosure.method == "ledctl":
-            self._run_ledctl(bay, led, on)
+            self._ledctl.write(bay, led, on)
         elif (output := self._run_sg_ses(bay, "set" if on else "clear", led)).status:
             raise LedError(f"{bay.name}: sg_ses failed: {output.stderr_tail}")
 
@@ -78,74 +70,75 @@ class LinuxBays(BaySource):
             "sg_ses", selector, f"--{action}={field}", str(self.machine.path(device))
         )
 
-    def _run_ledctl(self, bay: Bay, led: Led, on: bool) -> None:
-        pattern = f"{_LEDCTL_PATTERNS[led, on]}={self.machine.path(bay.handle)}"
-        output = self.machine.programs.run("ledctl", "--listed-only", pattern)  # or it resets all other bays
-        # It can say this and still report success, and it grumbles about other controllers in any case.
-        if re.search(r"device not supported|pattern ignored", output.stdout + output.stderr):
-            raise NoLed(f"{bay.name} has no LED that ledctl can control")
-        if output.status:
-            exit_messages = output.stderr.strip().rpartition("\n")[2]
-            raise LedError(f"{bay.name}: ledctl failed: {exit_messages[:200] or output.stderr_tail}")
-
     def _sysfs_led(self, folder: str, led: Led) -> bool | None:
         value = self.machine.number(f"{folder}/{led}")
         return None if value is None else value != 0
 
-    def _from_sysfs(self, disks: list[Disk]) -> Iterator[Enclosure]:
+    def _from_sysfs(self, disks: list[Disk]) -> Iterator[tuple[str, Enclosure]]:
         machine = self.machine
-        by_name = {path.name: disk.id for disk in disks for path in disk.paths}
+        disk_ids = {path.name: disk.id for disk in disks for path in disk.paths}
         for address in machine.entries(_CLASS):
-            folder, bays = f"{_CLASS}/{address}", []
+            folder = f"{_CLASS}/{address}"
             if re.search(r"/usb\d+/", machine.resolve(folder)):
                 continue  # some USB disks pose as enclosures
-            for entry in machine.entries(folder):
-                handle = f"{folder}/{entry}"
-                if entry not in ("device", "subsystem") and os.path.exists(machine.path(f"{handle}/slot")):
-                    slot = machine.number(f"{handle}/slot")
-                    disk = next(filter(None, map(by_name.get, machine.entries(f"{handle}/device/block"))), "")
-                    locate, fault = self._sysfs_led(handle, "locate"), self._sysfs_led(handle, "fault")
-                    slot = slot if slot is not None and slot >= 0 else None
-                    bays.append(Bay(entry.strip(), slot, disk, locate=locate, fault=fault, handle=handle))
-            bays.sort(key=_bay_order)
+            entries = [
+                entry
+                for entry in sorted(machine.entries(folder), key=natural_key)
+                if entry not in ("device", "subsystem")
+                and os.path.exists(machine.path(f"{folder}/{entry}/slot"))
+            ]
+            bays = _named([self._sysfs_bay(folder, entry, disk_ids) for entry in entries])
             product = " ".join(
                 machine.attribute(f"{folder}/device/{part}") for part in ("vendor", "model")
             ).strip()
             identity = machine.attribute(f"{folder}/id")
-            yield Enclosure(identity if identity.strip("0x") else address, product, "sysfs", tuple(bays))
+            yield address, Enclosure(identity if identity.strip("0x") else address, product, "sysfs", bays)
 
-    def _from_sg_ses(self, disks: list[Disk]) -> Iterator[Enclosure]:
+    def _sysfs_bay(self, folder: str, entry: str, disk_ids: dict[str, str]) -> Bay:
+        machine, handle = self.machine, f"{folder}/{entry}"
+        disk = next(filter(None, map(disk_ids.get, machine.entries(f"{handle}/device/block"))), "")
+        slot = machine.number(f"{handle}/slot")
+        return Bay(
+            entry,
+            slot if slot is not None and slot >= 0 else None,
+            disk,
+            locate=self._sysfs_led(handle, "locate"),
+            fault=self._sysfs_led(handle, "fault"),
+            handle=handle,
+            installed=True if disk else _INSTALLED.get(machine.attribute(f"{handle}/status")),
+        )
+
+    def _from_sg_ses(self, disks: list[Disk]) -> Iterator[tuple[str, Enclosure]]:
         machine, taken = self.machine, self.machine.entries(_CLASS)
+        devices = enclosure_devices(machine) if machine.programs.find("sg_ses") else {}
         addresses: dict[str, str] = {}
-        for name in machine.entries("/sys/class/scsi_generic") if machine.programs.find("sg_ses") else ():
-            device = f"/sys/class/scsi_generic/{name}/device"
-            if machine.number(f"{device}/type") == _SCSI_ENCLOSURE and machine.link_name(device) not in taken:
+        for device, address in devices.items():
+            if address not in taken:
                 addresses = addresses or {
                     machine.attribute(f"/sys/block/{path.name}/device/sas_address"): disk.id
                     for disk in disks
                     for path in disk.paths
                 }
-                output = machine.programs.run("sg_ses", "--join", str(machine.path(f"/dev/{name}")))
-                yield parse_join(f"/dev/{name}", output.stdout, addresses)
+                output = machine.programs.run("sg_ses", "--join", str(machine.path(device)))
+                yield device, parse_join(device, output.stdout, addresses)
 
 
-def _holds_other_disks(known: Enclosure, other: Enclosure) -> bool:
-    disks = {bay.name: bay.disk for bay in known.bays if bay.disk}
-    return known.method != other.method or any(
-        bay.disk and disks.get(bay.name, bay.disk) != bay.disk for bay in other.bays
-    )
+def _named(bays: list[Bay]) -> tuple[Bay, ...]:
+    """Turns the names of folders into those of bays, in the order of their slots.
 
-
-def _merge(known: Enclosure | None, other: Enclosure) -> Enclosure:
-    """A shelf with two expanders shows twice, and each may list other bays and link other disks."""
-    if known is None:
-        return other
-    bays = {bay.name: bay for bay in known.bays}
-    bays |= {
-        bay.name: bay for bay in other.bays if bay.name not in bays or (bay.disk and not bays[bay.name].disk)
-    }
-    return replace(known, bays=tuple(sorted(bays.values(), key=_bay_order)))
-
-
-def _bay_order(bay: Bay) -> tuple[int, tuple[object, ...]]:
-    return bay.slot or 0, natural_key(bay.name)
+    The kernel (drivers/misc/enclosure.c) calls a folder by its position from 0 if the enclosure gives
+    no text, and adds `-1`, `-2` to a text that repeats.
+    """
+    folders = {bay.name for bay in bays}
+    numbered = [bay for bay in bays if re.fullmatch(r"0|[1-9][0-9]*", bay.name)]
+    are_positions = all(int(bay.name) < len(bays) for bay in numbered)
+    misleading = are_positions and any(int(bay.name) != bay.slot for bay in numbered)
+    described = []
+    for position, bay in enumerate(bays):
+        text, _, suffix = bay.name.rpartition("-")
+        if misleading and bay in numbered:
+            text, position = "", int(bay.name)
+        elif not (suffix.isdigit() and text in folders):
+            text = bay.name
+        described.append((replace(bay, name=bay.name.strip()), text, position))
+    return tuple(sorted(name_bays(described), key=lambda bay: (bay.slot or 0, natural_key(bay.name))))

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from baytop.collectors.dimms import DimmSource
+from baytop.collectors.enclosure_parts import SesutilParts
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.controllers import PciControllers
 from baytop.collectors.freebsd.devd import DeviceEvents, ZfsDevdEvents
@@ -58,6 +59,6 @@ def create(machine: Machine) -> list[Source]:
     kinds = (
         FreebsdDisks, Devstat, ProbeSource, SmartSource, ZpoolSource, SysctlKstats, ZfsDevdEvents, PingSource,
         NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
-        DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource,
+        DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -1,6 +1,7 @@
 """The sources of a Linux machine."""
 
 from baytop.collectors.dimms import DimmSource
+from baytop.collectors.enclosure_parts import SgSesParts
 from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.linux.bonds import BondSource
 from baytop.collectors.linux.disks import LinuxDisks
@@ -29,5 +30,6 @@ def create(machine: Machine) -> list[Source]:
         LinuxDisks, Diskstats, ProbeSource, SmartSource, ZpoolSource, ZfsKstats, ZfsEvents, MdSource, LvmSource,
         PingSource, NetworkInterfaces, BondSource, NfsServerSource, NfsClientSource, Cpu, Numa, IoPressure,
         DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
+        SgSesParts,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 from baytop.engine.model.context import Context
@@ -28,6 +29,8 @@ class BaySlot:
     """The disk that is in it, or that was last."""
     enclosure: Enclosure | None = None
     bay: Bay | None = None
+    other_names: tuple[str, ...] = ()
+    """What it can be asked for by, besides its label."""
 
     @property
     def key(self) -> str:
@@ -37,7 +40,11 @@ class BaySlot:
 
     @property
     def has_led(self) -> bool:
-        return bool(self.enclosure and self.enclosure.method)
+        if not (self.enclosure and self.bay):
+            return False
+        if self.enclosure.method == "ledctl":
+            return bool(self.bay.disk)  # it knows disks, not bays
+        return bool(self.enclosure.method)
 
     @property
     def lit(self) -> bool:
@@ -53,6 +60,7 @@ class BayGroup:
 
 
 def _own_label(disk: Disk) -> str:
+    """The place that the owner has put in a vdev alias or a GPT label."""
     aliases = (
         alias.removeprefix("disk/by-vdev/") for alias in disk.aliases if alias.startswith("disk/by-vdev/")
     )
@@ -72,27 +80,17 @@ class Bays:
         return [place for shelf in self.shelves for place in shelf.places]
 
     def find(self, name: str) -> list[BaySlot]:
-        """By a label, by the enclosure's name for a bay, or by the serial of the disk that was last in it."""
-        wanted = " ".join(name.casefold().split())
-
-        def names(place: BaySlot) -> list[str]:
-            bay, enclosure = place.bay, place.enclosure
-            if bay is None or enclosure is None:
-                return [place.label]
-            return [
-                place.label,
-                bay.name,
-                place.key,
-                f"{enclosure.name}/{bay.name}",
-                bay.last_serial,
-                bay.last_disk,
+        """The bays that a name can mean: a label, a bay's name or former name, or the disk that was last in it."""
+        wanted, places = _folded(name), self.places
+        found = [place for place in places if wanted in map(_folded, (place.label, *place.other_names))]
+        if wanted.isdecimal() and any(place.bay and wanted in place.bay.former_names for place in found):
+            # The number was once a position, but whoever reads it off the chassis means the slot.
+            found += [
+                place
+                for place in places
+                if place.bay and place.bay.name == f"Slot {wanted}" and place not in found
             ]
-
-        return [
-            it
-            for it in self.places
-            if wanted in (" ".join(name.casefold().split()) for name in names(it) if name)
-        ]
+        return found
 
     def update(self, context: Context, frame: Frame) -> None:
         revision = context.facts.revision_of(Enclosures, Labels) + self._disks.revision
@@ -106,8 +104,12 @@ class Bays:
         for disk in self._disks:
             disk.bay = disk.enclosure = None
         layouts = [_layout_of(enclosure, config) for enclosure in enclosures]
+        uses = Counter(
+            key for enclosure, layout in zip(enclosures, layouts) for key in _uses_of_names(enclosure, layout)
+        )
+        shared = {key for key, shelves in uses.items() if shelves > 1}
         for enclosure, layout, prefix in zip(enclosures, layouts, _prefixes(enclosures, layouts)):
-            self._add_shelf(enclosure, layout, labels, prefix)
+            self._add_shelf(enclosure, layout, prefix, labels, shared)
         loose = [disk for disk in self._disks if disk.id not in self.by_disk]
         for disk in loose:
             disk.bay = _label_for(disk, labels) or _own_label(disk.info) or None
@@ -119,26 +121,26 @@ class Bays:
             self.shelves.append(BayGroup("not in an enclosure", tuple(places)))
 
     def _add_shelf(
-        self, enclosure: Enclosure, layout: BayLayout, labels: dict[str, str], prefix: str
+        self, enclosure: Enclosure, layout: BayLayout, prefix: str, labels: dict[str, str], shared: set[str]
     ) -> None:
-        title, places = layout.label or enclosure.name or enclosure.id, []
+        """`shared` has the names that fit bays of several shelves. A label for one of those takes the prefix."""
+        title, places, uses = _title(enclosure, layout), [], _uses_of_names(enclosure, layout)
         for bay in enclosure.bays:
             disk = self._disks.get(bay.disk or bay.last_disk)
-            if disk and not bay.disk and disk.info.present and enclosure.method != "ledctl":
-                disk = None  # it has moved
-            keys = (
-                f"{enclosure.id}/{bay.name}",
-                f"{enclosure.name}/{bay.name}",
-                f"{title}/{bay.name}",
-                bay.name,
-            )
-            label = next(filter(None, (labels.get(key.casefold()) for key in keys)), "")
-            label = label or (_label_for(disk, labels) if disk else "")
-            if enclosure.method == "ledctl":  # it knows disks, not bays
-                label = label or (_own_label(disk.info) if disk else "")
-            else:
+            last_held: tuple[str, ...] = (bay.last_serial, bay.last_disk)
+            if disk and not bay.disk and disk.info.present:
+                disk, last_held = None, ()  # it has moved
+            names = _names(enclosure, layout, bay)
+            key = next((name for name in names if labels.get(name) and uses[name] == 1), "")
+            chosen = labels[key] if key else _label_for(disk, labels) if disk else ""
+            label = prefix + chosen if key in shared else chosen
+            if disk and (enclosure.method == "ledctl" or enclosure.from_controller):
+                label = label or _own_label(disk.info)
+            if not _is_list_of_disks(enclosure):
                 label = label or prefix + bay.name
-            places.append(BaySlot(label or bay.name, disk, enclosure, bay))
+            prefixed = (prefix + name for name in (bay.name, *bay.former_names))
+            others = tuple(filter(None, (chosen, *names, *prefixed, *last_held)))
+            places.append(BaySlot(label or bay.name, disk, enclosure, bay, others))
             if disk:
                 disk.bay, disk.enclosure = label or None, title
                 self.by_disk[disk.id] = places[-1]
@@ -146,23 +148,49 @@ class Bays:
         self.shelves.append(BayGroup(title, tuple(places), max(0, columns)))
 
 
+def _folded(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def _title(enclosure: Enclosure, layout: BayLayout) -> str:
+    return layout.label or enclosure.name or enclosure.id
+
+
+def _is_list_of_disks(enclosure: Enclosure) -> bool:
+    """Whether it only gathers the disks that ledctl may reach, and knows no place for them."""
+    return enclosure.method == "ledctl" and not enclosure.from_controller
+
+
+def _names(enclosure: Enclosure, layout: BayLayout, bay: Bay) -> list[str]:
+    """What the config may call a bay, in lower case, with the most exact first."""
+    shelves = (f"{enclosure.id}/", f"{enclosure.name}/", f"{_title(enclosure, layout)}/", "")
+    names = (f"{shelf}{name}".casefold() for shelf in shelves for name in (bay.name, *bay.former_names))
+    return list(dict.fromkeys(names))
+
+
+def _uses_of_names(enclosure: Enclosure, layout: BayLayout) -> Counter[str]:
+    """How many of the shelf's bays each name fits."""
+    return Counter(name for bay in enclosure.bays for name in _names(enclosure, layout, bay))
+
+
 def _layout_of(enclosure: Enclosure, config: Labels) -> BayLayout:
     names = (enclosure.id.casefold(), enclosure.name.casefold())
-    return next((it for it in config.layouts if it.enclosure.casefold() in names), BayLayout(""))
+    return next((layout for layout in config.layouts if layout.enclosure.casefold() in names), BayLayout(""))
 
 
 def _prefixes(enclosures: tuple[Enclosure, ...], layouts: list[BayLayout]) -> list[str]:
     """What goes before a bay's name, so that no two shelves have a bay of the same label."""
-    if sum(enclosure.method != "ledctl" for enclosure in enclosures) < 2:
-        return [""] * len(enclosures)
+    # The controllers' slots are named unlike any enclosure's, so each sort is counted by itself.
+    sorts = Counter(shelf.from_controller for shelf in enclosures if not _is_list_of_disks(shelf))
     names = [
         layout.label or enclosure.name.partition(" ")[0] or "shelf"
         for enclosure, layout in zip(enclosures, layouts)
     ]
-    return [
+    prefixes = [
         f"{name}#{names[: index + 1].count(name)}/" if names.count(name) > 1 else f"{name}/"
         for index, name in enumerate(names)
     ]
+    return [prefix if sorts[shelf.from_controller] > 1 else "" for shelf, prefix in zip(enclosures, prefixes)]
 
 
 def _label_for(disk: DiskState, labels: dict[str, str]) -> str:

@@ -6,6 +6,7 @@ from typing import Literal, Optional
 from baytop.engine.samples.base import DiskId, Fact, Serial, Text, Wwn
 
 Led = Literal["locate", "fault"]
+PartRole = Literal["fan", "power supply"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,10 @@ class Bay:
     fault: Optional[bool] = None
     handle: Text = ""
     """How its LED is reached: a sysfs folder, or a device and a number."""
+    installed: Optional[bool] = None
+    """Whether the enclosure senses a disk in it, even one that the system does not link to it."""
+    former_names: tuple[Text, ...] = ()
+    """What earlier releases called it. Configs, scripts and state files still do."""
 
 
 @dataclass(frozen=True)
@@ -29,12 +34,39 @@ class Enclosure:
     method: str = ""
     """sysfs, sg_ses, sesutil or ledctl; empty if its LEDs cannot be set."""
     bays: tuple[Bay, ...] = ()
+    from_controller: bool = False
+    """True for the slot numbers that an HBA or the PCI bus gives to disks which are in no enclosure."""
 
 
 @dataclass(frozen=True)
 class Enclosures(Fact):
     kind = "enclosures"
     enclosures: tuple[Enclosure, ...] = ()
+
+
+@dataclass(frozen=True)
+class EnclosurePart:
+    role: PartRole
+    name: Text
+    status: str
+    """SES's word, in lower case: ok, critical, noncritical, unrecoverable, not installed and so on."""
+    flags: tuple[str, ...] = ()
+    """The bits of trouble that are set, by sg_ses's names: `Fail`, `AC fail`, `Predicted failure`."""
+
+
+@dataclass(frozen=True)
+class EnclosureParts(Fact):
+    """The fans and power supplies that one SES device reports. It has none once it has gone."""
+
+    kind = "enclosure_parts"
+    device: str
+    enclosure: Wwn = ""
+    name: str = ""
+    parts: tuple[EnclosurePart, ...] = ()
+
+    @property
+    def key(self) -> str:
+        return self.device
 
 
 @dataclass(frozen=True)

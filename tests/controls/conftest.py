@@ -3,6 +3,7 @@ import pytest
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.mounts import MountSource
+from baytop.controls.linux_leds import LinuxBays
 from baytop.controls.stress import StressRunner
 
 
@@ -30,3 +31,21 @@ def watch(rig, machine):
     started = rig(LinuxDisks, MountSource, KernelLog, StressRunner)
     started.step()
     return started
+
+
+@pytest.fixture
+def no_real_tools(monkeypatch, programs):
+    monkeypatch.setattr("baytop.controls.leds._READ_BACK_PAUSE_S", 0)
+    programs.add("ledctl", "echo 'ledctl: /dev/sdz: device not supported' >&2")
+
+
+@pytest.fixture
+def bays(rig, no_real_tools):
+    def start(*samples):
+        watch = rig(LinuxDisks, LinuxBays)
+        for sample in samples:
+            watch.emit(sample)
+        watch.step()
+        return watch
+
+    return start

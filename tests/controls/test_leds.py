@@ -3,15 +3,15 @@ import os
 import pytest
 from hypothesis import given, settings
 
-from baytop.collectors.linux.disks import LinuxDisks
+from baytop.collectors.sg_ses import parse_join
 from baytop.controls.linux_leds import LinuxBays
-from baytop.controls.sg_ses import parse_join
 from baytop.engine.protocol.commands import ClearLeds, SetLed
 from baytop.engine.samples.session import SourceStatus
 from tests.support.command import baytop
 from tests.support.damage import damaged_text
 from tests.support.waiting import wait_for
 
+pytestmark = pytest.mark.usefixtures("no_real_tools")
 SHELF = "0x5000000000000e01"
 
 
@@ -34,27 +34,11 @@ JOIN = (
 )
 
 
-@pytest.fixture(autouse=True)
-def no_real_tools(monkeypatch, programs):
-    monkeypatch.setattr("baytop.controls.leds._READ_BACK_PAUSE", 0)
-    programs.add("ledctl", "echo 'ledctl: /dev/sdz: device not supported' >&2")
-
-
 @pytest.fixture
 def shelf(tree):
     for name in ("sda", "sdb"):
         tree.add_disk(name, name.upper())
     return tree.add_enclosure(["sda", None, "sdb"])
-
-
-@pytest.fixture
-def bays(rig):
-    def start():
-        watch = rig(LinuxDisks, LinuxBays)
-        watch.step()
-        return watch
-
-    return start
 
 
 def test_exactly_one_bay_lights_and_is_named_on_leaving(tree, shelf, bays):
@@ -155,7 +139,7 @@ def test_the_bays_of_sg_ses():
     assert [(it.name, it.locate, it.handle) for it in enclosure.bays] == [
         ("Disk #00", True, "/dev/sg4 --dev-slot-num=10"),
         ("Disk #01", False, "/dev/sg4 --dev-slot-num=11"),
-        ("Slot 2", False, "/dev/sg4 --index=0,2"),
+        ("element 2", False, "/dev/sg4 --index=0,2"),
     ]
     assert parse_join("/dev/sg4", JOIN.replace("500304800000007f", "0" * 16), {}).id == "/dev/sg4"
 

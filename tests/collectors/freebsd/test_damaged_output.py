@@ -50,7 +50,7 @@ def test_damaged_text(parse, data):
 @settings(max_examples=200)
 @given(data=st.data())
 def test_a_damaged_enclosure_never_has_two_bays_of_one_name(parse, data):
-    for shelf in parse(data.draw(damaged_text(_SHELVES[parse])), {"da1": "a"}):
+    for _, shelf, _ in parse(data.draw(damaged_text(_SHELVES[parse])), {"da1": "a"}):
         assert len({bay.name for bay in shelf.bays}) == len(shelf.bays)
 
 

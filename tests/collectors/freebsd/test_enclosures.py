@@ -10,14 +10,15 @@ def disk(identity, *names):
 
 def test_bays_keep_their_element_whatever_they_are_called():
     bays = [("Disk #0A", "pass3,da1"), ("SLOT 07,ZJV1  ", "ada1,pass0"), ("", ""), ("Disk #0A", "")]
-    (enclosure,) = parse_map(sesutil_map("ses10", "0", bays), {"da1": "one", "ada1": "boot"})
+    ((_, enclosure, _),) = parse_map(sesutil_map("ses10", "0", bays), {"da1": "one", "ada1": "boot"})
     assert (enclosure.id, enclosure.name) == ("ses10", "ses10 ACME JBOD-45 0601")
     assert [(bay.name, bay.slot, bay.disk, bay.handle) for bay in enclosure.bays] == [
-        ("Disk #0A", None, "one", "/dev/ses10 1"),
+        ("Disk #0A (element 1)", None, "one", "/dev/ses10 1"),
         ("SLOT 07", 7, "boot", "/dev/ses10 2"),
         ("element 3", None, "", "/dev/ses10 3"),
-        ("Disk #0A 4", None, "", "/dev/ses10 4"),
+        ("Disk #0A (element 4)", None, "", "/dev/ses10 4"),
     ]
+    assert [bay.former_names for bay in enclosure.bays] == [("Disk #0A",), (), (), ("Disk #0A 4",)]
 
 
 def test_leds_are_read_from_the_status_bytes():
@@ -25,7 +26,7 @@ def test_leds_are_read_from_the_status_bytes():
         f"\tElement {n}, Type: Device Slot\n\t\tStatus: OK (0x01 0x00 {code})\n\t\tDescription: Bay {n}\n"
         for n, code in enumerate(["0x02 0x00", "0x00 0x20", "0x00 0x40", "0x20 0x00"])
     )
-    states = [(bay.locate, bay.fault) for bay in parse_map(text, {})[0].bays]
+    states = [(bay.locate, bay.fault) for bay in parse_map(text, {})[0].enclosure.bays]
     assert states == [(True, False), (False, True), (False, True), (False, False)]
 
 
@@ -40,6 +41,19 @@ def test_a_shelf_with_two_expanders_is_one_but_two_with_one_id_are_two(box, mach
         "0x5000aa": ["a", "b"],
         "0x5000aa-ses2": ["c", ""],
     }
+
+
+def test_two_shelves_with_one_id_and_no_bay_filled_in_both_light_their_own(box, machine):
+    box.add_enclosure("ses0", "5000aa", [("Slot01", "da0"), ("Slot02", "")])
+    box.add_enclosure("ses1", "5000aa", [("Slot01", ""), ("Slot02", "da1")])
+    source = SesutilBays(machine)
+    first, second = source.list_enclosures([disk("a", "da0"), disk("b", "da1")])
+    assert [[bay.disk for bay in shelf.bays] for shelf in (first, second)] == [["a", ""], ["", "b"]]
+    source.write_led(second, second.bays[1], "locate", True)
+    assert box.lit() == [("ses1", 2)]
+    for device in ("ses0", "ses1"):
+        box.add_enclosure(device, "5000aa", [("Slot01", ""), ("Slot02", "")])
+    assert [shelf.id for shelf in source.list_enclosures([])] == ["0x5000aa", "0x5000aa-ses1"]
 
 
 def test_the_fault_led_is_set_and_read_back(box, machine):
