@@ -1,6 +1,7 @@
 """The two lines at the top of the screen and the one at the bottom."""
 
 from baytop.engine.feed import Feed
+from baytop.engine.model.pools.time_left import format_range
 from baytop.engine.text.headline import headline
 from baytop.engine.text.scans import format_progress
 from baytop.engine.times import format_clock, format_moment
@@ -73,12 +74,8 @@ def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
             parts = [(f"{pool.name} {pool.state}", pool_style(pool.state))]
             for progress in pool.active_scans[:1]:
                 parts.append((f"{progress.title} {format_progress(progress.percent)}", "text"))
-                parts.append(
-                    (
-                        (f"{format_duration(progress.eta_s)} left" if progress.eta_s is not None else ""),
-                        "text",
-                    )
-                )
+                if seconds := progress.eta_range:
+                    parts.append((f"{format_range(seconds)} left", "text"))
             right = [*joined(parts, width - width_of(left) - 3), (" ", "text")]
     level, text = headline(state)
     if level == "ok" and playback.live and not playback.following and (active := feed.newest.findings.active):

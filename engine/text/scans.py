@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.times import format_moment
 from baytop.engine.units import counted, format_bytes, format_duration
@@ -16,16 +18,19 @@ _DONE = {
 
 
 def format_progress(percent: float | None) -> str:
-    """Never rounded up, so that it says 100% only of what has ended."""
+    """Formats a percentage, rounding down so that it says 100% only of what has ended."""
     return "--" if percent is None else f"{int(percent * 10) / 10:.1f}%"
 
 
 def describe_finish(progress: Progress, wall: float) -> str:
-    return (
-        ""
-        if progress.eta_s is None
-        else f"done at {format_moment(wall + progress.eta_s, wall, seconds=False)}"
-    )
+    """Returns the times of day between which it should end, rounded outwards; nothing if they are not known."""
+    if (seconds := progress.eta_range) is None:
+        return ""
+    earliest, latest = wall + seconds.low, math.ceil((wall + seconds.high) / 60) * 60
+    if not seconds.low:
+        return f"done by {format_moment(latest, wall, seconds=False)}"
+    first, last = (format_moment(moment, wall, seconds=False) for moment in (earliest, latest))
+    return f"done at {first} to {last}"
 
 
 def describe_reported(progress: Progress, tool: str) -> str:

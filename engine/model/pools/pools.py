@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
+from baytop.engine.model.disk import HUNG_AFTER
 from baytop.engine.model.disk_names import DiskNames
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.pools.members import WORKING, Member, build_top
@@ -115,8 +116,11 @@ class PoolSet:
             self._take_scans(context)
         self._revisions = revisions
         for pool in self.all:
+            silent = bool(pool.active_scans) and any(
+                disk.silent_for >= HUNG_AFTER and disk.pool == pool.name for disk in self._disks
+            )
             for progress in pool.scans:
-                progress.age(context.time, context.host.interval)
+                progress.age(context.time, context.host.interval, silent)
             pool.space = facts.get(PoolSpace, pool.name)
             pool.sync_ms = kstats[pool.name].sync_ms if pool.name in kstats else None
         self._take_tables(context, frame)

@@ -5,26 +5,20 @@ from __future__ import annotations
 import math
 import re
 from collections import deque
-from typing import NamedTuple
 
-from baytop.engine.compat import pairwise
+from baytop.engine.model.pools.time_left import Point, Range, estimate_range, format_range
 from baytop.engine.samples.pools import Scan, Vdev
 from baytop.engine.units import format_duration
 
-_WINDOW = 45.0
-_SHORTEST_WINDOW = 8.0
-_LONGEST_WINDOW = 3 * 3600.0
+_WINDOW_S = 45.0
+_SHORTEST_WINDOW_S = 8.0
+_LONGEST_WINDOW_S = 3 * 3600.0
 _STEPS_NEEDED = 8
-_GOOD_FOR = 20.0
-_STALLED_AFTER = 30.0
-_RESTART_SHOWN_FOR = 120.0
-_MOST_IN_FLIGHT_PER_DISK = 128 << 20
-_ALMOST = 99.9
-
-
-class _Point(NamedTuple):
-    time: float
-    done: float
+_GOOD_FOR_S = 20.0
+_STALLED_AFTER_S = 30.0
+_RESTART_SHOWN_FOR_S = 120.0
+_MOST_BYTES_IN_FLIGHT_PER_DISK = 128 << 20
+_ALMOST_PERCENT = 99.9
 
 
 def _resolution(size: int | None) -> float:
@@ -41,7 +35,7 @@ def _counted(scan: Scan) -> int | None:
 
 
 def _has_restarted(last: Scan, scan: Scan) -> bool:
-    """A rebuild, and anything of md's, starts over without a new starting time."""
+    """Whether it began again. A rebuild, and anything of md's, does so without a new starting time."""
     before, now = _counted(last), _counted(scan)
     fell = before is not None and now is not None and now < 0.8 * before
     return last.state == "running" and (fell or last.started != scan.started)
@@ -59,10 +53,10 @@ def bytes_done(scan: Scan, vdev: Vdev | None) -> float | None:
     # A rebuild counts what it has only queued as scanned. What it has written tells what is done: each new
     # disk of a mirror gets everything, and one of a dRAID gets its share.
     members = max(1, len(vdev.children))
-    targets = [it for it in vdev.walk() if re.match(r"(spare|replacing)-\d", it.name)]
-    receiving = sum(it.children[-1].resilvering for it in targets if it.children) or 1
+    targets = [child for child in vdev.walk() if re.match(r"(spare|replacing)-\d", child.name)]
+    receiving = sum(pair.children[-1].resilvering for pair in targets if pair.children) or 1
     written = scan.processed / receiving * (members if vdev.name.startswith("draid") else 1)
-    return min(counted, max(written, counted - _MOST_IN_FLIGHT_PER_DISK * members * members))
+    return min(counted, max(written, counted - _MOST_BYTES_IN_FLIGHT_PER_DISK * members * members))
 
 
 class Progress:
@@ -71,13 +65,19 @@ class Progress:
         self.percent: float | None = None
         self.bytes_per_s: float | None = None
         self.eta_s: float | None = None
-        self.eta_range: tuple[float, float] | None = None
         self.stalled_for = 0.0
         self.restarted_at: float | None = None
         self.suspended = False
         self.read_at = 0.0
         self._is_old = False
-        self._points: deque[_Point] = deque()
+        self._silent_at = float("-inf")
+        """When a disk of its pool was last silent."""
+        self._range: Range | None = None
+        """As of `read_at`."""
+        self._since_read_s = 0.0
+        self._first: Point | None = None
+        """Where it was first seen to move."""
+        self._points: deque[Point] = deque()
         self._moved_at: float | None = None
         self._pace: float | None = None
         """The rate when the counters last moved, which tells how soon coarse ones should move again."""
@@ -90,11 +90,24 @@ class Progress:
     def title(self) -> str:
         return self.scan.note if self.scan.note.endswith("scrub") else self.scan.kind
 
-    def age(self, now: float, interval: float) -> None:
-        """A rate or a time left is not kept up while the pool does not answer."""
-        self._is_old = self.scan.state == "running" and 0 < self.read_at < now - _GOOD_FOR - interval
+    @property
+    def eta_range(self) -> Range | None:
+        """The least and the most seconds left as of now; None if that is not known."""
+        if self._range is None or self._range.high <= self._since_read_s:
+            return None
+        low, high = (seconds - self._since_read_s for seconds in self._range)
+        # A disk that keeps falling silent may recover or be dropped, and the rest then goes in no time.
+        held_back = self.read_at - self._silent_at < _WINDOW_S
+        return Range(0.0 if held_back else max(0.0, low), high)
+
+    def age(self, now: float, interval: float, disk_is_silent: bool = False) -> None:
+        """Counts the time left down between readings, and drops it and the rate if the pool does not answer."""
+        if disk_is_silent:
+            self._silent_at = now
+        self._since_read_s = max(0.0, now - self.read_at) if self.read_at else 0.0
+        self._is_old = self.scan.state == "running" and 0 < self.read_at < now - _GOOD_FOR_S - interval
         if self._is_old:
-            self.bytes_per_s = self.eta_s = self.eta_range = None
+            self.bytes_per_s = self.eta_s = self._range = None
 
     def outlook(self, now: float) -> str:
         """The time left, or the reason why there is none."""
@@ -106,23 +119,23 @@ class Progress:
             return f"not heard of for {format_duration(now - self.read_at)}"
         if self.stalled_for:
             return f"stalled for {format_duration(self.stalled_for)}"
-        restarted = self.restarted_at is not None and now - self.restarted_at < _RESTART_SHOWN_FOR
-        if self.eta_range is None:
-            words = "finishing" if self.percent == _ALMOST else "estimating"
+        restarted = self.restarted_at is not None and now - self.restarted_at < _RESTART_SHOWN_FOR_S
+        if seconds := self.eta_range:
+            words = f"{format_range(seconds)} left"
         else:
-            low, high = map(format_duration, self.eta_range)
-            words = f"{low} left" if low == high else f"{low} to {high} left"
+            words = "finishing" if self.percent == _ALMOST_PERCENT else "estimating"
         return f"restarted, {words}" if restarted else words
 
     def take(self, scan: Scan, vdev: Vdev | None, at: float) -> None:
         last, self.scan, self.read_at = self.scan, scan, at
+        self._since_read_s = 0.0
         done = bytes_done(scan, vdev)
         if scan.state != "running":
             self._forget()
             if scan.state != "paused":
                 self.percent = 100.0 if scan.state == "finished" else None
             elif done and scan.total:  # a paused scrub may read zero, whatever it has done
-                self.percent = min(_ALMOST, 100 * done / scan.total)
+                self.percent = min(_ALMOST_PERCENT, 100 * done / scan.total)
             return
         points = self._points
         if _has_restarted(last, scan):
@@ -135,9 +148,9 @@ class Progress:
             self.percent = None
             return
         done = max(done, points[-1].done) if points else done
-        self.percent = min(_ALMOST, 100 * done / scan.total)
+        self.percent = min(_ALMOST_PERCENT, 100 * done / scan.total)
         step = min(_resolution(round(done)), scan.total / 10_000) if scan.rounded else 0.0
-        self._add(_Point(at, done), step)
+        self._add(Point(at, done), step)
         self._estimate(max(0.0, scan.total - done), step, at - self._moved_at)
 
     def suspend(self, suspended: bool) -> None:
@@ -147,51 +160,46 @@ class Progress:
 
     def _forget(self) -> None:
         self._points.clear()
-        self.bytes_per_s = self.eta_s = self.eta_range = self._moved_at = None
+        self.bytes_per_s = self.eta_s = self._range = self._moved_at = self._first = None
         self.stalled_for = 0.0
 
-    def _add(self, point: _Point, step: float) -> None:
-        """The window grows until a coarse counter has moved often enough to give a rate."""
+    def _add(self, point: Point, step: float) -> None:
+        """Adds a reading to the window, which grows until a coarse counter has moved enough to give a rate."""
         points = self._points
+        if self._first is None and points and point.done > points[-1].done:
+            self._first = points[-1]
         if len(points) > 100 and point.time - points[-2].time < (point.time - points[0].time) / 100:
             points.pop()
         if not points or point.time > points[-1].time:
             points.append(point)
-        while len(points) > 2 and (age := point.time - points[1].time) >= _WINDOW:
-            if point.done - points[1].done < _STEPS_NEEDED * step and age < _LONGEST_WINDOW:
+        while len(points) > 2 and (age := point.time - points[1].time) >= _WINDOW_S:
+            if point.done - points[1].done < _STEPS_NEEDED * step and age < _LONGEST_WINDOW_S:
                 break
             points.popleft()
 
     def _estimate(self, left: float, step: float, still_for: float) -> None:
         points = list(self._points)
-        stall_after = max(_STALLED_AFTER, 3 * step / self._pace if self._pace else 0.0)
+        stall_after = max(_STALLED_AFTER_S, 3 * step / self._pace if self._pace else 0.0)
         self.stalled_for = still_for if still_for >= stall_after else 0.0
         moved, span = points[-1].done - points[0].done, points[-1].time - points[0].time
-        self.eta_s = self.eta_range = None
+        self.eta_s = self._range = None
         if self.stalled_for:
             self.bytes_per_s = 0.0
-        elif span < _SHORTEST_WINDOW or moved <= 0 or moved < 3 * step:
+        elif span < _SHORTEST_WINDOW_S or moved <= 0 or moved < 3 * step:
             self.bytes_per_s = None
         else:
             self.bytes_per_s = rate = _slope(points)
-            if rate > 0 and self.percent != _ALMOST:
-                fast, slow = _rate_range(points, rate)
-                self.eta_s, self.eta_range = left / rate, (left / fast, left / slow)
-
-
-def _rate_range(points: list[_Point], rate: float) -> tuple[float, float]:
-    """The fastest and the slowest third of the window, kept within bounds around the rate."""
-    marks = [points[round((len(points) - 1) * third / 3)] for third in range(4)]
-    rates = [(b.done - a.done) / (b.time - a.time) for a, b in pairwise(marks) if b.time > a.time]
-    return min(max(*rates, rate * 1.05), rate * 1.5), max(min(*rates, rate * 0.95), rate / 2)
+            if rate > 0 and self.percent != _ALMOST_PERCENT:
+                self._range = estimate_range(left, rate, points, self._first or points[0])
+                self.eta_s = left / rate if self._range else None
 
 
 def _counters(scan: Scan) -> tuple[float | None, ...]:
     return scan.scanned, scan.issued, scan.processed, scan.reported_percent
 
 
-def _slope(points: list[_Point]) -> float:
-    """By least squares, which steadies counters that move in bursts."""
+def _slope(points: list[Point]) -> float:
+    """Returns the rate by least squares, which steadies counters that move in bursts."""
     mean_time = sum(point.time for point in points) / len(points)
     mean_done = sum(point.done for point in points) / len(points)
     spread = sum((point.time - mean_time) ** 2 for point in points)

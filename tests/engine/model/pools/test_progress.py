@@ -45,7 +45,7 @@ def test_it_estimates_before_it_promises():
     assert (run.go(4, 100 * M).eta_s, run.outlook) == (None, "estimating")
     progress = run.go(20, 100 * M)
     assert (progress.bytes_per_s, progress.eta_s) == pytest.approx((100 * M, 1000))
-    assert run.outlook == "16 min to 18 min left"
+    assert run.outlook == "12 min to 23 min left"
 
 
 def test_the_rate_is_steady_through_noise_and_follows_a_lasting_change():
@@ -129,8 +129,37 @@ def test_a_suspended_pool_has_no_eta():
 
 def test_words():
     assert [*map(format_progress, (99.99, 100, None))] == ["99.9%", "100.0%", "--"]
-    assert describe_finish(Run().go(40, G), 10 * 86400) == "done at 00:01"
+    assert describe_finish(Run().go(40, G), 10 * 86400) == "done at 00:00 to 00:02"
     ended = Progress(Scan("tank", "scrub", "finished", started=100, ended=700, processed=G, errors=2))
     assert (
         describe_ended(ended, 4300, in_full=True) == "scrubbed 1h00m ago in 10 min, 1.0 GiB written, 2 errors"
     )
+
+
+def test_the_range_narrows_as_more_is_watched():
+    run = Run(replace(RESILVER, total=4 * T))
+    widths = [(shown := run.go(seconds, 100 * M).eta_range).high / shown.low for seconds in (60, 7200)]
+    assert widths[0] > 1.9 and widths[1] < 1.5
+
+
+def test_a_scan_that_goes_by_fits_and_starts_has_no_time_left():
+    run = Run()
+    run.go(4, 10 * G)
+    assert (run.go(20, M).eta_s, run.outlook) == (None, "estimating")
+
+
+def test_the_range_counts_down_between_readings_and_ends_when_it_is_overrun():
+    run = Run()
+    progress = run.go(38, 2.5 * G)
+    low, high = progress.eta_range
+    progress.age(run.time + 5, 1.0)
+    assert progress.eta_range == (max(0, low - 5), high - 5)
+    progress.age(run.time + high + 1, 1.0)
+    assert progress.eta_range is None
+
+
+def test_while_a_disk_keeps_falling_silent_only_the_longest_time_is_given():
+    run = Run()
+    run.go(40, G).age(run.time, 1.0, disk_is_silent=True)
+    assert (run.outlook, describe_finish(run.progress, 10 * 86400)) == ("up to 77 s left", "done by 00:02")
+    assert run.go(46, G).eta_range.low > 0
