@@ -11,6 +11,7 @@ from baytop.engine.samples.bays import Bay
 NO_SLOT = 255
 """SES's slot number for a bay that has none."""
 _SAS_ADDRESS = re.compile(r"_[0-9A-Fa-f]{16}$")
+_SERIAL = re.compile(r", *((?=[\w-]*[0-9])[\w-]{6,}) *$")
 _PLACE = re.compile(r" ?[A-Za-z]+ #?[0-9]{1,3} ?")
 
 
@@ -47,5 +48,8 @@ def name_bays(described: list[tuple[Bay, str, int]]) -> list[Bay]:
         while name.casefold() in named:
             name += "+"
         former_names = () if name == bay.name else (bay.name,)
-        named[name.casefold()] = replace(bay, name=name, slot=slot, former_names=former_names)
+        serial = _SERIAL.search(bay.name)
+        named[name.casefold()] = replace(
+            bay, name=name, slot=slot, former_names=former_names, serial_in_text=serial[1] if serial else ""
+        )
     return list(named.values())

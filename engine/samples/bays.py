@@ -25,6 +25,8 @@ class Bay:
     """Whether the enclosure senses a disk in it, even one that the system does not link to it."""
     former_names: tuple[Text, ...] = ()
     """What earlier releases called it. Configs, scripts and state files still do."""
+    serial_in_text: Serial = ""
+    """A serial in its former name and handle, for redaction. It may be of a disk that has long gone."""
 
 
 @dataclass(frozen=True)

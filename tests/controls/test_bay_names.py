@@ -7,7 +7,9 @@ import pytest
 from baytop.cli.errors import UsageError
 from baytop.cli.targets import find_disks, find_place
 from baytop.engine.protocol.commands import SetLed
+from baytop.engine.samples.base import Frame
 from baytop.engine.samples.bays import Labels
+from baytop.stream.recording.redact import Redactor
 from tests.support.linux_tree import HBA
 from tests.support.waiting import wait_for
 
@@ -146,3 +148,12 @@ def test_nvme_drives_take_their_pcie_slots_and_leave_the_enclosures_names_alone(
     watch = bays()
     assert [watch.disk(f"nvme{number}n1").bay for number in range(4)] == ["PCIe slot 12", None, None, None]
     assert watch.disk("sda").bay == "Slot 1"
+
+
+def test_redaction_reaches_a_serial_that_only_a_folder_still_bears(tree, bays):
+    add_shelf(tree, {"SLOT 07,ZJV1OLD9  ": 7})
+    add_sas_disk(tree, "sda", 0, 3)
+    frames = [Frame(0, 0, bays().samples)]
+    redacted = repr(list(Redactor(frames).redact(frames)))
+    for secret in ("ZJV1OLD9", "500605b000000001"):
+        assert secret in repr(frames) and secret not in redacted

@@ -45,9 +45,13 @@ class BaysView(View):
     @property
     def current(self) -> Line | None:
         places, disk = [place for row in self._grid for place in row], self.scene.disk
-        own = next((it for it in places if it.key == self._chosen and self._chosen_with == disk), None)
+        own = next(
+            (place for place in places if place.key == self._chosen and self._chosen_with == disk), None
+        )
         disk = disk or self.scene.worst_disk()
-        place = own or next((it for it in places if it.disk and it.disk.id == disk), next(iter(places), None))
+        place = own or next(
+            (place for place in places if place.disk and place.disk.id == disk), next(iter(places), None)
+        )
         return Line([], place.key, place.disk.id if place.disk else "", place=place) if place else None
 
     def press(self, key: str) -> bool:
@@ -58,8 +62,8 @@ class BaysView(View):
             y, x = next(
                 (y, x)
                 for y, row in enumerate(self._grid)
-                for x, it in enumerate(row)
-                if it.key == current.key
+                for x, place in enumerate(row)
+                if place.key == current.key
             )
             row = self._grid[min(max(y + steps[key][0], 0), len(self._grid) - 1)]
             place = row[min(max(x + steps[key][1], 0), len(row) - 1)]
@@ -76,18 +80,20 @@ class BaysView(View):
         for size in _SIZES:
             # Beside real bays, the disks that are in none take little room.
             sizes = [
-                (_FLAT, 12) if in_bays and size[0] == _BOXED and not it.places[0].bay else size
-                for it in shelves
+                (_FLAT, 12) if in_bays and size[0] == _BOXED and not shelf.places[0].bay else size
+                for shelf in shelves
             ]
             grids = [self._rows_of(shelf, width // cells) for shelf, (_, cells) in zip(shelves, sizes)]
-            kept = all(len(grid[0]) >= min(it.columns, len(it.places)) for it, grid in zip(shelves, grids))
+            kept = all(
+                len(grid[0]) >= min(shelf.columns, len(shelf.places)) for shelf, grid in zip(shelves, grids)
+            )
             if kept and sum(1 + lines * len(grid) for grid, (lines, _) in zip(grids, sizes)) <= room:
                 break
         self._grid = [row for grid in grids for row in grid]
         current = self.current
         rows, at = list[Row](), 0
         for shelf, grid, (lines, cells) in zip(shelves, grids, sizes):
-            filled = sum(bool(it.disk and it.disk.gone_since is None) for it in shelf.places)
+            filled = sum(bool(place.disk and place.disk.gone_since is None) for place in shelf.places)
             count = (
                 f"{filled} of {len(shelf.places)} bays filled"
                 if shelf.places[0].bay
@@ -136,7 +142,7 @@ class BaysView(View):
         fault = " FAULT" if place.bay and place.bay.fault else ""
         lines = [[(f"{mark} ", edge), (cell(place.disk.name if place.disk else "", inner - 2), "bold text")]]
         troubled = place.disk is not None and place.disk.health in (*MARK_ORDER, "gone")
-        lit = "LIT" * place.lit
+        lit = "LIT" if place.lit else ""
         note = fault.strip() or (f"{lit} {word}".strip() if troubled else lit or word)
         lines.append(
             [(cell(f"  {note}", inner), style if troubled else edge if place.disk or place.lit else "dim")]
