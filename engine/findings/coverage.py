@@ -23,6 +23,8 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[str]:
         is_rule = model.source(source.name) is None
         if (is_rule or source.name in _NEEDED_SOURCES) and (source.broken or source.state == "stale"):
             yield f"{source.name}: {source.detail}"
+        elif source.needs_root and source.name in _NEEDED_SOURCES:
+            yield f"{'SMART' if source.name == 'smart' else source.name} not readable: {_way_to_access(model)}"
     if not present:
         yield "no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting"
     elif len(model.facts.all(SourceStatus)) < model.host.source_count:
@@ -31,6 +33,8 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[str]:
 
 def _unreadable(model: Model, count: int, total: int) -> str:
     which = f"{counted(total, 'disk')}, " + ("" if count == total else f"{count} ")
-    return (
-        f"{which}not readable: {'access is denied even to root' if model.host.privileged else 'run as root'}"
-    )
+    return f"{which}not readable: {_way_to_access(model)}"
+
+
+def _way_to_access(model: Model) -> str:
+    return "access is denied even to root" if model.host.privileged else "run as root"

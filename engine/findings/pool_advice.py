@@ -197,3 +197,23 @@ def _replace_command(pool: PoolState, leaf: Member) -> str:
     if leaf.vdev.role in ("spare", "cache"):
         return shlex.join(["zpool", "remove", pool.name, leaf.name])
     return shlex.join(["zpool", "replace", pool.name, leaf.name, "NEW_DISK"])
+
+
+def replacement_advice(model: Model, disk: DiskState) -> tuple[str, str]:
+    """Return what its pools say to replacing a disk, and the command for that. Either may be empty."""
+    places = model.pools.top_vdevs_by_disk.get(disk.id, ())
+    for pool, top in places:
+        if any(disk.id in leaf.disks and leaf.failed for leaf in top.leaves()) or pool.suspended:
+            for card in cards_for(model, pool):
+                if card.disk == disk.id or pool.suspended:
+                    return card.headline, card.command
+    commands = [
+        _replace_command(pool, slot)
+        for pool, top in places
+        for slot in top.slots
+        if pool.family == "zfs" and not slot.children and disk.id in slot.disks
+    ]
+    advice = pull_advice(model, disk)
+    if commands and _needed_by(model, disk):
+        advice += "; connect the new disk beside it"
+    return advice, next(iter(commands), "")

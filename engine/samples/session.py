@@ -38,6 +38,8 @@ class SourceStatus(Fact):
     """Set while stale, unless the source has never answered."""
     broken: bool = False
     """It is unavailable because something has failed, and not because this machine lacks it."""
+    needs_root: bool = False
+    """It is unavailable because this user may not read it."""
 
     @property
     def key(self) -> str:

@@ -74,8 +74,8 @@ def describe_usb(device: UsbDevice) -> str:
 
 
 def describe_smart(smart: Smart | None) -> str:
-    if smart is None or smart.problem:
-        return smart.problem if smart else ""
+    if smart is None:
+        return ""
     figures = {
         "reallocated": smart.reallocated,
         "pending": smart.pending,
@@ -83,10 +83,14 @@ def describe_smart(smart: Smart | None) -> str:
         "CRC errors": smart.crc_errors,
         "media errors": smart.media_errors,
         "% of its life used": smart.percentage_used,
+        "% of its spare left": smart.spare_percent if smart.spare_threshold_percent else None,
         "hours on": smart.power_on_hours,
     }
     verdict = [] if smart.passed is None else ["passed" if smart.passed else "FAILED"]
-    return ", ".join(
-        verdict
-        + [f"{count} {name}".replace(" %", "%") for name, count in figures.items() if count is not None]
+    if smart.self_tests and smart.self_tests.failed:
+        verdict.append("a self-test failed")
+    known = [f"{count} {name}".replace(" %", "%") for name, count in figures.items() if count is not None]
+    reading = ", ".join(verdict + known)
+    return (
+        f"{smart.problem}; before that: {reading}" if smart.problem and reading else smart.problem or reading
     )

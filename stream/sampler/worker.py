@@ -7,7 +7,7 @@ import threading
 import time
 from queue import Empty, SimpleQueue
 
-from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.source import Source
 from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Notice, SourceStatus
@@ -123,6 +123,10 @@ class Worker:
 
     def _fail(self, lack: Unavailable) -> None:
         self._outcome = SourceStatus(
-            self.source.name, "unavailable", str(lack), broken=isinstance(lack, Broken)
+            self.source.name,
+            "unavailable",
+            str(lack),
+            broken=isinstance(lack, Broken),
+            needs_root=isinstance(lack, NeedsRoot),
         )
         self._retry_at = time.monotonic() + lack.retry_after

@@ -1,116 +1,232 @@
-"""What disks say of their own health, and reads that fail."""
+"""Disks that are failing, damaged or worn, and disks whose requests fail."""
 
 from __future__ import annotations
 
 import errno
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
-from baytop.engine.findings.evidence import identities
-from baytop.engine.findings.kind import Kind, Layer
-from baytop.engine.findings.pool_advice import pull_advice
+from baytop.engine.findings.disk_errors import DiskErrors, Tally, is_about_one_disk
+from baytop.engine.findings.evidence import identities, ids
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.pool_advice import replacement_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
+from baytop.engine.findings.smart_signs import Harm, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import SHORT_READ
-from baytop.engine.samples.hardware import KernelLine, Smart
-from baytop.engine.units import counted
+from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.units import counted, format_duration, listed
 
 DISK_HEALTH = Kind(
     "disk_health",
     Layer.DISK,
-    explains=("pool_degraded", "disk_missing"),
-    explained_by=("usb_dropout",),
+    explains=("pool_degraded", "vdev_errors", "disk_missing"),
+    explained_by=("usb_dropout", "link_errors"),
     needs=("smart", "kernel log"),
     marks={"warning": "suspect", "critical": "failed"},
+    limits={
+        "reallocated": Limit(100, "sectors", "reallocated before baytop started; any new one counts"),
+        "pending_failing": Limit(100, "sectors", "pending, at which it is critical"),
+        "wear": Limit(95, "%", "of the rated writes"),
+        "medium_days": Limit(7, "days", "for which a medium error in the kernel's log counts"),
+    },
 )
-_UNKNOWN_WHEN_GONE_S = 86400.0
-_MANY_REALLOCATED = 100
-_ERRORS_SHOWN_FOR = 3600.0
+_DAY_S = 86400.0
+_UNKNOWN_WHEN_GONE_S = _DAY_S
+_IO_ERRORS_COUNT_FOR_S = 3600.0
+_SETTLE_S = 5.0  # a disk that is being pulled logs errors just before it goes
 _FAILED_PROBES = 8
-_SETTLE = 5.0
-"""A disk that is being pulled logs errors just before it goes."""
+_SECTORS_PER_PLACE = 8
+_PLACES_WHEN_FAILING = 10
+_VERBS = {
+    Harm.FAILING: "is failing",
+    Harm.DAMAGED: "shows damage",
+    Harm.WORN: "is wearing out",
+    Harm.WARNING: "gives a warning",
+}
+_ADVICE = {
+    Harm.FAILING: "See that its data is safe elsewhere, and replace it.",
+    Harm.DAMAGED: "Check your backups, run a long SMART self-test, and replace it if that fails or the errors grow.",
+    Harm.WORN: "Plan to replace it.",
+    Harm.WARNING: "Read its full SMART report, and check its surroundings.",
+}
+
+
+class _Record(NamedTuple):
+    """All that speaks against one disk."""
+
+    disk: DiskState
+    signs: list[Sign]
+    medium: Tally | None
+    failed: Tally | None
 
 
 class DiskHealth(Rule):
     kinds = (DISK_HEALTH,)
 
     def __init__(self) -> None:
-        self._first_reallocated: dict[str, int] = {}
-        self._errors: dict[str, tuple[float, float, int]] = {}
-        """The first and the latest I/O error of each disk, and their number."""
+        self._errors: defaultdict[str, DiskErrors] = defaultdict(DiskErrors)
+        self._first_readings: dict[str, Smart] = {}
+        self._judged: dict[str, tuple[object, list[Sign]]] = {}
+        """Each disk's signs, with all that they were made from."""
+        self._harmed: set[str] = set()
 
     def observe(self, model: Model, frame: Frame) -> None:
-        for line in frame.of(KernelLine):
-            for disk in filter(None, map(model.disks.get, line.disks if line.category == "io_error" else ())):
-                if len(line.names) == 1 and line.names[0] in (
-                    disk.name,
-                    *(it.name for it in disk.info.paths),
-                ):
-                    first, _, count = self._errors.get(disk.id, (line.time, 0.0, 0))
-                    self._errors[disk.id] = (first, line.time, count + line.count)
+        for line in filter(is_about_one_disk, frame.of(KernelLine)):
+            for disk_id in filter(None, set(line.disks)):
+                self._errors[disk_id].take(line)
 
     def evaluate(self, model: Model) -> Iterable[Problem | Unknown]:
-        smarts = model.facts.all(Smart)
-        for disk in model.disks:
-            smart, subject = smarts.get(disk.id), Subject("disk", disk.id)
-            if disk.gone_since is not None:
-                self._errors.pop(disk.id, None)
-                if model.time - disk.gone_since < _UNKNOWN_WHEN_GONE_S:
-                    yield Unknown(DISK_HEALTH, subject)
-            elif smart or disk.probe_error or disk.id in self._errors:
-                unreadable, told = list(_unreadable(disk)), list(self._signs(smart)) if smart else []
-                if signs := [*unreadable, *told, *self._logged(model, disk)]:
-                    failing = unreadable or (smart and (smart.passed is False or smart.critical_warning))
-                    yield replace(_unhealthy(model, disk, signs, bool(failing)), explainable=not told)
-                elif smart and smart.problem:
-                    yield Unknown(DISK_HEALTH, subject)
-
-    def _signs(self, smart: Smart) -> Iterator[str]:
-        if smart.passed is False:
-            yield "its SMART self-assessment says FAILED"
-        if smart.critical_warning:
-            yield f"it raises critical warning {smart.critical_warning:#04x}"
-        counts = (
-            (smart.pending, "pending sector"),
-            (smart.uncorrectable, "uncorrectable error"),
-            (smart.media_errors, "media error"),
+        smarts, harmed_before, self._harmed = model.facts.all(Smart), self._harmed, set()
+        limits = SmartLimits(
+            *(DISK_HEALTH.limit(model, name) for name in ("reallocated", "pending_failing", "wear"))
         )
-        yield from (counted(count, noun) for count, noun in counts if count)
-        if smart.reallocated is not None:
-            grown = smart.reallocated - self._first_reallocated.setdefault(smart.disk, smart.reallocated)
-            if grown > 0 or smart.reallocated >= _MANY_REALLOCATED:
-                yield counted(smart.reallocated, "reallocated sector") + (
-                    f", {grown} of them new" if grown > 0 else ""
-                )
-        if (smart.percentage_used or 0) >= 100:
-            yield f"{smart.percentage_used}% of its rated writes are used"
+        medium_since = model.time - DISK_HEALTH.limit(model, "medium_days") * _DAY_S
+        drives: dict[str, list[_Record]] = {}
+        for disk in model.disks:
+            smart, errors = smarts.get(disk.id), self._errors.get(disk.id)
+            if disk.gone_since is not None:
+                self._errors[disk.id].departed(disk.gone_since)
+                if disk.id in harmed_before and model.time - disk.gone_since < _UNKNOWN_WHEN_GONE_S:
+                    self._harmed.add(disk.id)
+                    yield Unknown(DISK_HEALTH, Subject("disk", disk.id))
+                continue
+            signs = self._signs(disk, smart, limits) if smart else []
+            medium = errors.of_the_medium(medium_since) if errors else None
+            failed = errors.of_any_cause(model.time - _IO_ERRORS_COUNT_FOR_S) if errors else None
+            failed = failed if failed and model.time - failed.first > _SETTLE_S else None
+            if signs or medium:
+                self._harmed.add(disk.id)
+                drives.setdefault(_drive_of(disk), []).append(_Record(disk, signs, medium, failed))
+            elif disk.id in harmed_before and smart and smart.problem and smart.passed is None and not errors:
+                self._harmed.add(disk.id)  # older recordings do not repeat the last good reading
+                yield Unknown(DISK_HEALTH, Subject("disk", disk.id))
+            elif failed or _refuses_probes(disk):
+                yield _failing_requests(model, disk, failed)
+        for records in drives.values():
+            worst = max(records, key=lambda record: record.medium is not None)
+            yield _harmed(model, [record.disk for record in records], worst)
 
-    def _logged(self, model: Model, disk: DiskState) -> Iterator[str]:
-        first, latest, count = self._errors.get(disk.id, (0.0, 0.0, 0))
-        if count and model.time - first > _SETTLE and model.time - latest < _ERRORS_SHOWN_FOR:
-            yield f"the kernel has logged {counted(count, 'I/O error')}"
+    def _signs(self, disk: DiskState, smart: Smart, limits: SmartLimits) -> list[Sign]:
+        basis, judged = (smart, disk.temperature_c, limits), self._judged.get(disk.id)
+        if judged is None or judged[0] != basis:
+            if not smart.problem:
+                self._first_readings.setdefault(disk.id, smart)
+            first = self._first_readings.get(disk.id, smart)
+            judged = self._judged[disk.id] = (basis, signs_in(smart, first, disk.temperature_c, limits))
+        return judged[1]
 
 
-def _unreadable(disk: DiskState) -> Iterator[str]:
+def _drive_of(disk: DiskState) -> str:
+    """An NVMe drive's namespaces are disks of their own, with one serial and one health."""
+    return (
+        f"{disk.controller} {disk.info.serial}"
+        if disk.info.transport == "nvme" and disk.info.serial
+        else disk.id
+    )
+
+
+def _refuses_probes(disk: DiskState) -> bool:
     """With two paths, the probed one may only be the standby."""
-    refused = disk.probe_error in (errno.EIO, errno.ENXIO, SHORT_READ) and len(disk.info.paths) < 2
-    if refused and disk.probe_errors_in_a_row >= _FAILED_PROBES:
-        yield f"its last {disk.probe_errors_in_a_row} probes have all failed"
+    refused = (
+        disk.probe_error in (errno.EIO, errno.ENXIO, errno.ENODATA, SHORT_READ) and len(disk.info.paths) < 2
+    )
+    return refused and disk.probe_errors_in_a_row >= _FAILED_PROBES
 
 
-def _unhealthy(model: Model, disk: DiskState, signs: list[str], failing: bool) -> Problem:
-    pull = pull_advice(model, disk)
+def _failed_probes(disk: DiskState) -> Iterator[Evidence]:
+    if _refuses_probes(disk):
+        count = disk.probe_errors_in_a_row
+        yield Evidence(
+            f"its last {count} probes have all failed", "failed_probes", count, limit=_FAILED_PROBES
+        )
+
+
+def _logged(model: Model, tally: Tally, noun: str) -> Evidence:
+    age = format_duration(max(0.0, model.time - tally.last))
+    when = f"{'the last ' if tally.count > 1 else ''}{'' if tally.dated else 'at least '}{age} ago"
+    return Evidence(f"the kernel has logged {counted(tally.count, noun)}, {when}", "errors", tally.count)
+
+
+def _medium_sign(tally: Tally) -> Sign:
+    places = len({sector // _SECTORS_PER_PLACE for sector in tally.sectors})
+    text = f"the kernel has logged {counted(tally.count, 'medium error')}"
+    if tally.sectors:
+        noun = "sector" if len(tally.sectors) == 1 else "sectors"
+        text = f"medium {'error' if tally.count == 1 else 'errors'} at {noun} {listed([*map(str, tally.sectors)], 3)}"
+    return Sign(Harm.FAILING if places >= _PLACES_WHEN_FAILING else Harm.DAMAGED, Evidence(text))
+
+
+def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
+    """A fault of the disk itself, which no cable or controller could account for."""
+    disk, signs, medium, failed = record
+    logged = [_logged(model, failed, "I/O error")] if failed else []
+    if medium:
+        signs = sorted([*signs, _medium_sign(medium)], key=lambda sign: sign.harm)
+        logged = [_logged(model, medium, "medium error"), Evidence(f"its latest: {medium.latest_text}")]
+    given_up = signs[0].harm == Harm.DAMAGED and (disk.failed_as or _refuses_probes(disk))
+    harm = Harm.FAILING if given_up else signs[0].harm
+    smart = model.facts.get(Smart, disk.id)
+    outdated = smart.problem if smart and record.signs else ""
+    return Problem(
+        DISK_HEALTH,
+        Subject("disk", disks[0].id),
+        "critical" if harm == Harm.FAILING else "warning",
+        f"{disk.title} {_VERBS[harm]}: {signs[0].evidence.text}",
+        evidence=[
+            *(sign.evidence for sign in signs if sign in record.signs or (medium and medium.sectors)),
+            *logged,
+            *_failed_probes(disk),
+            *([f"this is its last good SMART reading; now: {outdated}"] if outdated else []),
+            *identities(disks),
+        ],
+        remedy=_remedy(model, disks, harm),
+        disks=ids(disks),
+        start=medium.first if medium else None,
+        explainable=False,
+        needs=("smart",) if outdated else (),
+    )
+
+
+def _remedy(model: Model, disks: list[DiskState], harm: Harm) -> Remedy:
+    if harm == Harm.WARNING:
+        return Remedy(_ADVICE[harm])
+    if len(disks) > 1:
+        names = listed([disk.name for disk in disks])
+        return Remedy(
+            f"{_ADVICE[harm]} {names} are one drive, so move the data off all of them before you pull it."
+        )
+    advice, command = replacement_advice(model, disks[0])
+    return Remedy(_ADVICE[harm] + (f" As for its pool, {advice}." if advice else ""), command)
+
+
+def _failing_requests(model: Model, disk: DiskState, failed: Tally | None) -> Problem:
+    """Errors with no sign of the medium, for which anything on the way to the disk may be to blame."""
+    evidence = [*_failed_probes(disk), *([_logged(model, failed, "I/O error")] if failed else [])]
+    refuses = _refuses_probes(disk)
+    headline = (
+        f"the kernel has logged {counted(failed.count, 'I/O error')}"
+        if failed and not refuses
+        else evidence[0].text
+    )
     return Problem(
         DISK_HEALTH,
         Subject("disk", disk.id),
-        "critical" if failing else "warning",
-        f"{disk.title} {'is failing' if failing else 'shows damage'}: {signs[0]}",
-        evidence=(*signs, *identities([disk])),
+        "critical" if refuses else "warning",
+        f"requests to {disk.title} fail: {headline}",
+        evidence=[*evidence, *([f"its latest: {failed.latest_text}"] if failed else []), *identities([disk])],
         remedy=Remedy(
-            ("Replace it." if failing else "Run a long SMART self-test, and have a spare ready.")
-            + (pull and f" As for its pool, {pull}.")
+            "Nothing points at the disk itself yet. Check its connection, power and controller, "
+            "and run a long SMART self-test.",
+            action="events",
         ),
         disks=(disk.id,),
+        start=failed.first if failed else None,
+        latest=failed.last if failed and not refuses else model.time,
+        needs=("probes",) if refuses else ("kernel log",),
     )

@@ -1,31 +1,176 @@
-"""Disks that vanish while they are in a pool or a bay."""
+"""Disks that vanish while they are in use, on any bus, also before baytop was started."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
-from baytop.engine.findings.evidence import identities
-from baytop.engine.findings.kind import Kind, Layer
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from baytop.engine.findings.evidence import describe_part, identities
+from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.pool_advice import replacement_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.units import counted, format_duration, listed
 
 DISK_MISSING = Kind(
-    "disk_missing", Layer.DISK, explains=("pool_degraded",), explained_by=("usb_dropout",), needs=("disks",)
+    "disk_missing",
+    Layer.DISK,
+    explains=("pool_degraded", "vdev_errors"),
+    explained_by=("usb_dropout",),
+    needs=("disks",),
+    limits={"hours": Limit(24, "hours", "for which a disk that was in no pool is missed")},
 )
+_HOUR_S = 3600.0
+_SAME_INCIDENT_S = 60.0
+_GIVEN_UP_BEFORE_S = 30.0
+_LISTED_WITHIN_S = 5.0
+_LINES_KEPT = 2000
+_IN_USE_ROLES = ("md", "lvm", "crypt", "dm")
+# Other rules tell of these, and name the part that took the disk with it.
+_OTHER_CAUSES = ("usb_disconnect", "controller_died", "nvme_dead", "hba_fault", "hba_reset", "hba_dead")
+_WATCHED = ("io_error", "disk_attached", *_OTHER_CAUSES)
+_ADVICE = "Check its power and cable, and reseat it. If it does not come back, replace it."
 
 
 class DiskMissing(Rule):
     kinds = (DISK_MISSING,)
     every = 1
 
+    def __init__(self) -> None:
+        self._lines: deque[KernelLine] = deque(maxlen=_LINES_KEPT)
+        self._revision = -1
+        self._gone: list[DiskState] = []
+        self._set_aside_at: dict[str, float] = {}
+        """When each disk that is there was first seen failed or offline in its pool."""
+        self._failed_requests: dict[str, list[KernelLine]] = {}
+        """By disk id, or by name for a disk that left before the start."""
+        self._left_unseen: list[str] = []
+        self._members: set[str] = set()
+        """Gone disks that were in a pool. Each is missed only until its pool has let it go."""
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        lines = [line for line in frame.of(KernelLine) if line.category in _WATCHED]
+        self._lines += lines
+        if lines or model.disks.revision != self._revision:
+            self._revision = model.disks.revision
+            self._gone = [disk for disk in model.disks if disk.gone_since is not None]
+            self._members &= {disk.id for disk in self._gone}
+            self._sort_lines(model)
+        if model.frames % 10 == 1:
+            self._note_set_aside(model)
+
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for disk in model.disks:
-            if disk.gone_since is not None and disk.pool:
-                yield Problem(
-                    DISK_MISSING,
-                    Subject("disk", disk.id),
-                    "warning",
-                    f"{disk.title} has vanished",
-                    evidence=list(identities([disk])),
-                    remedy=Remedy("Check its power and cable.", action="events"),
-                    disks=(disk.id,),
-                    start=disk.gone_since,
-                )
+        since = model.time - DISK_MISSING.limit(model, "hours") * _HOUR_S
+        for disk in self._gone:
+            left = disk.gone_since or model.time
+            lines = self._failed_requests.get(disk.id, ())
+            errors = sum(line.count for line in lines if line.last_time > left - _SAME_INCIDENT_S)
+            expected = left - self._set_aside_at.get(disk.id, left) > _GIVEN_UP_BEFORE_S
+            was_member = any(layer.role == "md" for layer in disk.info.layers) or disk.id in self._members
+            if disk.pool:
+                self._members.add(disk.id)
+            in_use = disk.pool or (
+                not was_member and left > since and (_mounts(disk) or _volumes(disk) or errors)
+            )
+            if in_use and not expected:
+                yield _vanished(model, disk, errors)
+        if self._left_unseen and not _lacks_an_unknown_member(model):
+            for name in self._left_unseen:
+                lines = self._failed_requests[name]
+                if since < lines[-1].last_time < model.time - _LISTED_WITHIN_S:
+                    yield _vanished_unseen(model, name, lines)
+
+    def _note_set_aside(self, model: Model) -> None:
+        """A member that has failed, or was taken offline, is pulled on purpose."""
+        aside = {
+            disk_id
+            for pool in model.pools.all
+            if pool.state != "ONLINE"
+            for top in pool.top_vdevs
+            for leaf in top.leaves()
+            if leaf.failed or leaf.vdev.state == "OFFLINE"
+            for disk_id in leaf.disks
+        }
+        aside |= {disk.id for disk in self._gone if disk.id in self._set_aside_at}
+        self._set_aside_at = {disk_id: self._set_aside_at.get(disk_id, model.time) for disk_id in aside}
+
+    def _sort_lines(self, model: Model) -> None:
+        """Find the disks that the log last shows failing, and that baytop has never seen."""
+        self._failed_requests, unseen = {}, dict[str, float]()
+        for line in self._lines:
+            if line.category == "io_error" and len(line.names) == len(line.disks) == 1:
+                self._failed_requests.setdefault(line.disks[0] or line.names[0], []).append(line)
+                if not line.disks[0] and not model.disks.names.present(line.names[0]):
+                    unseen[line.names[0]] = line.last_time
+            elif line.category == "disk_attached":  # it has come back, or been replaced
+                unseen.clear()
+        causes = [line for line in self._lines if line.category in _OTHER_CAUSES] if unseen else []
+        self._left_unseen = [
+            name
+            for name, time in unseen.items()
+            if model.disks.revision
+            and not any(name in line.names or abs(line.time - time) < 2 * _SAME_INCIDENT_S for line in causes)
+        ]
+
+
+def _lacks_an_unknown_member(model: Model) -> bool:
+    """Such a member is most likely the same disk, and its pool's finding tells of it."""
+    leaves = (leaf for pool in model.pools.all for top in pool.top_vdevs for leaf in top.leaves())
+    return any(leaf.failed and not leaf.disks for leaf in leaves)
+
+
+def _mounts(disk: DiskState) -> list[str]:
+    return [*disk.info.mounts, *(mount for layer in disk.info.layers for mount in layer.mounts)]
+
+
+def _volumes(disk: DiskState) -> list[str]:
+    return [layer.label or layer.name for layer in disk.info.layers if layer.role in _IN_USE_ROLES]
+
+
+def _uses(disk: DiskState, errors: int) -> Iterator[str]:
+    if mounts := _mounts(disk):
+        yield f"it was mounted on {listed(mounts)}"
+    if volumes := _volumes(disk):
+        yield f"it held {listed(volumes)}"
+    if errors:
+        yield f"{counted(errors, 'request')} failed as it went"
+
+
+def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
+    uses = list(_uses(disk, errors))
+    _, command = replacement_advice(model, disk)
+    port = disk.hop("port")
+    return Problem(
+        DISK_MISSING,
+        Subject("disk", disk.id),
+        "critical" if _mounts(disk) and not disk.pool else "warning",
+        f"{disk.title} has vanished" + (f" from {disk.pool}" if disk.pool else f": {uses[0]}"),
+        evidence=[
+            *identities([disk]),
+            *uses,
+            *([f"it was on {describe_part(model, disk.controller)}"] if disk.controller else []),
+            *([f"port {port.name}"] if port else []),
+        ],
+        remedy=Remedy(_ADVICE, command, "events"),
+        disks=(disk.id,),
+        start=disk.gone_since,
+        latest=disk.gone_since,
+    )
+
+
+def _vanished_unseen(model: Model, name: str, lines: list[KernelLine]) -> Problem:
+    errors, last = sum(line.count for line in lines), lines[-1]
+    return Problem(
+        DISK_MISSING,
+        Subject("disk", name),
+        "warning",
+        f"{name} has vanished: {counted(errors, 'request')} failed, and it is no longer there",
+        evidence=[f"the last failed {format_duration(model.time - last.last_time)} ago: {last.text}"],
+        remedy=Remedy(_ADVICE, action="events"),
+        start=last.last_time,
+        latest=last.last_time,
+        needs=("disks", "kernel log"),
+    )

@@ -8,6 +8,7 @@ from baytop.engine.findings.evidence import ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
+from baytop.engine.findings.smart_signs import warns_of_heat
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.samples.hardware import Smart
@@ -28,6 +29,7 @@ HOT_DISK = Kind(
 _COOLED_BY_C = 3.0
 _LOWEST_TRIP_C = 40.0
 _FEWEST_FOR_COOLING = 3
+_MOST_SHOWN = 12
 _REMEDY = Remedy("Check the fans and filters, and that empty bays have blanks.")
 
 
@@ -44,7 +46,9 @@ class HotDisk(Rule):
         for disk in model.disks:
             if disk.temperature_c is None:
                 unread += [disk.id] if disk.id in self._hot and disk.gone_since is None else []
-            elif disk.temperature_c >= _limit(model, disk) - (_COOLED_BY_C if disk.id in self._hot else 0.0):
+                continue
+            limit = _limit(model, disk) - (_COOLED_BY_C if disk.id in self._hot else 0.0)
+            if disk.temperature_c >= limit or _complains(model, disk):
                 hot.append(disk)
         self._hot = {*ids(hot), *unread}
         hot.sort(key=lambda disk: -(disk.temperature_c or 0.0))
@@ -60,6 +64,11 @@ def _limit(model: Model, disk: DiskState) -> float:
     return min(usual, smart.trip_c) if smart and smart.trip_c and smart.trip_c >= _LOWEST_TRIP_C else usual
 
 
+def _complains(model: Model, disk: DiskState) -> bool:
+    smart = model.facts.get(Smart, disk.id)
+    return smart is not None and warns_of_heat(smart, disk.temperature_c)
+
+
 def _too_hot(model: Model, subject: Subject, disks: list[DiskState]) -> Problem:
     readings = [(disk, disk.temperature_c or 0.0, _limit(model, disk)) for disk in disks]
     excess = max(celsius - limit for _, celsius, limit in readings)
@@ -69,10 +78,21 @@ def _too_hot(model: Model, subject: Subject, disks: list[DiskState]) -> Problem:
         "critical" if excess >= HOT_DISK.limit(model, "critical_above") else "warning",
         f"{titles(disks)} {'is' if len(disks) == 1 else 'are'} too hot: {readings[0][1]:.0f} °C",
         evidence=[
-            Evidence(
-                f"{disk.title}: {celsius:.0f} °C, limit {limit:.0f} °C", "temperature", celsius, "°C", limit
-            )
-            for disk, celsius, limit in readings[:12]
+            *(
+                Evidence(
+                    f"{disk.title}: {celsius:.0f} °C, limit {limit:.0f} °C",
+                    "temperature",
+                    celsius,
+                    "°C",
+                    limit,
+                )
+                for disk, celsius, limit in readings[:_MOST_SHOWN]
+            ),
+            *(
+                f"{disk.title} raises its own temperature warning"
+                for disk in disks[:_MOST_SHOWN]
+                if _complains(model, disk)
+            ),
         ],
         remedy=_REMEDY,
         disks=ids(disks),

@@ -230,7 +230,7 @@ def test_errors_on_a_second_path_count():
     line = KernelLine(START, "", "io_error", "warning", "sdz", ("id0",), ("sdz",))
     dual = replace(disk, paths=(*disk.paths, DiskPath("sdz")))
     assert summaries(line, disks=[dual]) == [
-        ("disk_health", "sda shows damage: the kernel has logged 1 I/O error")
+        ("disk_health", "requests to sda fail: the kernel has logged 1 I/O error")
     ]
 
 

@@ -1,0 +1,144 @@
+"""What a disk's SMART data says against it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.samples.hardware import Smart
+from baytop.engine.units import counted, listed
+
+
+class Harm(IntEnum):
+    """The gravest comes first."""
+
+    FAILING = 0
+    DAMAGED = 1
+    WORN = 2
+    WARNING = 3
+
+
+class Sign(NamedTuple):
+    harm: Harm
+    evidence: Evidence
+
+
+class SmartLimits(NamedTuple):
+    reallocated: float
+    pending_failing: float
+    wear_percent: float
+
+
+_NVME_SPARE_BIT = 0x01
+_NVME_TEMPERATURE_BIT = 0x02
+# NVMe Base Specification, SMART / Health Information log, Critical Warning; smartmontools' nvmeprint.cpp.
+_NVME_WARNINGS = {
+    _NVME_SPARE_BIT: "its spare flash is below its threshold",
+    0x04: "its reliability is degraded",
+    0x08: "it has become read-only",
+    0x10: "its protection against power loss has failed",
+    0x20: "its persistent memory is unreliable",
+}
+# SPC's additional sense codes: 0Bh is a warning, where 5Dh predicts a failure.
+_SCSI_WARNING = 0x0B
+_SCSI_TOO_HOT = (1, 0x0A, 0x0C)
+_SPARE_MARGIN_PERCENT = 10
+_AMPLE_SPARE_PERCENT = 50
+_LOG_HOURS_WRAP = 1 << 16
+_RECENT_TEST_HOURS = 30 * 24
+_FADED_TEST_HOURS = 365 * 24
+_COLD_C = 20.0
+
+
+def warns_of_heat(smart: Smart, celsius: float | None) -> bool:
+    """Whether the disk itself says that it is too hot. NVMe has one bit for too hot and too cold."""
+    if (smart.critical_warning or 0) & _NVME_TEMPERATURE_BIT:
+        return celsius is not None and celsius > _COLD_C
+    exception = smart.scsi_exception
+    return bool(
+        celsius and exception and exception.code == _SCSI_WARNING and exception.qualifier in _SCSI_TOO_HOT
+    )
+
+
+def signs_in(smart: Smart, first: Smart, celsius: float | None, limits: SmartLimits) -> list[Sign]:
+    """Return the signs, gravest first. `first` is the disk's first reading, which tells new counts from old."""
+    signs = [
+        *_verdict(smart, celsius),
+        *_counts(smart, first, limits),
+        *_self_test(smart),
+        *_wear(smart, limits),
+    ]
+    return sorted(signs, key=lambda sign: sign.harm)
+
+
+def _verdict(smart: Smart, celsius: float | None) -> Iterator[Sign]:
+    """smartctl says FAILED of any NVMe warning and any SCSI exception, so those speak for themselves."""
+    bits, exception, hot = smart.critical_warning, smart.scsi_exception, warns_of_heat(smart, celsius)
+    if bits:
+        if faults := bits & ~_NVME_TEMPERATURE_BIT:
+            meanings = listed([meaning for bit, meaning in _NVME_WARNINGS.items() if faults & bit], 5)
+            text = f"{meanings or 'it raises a warning of no known meaning'} (critical warning {bits:#04x})"
+            yield Sign(Harm.FAILING, Evidence(text, "critical_warning", bits))
+        elif not hot:
+            yield Sign(
+                Harm.WARNING, Evidence(f"its temperature is out of range (critical warning {bits:#04x})")
+            )
+    elif exception and exception.code == _SCSI_WARNING:
+        if not hot:
+            yield Sign(Harm.WARNING, Evidence(exception.meaning or f"warning {exception.qualifier:#04x}"))
+    elif smart.passed is False:
+        yield Sign(Harm.FAILING, Evidence("its SMART self-assessment says FAILED"))
+        if exception and exception.meaning:
+            yield Sign(Harm.FAILING, Evidence(f"it says: {exception.meaning}"))
+    if smart.failing_attributes:
+        yield Sign(Harm.FAILING, Evidence(f"below its maker's threshold: {listed(smart.failing_attributes)}"))
+
+
+def _counts(smart: Smart, first: Smart, limits: SmartLimits) -> Iterator[Sign]:
+    if smart.pending:
+        harm = Harm.FAILING if smart.pending >= limits.pending_failing else Harm.DAMAGED
+        yield Sign(harm, Evidence(counted(smart.pending, "pending sector"), "pending", smart.pending))
+    for count, noun, name in (
+        (smart.uncorrectable, "uncorrectable error", "uncorrectable"),
+        (smart.media_errors, "media error", "media_errors"),
+    ):
+        if count:
+            yield Sign(Harm.DAMAGED, Evidence(counted(count, noun), name, count))
+    # These are never reset, and a disk can serve for years with a few.
+    for count, before, noun, name, limit in (
+        (smart.reallocated, first.reallocated, "reallocated sector", "reallocated", limits.reallocated),
+        (smart.failed_reads, first.failed_reads, "unreadable request", "failed_reads", None),
+    ):
+        grown = 0 if count is None or before is None else count - before
+        if count and (grown > 0 or (limit is not None and count >= limit)):
+            text = counted(count, noun) + (f", {grown} of them new" if grown > 0 else "")
+            yield Sign(Harm.DAMAGED, Evidence(text, name, count, limit=limit))
+
+
+def _self_test(smart: Smart) -> Iterator[Sign]:
+    test = smart.self_tests.failed if smart.self_tests else None
+    if test is None:
+        return
+    hours, when = 0, ""
+    if smart.power_on_hours is not None and test.power_on_hours is not None:
+        hours = max(0, smart.power_on_hours - test.power_on_hours) % _LOG_HOURS_WRAP
+        when = f" {counted(hours, 'power-on hour')} ago" if hours else " within the hour"
+    if hours < _FADED_TEST_HOURS:
+        where = "" if test.sector is None else f" at sector {test.sector}"
+        text = f"a self-test failed{where}{when}" + (f" ({test.result})" if test.result else "")
+        yield Sign(Harm.FAILING if hours < _RECENT_TEST_HOURS else Harm.DAMAGED, Evidence(text))
+
+
+def _wear(smart: Smart, limits: SmartLimits) -> Iterator[Sign]:
+    spare, threshold, used = smart.spare_percent, smart.spare_threshold_percent, smart.percentage_used
+    # A drive that keeps no such figure gives 0 for both.
+    if spare is not None and threshold:
+        low = spare < _AMPLE_SPARE_PERCENT and spare <= threshold + _SPARE_MARGIN_PERCENT
+        if low or (smart.critical_warning or 0) & _NVME_SPARE_BIT:
+            text = f"{spare}% of its spare flash is left, and its threshold is {threshold}%"
+            yield Sign(Harm.WORN, Evidence(text, "spare", spare, "%", threshold))
+    if used is not None and used >= limits.wear_percent:
+        text = f"{used}% of its rated writes are used"
+        yield Sign(Harm.WORN, Evidence(text, "wear", used, "%", limits.wear_percent))

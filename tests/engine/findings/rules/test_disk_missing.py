@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import pytest
+
+from baytop.collectors.linux.disks import LinuxDisks
+from baytop.collectors.machine import Clock
+from baytop.collectors.zfs.pools import ZpoolSource
+from baytop.engine.samples.disks import Layer
+from baytop.engine.samples.kernel import KernelLine
+from tests.support.cases import examine, warnings
+from tests.support.simulation import Second, Simulation, make_disk
+from tests.support.zpool_text import install_zpool, status
+
+FAILED_WRITE = "I/O error, dev sdc, sector 2048 op 0x1:(WRITE) flags 0x0 phys_seg 1 prio class 2"
+
+
+def pulled(*categories, **details):
+    simulation = Simulation([make_disk(0, **details), make_disk(1)])
+    simulation.run(10, {"id0": Second(writes=50, await_ms=2)})
+    simulation.disks[0] = replace(simulation.disks[0], present=False)
+    lines = (
+        KernelLine(simulation.time, "", name, "critical", "sda", ("id0",), ("sda",)) for name in categories
+    )
+    simulation.run(10, None, *lines)
+    return simulation
+
+
+@pytest.mark.parametrize("transport", ["sata", "sas", "nvme", "virtio"])
+def test_a_mounted_disk_that_vanishes_is_missed_until_it_returns(transport):
+    simulation = pulled(transport=transport, layers=(Layer("sda1", "partition", mounts=("/data",)),))
+    (found,) = simulation.state.findings.active
+    assert (found.severity, found.summary) == ("critical", "sda has vanished: it was mounted on /data")
+    simulation.disks[0] = replace(simulation.disks[0], present=True)
+    assert simulation.run(10).findings.active == []
+
+
+def test_a_volume_or_a_failed_request_shows_that_it_was_in_use():
+    (found,) = pulled(layers=(Layer("dm-0", "crypt", "secret"),)).state.findings.active
+    assert found.summary == "sda has vanished: it held secret"
+    (found,) = pulled("io_error").state.findings.active
+    assert found.summary == "sda has vanished: 1 request failed as it went"
+
+
+def test_a_clean_unplug_just_after_writing_is_harmless():
+    assert pulled(layers=(Layer("sda1", "partition"),)).state.findings.all == []
+
+
+def test_a_disk_in_no_pool_is_missed_for_a_day():
+    simulation = pulled(mounts=("/data",))
+    simulation.time += 86400
+    assert warnings(simulation.run(10)) == []
+
+
+@pytest.mark.parametrize(("before", "kinds"), [("ONLINE", ["disk_missing"]), ("OFFLINE", [])])
+def test_a_member_is_missed_unless_it_had_been_taken_offline(rig, tree, programs, before, kinds):
+    def pool(member):
+        state = "ONLINE" if member == "ONLINE" else "DEGRADED"
+        rows = f"mirror-0 {state} 0 0 0\n  sda {member} 0 0 0\n  sdb ONLINE 0 0 0"
+        install_zpool(programs, status(rows, state=state))
+
+    tree.add_disk("sda", "A")
+    tree.add_disk("sdb", "B")
+    pool(before)
+    watch = rig(LinuxDisks, ZpoolSource)
+    watch.step()
+    watch.machine.clock = Clock(watch.machine.clock.now() + 60)
+    tree.remove_disk("sda")
+    pool("REMOVED" if before == "ONLINE" else before)
+    for _ in range(6):
+        watch.step()
+    missing = [found for found in watch.state.findings.active if found.kind == "disk_missing"]
+    assert [found.kind for found in missing] == kinds
+    if kinds:
+        assert warnings(watch.state) == [("disk_missing", "sda")]
+        assert missing[0].command == "zpool replace tank sda NEW_DISK"
+
+
+@pytest.mark.parametrize(
+    ("lines", "summaries"),
+    [
+        ([FAILED_WRITE], ["sdc has vanished: 1 request failed, and it is no longer there"]),
+        (["sd 0:0:5:0: [sdc] Synchronizing SCSI cache"], []),
+        ([FAILED_WRITE, "sd 0:0:0:0: [sda] Attached SCSI disk"], []),
+    ],
+    ids=["in use", "idle", "back under another name"],
+)
+def test_a_disk_that_left_before_the_start(rig, tree, lines, summaries):
+    tree.add_disk("sda", "A")
+    tree.log(*lines, ago=30)
+    assert [found.summary for found in examine(rig).findings.active] == summaries

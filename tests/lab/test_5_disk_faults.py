@@ -1,0 +1,41 @@
+"""Disks of the kernel's scsi_debug driver, which can have bad sectors and can be deleted."""
+
+import pytest
+
+from baytop.engine.samples.hardware import Smart
+from tests.lab.machine import Watch
+
+pytestmark = [pytest.mark.lab, pytest.mark.long]
+BAD_SECTOR = 0x1234
+OPTIONS = "/sys/bus/pseudo/drivers/scsi_debug/opts"
+
+
+@pytest.fixture
+def names(lab):
+    lab.run("modprobe scsi_debug add_host=3 per_host_store=1 dev_size_mb=16 && udevadm settle")
+    yield lab.run("ls /sys/bus/pseudo/drivers/scsi_debug/adapter*/host*/target*/*/block | grep ^sd").split()
+    lab.run("umount /mnt/doomed; udevadm settle; rmmod scsi_debug", None)
+
+
+def test_a_bad_sector_and_a_vanished_disk_are_named_and_an_unused_one_is_not(lab, names):
+    damaged, mounted, unused = names
+    lab.run(f"mkfs.ext4 -q /dev/{mounted} && mkdir -p /mnt/doomed && mount /dev/{mounted} /mnt/doomed")
+    read = f"dd if=/dev/{damaged} of=/dev/null iflag=direct skip={BAD_SECTOR} count=1"
+    lab.run(f"echo 2 >{OPTIONS}; ! {read} && echo 0 >{OPTIONS}")
+
+    with Watch(lab, "disk-faults", "--no-probe") as watch:
+        watch.until(lambda state: len(state.disks) and len(state.facts.all(Smart)) == len(state.disks))
+        serials = {disk.name: disk.info.serial for disk in watch.state.disks}
+        found = watch.finding("disk_health", serials[damaged])
+        assert f"sector {BAD_SECTOR}" in found.summary
+        assert found.start < watch.state.started
+        for serial in ("SATA0", "NVME0"):
+            assert watch.state.facts.get(Smart, watch.disk(serial).id).passed
+
+        lab.run(f"for name in {unused} {mounted}; do echo 1 >/sys/block/$name/device/delete; done")
+        assert "/mnt/doomed" in watch.finding("disk_missing", serials[mounted]).summary
+        watch.observe(10)
+    assert sorted(blame for blame in watch.blamed if set(blame) & {serials[name] for name in names}) == [
+        ("disk_health", serials[damaged]),
+        ("disk_missing", serials[mounted]),
+    ]
