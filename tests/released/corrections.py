@@ -23,6 +23,11 @@ class Like(NamedTuple):
 
 
 CORRECTED = {
+    # An I/O error with no sign of the medium was called damage, and dated from when the rule noticed it.
+    "stand-in/report/findings/disk_health */summary": Like(r"^requests to sdc \(Slot 03\) fail: "),
+    "stand-in/report/findings/disk_health */advice": Like("^Nothing points at the disk itself"),
+    "stand-in/report/findings/disk_health */evidence/the kernel has logged 1 I/O error": GONE,
+    "stand-in/report/findings/disk_health */start": "2026-12-26T08:48:37.729+00:00",
     # Advice named keys of the screen, which mean nothing in a report or an alert.
     "*/report/findings/hung_disk */advice": Like(
         "^Look for resets in the events, then check power and cables"
