@@ -8,7 +8,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.runner import RuleRunner
 from baytop.engine.findings.tracker import Findings
 from baytop.engine.model.model import Model
-from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.session import SourceStatus
 

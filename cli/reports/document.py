@@ -1,16 +1,19 @@
 """The JSON that scripts rely on. docs/json.md describes it; a key that is here stays."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import asdict
 from typing import Any
 
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.pool_advice import cards_for
+from baytop.engine.findings.pool_advice import cards_for, describe_pull
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.network import Target
-from baytop.engine.model.pools.members import Member
-from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Margin, Member
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
+from baytop.engine.model.pull import Pull, judge_pull
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.model.system import Node
 from baytop.engine.samples.hardware import Smart
@@ -109,11 +112,22 @@ def _disk(state: State, disk: DiskState) -> Json:
         "rotating": info.rotating,
         "smr": smr_evidence(state, disk) or None,
         "vdev": disk.vdev,
+        "pull": _pull(judge_pull(state, disk)),
         "numa_node": info.numa_node,
         "former_names": disk.former_names,
         "paths": [{"name": path.name, "hops": [asdict(hop) for hop in path.hops]} for path in info.paths],
         "smart": {name: value for name, value in asdict(smart).items() if name != "disk"} if smart else None,
     }
+
+
+def _pull(pull: Pull | None) -> Json | None:
+    if pull is None:
+        return None
+    return {"verdict": pull.verdict, "reason": pull.reason, "pools": pull.pools, "text": describe_pull(pull)}
+
+
+def _margin(margin: Margin | None) -> Json | None:
+    return {**margin._asdict(), "known": margin.known} if margin else None
 
 
 def _pool(state: State, pool: PoolState) -> Json:
@@ -126,6 +140,7 @@ def _pool(state: State, pool: PoolState) -> Json:
         "size_bytes": pool.space and pool.space.size_bytes,
         "allocated_bytes": pool.space and pool.space.allocated_bytes,
         "can_lose": pool.can_lose,
+        "margin": _margin(pool.margin),
         "data_errors": pool.info.data_errors,
         "limited_by": state.limited_by(pool),
         "advice": [
@@ -163,6 +178,8 @@ def _vdev(member: Member) -> Json:
         "checksum_errors": vdev.checksum_errors,
         "class": vdev.role,
         "can_lose": member.can_lose,
+        "margin": _margin(member.margin),
+        "contents": None if member.children or vdev.role in ROLES_WITHOUT_DATA else member.contents,
         "note": f"was {vdev.was}" if vdev.was else vdev.note or None,
         "children": [_vdev(child) for child in member.children],
     }

@@ -8,7 +8,7 @@ from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.pool_advice import cards_for, describe_margin, member_title, replacements
 from baytop.engine.model.pools.members import Member
-from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.stress import StressRun
@@ -155,7 +155,7 @@ def _members(state: State, member: Member, depth: int) -> Iterator[list[str]]:
     vdev = member.vdev
     notes = (
         vdev.role if not depth and vdev.role != "data" else "",
-        describe_margin(member.can_lose),
+        describe_margin(member.margin),
         vdev.note,
         vdev.was and f"was {vdev.was}",
     )

@@ -1,6 +1,9 @@
 """Puts an md or LVM array into the shape of a pool."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scan, ScanKind, Scans, Vdev
@@ -14,6 +17,7 @@ SCAN_KINDS: dict[str, ScanKind] = {
     "repair": "scrub",
     "reshape": "expand",
 }
+EMPTY_SLOT = Vdev("missing", "REMOVED")
 
 
 def samples_of(arrays: Arrays, family: str, now: float) -> Iterator[Sample]:
@@ -23,43 +27,43 @@ def samples_of(arrays: Arrays, family: str, now: float) -> Iterator[Sample]:
     yield Scans(family, tuple(scans), now if scans else 0.0)
 
 
-def _tolerance(level: str, slots: int) -> int:
+def being_rebuilt(slot: int, old: Vdev, new: Vdev) -> Vdev:
+    """A slot whose member is still getting its data."""
+    return Vdev(f"replacing-{slot}", "DEGRADED", children=(old, replace(new, resilvering=True)))
+
+
+def near_copy_sets(slots: int, copies: int) -> tuple[tuple[int, ...], ...]:
+    """RAID 10's near layout writes each chunk to the next few slots, and wraps round."""
+    starts = {chunk * copies % slots for chunk in range(slots)}
+    return tuple(tuple((start + copy) % slots for copy in range(copies)) for start in sorted(starts))
+
+
+def _tolerance(level: str, slots: int, copies: int) -> int:
     if level in ("raid1", "mirror", "multipath"):
         return slots - 1
-    # RAID 10 may survive more, but only if the right disks fail.
-    return 2 if level.startswith("raid6") else 1 if level.startswith(("raid4", "raid5", "raid10")) else 0
+    if level.startswith("raid10"):
+        return copies - 1
+    return 2 if level.startswith("raid6") else 1 if level.startswith(("raid4", "raid5")) else 0
 
 
 def build_pool(
     name: str,
     level: str,
-    slots: int,
-    whole: list[str],
-    rebuilding: list[str],
-    failed: list[str],
-    spares: list[str],
-    stopped: str = "",
+    slots: Sequence[Vdev],
+    beside: Sequence[Vdev] = (),
+    stopped_as: str | None = None,
+    copies: int = 2,
+    copy_sets: tuple[tuple[int, ...], ...] = (),
 ) -> Pool:
-    """`stopped` is the state of an array that is not running."""
-    members = [Vdev(member, "ONLINE") for member in whole]
-    lost = [Vdev(member, "FAULTED") for member in failed]
-    for slot in range(len(whole), slots):
-        old = lost.pop(0) if lost else Vdev("missing", "REMOVED")
-        if slot - len(whole) < len(rebuilding):
-            new = Vdev(rebuilding[slot - len(whole)], "ONLINE", resilvering=True)
-            members.append(Vdev(f"replacing-{slot}", "DEGRADED", children=(old, new)))
-        else:
-            members.append(old)
-    # What is left holds no slot: a copy that is being made of a sound member, or a member already replaced.
-    beside = [
-        Vdev(member, "INUSE", "spare", resilvering=True)
-        for member in rebuilding[max(0, slots - len(whole)) :]
-    ]
-    beside += [Vdev(member.name, "FAULTED", "spare") for member in lost]
-    beside += [Vdev(member, "AVAIL", "spare") for member in spares]
-    missing, tolerance = slots - len(whole), _tolerance(level, slots)
-    if level.startswith("raid10") and missing <= slots // 2:
-        tolerance = max(tolerance, missing)  # it still runs, so the right ones failed
-    state = stopped or ("FAULTED" if missing > tolerance else "DEGRADED" if missing > 0 else "ONLINE")
-    array = [Vdev(level, state, tolerance=tolerance, children=tuple(members))] if members else []
-    return Pool(name, state, "md", Vdev(name, state, children=(*array, *beside)))
+    """`beside` are the members that hold no slot. `copies` and `copy_sets` are for RAID 10."""
+    lost = {number for number, slot in enumerate(slots) if slot.state != "ONLINE"}
+    tolerance = _tolerance(level, len(slots), copies)
+    if copy_sets:
+        broken = any(lost.issuperset(copy_set) for copy_set in copy_sets)
+    else:
+        if level.startswith("raid10") and (len(slots) - len(lost)) * copies >= len(slots):
+            tolerance = max(tolerance, len(lost))  # md refuses to fail the last copy of anything
+        broken = len(lost) > tolerance
+    state = stopped_as or ("FAULTED" if broken else "DEGRADED" if lost else "ONLINE")
+    array = Vdev(level, state, tolerance=tolerance, children=tuple(slots), copy_sets=copy_sets)
+    return Pool(name, state, "md", Vdev(name, state, children=(*([array] if slots else []), *beside)))

@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.linux.arrays import SCAN_KINDS, Arrays, build_pool, samples_of
+from baytop.collectors.linux.arrays import (
+    EMPTY_SLOT,
+    SCAN_KINDS,
+    Arrays,
+    being_rebuilt,
+    build_pool,
+    near_copy_sets,
+    samples_of,
+)
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.pools import PoolSpace, Scan
+from baytop.engine.samples.pools import PoolSpace, Scan, Vdev
 
 _START = r"^(?P<name>\S+): 0 (?P<size>[0-9]{1,18}) "
 _SYNC = r"(?P<done>[0-9]{1,18})/(?P<total>[1-9][0-9]{0,17})"
@@ -22,15 +30,12 @@ def parse_dm_status(text: str) -> Arrays:
     for found in (*_RAID.finditer(text), *_MIRROR.finditer(text)):
         name, health, size = found["name"], found["health"], int(found["size"]) * 512
         image = "mimage" if found["level"] == "mirror" else "rimage"
-        members = {f"{name}_{image}_{slot}": letter for slot, letter in enumerate(health)}
-        if "A" not in health:  # during the first sync, no member counts as in sync
-            members = {member: letter.upper() for member, letter in members.items()}
-        whole = [member for member, letter in members.items() if letter == "A"]
-        rebuilding = [member for member, letter in members.items() if letter == "a"]
-        failed = [member for member, letter in members.items() if letter not in "Aa-"]
-        pools.append(build_pool(name, found["level"], len(health), whole, rebuilding, failed, []))
-        spaces.append(PoolSpace(name, size))
         done, total, action = int(found["done"]), int(found["total"]), found["action"] or "resync"
+        level, copying = found["level"], done < total and action not in ("check", "repair", "reshape")
+        slots = _read_slots(f"{name}_{image}", health, copying, action)
+        near = level in ("raid10", "raid10_near")  # LVM makes them with two copies
+        pools.append(build_pool(name, level, slots, copy_sets=near_copy_sets(len(slots), 2) if near else ()))
+        spaces.append(PoolSpace(name, size))
         if done < total and (action in SCAN_KINDS or action == "frozen"):
             unit = size // total if image == "mimage" else 512  # a mirror counts regions
             scans.append(
@@ -44,6 +49,25 @@ def parse_dm_status(text: str) -> Arrays:
                 )
             )
     return pools, scans, spaces
+
+
+def _read_slots(prefix: str, health: str, copying: bool, action: str) -> list[Vdev]:
+    """dm-raid prints `a` for a member that is not in sync, and for all of them during the first sync.
+
+    dm-mirror prints `A` for any leg without errors, however little it holds.
+    """
+    target_known = "A" in health and "a" in health
+    unverified = (not target_known and (copying or "a" in health)) or (copying and action == "resync")
+    slots = []
+    for number, letter in enumerate(health):
+        name = f"{prefix}_{number}"
+        if letter == "a" and target_known:
+            slots.append(being_rebuilt(number, EMPTY_SLOT, Vdev(name, "ONLINE")))
+        elif letter in "Aa":
+            slots.append(Vdev(name, "ONLINE", unverified=unverified))
+        else:
+            slots.append(EMPTY_SLOT if letter == "-" else Vdev(name, "FAULTED"))
+    return slots
 
 
 class LvmSource(Source):

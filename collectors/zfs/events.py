@@ -1,22 +1,64 @@
-"""ZFS's own events, for the log."""
+"""ZFS's own events, for the log and for the history of each pool's members."""
 
 from __future__ import annotations
 
 import re
 import time
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.followed import Child
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
+from baytop.collectors.zfs.history import History
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.pools import Pools
 from baytop.engine.samples.session import Event, Severity
 
 _HEAD = re.compile(r"(\w{3} +\d+ \d{4} \d\d:\d\d:\d\d)\.(\d{3})\d*\s+(\S+)")
-_FIELD = re.compile(r' {8}(pool|vdev_path|vdev_state) = "(.*?)"')
+_FIELD = re.compile(r' {8}(pool|vdev_path|vdev_state|resilver_type|history_internal_name) = "(.*?)"')
 _ROUTINE = ("history_event", "config_sync", "pool_reguid")
+_MOST_LOGGED_PER_S = 600
+
+
+class ZfsEvent(NamedTuple):
+    wall: float
+    kind: str
+    fields: dict[str, str]
+
+
+class EventReader:
+    """Parses `zpool events -Hv` line by line, and keeps the history."""
+
+    def __init__(self) -> None:
+        self.history = History()
+        self.complaint = ""
+        """The last line that was no part of an event."""
+        self._event: ZfsEvent | None = None
+
+    def take(self, line: str) -> ZfsEvent | None:
+        """Returns the event that this line ends."""
+        event = self._event
+        if head := _HEAD.match(line):
+            try:
+                wall = time.mktime(time.strptime(head[1], "%b %d %Y %H:%M:%S")) + int(head[2]) / 1000
+            except (ValueError, OverflowError):
+                self._event = None
+                self.history.forget()
+            else:
+                self._event = ZfsEvent(wall, head[3], {})
+        elif line.startswith("dropped "):
+            self.history.forget()
+        elif event is None:
+            self.complaint = line[:80] or self.complaint
+        elif field := _FIELD.match(line):
+            event.fields[field[1]] = field[2]
+        elif not line:
+            self._event = None
+            self.history.take(event.wall, event.kind.rpartition(".")[2], event.fields)
+            return event
+        return None
 
 
 def describe_event(machine: Machine, time: float, kind: str, fields: Mapping[str, str]) -> Event | None:
@@ -44,11 +86,9 @@ class ZfsEvents(Source):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._child: Child | None = None
-        self._head: tuple[float, str] | None = None
-        self._fields: dict[str, str] = {}
+        self._reader = EventReader()
         self._newest = self._resume_after = float("-inf")
         self._second, self._this_second = 0, 0
-        self._complaint = ""
 
     def read(self) -> Iterable[Sample]:
         if self.machine.latest_facts.get(Pools, "zfs") is None:
@@ -56,37 +96,30 @@ class ZfsEvents(Source):
         if self._child and not self._child.alive:
             ended, self._child = self._child, None
             ended.wait()  # for its last words
-            lack = f"zpool events needs root and ZFS 0.6.4 ({self._complaint})"
+            self._reader.history.forget()
+            yield from self._reader.history.news()
+            lack = f"zpool events needs root and ZFS 0.6.4 ({self._reader.complaint})"
             raise ended.ending(Unavailable(lack, retry_after=300.0))
         if self._child is None:
             self._resume_after = self._newest
             self._child = self.machine.programs.follow("zpool", "events", "-Hfv", on_line=self._take)
-        return ()
 
     def _take(self, line: str) -> None:
-        if head := _HEAD.match(line):
-            try:
-                wall = time.mktime(time.strptime(head[1], "%b %d %Y %H:%M:%S")) + int(head[2]) / 1000
-            except (ValueError, OverflowError):
-                return
-            self._head, self._fields = (wall, head[3]), {}
-        elif field := _FIELD.match(line):
-            self._fields[field[1]] = field[2]
-        elif not line and self._head:
-            self._finish(*self._head)
-            self._head = None
-        elif line and not self._head:
-            self._complaint = line[:80]
+        event = self._reader.take(line)
+        for history in self._reader.history.news():
+            self.machine.emit(history)
+        if event:
+            self._log(*event)
 
-    def _finish(self, wall: float, kind: str) -> None:
+    def _log(self, wall: float, kind: str, fields: Mapping[str, str]) -> None:
         machine = self.machine
         second = int(time.monotonic())
         self._second, self._this_second = second, self._this_second + 1 if second == self._second else 1
-        if wall <= self._resume_after or self._this_second > 600:
+        if wall <= self._resume_after or self._this_second > _MOST_LOGGED_PER_S:
             return
         self._newest = wall
         at = min(machine.clock.from_wall(wall), machine.clock.now())
-        if event := describe_event(machine, at, kind, self._fields):
+        if event := describe_event(machine, at, kind, fields):
             machine.emit(event)
             if not kind.startswith("ereport") and machine.clock.now() - at < 5:
                 machine.wake("zpool")

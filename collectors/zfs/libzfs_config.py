@@ -104,6 +104,7 @@ def _vdev(data: Any, role: str, running: set[ScanKind]) -> Vdev:
         and ((repaired and "resilver" in running) or (rebuilt and "rebuild" in running)),
         deferred=not children and bool(stats.get(_DEFERRED)),
         children=children,
+        unfilled=bool(integer(data, "resilver_txg") or integer(data, "rebuild_txg")),
     )
 
 

@@ -1,5 +1,7 @@
 """The three ways to read the pools. Each raises `ReaderFailed` when it does not work here."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
@@ -8,7 +10,7 @@ import sys
 import time
 from importlib.resources import files
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
 from baytop.collectors.loose_json import dig, load_object
 from baytop.collectors.machine import Machine
 from baytop.collectors.programs import Output
@@ -23,7 +25,11 @@ _POLLS_PER_CHILD = 500  # py-libzfs leaks
 
 
 class ReaderFailed(Exception):
-    pass
+    """This way of reading does not work here."""
+
+
+class ReaderCrashed(ReaderFailed):
+    """zpool gave up part of the way, so whatever it printed may lack a pool."""
 
 
 class Zpool:
@@ -54,6 +60,10 @@ class TextReader:
     def read(self) -> Reading:
         output = self._zpool.exact("status")
         pools, scans = parse_status(output.stdout)
+        if output.status < 0 or (output.status and pools):
+            how = f"signal {-output.status}" if output.status < 0 else f"exit status {output.status}"
+            said = output.stderr_tail if output.stderr.strip() or not pools else "its list is cut short"
+            raise ReaderCrashed(f"zpool status said: {said} ({how})")
         if not pools and "no pools" not in output.stdout + output.stderr:
             raise ReaderFailed(f"zpool status said: {output.stderr_tail}")
         return pools, scans
@@ -68,7 +78,7 @@ class JsonReader:
     def read(self) -> Reading:
         output = self._zpool.run("status", "-j", "--json-int")
         status = load_object(output.stdout)
-        if status is None or dig(status, dict, "pools") is None:
+        if output.status or status is None or dig(status, dict, "pools") is None:
             said = f"zpool status -j said: {output.stderr_tail}"
             raise ReaderFailed("this zpool has no JSON output" if output.status == 2 else said)
         now = time.time()
@@ -140,20 +150,22 @@ class Readers:
         every = (LibzfsReader(machine), JsonReader(zpool), TextReader(zpool))
         self._readers = [reader for reader in every if machine.settings.pool_reader in ("auto", reader.name)]
         self._failed_at: dict[str, float] = {}
-        self.in_use = ""
+        self.in_use: str | None = None
 
     def read(self) -> Reading:
-        now, reason = time.monotonic(), ""
+        now, last_failure = time.monotonic(), ReaderFailed()
         for reader in self._readers:
             rested = now - self._failed_at.get(reader.name, float("-inf")) > self._RETRY_AFTER
             if rested or reader is self._readers[-1]:
                 try:
                     reading = reader.read()
                 except ReaderFailed as failure:
-                    self._failed_at[reader.name], reason = now, str(failure)
+                    self._failed_at[reader.name], last_failure = now, failure
                 else:
                     self.in_use = reader.name
                     return reading
         if not self.in_use:
             self._failed_at.clear()  # none has ever worked, so ZFS itself is missing
-        raise Unavailable(reason, retry_after=5.0 if self.in_use else 30.0)
+        if self.in_use or isinstance(last_failure, ReaderCrashed):
+            raise Broken(str(last_failure), retry_after=5.0)
+        raise Unavailable(str(last_failure), retry_after=30.0)

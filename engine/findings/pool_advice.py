@@ -10,12 +10,21 @@ from itertools import islice
 
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
-from baytop.engine.model.pools.members import Member
-from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.members import Doubt, Margin, Member
+from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.model.pull import Pull, judge_pull
 from baytop.engine.samples.session import Severity
 from baytop.engine.units import counted, listed
 
-_CAN_BE_REPLACED = "it can be replaced"
+_DOUBTS: dict[Doubt, str] = {
+    "copying": "it is not known which disks hold all their data, so wait until the copying has ended",
+    "changed": "a disk has just been added or has come back, so wait for its resilver",
+    "unfinished": "the last resilver left data uncopied, so wait for a scrub without errors",
+    "member_errors": "a disk with errors may lack data, so add the new disk first and wait until it is filled",
+    "data_errors": "some data is damaged, so add the new disk first and wait until it is filled",
+    "outdated": "the last reading is out of date, so wait for a new one",
+    "layout": "it is not known which disks mirror which, so wait until the array is whole",
+}
 
 
 @dataclass(frozen=True)
@@ -27,12 +36,19 @@ class Card:
     disk: str = ""
 
 
-def describe_margin(can_lose: int | None) -> str:
-    if can_lose is None:
+def describe_margin(margin: Margin | None) -> str:
+    if margin is None:
         return ""
-    if can_lose > 0:
-        return f"can lose {counted(can_lose, 'more disk')}"
-    return "no redundancy left" if can_lose == 0 else "has lost too many disks"
+    if margin.can_lose is None:
+        return "margin unknown"
+    if margin.at_least > 0:
+        return f"can lose {'' if margin.known else 'at least '}{counted(margin.at_least, 'more disk')}"
+    return "no redundancy left" if margin.at_least == 0 else "has lost too many disks"
+
+
+def describe_doubt(doubt: Doubt | None) -> str:
+    """Why the margin is not known, and what to wait for."""
+    return _DOUBTS[doubt or "copying"]
 
 
 def member_title(model: Model, member: Member) -> str:
@@ -56,52 +72,32 @@ def replacements(model: Model, top: Member) -> list[str]:
     return words
 
 
-def _slots_held(top: Member, disk: DiskState) -> int:
-    """How many of a vdev's whole members would be lost with this disk."""
-    sources = ([leaf for leaf in slot.leaves() if leaf.has_all_data] for slot in top.slots)
-    return sum(bool(leaves) and all(disk.id in leaf.disks for leaf in leaves) for leaves in sources)
-
-
-def _tops_on(model: Model, disk: DiskState) -> list[tuple[PoolState, Member, int]]:
-    """Each vdev with redundancy to count that has a part of the disk, and what it could still lose without it."""
-    return [
-        (pool, top, top.can_lose - _slots_held(top, disk))
-        for pool, top in model.pools.top_vdevs_by_disk.get(disk.id, ())
-        if top.can_lose is not None
-    ]
-
-
-def _needed_by(model: Model, disk: DiskState) -> list[str]:
-    """The pools that cannot do without it. Its partitions may serve several."""
-    names = (pool.name for pool, top, left in _tops_on(model, disk) if left < 0 and top.vdev.role != "log")
-    return list(dict.fromkeys(names))
+def describe_pull(pull: Pull) -> str:
+    pools = listed(list(pull.pools))
+    if pull.reason == "redundant":
+        failed = [other.title for other in pull.others if other.failed_as]
+        order = (
+            f", after {listed(failed)}" if failed else ", but only one disk at a time" if pull.others else ""
+        )
+        return f"it can be replaced ({pull.vdev.partition(':')[0]} {describe_margin(pull.margin)}){order}"
+    hung = listed([other.title for other in pull.others if other.is_silent])
+    return {
+        "stopped": f"do not pull it now: {pools} has stopped, and may need it to start again",
+        "needed": f"do not pull it now: {pools} would stop",
+        "journal": f"do not pull it now: it is the journal of {pools}, which would stop taking writes",
+        "unsure": f"do not pull it yet: in {pools}, {describe_doubt(pull.doubt)}",
+        "other_hung": f"do not pull it yet: {pools} would depend on {hung}, so wait for an answer from there",
+        "filling": "it is still being filled; pulling it loses no data, but the rebuild starts again",
+        "log": f"{pools} would go on without this log device, with slower synchronous writes",
+        "given_up": f"it can be pulled: {pools} no longer uses it",
+        "no_data": f"it can be pulled: {pools} does not depend on it",
+    }[pull.reason]
 
 
 def pull_advice(model: Model, disk: DiskState) -> str:
-    """Whether a disk that still works can be spared."""
-    top_vdevs = _tops_on(model, disk)
-    if not top_vdevs:
-        return ""
-    if needed_by := _needed_by(model, disk):
-        return f"do not pull it now: {listed(needed_by)} would stop"
-    pool, top, left = min(top_vdevs, key=lambda it: (it[1].vdev.role == "log", it[2]))
-    if left < 0:
-        return f"{pool.name} would go on without this log device, with slower synchronous writes"
-    if not any(disk.id in leaf.disks and leaf.has_all_data for _, it, _ in top_vdevs for leaf in it.leaves()):
-        return "it is still being filled; pulling it loses no data, but the rebuild starts again"
-    margin = f"{top.name.partition(':')[0]} {describe_margin(top.can_lose)}"
-    return f"{_CAN_BE_REPLACED} ({margin}){_ordering_caveat(model, top, disk)}"
-
-
-def _ordering_caveat(model: Model, top: Member, disk: DiskState) -> str:
-    """The same redundancy must not be promised to two ailing disks."""
-    others = (
-        model.disks.get(disk_id) for leaf in top.leaves() for disk_id in leaf.disks if disk_id != disk.id
-    )
-    ailing = [other for other in others if other and (other.failed_as or other.slow or other.is_silent)]
-    if failed := [other.title for other in ailing if other.failed_as]:
-        return f", after {listed(failed)}"
-    return ", but only one disk at a time" if ailing else ""
+    """Whether a disk can be spared; empty if it is in no pool."""
+    pull = judge_pull(model, disk)
+    return describe_pull(pull) if pull else ""
 
 
 def cards_for(model: Model, pool: PoolState, most: int | None = None) -> list[Card]:
@@ -111,9 +107,7 @@ def cards_for(model: Model, pool: PoolState, most: int | None = None) -> list[Ca
 
 
 def _suspension_card(model: Model, pool: PoolState) -> Card:
-    needed = [
-        leaf for top in pool.top_vdevs if top.can_lose is not None for leaf in top.leaves() if not leaf.failed
-    ]
+    needed = [leaf for top in pool.top_vdevs if top.margin for leaf in top.leaves() if not leaf.failed]
     disks = [disk for leaf in needed for disk_id in leaf.disks if (disk := model.disks.get(disk_id))]
     missing = [disk.title for disk in disks if disk.gone_since is not None]
     command = shlex.join(["zpool", "clear", pool.name])
@@ -128,7 +122,7 @@ def _suspension_card(model: Model, pool: PoolState) -> Card:
 
 
 def _member_cards(model: Model, pool: PoolState, top: Member) -> Iterator[Card]:
-    margin = (f"{top.name}: {describe_margin(top.can_lose)}",) if top.can_lose is not None else ()
+    margin = (f"{top.name}: {describe_margin(top.margin)}",) if top.margin else ()
     replaced = [
         leaf
         for pair in top.walk()
@@ -144,7 +138,7 @@ def _member_cards(model: Model, pool: PoolState, top: Member) -> Iterator[Card]:
             (*_identity(disk), *margin),
             disk.id if disk else "",
         )
-        command = "" if leaf in replaced else _replace_command(pool, leaf)
+        command = "" if leaf in replaced or pool.stopped else _replace_command(pool, leaf)
         if leaf.vdev.state == "OFFLINE" and leaf not in replaced:
             headline = f"{title} is offline: {_objection(model, disk) or 'it can be pulled, or brought back'}"
             yield Card(
@@ -160,14 +154,19 @@ def _member_cards(model: Model, pool: PoolState, top: Member) -> Iterator[Card]:
             )
         elif disk and top.vdev.role != "spare":
             advice = pull_advice(model, disk)
-            command = command if advice.startswith(_CAN_BE_REPLACED) and pool.family == "zfs" else ""
+            pull = judge_pull(model, disk)
+            command = command if pull and pull.reason == "redundant" and pool.family == "zfs" else ""
             yield Card("warning", f"{title} is {disk.health}: {advice}".rstrip(": "), facts, command, disk_id)
 
 
 def _objection(model: Model, disk: DiskState | None) -> str:
     """Why a disk that one vdev has given up must stay all the same."""
-    needed_by = _needed_by(model, disk) if disk else []
-    return f"do not pull it now, {listed(needed_by)} cannot do without it" if needed_by else ""
+    pull = judge_pull(model, disk) if disk else None
+    if pull is None or pull.verdict == "can_go":
+        return ""
+    if pull.reason == "needed":
+        return f"do not pull it now, {listed(list(pull.pools))} cannot do without it"
+    return describe_pull(pull)
 
 
 def _describe_failure(model: Model, disk: DiskState | None, being_replaced: bool) -> str:
@@ -214,6 +213,6 @@ def replacement_advice(model: Model, disk: DiskState) -> tuple[str, str]:
         if pool.family == "zfs" and not slot.children and disk.id in slot.disks
     ]
     advice = pull_advice(model, disk)
-    if commands and _needed_by(model, disk):
+    if commands and (pull := judge_pull(model, disk)) and pull.reason == "needed":
         advice += "; connect the new disk beside it"
     return advice, next(iter(commands), "")

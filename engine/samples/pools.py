@@ -16,7 +16,7 @@ class Vdev:
     name: Text
     state: str = ""
     role: str = "data"
-    """data, log, cache, special, dedup or spare."""
+    """data, log, cache, special, dedup, spare or journal."""
     read_errors: Optional[int] = None
     write_errors: Optional[int] = None
     checksum_errors: Optional[int] = None
@@ -29,6 +29,12 @@ class Vdev:
     tolerance: Optional[int] = None
     """How many members it can lose when whole, where its name does not say."""
     children: "tuple[Vdev, ...]" = ()  # Python 3.9 resolves a name only if the whole hint is quoted
+    unfilled: bool = False
+    """The kernel says that it was attached, and has yet to get all of its data. Only libzfs tells."""
+    unverified: bool = False
+    """md or LVM cannot vouch for it: it has bad blocks, or it may be the member that is being copied to."""
+    copy_sets: tuple[tuple[int, ...], ...] = ()
+    """For RAID 10: each set of children, by position, that hold copies of the same data."""
 
     def walk(self) -> Iterator["Vdev"]:
         yield self
@@ -96,6 +102,32 @@ class Scans(Fact):
     @property
     def key(self) -> str:
         return self.family
+
+
+@dataclass(frozen=True)
+class MemberChange:
+    path: Text
+    at: float
+
+
+@dataclass(frozen=True)
+class PoolHistory(Fact):
+    """What ZFS's events tell of a pool's members. Times are on the machine's own clock."""
+
+    kind = "pool_history"
+    pool: Text
+    since: Optional[float] = None
+    """No event is missing from then on. None while they are not followed."""
+    began_whole: bool = False
+    """No working member lacked data at that time."""
+    repair_started: Optional[float] = None
+    """When the latest resilver or rebuild began."""
+    changes: tuple[MemberChange, ...] = ()
+    """When each member was last attached, lost or brought back."""
+
+    @property
+    def key(self) -> str:
+        return self.pool
 
 
 @dataclass(frozen=True)

@@ -106,7 +106,7 @@ def warnings_for(state: State, plan: StressPlan) -> list[str]:
             facts = [
                 f"{pool.name} is {pool.state}",
                 *(f"a {scan} is running" for scan in scans[:1]),
-                describe_margin(pool.can_lose),
+                describe_margin(pool.margin),
             ]
             risk = (
                 "This load will slow the repair, and can make a weak disk fail."

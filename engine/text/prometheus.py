@@ -21,7 +21,8 @@ _HELP = {
     "disk_written_bytes_total": "Bytes written since baytop started.",
     "disk_temperature_celsius": "The temperature that the disk reports.",
     "pool_state": "1 for the state that the pool is in.",
-    "pool_redundancy_disks": "How many more disks its weakest vdev can lose.",
+    "pool_redundancy_disks": "How many more disks its weakest vdev can lose, at least.",
+    "pool_redundancy_known": "0 while it may be able to lose more than that.",
     "scan_progress_ratio": "How much of a running scan is done.",
     "scan_bytes_per_second": "The recent rate of a running scan.",
     "scan_remaining_seconds": "The time that a running scan still needs.",
@@ -54,7 +55,9 @@ def _readings(state: State) -> Iterator[Reading]:
         yield "disk_temperature_celsius", labels, disk.temperature_c
     for pool in state.pools.all:
         yield "pool_state", {"pool": pool.name, "state": pool.state}, 1
-        yield "pool_redundancy_disks", {"pool": pool.name}, pool.can_lose
+        if margin := pool.margin:
+            yield "pool_redundancy_disks", {"pool": pool.name}, margin.at_least
+            yield "pool_redundancy_known", {"pool": pool.name}, int(margin.known)
         for progress in pool.active_scans:
             labels = {"pool": pool.name, "kind": progress.title, "vdev": progress.scan.vdev}
             yield "scan_progress_ratio", labels, _scaled(progress.percent, 100)

@@ -23,6 +23,9 @@ class Like(NamedTuple):
 
 
 CORRECTED = {
+    # A suspended mirror whose disks had both failed writes was said to be able to lose one.
+    "usb-crash/report/pools/backup#1/*can_lose": None,
+    'usb-crash/metrics/*/baytop_pool_redundancy_disks{pool="backup"}': 0.0,
     # An I/O error with no sign of the medium was called damage, and dated from when the rule noticed it.
     "stand-in/report/findings/disk_health */summary": Like(r"^requests to sdc \(Slot 03\) fail: "),
     "stand-in/report/findings/disk_health */advice": Like("^Nothing points at the disk itself"),

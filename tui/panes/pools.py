@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from baytop.engine.findings.pool_advice import Card, cards_for, describe_margin, replacements
-from baytop.engine.model.pools.members import Member
-from baytop.engine.model.pools.pools import SOURCE_NAMES, PoolState
+from baytop.engine.model.pools.members import Margin, Member
+from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.series import metrics
@@ -30,10 +30,13 @@ from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell, heading,
 from baytop.tui.view import Line, View
 
 
-def _margin(can_lose: int | None, healthy: bool) -> Span:
-    if healthy and can_lose == 0:
+def _margin(margin: Margin | None, healthy: bool) -> Span:
+    if margin and margin.can_lose is None:
+        return describe_margin(margin), "warning"
+    if healthy and margin and margin.at_most == 0:
         return "not redundant", "dim"
-    return describe_margin(can_lose), "dim" if healthy else "critical" if (can_lose or 0) < 1 else "warning"
+    exposed = margin is None or margin.at_least < 1
+    return describe_margin(margin), "dim" if healthy else "critical" if exposed else "warning"
 
 
 class PoolsView(View):
@@ -106,7 +109,7 @@ class PoolsView(View):
             used.append((f"{format_percent(100 * share):>3} of {format_bytes(space.size_bytes):>7}", "dim"))
         names = min(14, max(len(it.name) for it in self.scene.state.pools.all))
         parts = [(pool.name.ljust(names), "bold text"), (pool.state, pool_style(pool.state))]
-        parts += [] if pool.suspended else [_margin(pool.can_lose, pool.state == "ONLINE")]
+        parts += [] if pool.suspended else [_margin(pool.margin, pool.state == "ONLINE")]
         if pool.state == "ONLINE" and width < 56:
             parts.pop()
         return Line(spread(joined(parts, width, " "), used, width), f"pool {pool.name}")
@@ -134,7 +137,7 @@ class PoolsView(View):
         state, marks = self.scene.state, Row()
         for slot in top.slots:
             disk = state.disks.get(next((it for leaf in reversed(slot.leaves()) for it in leaf.disks), None))
-            if not slot.has_all_data:
+            if not slot.may_have_all_data:
                 marks.append(
                     ("✖", "critical") if all(leaf.failed for leaf in slot.leaves()) else ("○", "warning")
                 )

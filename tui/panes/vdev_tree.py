@@ -5,7 +5,7 @@ from functools import partial
 
 from baytop.engine.findings.pool_advice import describe_margin
 from baytop.engine.model.pools.members import Member
-from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.units import format_count, format_ms, format_percent
 from baytop.tui.bars import pool_style
 from baytop.tui.columns import Column, Columns, text_column
@@ -59,12 +59,16 @@ def _row(scene: ViewContext, pool: PoolState, member: Member, name: str, table: 
         cells["queued"] = (f"{load.pending}+{load.active}", "text")
     notes = [vdev.role if member in pool.top_vdevs and vdev.role != "data" else ""]
     notes += [
-        describe_margin(member.can_lose) if vdev.role != "log" else "",
+        describe_margin(member.margin) if vdev.role not in ("log", "journal") else "",
         vdev.was and f"was {vdev.was}",
         vdev.note,
     ]
-    filling = not (member.has_all_data or member.children or member.failed or vdev.role == "spare")
-    notes.append("awaiting resilver" if vdev.deferred else "being filled" * filling)
+    if vdev.deferred:
+        notes.append("awaiting resilver")
+    elif member.contents == "partial":
+        notes.append("being filled")
+    elif member.doubt in ("member_errors", "changed", "unfinished"):
+        notes.append("may lack data")
     style = "dim"
     if disk := state.disks.get(next(iter(member.disks), None)):
         style = STATUS_STYLES[disk.health]

@@ -6,7 +6,7 @@ from baytop.engine.findings.kind import Kind, Layer
 from baytop.engine.findings.pool_advice import cards_for, describe_margin
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
-from baytop.engine.model.pools.pools import SOURCE_NAMES
+from baytop.engine.model.pools.pool import SOURCE_NAMES
 
 POOL_DEGRADED = Kind(
     "pool_degraded",
@@ -33,7 +33,7 @@ class PoolDegraded(Rule):
                 POOL_DEGRADED,
                 Subject("pool", pool.name),
                 "critical" if exposed else "warning",
-                "; ".join(filter(None, [f"{pool.name} is {pool.state}", describe_margin(pool.can_lose)])),
+                "; ".join(filter(None, [f"{pool.name} is {pool.state}", describe_margin(pool.margin)])),
                 evidence=[f"{leaf.name} is {leaf.vdev.state}" for leaf in failed[:6]],
                 remedy=Remedy(card.headline, card.command) if card else Remedy(),
                 disks=tuple(disk for leaf in failed for disk in leaf.disks),

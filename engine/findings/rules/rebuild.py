@@ -11,7 +11,7 @@ from baytop.engine.findings.pool_advice import describe_margin, pull_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
-from baytop.engine.model.pools.pools import PoolState
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.units import format_duration, format_percent, format_rate
@@ -50,7 +50,7 @@ class HeldBackRebuild(Rule):
             top_vdevs = [
                 top
                 for top in top_vdevs
-                if top.name == progress.scan.vdev or not all(it.has_all_data for it in top.leaves())
+                if top.name == progress.scan.vdev or not all(leaf.may_have_all_data for leaf in top.leaves())
             ] or top_vdevs
         members = dict.fromkeys(
             it for top in top_vdevs for leaf in top.leaves() if not leaf.failed for it in leaf.disks
@@ -97,7 +97,7 @@ class HeldBackRebuild(Rule):
                 f"{culprits[0].name} is {format_percent(100 * self._busy(model, culprits[0]))} busy, "
                 f"the other members {format_percent(100 * median(others))}"
             )
-        yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {describe_margin(pool.can_lose)}"
+        yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {describe_margin(pool.margin)}"
         yield from identities(culprits)
 
     def _held_back(

@@ -3,15 +3,42 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from baytop.engine.samples.pools import Vdev
 
 WORKING = ("ONLINE", "DEGRADED")
 """A DEGRADED disk has had many errors, and is still in use."""
+ROLES_WITHOUT_DATA = ("spare", "cache")
 _PAIR = re.compile(r"(spare|replacing)-\d+")
 _DISTRIBUTED_SPARE = re.compile(r"draid\d-\d+-\d+")
+
+Contents = Literal["whole", "unsure", "partial", "none"]
+"""How much of its data a member holds, and can give."""
+SURELY_WHOLE: tuple[Contents, ...] = ("whole",)
+PERHAPS_WHOLE: tuple[Contents, ...] = ("whole", "unsure")
+Doubt = Literal["outdated", "data_errors", "member_errors", "unfinished", "copying", "changed", "layout"]
+"""Why baytop cannot count on a member."""
+
+
+class Margin(NamedTuple):
+    """How many more members may fail, whichever they are. Negative if too many have."""
+
+    at_least: int
+    at_most: int
+    doubt: Doubt | None = None
+    """Why the two differ."""
+
+    @property
+    def known(self) -> bool:
+        return self.at_least == self.at_most
+
+    @property
+    def can_lose(self) -> int | None:
+        """The lower bound; None if all that can be said is that there may be no redundancy."""
+        return self.at_least if self.known or self.at_least > 0 else None
 
 
 @dataclass(eq=False)
@@ -19,14 +46,28 @@ class Member:
     vdev: Vdev
     children: list[Member]
     disks: tuple[str, ...] = ()
-    has_all_data: bool = True
-    """It holds all of its data, and can be read."""
-    can_lose: int | None = None
-    """For a top-level vdev: how many more members may fail. Negative if too many have."""
+    contents: Contents = "whole"
+    """Of a leaf."""
+    doubt: Doubt | None = None
+    margin: Margin | None = None
+    """Of a top-level vdev that holds data."""
 
     @property
     def name(self) -> str:
         return self.vdev.name
+
+    @property
+    def has_all_data(self) -> bool:
+        """It is known to hold all of its data, and can be read."""
+        return any(leaf.contents == "whole" for leaf in self.leaves())
+
+    @property
+    def may_have_all_data(self) -> bool:
+        return any(leaf.contents in PERHAPS_WHOLE for leaf in self.leaves())
+
+    @property
+    def can_lose(self) -> int | None:
+        return self.margin.can_lose if self.margin else None
 
     @property
     def is_pair(self) -> bool:
@@ -62,35 +103,36 @@ class Member:
     def leaves(self) -> list[Member]:
         return [member for member in self.walk() if not member.children]
 
+    def newcomers(self, kind: Literal["spare", "replacing"]) -> list[Member]:
+        """The leaves that joined a pair of that kind. ZFS lists the oldest first."""
+        pairs = (member for member in self.walk() if member.is_pair and member.name.startswith(kind))
+        return [leaf for pair in pairs for child in pair.children[1:] for leaf in child.leaves()]
 
-def build_top(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]], repairing: bool) -> Member:
-    """`repairing` says that a resilver of the pool, or a rebuild of this vdev, is under way."""
-    top = _build(vdev, resolve)
-    leaves = top.leaves()
-    pairs = [member for member in top.walk() if member.is_pair]
-    # "(resilvering)" only means that a disk got repair writes, so it is believed only of a likely target.
-    flagged = [leaf for leaf in leaves if leaf.vdev.resilvering or leaf.vdev.deferred]
-    newcomers = [leaf for pair in pairs for child in pair.children[1:] for leaf in child.leaves()]
-    filling = [leaf for leaf in newcomers if leaf in flagged]
-    if not filling and repairing:
-        few_enough = len(flagged) <= max(1, top.tolerance) < len(leaves)
-        filling = newcomers or (flagged if few_enough else [])
-    _judge(top, filling + [leaf for leaf in leaves if leaf.vdev.deferred])  # those surely lack data
-    if vdev.role not in ("spare", "cache"):
-        top.can_lose = top.tolerance - sum(not slot.has_all_data for slot in top.slots)
-    return top
+    def redundancy(self, contents: Collection[Contents], without: Collection[Member] = ()) -> int:
+        """How many more slots a top-level vdev could lose, counting the leaves with such contents."""
+        lost = [
+            not any(leaf.contents in contents and leaf not in without for leaf in slot.leaves())
+            for slot in self.slots
+        ]
+        if self.vdev.copy_sets:
+            kept = (
+                {number for number, gone in enumerate(lost) if not gone} & set(copies)
+                for copies in self.vdev.copy_sets
+            )
+            return min(map(len, kept)) - 1
+        return self.tolerance - sum(lost)
+
+    def count_margin(self) -> Margin:
+        at_most = self.redundancy(PERHAPS_WHOLE)
+        at_least = max(self.redundancy(SURELY_WHOLE), min(0, at_most))
+        return Margin(at_least, at_most, self.first_doubt if at_least < at_most else None)
+
+    @property
+    def first_doubt(self) -> Doubt | None:
+        return next((leaf.doubt for leaf in self.leaves() if leaf.doubt), None)
 
 
-def _build(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]]) -> Member:
-    return Member(
-        vdev, [_build(child, resolve) for child in vdev.children], () if vdev.children else resolve(vdev)
-    )
-
-
-def _judge(member: Member, filling: list[Member]) -> None:
-    for child in member.children:
-        _judge(child, filling)
-    if member.children:
-        member.has_all_data = any(child.has_all_data for child in member.children)
-    else:
-        member.has_all_data = member.vdev.state in WORKING and member not in filling
+def build_member(vdev: Vdev, resolve: Callable[[Vdev], tuple[str, ...]]) -> Member:
+    """`resolve` gives the disks behind a leaf."""
+    children = [build_member(child, resolve) for child in vdev.children]
+    return Member(vdev, children, () if children else resolve(vdev))

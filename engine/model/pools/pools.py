@@ -1,9 +1,8 @@
-"""Pools as the screen shows them: context, members, scans and load."""
+"""Every pool and array: its state, members, scans and load."""
 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -12,11 +11,13 @@ from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.disk import HUNG_AFTER
 from baytop.engine.model.disk_names import DiskNames
 from baytop.engine.model.disks import Disks
-from baytop.engine.model.pools.members import WORKING, Member, build_top
+from baytop.engine.model.pools.contents import assess
+from baytop.engine.model.pools.members import WORKING, Member, build_member
+from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples import pools as samples
 from baytop.engine.samples.base import Frame
-from baytop.engine.samples.pools import Arc, Pool, PoolKstats, PoolSpace, Scans, Vdev, VdevLoad
+from baytop.engine.samples.pools import Arc, Pool, PoolHistory, PoolKstats, PoolSpace, Scans, Vdev, VdevLoad
 from baytop.engine.samples.session import Event, Severity
 from baytop.engine.series import metrics
 
@@ -24,8 +25,7 @@ _SUSPENDED_IDS = ("ZFS-8000-HC", "ZFS-8000-JQ", "ZFS-8000-MM")
 _KERNEL_NAME = re.compile(
     r"(/dev/)?(x?[shv]d[a-z]+\d*|nvme\d+n\d+(p\d+)?|loop\d+(p\d+)?|dm-\d+|(a?da|nvd|nda)\d+\S*)"
 )
-_LOAD_GOOD_FOR = 30.0
-SOURCE_NAMES = {"zfs": "zpool", "md": "md", "lvm": "lvm"}
+_LOAD_GOOD_FOR_S = 30.0
 
 
 class ZfsLoad(NamedTuple):
@@ -41,41 +41,6 @@ class ArcFigures(NamedTuple):
     hit_percent: float | None
 
 
-@dataclass(eq=False)
-class PoolState:
-    info: Pool
-    family: str
-    state: str = ""
-    top_vdevs: list[Member] = field(default_factory=list)
-    scans: list[Progress] = field(default_factory=list)
-    space: PoolSpace | None = None
-    sync_ms: float | None = None
-
-    @property
-    def name(self) -> str:
-        return self.info.name
-
-    @property
-    def suspended(self) -> bool:
-        return self.state == "SUSPENDED"
-
-    @property
-    def active_scans(self) -> list[Progress]:
-        return [progress for progress in self.scans if progress.active]
-
-    @property
-    def can_lose(self) -> int | None:
-        """In the weakest vdev that holds data."""
-        margins = (top.can_lose for top in self.top_vdevs if top.vdev.role != "log")
-        return min((margin for margin in margins if margin is not None), default=None)
-
-    @property
-    def disks(self) -> list[str]:
-        return list(
-            dict.fromkeys(disk for top in self.top_vdevs for leaf in top.leaves() for disk in leaf.disks)
-        )
-
-
 class PoolSet:
     def __init__(self, disks: Disks) -> None:
         self._disks = disks
@@ -86,7 +51,10 @@ class PoolSet:
         """By `pool vdev`."""
         self._load_at = 0.0
         self._arc = CounterDeltas[Arc]()
-        self._revisions = (-1, -1)
+        self._shape: object = None
+        self._scans_revision = -1
+        self._assessed: object = None
+        self._last_frame_at = 0.0
         self._disks_of: dict[tuple[str, str], tuple[str, ...]] = {}
 
     def get(self, name: str | None) -> PoolState | None:
@@ -94,27 +62,15 @@ class PoolSet:
 
     def update(self, context: Context, frame: Frame) -> None:
         facts = context.facts
-        repairs = frozenset(
-            (scan.pool, scan.vdev)
-            for scans in facts.all(Scans).values()
-            for scan in scans.scans
-            if scan.kind in ("resilver", "rebuild") and scan.state == "running"
-        )
-        kstats = {it.pool: it for it in (facts.get(PoolKstats) or PoolKstats()).pools}
-        shape = hash(
-            (
-                facts.revision_of(samples.Pools),
-                self._disks.revision,
-                repairs,
-                *(it.state for it in kstats.values()),
-            )
-        )
-        revisions = (shape, facts.revision_of(Scans))
-        if shape != self._revisions[0]:
-            self._take_pools(context, {name: it.state for name, it in kstats.items()}, repairs)
-        if revisions != self._revisions:
+        kstats = {kstat.pool: kstat for kstat in (facts.get(PoolKstats) or PoolKstats()).pools}
+        states = {name: kstat.state for name, kstat in kstats.items()}
+        shape = (facts.revision_of(samples.Pools), self._disks.revision, states)
+        if shape != self._shape:
+            self._take_pools(context, states)
+        if shape != self._shape or facts.revision_of(Scans) != self._scans_revision:
             self._take_scans(context)
-        self._revisions = revisions
+        self._shape, self._scans_revision = shape, facts.revision_of(Scans)
+        self._assess(context)
         for pool in self.all:
             silent = bool(pool.active_scans) and any(
                 disk.silent_for >= HUNG_AFTER and disk.pool == pool.name for disk in self._disks
@@ -132,9 +88,38 @@ class PoolSet:
         if rates:
             context.history.put(metrics.SCAN_BYTES, {**rates, metrics.HOST: sum(rates.values())})
 
-    def _take_pools(
-        self, context: Context, kstats: dict[str, str], repairs: frozenset[tuple[str, str]]
-    ) -> None:
+    def _assess(self, context: Context) -> None:
+        """Work out the margins again if anything that they rest on has changed."""
+        gap = context.frames > 1 and context.time - self._last_frame_at > context.elapsed + 1
+        self._last_frame_at = context.time
+        silent = [
+            name
+            for name in SOURCE_NAMES.values()
+            if (source := context.source(name)) and source.state != "ok"
+        ]
+        scans = [
+            (progress.scan.state, progress.scan.kind, progress.scan.started, progress.scan.errors)
+            for pool in self.all
+            for progress in pool.scans
+        ]
+        inputs = (self._shape, scans, silent, gap, context.facts.revision_of(PoolHistory))
+        if inputs == self._assessed and all(pool.witness.due > context.wall for pool in self.all):
+            return
+        self._assessed = inputs
+        gone = {disk.id for disk in self._disks if disk.gone_since is not None}
+        for pool in self.all:
+            pool.outdated = pool.source_name in silent or (pool.state, pool.info.state) == (
+                "DEGRADED",
+                "ONLINE",
+            )
+            own_scans, testimony = [progress.scan for progress in pool.scans], None
+            if pool.family == "zfs":
+                history = context.facts.get(PoolHistory, pool.name)
+                missed = gap or pool.source_name in silent
+                testimony = pool.witness.look(context.wall, pool.info, own_scans, history, missed)
+            assess(pool.info, pool.top_vdevs, own_scans, testimony, pool.outdated, gone)
+
+    def _take_pools(self, context: Context, kstats: dict[str, str]) -> None:
         known = {(pool.family, pool.name): pool for pool in self.all}
         listed = [(it.family, info) for it in context.facts.all(samples.Pools).values() for info in it.pools]
         if context.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
@@ -153,14 +138,8 @@ class PoolSet:
                         context.time, "pools", f"{info.name} is now {pool.state}", severity, code="pool_state"
                     )
                 )
-            pool.top_vdevs = [
-                build_top(
-                    top,
-                    partial(self._resolve, pool, remembered),
-                    bool({(info.name, ""), (info.name, top.name)} & repairs),
-                )
-                for top in (info.root.children if info.root else ())
-            ]
+            resolve = partial(self._resolve, pool, remembered)
+            pool.top_vdevs = [build_member(top, resolve) for top in (info.root.children if info.root else ())]
             self.all.append(pool)
         self._assign_disks()
 
@@ -241,7 +220,7 @@ class PoolSet:
                 )
                 for key, read, write, pending, active in rows
             }
-        if self.load and context.time - self._load_at > _LOAD_GOOD_FOR:
+        if self.load and context.time - self._load_at > _LOAD_GOOD_FOR_S:
             self.load = {}
 
 

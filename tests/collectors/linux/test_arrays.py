@@ -5,6 +5,7 @@ from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.lvm import LvmSource, parse_dm_status
 from baytop.collectors.linux.mdraid import MdSource, parse_mdstat
 from baytop.engine.findings.pool_advice import cards_for, replacements
+from baytop.engine.model.pull import judge_pull
 from tests.support.damage import damaged_text
 
 RECOVERY = """Personalities : [raid5]
@@ -79,6 +80,78 @@ def test_an_empty_md_slot_and_a_delayed_check(rig, tree):
         "mdadm /dev/md0 --add /dev/NEW_DISK",
     )
     assert state.pools.all[0].scans[0].outlook(state.time) == "delayed"
+
+
+def pulls(state):
+    return {disk.name: pull.verdict for disk in state.disks if (pull := judge_pull(state, disk))}
+
+
+def test_only_the_partner_of_a_missing_raid10_member_must_stay(rig, tree, disks):
+    tree.write(
+        "/proc/mdstat", "md0 : active raid10 sdc[1] sdb[4] sda[0]\n      9 blocks 2 near-copies [4/3] [U_UU]"
+    )
+    watch = rig(LinuxDisks, MdSource)
+    assert pulls(watch.step()) == {"sda": "wait", "sdb": "wait", "sdc": "wait"}
+    for name, slot in {"sda": 2, "sdb": 0, "sdc": 3}.items():
+        tree.write(f"/sys/block/md0/md/dev-{name}/slot", slot)
+    assert pulls(watch.step()) == {"sda": "can_go", "sdb": "keep", "sdc": "can_go"}
+
+
+def test_a_broken_raid5_is_offered_no_command(rig, tree, disks):
+    tree.write("/proc/mdstat", "md0 : active raid5 sda[0] sdb[1](F) sdc[2](F)\n      9 blocks [3/1] [U__]")
+    state = rig(LinuxDisks, MdSource).step()
+    assert set(pulls(state).values()) == {"keep"}
+    assert {card.command for card in cards_for(state, state.pools.all[0])} == {""}
+
+
+@pytest.mark.parametrize(
+    ("slots", "synology", "expected"),
+    [(12, False, "ONLINE"), (3, False, "DEGRADED"), (3, True, "ONLINE")],
+)
+def test_the_unused_slots_of_a_system_mirror_are_no_loss(rig, tree, slots, synology, expected):
+    tree.write(
+        "/proc/mdstat",
+        f"md0 : active raid1 sda1[0] sdb1[1]\n      9 blocks [{slots}/2] [UU{'_' * (slots - 2)}]",
+    )
+    if synology:
+        tree.write("/proc/sys/kernel/syno_hw_version", "DS420+")
+    (pool,) = rig(MdSource).step().pools.all
+    assert (pool.state, pool.can_lose) == (expected, 1)
+
+
+def test_a_journal_is_a_member_that_must_stay(rig, tree, disks):
+    tree.write(
+        "/proc/mdstat", "md0 : active raid5 sdd[3](J) sdc[2] sdb[1] sda[0]\n      9 blocks [3/3] [UUU]"
+    )
+    state = rig(LinuxDisks, MdSource).step()
+    assert (state.pools.all[0].can_lose, pulls(state)["sdd"], pulls(state)["sda"]) == (1, "keep", "can_go")
+
+
+@pytest.mark.parametrize(
+    ("progress", "files", "can_lose"),
+    [
+        ("resync =  1.0% (1/100)", {}, None),
+        ("resync=PENDING", {}, None),
+        ("resync =  1.0% (1/100)", {"resync_start": "none"}, 1),
+        ("resync=DELAYED", {"sync_action": "check"}, 1),
+        ("", {"dev-sda/bad_blocks": "2048 8"}, None),
+    ],
+)
+def test_members_that_may_differ_give_no_margin(rig, tree, progress, files, can_lose):
+    tree.write(
+        "/proc/mdstat", f"md0 : active raid1 sdb[1] sda[0]\n      9 blocks [2/2] [UU]\n      {progress}"
+    )
+    for file, content in files.items():
+        tree.write(f"/sys/block/md0/md/{file}", content)
+    assert rig(MdSource).step().pools.all[0].can_lose == can_lose
+
+
+def test_an_lvm_mirror_that_is_still_copied_gives_no_margin(rig, tree, disks, programs):
+    for number, name in enumerate(("sda", "sdb")):
+        tree.add_mapping(f"dm-{number}", f"vg-lv_mimage_{number}", "LVM-x", name)
+    programs.printing("dmsetup", "vg-lv: 0 2097152 mirror 2 253:0 253:1 20/2048 1 AA 3 disk 253:2 A")
+    state = rig(LinuxDisks, LvmSource).step()
+    assert (state.pools.all[0].can_lose, pulls(state)) == (None, {"sda": "wait", "sdb": "wait"})
 
 
 def test_lvm_raid_and_mirrors(rig, tree, disks, programs):

@@ -5,6 +5,7 @@ import time
 import pytest
 from hypothesis import given
 
+from baytop.collectors.errors import Broken
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.zfs.events import ZfsEvents
 from baytop.collectors.zfs.kstats import ZfsKstats, recent_sync_ms
@@ -14,7 +15,7 @@ from tests.collectors.zfs.one_pool import CONFIG, JSON, TEXT
 from tests.support.command import snapshot
 from tests.support.damage import damaged_text
 from tests.support.waiting import wait_for
-from tests.support.zpool_text import install_zpool
+from tests.support.zpool_text import install_zpool, status
 
 KSTATS = "/proc/spl/kstat/zfs"
 TXGS = "txg birth state\n" + "".join(
@@ -87,14 +88,35 @@ def test_no_pools_is_an_answer_and_rubbish_is_not(rig, programs):
     assert watch.lacks["zpool"].startswith("zpool status said: oops")
 
 
+@pytest.mark.parametrize("ending", ["kill -ABRT $$", "exit 1"])
+def test_a_zpool_that_gives_up_after_its_first_pool_is_broken_and_the_last_reading_stays(
+    rig, programs, ending
+):
+    first = status(name="first")
+    install_zpool(programs, first + TEXT)
+    watch = rig(ZpoolSource)
+    watch.step()
+    programs.add("zpool", f"cat <<END\n{first}END\n{ending}")
+    assert [(pool.name, pool.state) for pool in watch.step().pools.all] == [
+        ("first", "ONLINE"),
+        ("tank", "DEGRADED"),
+    ]
+    for source in (watch.sources[ZpoolSource], ZpoolSource(watch.machine)):
+        with pytest.raises(Broken, match="cut short"):
+            list(source.read())
+
+
 def test_snapshot_gives_the_pool_and_its_disks(tree, programs):
     tree.add_disk("sda", "S1")
     install_zpool(programs, TEXT)
-    (pool,) = snapshot()["pools"]
+    report = snapshot()
+    (pool,) = report["pools"]
     (scan,) = pool["scans"]
     assert (pool["state"], pool["source"], pool["can_lose"]) == ("DEGRADED", "text", 0)
     assert (scan["kind"], scan["reported_percent"], scan["reported_eta_s"]) == ("resilver", 25, 300)
     assert pool["vdevs"][0]["children"][0]["disk"] == "S1"
+    assert pool["margin"] == {"at_least": 0, "at_most": 0, "known": True, "doubt": None}
+    assert (report["disks"][0]["pull"]["verdict"], report["disks"][0]["pull"]["pools"]) == ("keep", ["tank"])
 
 
 def test_a_hung_zpool_has_one_child_and_names_what_it_waits_behind(tree, programs):

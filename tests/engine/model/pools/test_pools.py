@@ -4,12 +4,18 @@ import pytest
 
 from baytop.collectors.zfs.status_text import parse_status
 from baytop.engine.findings.pool_advice import cards_for, pull_advice, replacements
+from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.disks import Layer
 from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Scans
+from baytop.engine.samples.session import SourceStatus
 from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import DATE, status
 
 RESILVERING = f"  scan: resilver in progress since {DATE}\n\t1G scanned, 1G issued, 9G total"
+
+
+def resilvered(errors):
+    return f"  scan: resilvered 1G in 00:01:00 with {errors} errors on {DATE}"
 
 
 def vdev(name, members):
@@ -49,21 +55,92 @@ def members(state):
 
 
 @pytest.mark.parametrize(
-    ("name", "layout", "scan", "can_lose"),
+    ("name", "layout", "scan", "margin"),
     [
-        ("mirror-0", "a b c", "", 2),
-        ("mirror-0", "a b*", RESILVERING, 0),
-        ("raidz2-0", "a b:DEGRADED c d:OFFLINE", "", 1),
-        ("raidz1-0", "a:REMOVED b:FAULTED c", "", -1),
-        ("raidz1-0", "a spare-1=b:FAULTED,x c", "", 1),
-        ("raidz1-0", "a spare-1=b:FAULTED,x c", RESILVERING, 0),
-        ("raidz1-0", "a replacing-1=b,x* c", RESILVERING, 1),
-        ("raidz2-0", "a* b* replacing-2=c:UNAVAIL,x* d", RESILVERING, 1),
-        ("draid2:2d:5c:1s-0", "a* b* spare-2=c:UNAVAIL,draid2-0-0* d* e*", RESILVERING, 1),
+        ("mirror-0", "a b c", "", (2, 2, None)),
+        ("raidz1-0", "a:REMOVED b:FAULTED c", "", (-1, -1, None)),
+        ("raidz2-0", "a b:DEGRADED c d", "", (1, 2, "member_errors")),
+        ("raidz2-0", "a b:DEGRADED c d:OFFLINE", "", (0, 1, "member_errors")),
+        ("raidz1-0", "a spare-1=b:FAULTED,x c", resilvered(0), (1, 1, None)),
+        ("raidz1-0", "a spare-1=b:FAULTED,x c", "", (0, 1, "changed")),
+        ("raidz1-0", "a replacing-1=b:UNAVAIL,x c", resilvered(0), (0, 1, "unfinished")),
+        ("raidz1-0", "a replacing-1=b:UNAVAIL,x c", resilvered(63), (0, 1, "unfinished")),
+        ("mirror-0", "a b", RESILVERING, (0, 1, "copying")),
+        ("mirror-0", "a* b*", RESILVERING, (0, 1, "copying")),
+        ("mirror-0", "a b*", RESILVERING, (0, 0, None)),
+        ("raidz1-0", "a* b* c", RESILVERING, (0, 1, "copying")),
+        ("raidz1-0", "a spare-1=b:FAULTED,x* c", RESILVERING, (0, 0, None)),
+        ("raidz2-0", "a b* replacing-2=c:UNAVAIL,x* d", RESILVERING, (0, 0, None)),
+        ("raidz2-0", "a replacing-1=b:UNAVAIL,y replacing-2=c:UNAVAIL,x* d", RESILVERING, (0, 0, None)),
+        # Any of the others may be a disk that has come back, and has had no repair write yet.
+        ("raidz2-0", "a b replacing-2=c:UNAVAIL,x* d", RESILVERING, (0, 1, "copying")),
     ],
 )
-def test_redundancy_left(name, layout, scan, can_lose):
-    assert tell(disks(0), status(vdev(name, layout), scan)).pools.get("tank").can_lose == can_lose
+def test_the_margin_from_one_reading(name, layout, scan, margin):
+    assert tell(disks(0), status(vdev(name, layout), scan)).pools.get("tank").margin == margin
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after", "can_lose"),
+    [
+        ("mirror-0", "a b", "a b c", 1),
+        ("mirror-0", "a b c:OFFLINE", "a b c", 1),
+        ("raidz1-0", "a b c", "a replacing-1=b,x* c", 1),
+        ("raidz2-0", "a b c:UNAVAIL d", "a b replacing-2=c:UNAVAIL,x* d", 1),
+        ("raidz2-0", "a b:REMOVED c:UNAVAIL d", "a b replacing-2=c:UNAVAIL,x* d", 0),
+        ("draid2:2d:5c:1s-0", "a b c:UNAVAIL d e", "a* b* spare-2=c:UNAVAIL,draid2-0-0* d* e*", 1),
+        ("raidz2-0", "a b c d", "a b c d", None),
+    ],
+)
+def test_watching_tells_which_members_a_resilver_is_for(name, before, after, can_lose):
+    machine = disks(0)
+    tell(machine, status(vdev(name, before)))
+    assert tell(machine, status(vdev(name, after), RESILVERING)).pools.get("tank").can_lose == can_lose
+
+
+def test_a_disk_that_has_come_back_counts_once_no_resilver_has_come_for_it():
+    machine = disks(2)
+    tell(machine, status(vdev("mirror-0", "sda sdb:OFFLINE")))
+    state = tell(machine, status())
+    assert state.pools.get("tank").margin == (0, 1, "changed")
+    assert [judge_pull(state, disk).verdict for disk in state.disks] == ["wait", "can_go"]
+    assert machine.run(30).pools.get("tank").can_lose == 1
+
+
+def test_data_errors_make_the_margin_unknown():
+    state = tell(disks(2), status(errors="3 data errors, use '-v' for a list"))
+    assert state.pools.get("tank").margin == (0, 1, "data_errors")
+    assert "wait" in pull_advice(state, state.disks.get("id0"))
+
+
+def test_an_old_reading_promises_nothing():
+    machine = disks(2)
+    tell(machine, status())
+    state = machine.run(1, None, SourceStatus("zpool", "stale"))
+    assert (state.pools.get("tank").can_lose, judge_pull(state, state.disks.get("id0")).doubt) == (
+        None,
+        "outdated",
+    )
+    assert machine.run(1, None, SourceStatus("zpool", "ok")).pools.get("tank").can_lose == 1
+
+
+def test_a_disk_that_has_vanished_or_hangs_is_not_counted_on():
+    machine = disks(2)
+    tell(machine, status())
+    state = machine.run(4, {"id1": Second(hung=True)})
+    assert [judge_pull(state, disk).reason for disk in state.disks] == ["other_hung", "redundant"]
+    machine.disks[1] = replace(machine.disks[1], present=False)
+    assert machine.run().pools.get("tank").can_lose == 0
+
+
+def test_the_hung_source_of_an_attach_is_not_to_be_pulled():
+    machine = disks(2)
+    tell(machine, status(scan=RESILVERING))
+    state = machine.run(4, {"id0": Second(hung=True)})
+    assert pull_advice(state, state.disks.get("id0")) == (
+        "do not pull it yet: in tank, it is not known which disks hold all their data, "
+        "so wait until the copying has ended"
+    )
 
 
 def test_a_disk_that_awaits_its_resilver_gives_no_redundancy():
@@ -115,7 +192,9 @@ def test_a_spare_that_may_be_all_that_keeps_the_pool_going_is_not_to_be_pulled()
 
 
 def test_a_replacement_under_way():
-    state = tell(disks(), status(vdev("mirror-0", "sda replacing-1=sdq:UNAVAIL,sdb*"), RESILVERING))
+    machine = disks()
+    tell(machine, status(vdev("mirror-0", "sda sdq:UNAVAIL")))
+    state = tell(machine, status(vdev("mirror-0", "sda replacing-1=sdq:UNAVAIL,sdb*"), RESILVERING))
     assert replacements(state, state.pools.all[0].top_vdevs[0]) == ["sdq is being replaced by sdb"]
     assert cards(state) == [("sdq is missing, and is being replaced", "")]
     assert pull_advice(state, state.disks.get("id1")).startswith("it is still being filled")

@@ -1,0 +1,69 @@
+"""One pool or array as the engine knows it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from baytop.engine.model.pools.members import Margin, Member
+from baytop.engine.model.pools.progress import Progress
+from baytop.engine.model.pools.witness import Witness
+from baytop.engine.samples.pools import Pool, PoolSpace
+
+SOURCE_NAMES = {"zfs": "zpool", "md": "md", "lvm": "lvm"}
+_STOPPED_STATES = ("SUSPENDED", "FAULTED", "UNAVAIL", "INACTIVE")
+
+
+@dataclass(eq=False)
+class PoolState:
+    info: Pool
+    family: str
+    state: str = ""
+    top_vdevs: list[Member] = field(default_factory=list)
+    scans: list[Progress] = field(default_factory=list)
+    space: PoolSpace | None = None
+    sync_ms: float | None = None
+    outdated: bool = False
+    """Its source is blocked or broken, so its members may have changed since they were read."""
+    witness: Witness = field(default_factory=Witness)
+
+    @property
+    def name(self) -> str:
+        return self.info.name
+
+    @property
+    def source_name(self) -> str:
+        return SOURCE_NAMES.get(self.family, self.family)
+
+    @property
+    def suspended(self) -> bool:
+        return self.state == "SUSPENDED"
+
+    @property
+    def stopped(self) -> bool:
+        return self.state in _STOPPED_STATES
+
+    @property
+    def active_scans(self) -> list[Progress]:
+        return [progress for progress in self.scans if progress.active]
+
+    @property
+    def margin(self) -> Margin | None:
+        """That of the weakest vdev that holds data."""
+        margins = [
+            top.margin for top in self.top_vdevs if top.margin and top.vdev.role not in ("log", "journal")
+        ]
+        if not margins:
+            return None
+        weakest = min(margins, key=lambda margin: margin.at_least)
+        at_most = min(margin.at_most for margin in margins)
+        return Margin(weakest.at_least, at_most, weakest.doubt if weakest.at_least < at_most else None)
+
+    @property
+    def can_lose(self) -> int | None:
+        return margin.can_lose if (margin := self.margin) else None
+
+    @property
+    def disks(self) -> list[str]:
+        return list(
+            dict.fromkeys(disk for top in self.top_vdevs for leaf in top.leaves() for disk in leaf.disks)
+        )
