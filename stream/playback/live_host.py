@@ -18,6 +18,7 @@ from baytop.engine.units import format_duration
 from baytop.stream.format.chunks import NOTICE, Located
 from baytop.stream.format.messages import read_notice
 from baytop.stream.playback.player import Player
+from baytop.stream.queues import get_within
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.transport.local import Link
@@ -74,7 +75,7 @@ class LiveFeed(Player):
     def wait(self, timeout: float = 0.5) -> bool:
         """Waits until something arrives or the time is up, and then polls."""
         with contextlib.suppress(Empty):
-            self._arrived.get(timeout=timeout)
+            get_within(self._arrived, timeout)
         return self.poll()
 
     def take_notices(self) -> list[Notice]:

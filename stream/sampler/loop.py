@@ -22,6 +22,7 @@ from baytop.engine.stress.plan import recording_warning
 from baytop.engine.version import VERSION
 from baytop.stream.format.chunks import Chunk, StreamError
 from baytop.stream.format.encoder import StreamEncoder
+from baytop.stream.queues import get_within
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.sampler.worker import Worker
@@ -170,7 +171,7 @@ class Sampler:
     def _handle_commands_until(self, deadline: float) -> bool:
         while (left := deadline - time.monotonic()) > 0:
             try:
-                command = self.commands.get(timeout=left)
+                command = get_within(self.commands, left)
             except queue.Empty:
                 break
             if isinstance(command, Quit):

@@ -13,6 +13,7 @@ from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Notice, SourceStatus
 from baytop.engine.state import State
 from baytop.engine.units import format_duration
+from baytop.stream.queues import get_within
 
 _ASK_WHY_EVERY_S = 5.0
 
@@ -50,7 +51,7 @@ class Worker:
         deadline, self._awaited = time.monotonic() + seconds, True
         with contextlib.suppress(Empty):
             while self._busy:
-                self._finished.get(timeout=max(0.0, deadline - time.monotonic()))
+                get_within(self._finished, deadline - time.monotonic())
         self._awaited = False
 
     def start_if_due(self, now: float) -> bool:
