@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from baytop.engine.findings.disk_errors import DiskErrors, Tally, is_about_one_disk
+from baytop.engine.findings.disk_uses import mounts_of
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
@@ -92,10 +93,13 @@ class DiskHealth(Rule):
             smart, errors = smarts.get(disk.id), self._errors.get(disk.id)
             if disk.gone_since is not None:
                 self._errors[disk.id].departed(disk.gone_since)
-                if disk.id in harmed_before and model.time - disk.gone_since < _UNKNOWN_WHEN_GONE_S:
+                recent = model.time - disk.gone_since < _UNKNOWN_WHEN_GONE_S
+                if disk.id not in harmed_before or not (recent or disk.pool):
+                    continue
+                if not disk.pool and not mounts_of(disk):  # it may have been pulled on purpose
                     self._harmed.add(disk.id)
                     yield Unknown(DISK_HEALTH, Subject("disk", disk.id))
-                continue
+                    continue
             signs = self._signs(disk, smart, limits) if smart else []
             medium = errors.of_the_medium(medium_since) if errors else None
             failed = errors.of_any_cause(model.time - _IO_ERRORS_COUNT_FOR_S) if errors else None
@@ -177,7 +181,8 @@ def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
         DISK_HEALTH,
         Subject("disk", disks[0].id),
         "critical" if harm == Harm.FAILING else "warning",
-        f"{disk.title} {_VERBS[harm]}: {signs[0].evidence.text}",
+        f"{disk.title} {_VERBS[harm]}: {signs[0].evidence.text}"
+        + ("" if disk.gone_since is None else "; it has since vanished"),
         evidence=[
             *(sign.evidence for sign in signs if sign in record.signs or (medium and medium.sectors)),
             *logged,
@@ -220,13 +225,18 @@ def _failing_requests(model: Model, disk: DiskState, failed: Tally | None) -> Pr
         "critical" if refuses else "warning",
         f"requests to {disk.title} fail: {headline}",
         evidence=[*evidence, *([f"its latest: {failed.latest_text}"] if failed else []), *identities([disk])],
-        remedy=Remedy(
-            "Nothing points at the disk itself yet. Check its connection, power and controller, "
-            "and run a long SMART self-test.",
-            action="events",
-        ),
+        remedy=_remedy_without_evidence(model, disk),
         disks=(disk.id,),
         start=failed.first if failed else None,
         latest=failed.last if failed and not refuses else model.time,
         needs=("probes",) if refuses else ("kernel log",),
     )
+
+
+def _remedy_without_evidence(model: Model, disk: DiskState) -> Remedy:
+    text = (
+        "Nothing points at the disk itself yet. Check its connection, power and controller, "
+        "and run a long SMART self-test."
+    )
+    advice, command = replacement_advice(model, disk) if disk.failed_as else ("", "")
+    return Remedy(text + (f" If those are sound: {advice}." if advice else ""), command, "events")

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from baytop.engine.findings.disk_uses import mounts_of, volumes_on
 from baytop.engine.findings.evidence import describe_part, identities
 from baytop.engine.findings.kind import Kind, Layer, Limit
 from baytop.engine.findings.pool_advice import replacement_advice
@@ -28,7 +29,6 @@ _SAME_INCIDENT_S = 60.0
 _GIVEN_UP_BEFORE_S = 30.0
 _LISTED_WITHIN_S = 5.0
 _LINES_KEPT = 2000
-_IN_USE_ROLES = ("md", "lvm", "crypt", "dm")
 # Other rules tell of these, and name the part that took the disk with it.
 _OTHER_CAUSES = ("usb_disconnect", "controller_died", "nvme_dead", "hba_fault", "hba_reset", "hba_dead")
 _WATCHED = ("io_error", "disk_attached", *_OTHER_CAUSES)
@@ -73,7 +73,7 @@ class DiskMissing(Rule):
             if disk.pool:
                 self._members.add(disk.id)
             in_use = disk.pool or (
-                not was_member and left > since and (_mounts(disk) or _volumes(disk) or errors)
+                not was_member and left > since and (mounts_of(disk) or volumes_on(disk) or errors)
             )
             if in_use and not expected:
                 yield _vanished(model, disk, errors)
@@ -122,18 +122,10 @@ def _lacks_an_unknown_member(model: Model) -> bool:
     return any(leaf.failed and not leaf.disks for leaf in leaves)
 
 
-def _mounts(disk: DiskState) -> list[str]:
-    return [*disk.info.mounts, *(mount for layer in disk.info.layers for mount in layer.mounts)]
-
-
-def _volumes(disk: DiskState) -> list[str]:
-    return [layer.label or layer.name for layer in disk.info.layers if layer.role in _IN_USE_ROLES]
-
-
 def _uses(disk: DiskState, errors: int) -> Iterator[str]:
-    if mounts := _mounts(disk):
+    if mounts := mounts_of(disk):
         yield f"it was mounted on {listed(mounts)}"
-    if volumes := _volumes(disk):
+    if volumes := volumes_on(disk):
         yield f"it held {listed(volumes)}"
     if errors:
         yield f"{counted(errors, 'request')} failed as it went"
@@ -146,7 +138,7 @@ def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
     return Problem(
         DISK_MISSING,
         Subject("disk", disk.id),
-        "critical" if _mounts(disk) and not disk.pool else "warning",
+        "critical" if mounts_of(disk) and not disk.pool else "warning",
         f"{disk.title} has vanished" + (f" from {disk.pool}" if disk.pool else f": {uses[0]}"),
         evidence=[
             *identities([disk]),

@@ -205,3 +205,23 @@ def test_a_damaged_member_is_one_finding_with_safe_advice(rig, tree, programs, r
 def test_smart_that_needs_root_is_not_called_well(needs_root, words):
     source = SourceStatus("smart", "unavailable", "why", needs_root=needs_root)
     assert words in headline(Simulation([make_disk(0)], source).run(10)).text
+
+
+def test_a_damaged_disk_that_vanishes_in_use_is_one_finding_that_says_both():
+    simulation = Simulation([make_disk(0, mounts=("/data",)), make_disk(1)], Smart("id0", pending=8))
+    simulation.run(10)
+    simulation.disks[0] = replace(simulation.disks[0], present=False)
+    (found,) = simulation.run(10).findings.active
+    assert found.summary == "sda shows damage: 8 pending sectors; it has since vanished"
+    assert found.severity == "critical"
+
+
+def test_a_member_faulted_by_plain_errors_keeps_its_pools_advice(rig, tree, programs):
+    tree.add_disk("sda", "A")
+    tree.add_disk("sdb", "B")
+    tree.log(PLAIN, ago=30)
+    rows = "mirror-0 DEGRADED 0 0 0\n  sda FAULTED 0 9 0\n  sdb ONLINE 0 0 0"
+    install_zpool(programs, status(rows, state="DEGRADED"))
+    (found,) = examine(rig, ZpoolSource).findings.active
+    assert found.summary.startswith("requests to sda fail")
+    assert found.command == "zpool replace tank sda NEW_DISK"
