@@ -59,5 +59,5 @@ def test_a_theme_file_is_found_by_name_or_path_and_may_be_saved_on_windows(priva
             built_in("dark"), name="mine", accent="red"
         )
     path.write_text("accent = #ff0000")
-    with pytest.raises(UsageError, match=r"mine\.toml is not valid TOML.*text without quotes"):
+    with pytest.raises(UsageError, match=r"mine\.toml is not valid TOML.*line 1, column 10"):
         choose_palette(Config(Settings(), "mine"))

@@ -137,7 +137,8 @@ def test_what_is_no_file_is_refused_without_waiting(tmp_path):
 
 
 def test_a_chunk_that_unpacks_beyond_the_limit_is_refused(tmp_path):
-    bomb = zlib.compress(bytes(20 << 20), wbits=-15)
+    compressor = zlib.compressobj(wbits=-15)
+    bomb = compressor.compress(bytes(20 << 20)) + compressor.flush()
     with pytest.raises(StreamError, match="refused: a chunk unpacks beyond the limit of 16 MiB"):
         read_frames(write_chunks(tmp_path / "bomb", [Chunk(KEYFRAME, START, bomb)]))
 
