@@ -9,7 +9,9 @@ LINUX: Table = (
     Section(
         "drivers/ata/libata-eh.c, libata-core.c, libata-sata.c",
         ("ata",),
-        Row("ata_crc", "warning", _LINK + r"(?:SError|error): .*(?:BadCRC|ICRC)"),
+        Row("ata_crc", "warning", _LINK + r"SError: .*BadCRC"),
+        Row("ata_crc", "warning", _LINK + r"error: .*ICRC", {"layer": "disk"}),
+        Row("disk_attached", "info", _LINK + r"ATA-\d+: "),
         Row("medium_error", "critical", _PORT + r"error: \{.* (?:UNC|AMNF) ", {"layer": "ata"}),
         Row("ata_dropped", "warning", _LINK + r"SError: .*(?:PHYRdyChg|DevExch)"),
         Row(
@@ -20,7 +22,7 @@ LINUX: Table = (
         ),
         Row("ata_limited", "warning", _LINK + r"limiting (?:SATA link )?speed"),
         Row("ata_reset", "warning", _LINK + r"(?:hard|soft) resetting link"),
-        Row("ata_disabled", "warning", _LINK + r"(?:disabled$|disable device|reset failed, giving up)"),
+        Row("ata_disabled", "warning", _LINK + r"(?:disabled$|disable device)"),
         Row(
             "ata_error",
             "warning",

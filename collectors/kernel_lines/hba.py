@@ -1,33 +1,125 @@
-"""HBAs and RAID cards."""
+"""HBAs and RAID cards. The field `driver` helps to find the card where a message does not give its address."""
+
+from __future__ import annotations
 
 from baytop.collectors.kernel_lines.table import Row, Section, Table, harmless
+from baytop.engine.samples.kernel import Category
+from baytop.engine.samples.session import Severity
+
+_SEVERITIES: dict[Category, Severity] = {"hba_fault": "critical", "hba_dead": "critical", "hba_recovered": "info"}
+_PCI = r"(?P<part>[0-9a-f]{4,5}:[0-9a-f:.]{7})"
+
+
+def _rows(driver: str | None, prefix: str, *rows: tuple[Category, str] | tuple[Category, str, str]) -> list[Row]:
+    """Make rows of a category, the words after the prefix, and for some a cause."""
+    return [
+        Row(
+            category,
+            _SEVERITIES.get(category, "warning"),
+            f"{prefix}.*(?:{words})",
+            {**({"driver": driver} if driver else {}), **dict(zip(["cause"], cause))},
+        )
+        for category, words, *cause in rows
+    ]
+
 
 LINUX: Table = (
     Section(
         "drivers/scsi/mpt3sas/mpt3sas_base.c, mpt3sas_scsih.c",
-        ("mpt", "mpi3mr"),
-        harmless(r"message unit reset"),
-        Row(
-            "sas_error",
-            "warning",
-            r"^(?P<part>mpt\dsas\w*|mpi3mr\d+): .*(?:log_info|fault_state|reset|non-operational)",
+        ("mpt2sas", "mpt3sas"),
+        harmless(r"^mpt\dsas.*(?:message unit reset|as part of OS Resume)"),
+        *_rows(
+            "mpt3sas",
+            r"^(?P<part>mpt\dsas\w*): ",
+            ("hba_fault", r"(?:fault|coredump)_state\((?P<code>0x[0-9a-f]+)\)"),
+            ("hba_dead", r"host is non-operational|diag reset: FAILED|dead_ioc|host reset: FAILED"),
+            ("hba_recovered", r"(?:diag reset|host reset|port enable): SUCCESS"),
+            ("hba_reset", r"attempting host reset|Command Timeout|_(?:issue_tm|config_request): timeout", "timeout"),
+            ("hba_reset", r"sending diag reset"),
+            ("sas_error", r"Temperature Threshold flags", "heat"),
+            ("sas_error", r"log_info"),
+        ),
+    ),
+    Section(
+        "drivers/scsi/mpi3mr/mpi3mr_fw.c",
+        ("mpi3mr",),
+        *_rows(
+            "mpi3mr",
+            r"^(?P<part>mpi3mr\d+): ",
+            ("hba_fault", r"fault code\((?P<code>0x[0-9A-Fa-f]+)\)|controller faulted"),
+            ("hba_dead", r"controller (?:is|as) unrecoverable|controller reset is failed"),
+            ("hba_recovered", r"controller reset is successful"),
+            ("hba_reset", r"controller reset is triggered by .*timeout", "timeout"),
+            ("hba_reset", r"controller reset is triggered"),
         ),
     ),
     Section(
         "drivers/scsi/megaraid/megaraid_sas_base.c, megaraid_sas_fusion.c",
-        ("megaraid_sas",),
-        Row("sas_error", "warning", r"^megaraid_sas (?P<part>\S+): .*(?:FAULT state|resetting|Reset failed)"),
+        ("megaraid_sas", "megasas"),
+        *_rows(
+            "megaraid_sas",
+            rf"^(?:megaraid_sas|megasas)(?: {_PCI})?: ",
+            ("hba_dead", r"killing adapter|Kill HBA is called|HBA is killed|Hardware critical error|failed to do reset"),
+            ("hba_fault", r"FW in FAULT state(?:,? Fault code:(?P<code>0x[0-9a-f]+))?|FW detected to be in fault"),
+            ("hba_fault", r"Fatal firmware error|Controller encountered (?:a fatal|an) error and was reset"),
+            ("hba_recovered", r"[Rr]eset successful"),
+            ("hba_reset", r"resetting fusion adapter|pending commands remain after waiting", "timeout"),
+            ("sas_error", r"waiting for \d+ commands to complete|Diag reset adapter never cleared"),
+        ),
+    ),
+    Section(
+        "drivers/scsi/smartpqi/smartpqi_init.c",
+        ("smartpqi ",),
+        Row("scsi_abort", "warning", r"^smartpqi \S+ resetting scsi (?P<part>\d+:\d+:\d+:\d+)"),
+        *_rows(
+            "smartpqi",
+            rf"^smartpqi {_PCI}: ",
+            ("hba_dead", r"controller (?:is )?offline(?:: (?:status|reason) code (?P<code>0x[0-9a-f]+))?"),
+            ("hba_dead", r"PQI reset failed"),
+            ("hba_fault", r"no heartbeat detected"),
+        ),
+    ),
+    Section(
+        "drivers/scsi/aacraid/linit.c, commsup.c, src.c",
+        ("aacraid", "AAC"),
+        *_rows(
+            "aacraid",
+            rf"^(?:aacraid|AAC)\d*(?: {_PCI})?: ",
+            ("hba_dead", r"Host adapter (?:is )?dead|(?:SOFT reset|ARC Reset attempt) failed"),
+            ("hba_fault", r"(?:BLINK LED|blinkLED|kernel panic'd) (?P<code>\w+)|adapter monitor panic"),
+            ("hba_recovered", r"(?:IOP|SOFT) reset succe"),
+            ("hba_reset", r"Host (?:adapter|bus) reset request|IOP reset failed", "timeout"),
+            ("hba_reset", r"Issuing (?:IOP|SOFT) reset"),
+            ("sas_error", r"Host (?:adapter abort|device reset|target reset) request"),
+        ),
     ),
 )
 
 FREEBSD: Table = (
     Section(
-        "sys/dev/mps/mps.c, mpr/mpr.c",
-        ("mp", "mrsas"),
-        Row(
-            "sas_error",
-            "warning",
-            r"^(?P<part>(?:mp[rs]|mpi3mr|mrsas)\d+): .*(?:IOC Fault|Reinitializing|Sending (?:abort|.*reset))",
+        "sys/dev/mps/mps.c, mps_sas.c; mpr/mpr.c, mpr_sas.c",
+        ("mps", "mpr"),
+        *_rows(
+            None,
+            r"^(?P<part>mp[rs]\d+): ",
+            ("hba_dead", r"Second IOC Fault|hard reset failed"),
+            ("hba_fault", r"IOC Fault (?P<code>0x[0-9a-f]+)|IOC in fault state"),
+            ("hba_reset", r"Calling Reinit", "timeout"),
+            ("hba_reset", r"Reinitializing controller"),
+            ("sas_error", r"Sending (?:abort|.*reset)|Controller reported scsi ioc terminated"),
+        ),
+    ),
+    Section(
+        "sys/dev/mrsas/mrsas.c; mpi3mr/mpi3mr.c",
+        ("mrsas", "mpi3mr"),
+        *_rows(
+            None,
+            r"^(?P<part>(?:mrsas|mpi3mr)\d+): ",
+            ("hba_dead", r"killing adapter"),
+            ("hba_fault", r"FW in FAULT state|IOC Fault"),
+            ("hba_recovered", r"Reset successful"),
+            ("hba_reset", r"Initiat\w+ OCR", "timeout"),
+            ("sas_error", r"Reinitializing|Sending (?:abort|.*reset)"),
         ),
     ),
 )

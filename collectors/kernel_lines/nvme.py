@@ -2,7 +2,7 @@
 
 from baytop.collectors.kernel_lines.table import Row, Section, Table, harmless
 
-_CONTROLLER = r"^nvme (?P<part>nvme\d+): "
+_CONTROLLER = r"^nvme (?P<part>nvme\d+|[0-9a-f]{4,5}:[0-9a-f:.]{7}): "  # by its PCI address before 4.6
 _COMMAND = r"^(?P<part>nvme\d+(?:c\d+)?n\d+): .* @ LBA \d+, \d+ blocks, "
 
 LINUX: Table = (
@@ -20,28 +20,29 @@ LINUX: Table = (
         Row("nvme_error", "warning", _COMMAND),
     ),
     Section(
-        "drivers/nvme/host/pci.c, core.c",
-        ("nvme nvme",),
-        harmless(r"timeout set to|entry latency set"),
-        Row(
-            "nvme_error",
-            "warning",
-            _CONTROLLER + r".*(?:timeout|controller is down|[Rr]esetting|Removing|Abort|Disabling device)",
-        ),
+        "drivers/nvme/host/pci.c, core.c; drivers/pci/pci.c",
+        ("nvme ",),
+        harmless(r"^nvme .*(?:timeout set to|entry latency set|Removing ctrl: NQN|Fw activation)"),
+        Row("nvme_dead", "critical", _CONTROLLER + r"(?:Removing after probe failure|Disabling device after reset failure)"),
+        Row("nvme_reset", "warning", _CONTROLLER + r"(?:controller is down; will reset: CSTS=|Failed status: )(?:0x)?(?P<status>[0-9a-f]+)"),
+        Row("nvme_reset", "warning", _CONTROLLER + r".*(?:timeout|error detected), (?:reset|disable) controller"),
+        Row("nvme_reset", "warning", _CONTROLLER + r"resetting controller due to"),
+        Row("nvme_timeout", "warning", _CONTROLLER + r".*(?:timeout, (?:aborting|completion polled)|Aborting I/O|Timeout I/O)"),
+        Row("nvme_error", "warning", _CONTROLLER + r"(?:Unable to|[Cc]an't|Refused to) change power state", {"cause": "power state"}),
+        Row("nvme_error", "warning", _CONTROLLER + r".*(?:timeout|[Rr]esetting|Abort|Device not ready)"),
     ),
 )
+
+_UNIT = r"^(?P<part>nvme\d+): "
 
 FREEBSD: Table = (
     Section(
         "sys/dev/nvme/nvme_qpair.c, nvme_ctrlr.c",
         ("nvme",),
-        Row(
-            "medium_error", "critical", r"^(?P<part>nvme\d+): (?P<reason>.*) \(02/8[01]\)", {"layer": "nvme"}
-        ),
-        Row(
-            "nvme_error",
-            "warning",
-            r"^(?P<part>nvme\d+): .*(?:[Rr]esetting controller|timeout|failing outstanding|ABORTED)",
-        ),
+        Row("medium_error", "critical", _UNIT + r"(?P<reason>.*) \(02/8[01]\)", {"layer": "nvme"}),
+        Row("nvme_dead", "critical", _UNIT + r"(?:controller ready did not become|failing (?:outstanding|queued))"),
+        Row("nvme_reset", "warning", _UNIT + r"Resetting controller due to a timeout"),
+        Row("nvme_timeout", "warning", _UNIT + r"(?:Aborting command due to a timeout|Missing interrupt)"),
+        Row("nvme_error", "warning", _UNIT + r".*(?:resetting controller|timeout|ABORTED)"),
     ),
 )

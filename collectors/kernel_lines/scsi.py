@@ -64,6 +64,7 @@ LINUX: Table = (
         "drivers/scsi/scsi_error.c, scsi_lib.c; the HBA drivers' abort handlers",
         ("sd ", "scsi "),
         Row("scsi_attention", "info", _ADDRESS + r"Power-on or device reset"),
+        Row("scsi_blocked", "warning", _ADDRESS + r"device_block, handle"),
         Row("scsi_abort", "warning", _ADDRESS + r".*(?:Device offlined|rejecting I/O)", {"state": "offline"}),
         Row("scsi_abort", "warning", _ADDRESS + r".*(?:abort|reset(?! occurred))"),
     ),

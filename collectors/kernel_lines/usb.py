@@ -35,6 +35,11 @@ LINUX: Table = (
 
 FREEBSD: Table = (
     Section(
+        "sys/dev/usb/storage/umass.c, which resets a bridge in silence and leaves the telling to CAM",
+        (":umass-sim",),
+        Row("usb_reset", "warning", r"^\((?P<part>da\d+):.*CAM status: (?:CCB request completed with an error|Command timeout)"),
+    ),
+    Section(
         "sys/dev/usb/controller/xhci.c, ehci.c, usb_controller.c",
         ("hci",),
         Row(

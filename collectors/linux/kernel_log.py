@@ -13,6 +13,7 @@ from baytop.collectors.kernel_lines.reader import LineReader
 from baytop.collectors.kernel_lines.table import Line
 from baytop.collectors.kernel_lines.tables import LINUX
 from baytop.collectors.linux.kernel_names import KernelNames
+from baytop.collectors.linux.topology import card_addresses
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
@@ -23,6 +24,7 @@ _RECORD = re.compile(r"^([0-9]{1,4}),([0-9]{1,19}),([0-9]{1,18}),[^;\n]*;(.*)", 
 _MOST_RECORDS_AT_FIRST = 1 << 20  # the most that CONFIG_LOG_BUF_SHIFT allows room for
 _MOST_RECORDS_PER_READ = 5000
 _BOOT_SECONDS = 60.0
+_ENDINGS = ("path_restored", "hba_recovered")  # without them, a fault at boot would seem to last
 _SEQUEL_PAUSE_SECONDS = 0.05
 _MOST_SEQUEL_PAUSES = 4
 
@@ -36,6 +38,7 @@ class KernelLog(Source):
         self._reader = LineReader(LINUX)
         self._names = KernelNames()
         self._adopted: list[Disk] | None = None
+        self._cards: dict[str, str] = {}
         self._sequence: int | None = None
         self._missed = 0
         self._last_read = float("-inf")
@@ -44,6 +47,8 @@ class KernelLog(Source):
     def read(self) -> Iterable[Sample]:
         disks = self.machine.wait_for_disks()
         first, began = self._descriptor is None, self.machine.clock.now()
+        if disks is not self._adopted:
+            self._cards |= card_addresses(self.machine)  # a card that has died stays known
         lines = self._lines(_MOST_RECORDS_AT_FIRST if first else _MOST_RECORDS_PER_READ)
         self._last_read = began
         if lines or disks is not self._adopted:
@@ -81,8 +86,14 @@ class KernelLog(Source):
         for since_boot, text in records:
             line = self._reader.take(since_boot, text)
             self._names.learn(self._reader.position, text)
-            if line and (line.severity != "info" or since_boot >= _BOOT_SECONDS):
-                yield self._reader.position, line
+            if line is None:
+                continue
+            if since_boot < _BOOT_SECONDS:
+                line.fields["during"] = "boot"
+                line.harmless |= line.severity == "info" and line.category not in _ENDINGS
+            if line.part in self._cards:
+                line.fields["controller"] = self._cards[line.part]
+            yield self._reader.position, line
 
     def _records(self, most: int) -> Iterator[tuple[float, str]]:
         descriptor = self._open()

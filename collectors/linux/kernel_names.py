@@ -19,11 +19,26 @@ _ATA_GONE = re.compile(r"(ata\d+)\.\d+: detaching \(SCSI (\d+:\d+:\d+:\d+)\)")
 _NVME_NEW = re.compile(r"nvme (nvme\d+): pci function ")
 _NVME_PATH = re.compile(r"(nvme\d+)c\d+(n\d+)")
 _DISK_NAME = re.compile(r"x?[shv]d[a-z]+|nvme\d+n\d+")
+_DEVICE_NUMBERS = re.compile(r"([0-9]{1,4}):([0-9]{1,7})")
+_SD_MAJORS = (8, *range(65, 72), *range(128, 136))
 _MOST_STAYS_PER_NAME = 50
 
 
+def _sd_name(major: int, minor: int) -> str | None:
+    """The numbers of a SCSI disk follow from its name: sd_major and sd_format_disk_name in drivers/scsi/sd.c."""
+    if major not in _SD_MAJORS:
+        return None
+    index = minor & ~0xFF | _SD_MAJORS.index(major) << 4 | (minor & 0xFF) >> 4
+    letters = ""
+    while index >= 0:
+        letters, index = chr(ord("a") + index % 26) + letters, index // 26 - 1
+    return f"sd{letters}"
+
+
 def whole_disk(name: str) -> str:
-    """`sdp` for `sdp1`, and `nvme0n1` for `nvme0n1p2` and for its path `nvme0c1n1`."""
+    """`sdp` for `sdp1` and for `8:240`; `nvme0n1` for `nvme0n1p2` and for its path `nvme0c1n1`."""
+    if numbers := _DEVICE_NUMBERS.fullmatch(name):
+        return _sd_name(int(numbers[1]), int(numbers[2])) or name
     if path := _NVME_PATH.fullmatch(name):
         return path[1] + path[2]
     match = re.fullmatch(r"(x?[shv]d[a-z]+)\d+|(.*\d)p\d+", name)
@@ -59,6 +74,7 @@ class KernelNames:
         self._host_ports: dict[str, str] = {}
         self._arrivals: dict[str, int] = {}
         """Where a new device was last found at a SCSI address or as an NVMe controller."""
+        self._ata_departures: dict[str, tuple[str, int]] = {}
         self._newest_port = ""
         self._adopted_at = 0
 
@@ -82,9 +98,16 @@ class KernelNames:
             for stay in self._by_part.get(match[1], ()):
                 stay.unplugged = min(stay.unplugged, position)
         elif match := _ATA_GONE.match(text):
+            self._ata_departures[match[2]] = (match[1], position)
             for stay in self._by_part.get(match[2], ())[-1:]:
-                self._add_parts(stay, match[1])
-                stay.unplugged = min(stay.unplugged, position)
+                self._note_ata_departure(stay)
+
+    def _note_ata_departure(self, stay: _Stay) -> None:
+        """Only the line that detaches a SATA disk gives its port, and it may come before any with its name."""
+        port, position = self._ata_departures.get(stay.address, ("", -1))
+        if stay.since < position < stay.until:
+            self._add_parts(stay, port)
+            stay.unplugged = min(stay.unplugged, position)
 
     def _learn_disk(self, position: int, address: str, name: str, step: str) -> None:
         stay, arrives = self._latest.get(name), step.endswith("byte")
@@ -96,6 +119,7 @@ class KernelNames:
         ):
             since = position if stay or arrives else self._arrivals.get(address, 0)
             stay = self._begin(name, address, since)
+            self._note_ata_departure(stay)
             host = address.partition(":")[0]
             if port := self._host_ports.get(host):
                 stay.usb_serial = self._serials.get(port, "")
@@ -116,13 +140,15 @@ class KernelNames:
 
     def adopt(self, disks: list[Disk], position: int) -> None:
         """Tie present disks to their stays, also those whose arrival the log no longer holds, or lost."""
-        present = set()
+        present, is_first = set(), not self._adopted_at
         for disk in disks:
             for path in disk.paths:
                 stay, parts = self._latest.get(path.name), _parts_of(disk, path)
                 if stay is None or stay.disk_id not in ("", disk.id) or self._has_returned(stay, path):
                     arrived = max(self._arrivals.get(part, 0) for part in (path.address, *parts))
                     stay = self._begin(path.name, path.address, max(arrived, self._adopted_at))
+                if is_first and stay.address == path.address and stay.until == math.inf:
+                    stay.unplugged = math.inf  # nothing has arrived since, so this is the disk that was leaving
                 if stay.address == path.address and min(stay.unplugged, stay.until) == math.inf:
                     stay.disk_id, stay.leaving = disk.id, False
                     self._add_parts(stay, *parts)
@@ -163,4 +189,6 @@ def _parts_of(disk: Disk, path: DiskPath) -> list[str]:
     parts = [hop.name for hop in path.hops if hop.role == "port"]
     if disk.transport == "usb":
         parts.append(f"host{path.address.partition(':')[0]}")
+    if disk.transport == "nvme":
+        parts += [hop.name for hop in path.hops if hop.role == "controller"]
     return parts + re.findall(r"/(nvme\d+)(?=/)", path.location)

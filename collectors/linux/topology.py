@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.linux.disk_paths import PCI_ADDRESS, controller_index
+from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import UNKNOWN, Sample
 from baytop.engine.samples.disks import Disk, Hop
@@ -31,6 +32,19 @@ def _controller_in(folder: str) -> str:
     parts = folder.split("/")
     index = controller_index(parts)
     return "" if index is None else parts[index]
+
+
+def card_addresses(machine: Machine) -> dict[str, str]:
+    """The PCI address of each HBA whose driver calls it by a number in the log, such as `mpt3sas_cm0`."""
+    found: dict[str, set[str]] = {}
+    for host in machine.entries("/sys/class/scsi_host"):
+        folder = f"/sys/class/scsi_host/{host}"
+        driver = machine.attribute(f"{folder}/proc_name")
+        if driver in ("mpt2sas", "mpt3sas", "mpi3mr"):
+            number = machine.attribute(f"{folder}/unique_id")
+            for name in (f"{driver}_cm{number}", f"{driver}{number}"):
+                found.setdefault(name, set()).add(_controller_in(machine.resolve(folder)))
+    return {name: addresses.pop() for name, addresses in found.items() if len(addresses) == 1}
 
 
 class ControllerSource(Source):
@@ -99,6 +113,7 @@ class UsbSource(Source):
             leading_number(machine.attribute(f"{folder}/version")),
             next(filter(None, drivers), ""),
             _SUPERSPEED_CAPABILITY in capabilities,
+            ":".join(filter(None, (machine.attribute(f"{folder}/{part}") for part in ("idVendor", "idProduct")))),
         )
 
 
