@@ -6,11 +6,17 @@ from baytop.collectors.kernel_lines.table import Row, Section, Table, harmless
 from baytop.engine.samples.kernel import Category
 from baytop.engine.samples.session import Severity
 
-_SEVERITIES: dict[Category, Severity] = {"hba_fault": "critical", "hba_dead": "critical", "hba_recovered": "info"}
+_SEVERITIES: dict[Category, Severity] = {
+    "hba_fault": "critical",
+    "hba_dead": "critical",
+    "hba_recovered": "info",
+}
 _PCI = r"(?P<part>[0-9a-f]{4,5}:[0-9a-f:.]{7})"
 
 
-def _rows(driver: str | None, prefix: str, *rows: tuple[Category, str] | tuple[Category, str, str]) -> list[Row]:
+def _rows(
+    driver: str | None, prefix: str, *rows: tuple[Category, str] | tuple[Category, str, str]
+) -> list[Row]:
     """Make rows of a category, the words after the prefix, and for some a cause."""
     return [
         Row(
@@ -34,7 +40,11 @@ LINUX: Table = (
             ("hba_fault", r"(?:fault|coredump)_state\((?P<code>0x[0-9a-f]+)\)"),
             ("hba_dead", r"host is non-operational|diag reset: FAILED|dead_ioc|host reset: FAILED"),
             ("hba_recovered", r"(?:diag reset|host reset|port enable): SUCCESS"),
-            ("hba_reset", r"attempting host reset|Command Timeout|_(?:issue_tm|config_request): timeout", "timeout"),
+            (
+                "hba_reset",
+                r"attempting host reset|Command Timeout|_(?:issue_tm|config_request): timeout",
+                "timeout",
+            ),
             ("hba_reset", r"sending diag reset"),
             ("sas_error", r"Temperature Threshold flags", "heat"),
             ("sas_error", r"log_info"),
@@ -59,8 +69,14 @@ LINUX: Table = (
         *_rows(
             "megaraid_sas",
             rf"^(?:megaraid_sas|megasas)(?: {_PCI})?: ",
-            ("hba_dead", r"killing adapter|Kill HBA is called|HBA is killed|Hardware critical error|failed to do reset"),
-            ("hba_fault", r"FW in FAULT state(?:,? Fault code:(?P<code>0x[0-9a-f]+))?|FW detected to be in fault"),
+            (
+                "hba_dead",
+                r"killing adapter|Kill HBA is called|HBA is killed|Hardware critical error|failed to do reset",
+            ),
+            (
+                "hba_fault",
+                r"FW in FAULT state(?:,? Fault code:(?P<code>0x[0-9a-f]+))?|FW detected to be in fault",
+            ),
             ("hba_fault", r"Fatal firmware error|Controller encountered (?:a fatal|an) error and was reset"),
             ("hba_recovered", r"[Rr]eset successful"),
             ("hba_reset", r"resetting fusion adapter|pending commands remain after waiting", "timeout"),

@@ -23,12 +23,35 @@ LINUX: Table = (
         "drivers/nvme/host/pci.c, core.c; drivers/pci/pci.c",
         ("nvme ",),
         harmless(r"^nvme .*(?:timeout set to|entry latency set|Removing ctrl: NQN|Fw activation)"),
-        Row("nvme_dead", "critical", _CONTROLLER + r"(?:Removing after probe failure|Disabling device after reset failure)"),
-        Row("nvme_reset", "warning", _CONTROLLER + r"(?:controller is down; will reset: CSTS=|Failed status: )(?:0x)?(?P<status>[0-9a-f]+)"),
-        Row("nvme_reset", "warning", _CONTROLLER + r".*(?:timeout|error detected), (?:reset|disable) controller"),
+        Row("disk_attached", "info", _CONTROLLER + r"pci function "),
+        Row(
+            "nvme_dead",
+            "critical",
+            _CONTROLLER + r"(?:Removing after probe failure|Disabling device after reset failure)",
+        ),
+        Row(
+            "nvme_reset",
+            "warning",
+            _CONTROLLER
+            + r"(?:controller is down; will reset: CSTS=|Failed status: )(?:0x)?(?P<status>[0-9a-f]+)",
+        ),
+        Row(
+            "nvme_reset",
+            "warning",
+            _CONTROLLER + r".*(?:timeout|error detected), (?:reset|disable) controller",
+        ),
         Row("nvme_reset", "warning", _CONTROLLER + r"resetting controller due to"),
-        Row("nvme_timeout", "warning", _CONTROLLER + r".*(?:timeout, (?:aborting|completion polled)|Aborting I/O|Timeout I/O)"),
-        Row("nvme_error", "warning", _CONTROLLER + r"(?:Unable to|[Cc]an't|Refused to) change power state", {"cause": "power state"}),
+        Row(
+            "nvme_timeout",
+            "warning",
+            _CONTROLLER + r".*(?:timeout, (?:aborting|completion polled)|Aborting I/O|Timeout I/O)",
+        ),
+        Row(
+            "nvme_error",
+            "warning",
+            _CONTROLLER + r"(?:Unable to|[Cc]an't|Refused to) change power state",
+            {"cause": "power state"},
+        ),
         Row("nvme_error", "warning", _CONTROLLER + r".*(?:timeout|[Rr]esetting|Abort|Device not ready)"),
     ),
 )
@@ -40,7 +63,11 @@ FREEBSD: Table = (
         "sys/dev/nvme/nvme_qpair.c, nvme_ctrlr.c",
         ("nvme",),
         Row("medium_error", "critical", _UNIT + r"(?P<reason>.*) \(02/8[01]\)", {"layer": "nvme"}),
-        Row("nvme_dead", "critical", _UNIT + r"(?:controller ready did not become|failing (?:outstanding|queued))"),
+        Row(
+            "nvme_dead",
+            "critical",
+            _UNIT + r"(?:controller ready did not become|failing (?:outstanding|queued))",
+        ),
         Row("nvme_reset", "warning", _UNIT + r"Resetting controller due to a timeout"),
         Row("nvme_timeout", "warning", _UNIT + r"(?:Aborting command due to a timeout|Missing interrupt)"),
         Row("nvme_error", "warning", _UNIT + r".*(?:resetting controller|timeout|ABORTED)"),

@@ -1,8 +1,8 @@
 """Every area's table, for each kernel. The first row that matches wins."""
 
-from baytop.collectors.kernel_lines import ata, block, hba, nvme, scsi, stack, usb
+from baytop.collectors.kernel_lines import ata, block, hba, nvme, scsi, sleep, stack, usb
 from baytop.collectors.kernel_lines.table import Table
 
-_AREAS = (usb, hba, nvme, ata, block, scsi, stack)
+_AREAS = (usb, hba, nvme, ata, block, scsi, sleep, stack)
 LINUX: Table = tuple(section for area in _AREAS for section in area.LINUX)
 FREEBSD: Table = tuple(section for area in _AREAS for section in area.FREEBSD)

@@ -37,7 +37,11 @@ FREEBSD: Table = (
     Section(
         "sys/dev/usb/storage/umass.c, which resets a bridge in silence and leaves the telling to CAM",
         (":umass-sim",),
-        Row("usb_reset", "warning", r"^\((?P<part>da\d+):.*CAM status: (?:CCB request completed with an error|Command timeout)"),
+        Row(
+            "usb_reset",
+            "warning",
+            r"^\((?P<part>da\d+):.*CAM status: (?:CCB request completed with an error|Command timeout)",
+        ),
     ),
     Section(
         "sys/dev/usb/controller/xhci.c, ehci.c, usb_controller.c",

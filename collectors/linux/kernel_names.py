@@ -148,7 +148,9 @@ class KernelNames:
                     arrived = max(self._arrivals.get(part, 0) for part in (path.address, *parts))
                     stay = self._begin(path.name, path.address, max(arrived, self._adopted_at))
                 if is_first and stay.address == path.address and stay.until == math.inf:
-                    stay.unplugged = math.inf  # nothing has arrived since, so this is the disk that was leaving
+                    stay.unplugged = (
+                        math.inf
+                    )  # nothing has arrived since, so this is the disk that was leaving
                 if stay.address == path.address and min(stay.unplugged, stay.until) == math.inf:
                     stay.disk_id, stay.leaving = disk.id, False
                     self._add_parts(stay, *parts)

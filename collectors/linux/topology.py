@@ -113,7 +113,9 @@ class UsbSource(Source):
             leading_number(machine.attribute(f"{folder}/version")),
             next(filter(None, drivers), ""),
             _SUPERSPEED_CAPABILITY in capabilities,
-            ":".join(filter(None, (machine.attribute(f"{folder}/{part}") for part in ("idVendor", "idProduct")))),
+            ":".join(
+                filter(None, (machine.attribute(f"{folder}/{part}") for part in ("idVendor", "idProduct")))
+            ),
         )
 
 

@@ -107,6 +107,8 @@ class UsbDevice:
     version: Optional[float] = None
     driver: str = ""
     superspeed_capable: bool = False
+    ids: str = ""
+    """Its vendor and product, as `174c:55aa`."""
 
 
 @dataclass(frozen=True)

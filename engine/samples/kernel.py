@@ -13,6 +13,7 @@ Category = Literal[
     "scsi_error",
     "scsi_abort",
     "scsi_attention",
+    "scsi_blocked",  # the HBA has lost sight of the disk, and waits for it
     "disk_attached",
     "disk_detached",
     "path_failed",

@@ -7,19 +7,20 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
+from baytop.engine.findings.incidents import PATH_EFFECTS, is_in_use
 from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
-from baytop.engine.samples.hardware import KernelLine
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_link_speed, format_rate, listed
 
-USB_DROPOUT = Kind("usb_dropout", Layer.LINK, Impact.STOPPED, explains=("slow_disk",), age="ago")
-_ONE_INCIDENT = 30.0
-_MISSED_WITHIN = 10.0
-_SHOWN_FOR = 1800.0
+USB_DROPOUT = Kind("usb_dropout", Layer.LINK, Impact.STOPPED, explains=PATH_EFFECTS, age="ago")
+_ONE_INCIDENT_S = 30.0
+_MISSED_WITHIN_S = 10.0
+_SHOWN_FOR_S = 1800.0
 _SYMPTOMS = {
     "uas_abort": "aborted command",
     "uas_reset": "UAS reset",
@@ -62,7 +63,7 @@ class _Incident:
             self.seen_gone.add(disk.id)
             return False
         renamed = self.old_names.get(disk.name) != disk.id
-        return renamed or disk.id in self.seen_gone or now - self.last > _MISSED_WITHIN
+        return renamed or disk.id in self.seen_gone or now - self.last > _MISSED_WITHIN_S
 
 
 class UsbDropouts(Rule):
@@ -77,6 +78,8 @@ class UsbDropouts(Rule):
 
     def observe(self, model: Model, frame: Frame) -> None:
         for line in frame.of(KernelLine):
+            if line.category == "usb_disconnect" and not line.dated:
+                continue  # nothing tells it from an unplugging, or groups it with others
             if line.category == "controller_died" or (line.category == "usb_disconnect" and line.names):
                 incident = self._incident_at(line.time)
                 for name, disk_id in zip(line.names, line.disks):
@@ -105,7 +108,7 @@ class UsbDropouts(Rule):
 
     def _incident_at(self, time: float) -> _Incident:
         for incident in self._incidents:
-            if incident.start - _ONE_INCIDENT <= time <= incident.last + _ONE_INCIDENT:
+            if incident.start - _ONE_INCIDENT_S <= time <= incident.last + _ONE_INCIDENT_S:
                 incident.last = max(incident.last, time)
                 return incident
         self._incidents = [*self._incidents[-19:], _Incident(time, time)]
@@ -125,8 +128,10 @@ class UsbDropouts(Rule):
 
     def _attach(self, line: KernelLine) -> bool:
         for incident in self._incidents:
-            ours = line.category != "io_error" or set(line.names) & incident.old_names.keys()
-            if ours and incident.start - 2 * _ONE_INCIDENT <= line.time <= incident.last + _ONE_INCIDENT:
+            ours = set(line.names) & incident.old_names.keys() or (
+                line.category != "io_error" and not line.names
+            )
+            if ours and incident.start - 2 * _ONE_INCIDENT_S <= line.time <= incident.last + _ONE_INCIDENT_S:
                 incident.symptoms[line.category] = incident.symptoms.get(line.category, 0) + line.count
                 return True
         return False
@@ -135,13 +140,11 @@ class UsbDropouts(Rule):
         for incident in (incident for incident in self._incidents if not incident.over):
             disks = [disk for disk_id in incident.old_names.values() if (disk := model.disks.get(disk_id))]
             pools = [pool for pool in model.pools.all if set(pool.disks) & set(ids(disks))]
-            incident.in_use |= bool(pools) or any(
-                disk.info.mounts or any(it.mounts for it in disk.info.layers) for disk in disks
-            )
+            incident.in_use |= bool(pools) or any(map(is_in_use, disks))
             # An idle disk that nothing was using has simply been unplugged.
             if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:
                 harmed = [pool for pool in pools if pool.state != "ONLINE"]
-                incident.over = not harmed and model.time - incident.last > _SHOWN_FOR and model.frames > 6
+                incident.over = not harmed and model.time - incident.last > _SHOWN_FOR_S and model.frames > 6
                 effects = [f"pool {pool.name} is {pool.state}" for pool in harmed]
                 yield _finding(model, incident, disks, effects)
 
@@ -186,7 +189,7 @@ def _finding(model: Model, incident: _Incident, disks: list[DiskState], effects:
         else f"load at that moment: {format_rate(incident.load)}",
         *(
             [
-                f"the kernel logged {listed([counted(n, _SYMPTOMS[it]) for it, n in incident.symptoms.items()])}"
+                f"the kernel logged {listed([counted(n, _SYMPTOMS[kind]) for kind, n in incident.symptoms.items()])}"
             ]
             if incident.symptoms
             else []
@@ -207,6 +210,6 @@ def _finding(model: Model, incident: _Incident, disks: list[DiskState], effects:
         ),
         ids(disks),
         start=incident.start,
-        end=incident.last + _SHOWN_FOR if incident.over else None,
-        explains_until=incident.last + _ONE_INCIDENT,
+        end=incident.last + _SHOWN_FOR_S if incident.over else None,
+        explains_until=incident.last + _ONE_INCIDENT_S,
     )

@@ -1,4 +1,4 @@
-"""Links whose error counts grow, and links that run slower than they could."""
+"""Links that run slower than they could."""
 
 from __future__ import annotations
 
@@ -6,104 +6,19 @@ from collections.abc import Iterable, Iterator
 
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.incidents import RESEAT
+from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
 from baytop.engine.model.model import Model
-from baytop.engine.samples.base import Frame
-from baytop.engine.samples.hardware import KernelLine, Phy, Smart
+from baytop.engine.samples.hardware import Phy, Smart
 from baytop.engine.units import counted, format_link_speed
 
-LINK_ERRORS = Kind(
-    "link_errors",
-    Layer.LINK,
-    needs=("links", "kernel log"),
-    limits={"phy_errors": Limit(10, "errors", "on a SAS phy in ten minutes")},
-)
 LINK_DOWNGRADED = Kind("link_downgraded", Layer.LINK, Impact.ADVISORY, needs=("links", "controllers", "usb"))
-_PLUGGING = 60.0
-"""Plugging a disk in or out always costs its link some errors."""
-_CRC_SHOWN_FOR = 3600.0
-_RESEAT = "Reseat or swap the cable, then the backplane slot."
 
 
 def _disks_of(model: Model, phy: Phy) -> list[DiskState]:
     return [disk for disk_id in phy.disks if (disk := model.disks.get(disk_id))]
-
-
-class LinkErrors(Rule):
-    kinds = (LINK_ERRORS,)
-
-    def __init__(self) -> None:
-        self._crc_counts: dict[str, int] = {}
-        self._crc_growth: dict[str, tuple[float, int]] = {}
-        self._occupants: dict[str, tuple[str, ...]] = {}
-        self._plugged_at: dict[str, float] = {}
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        for line in frame.of(KernelLine):
-            if line.category == "ata_crc" and line.time >= model.started:
-                for disk_id in line.disks:
-                    self._crc_grew(model, disk_id, line.count)
-
-    def _crc_grew(self, model: Model, disk_id: str, count: int) -> None:
-        self._crc_growth[disk_id] = (model.time, self._crc_growth.get(disk_id, (0.0, 0))[1] + count)
-
-    def evaluate(self, model: Model) -> Iterable[Problem]:
-        yield from self._phys(model)
-        for disk_id, smart in model.facts.all(Smart).items():
-            if smart.crc_errors is not None:
-                grown = smart.crc_errors - self._crc_counts.get(disk_id, smart.crc_errors)
-                self._crc_counts[disk_id] = smart.crc_errors
-                if grown > 0:
-                    self._crc_grew(model, disk_id, grown)
-        for disk_id, (latest, count) in self._crc_growth.items():
-            if (disk := model.disks.get(disk_id)) and model.time - latest < _CRC_SHOWN_FOR:
-                summary = f"the SATA link of {disk.title} is corrupting data in transit"
-                evidence: tuple[Evidence | str, ...] = (
-                    Evidence(f"{counted(count, 'new CRC error')} while baytop watched", "crc_errors", count),
-                    *identities([disk]),
-                )
-                yield Problem(
-                    LINK_ERRORS,
-                    Subject("disk", disk_id),
-                    "warning",
-                    summary,
-                    evidence,
-                    Remedy(_RESEAT),
-                    (disk_id,),
-                )
-
-    def _phys(self, model: Model) -> Iterator[Problem]:
-        hardware = model.hardware
-        ports: dict[str, list[tuple[Phy, int]]] = {}
-        for phy in hardware.phys:
-            if self._occupants.setdefault(phy.name, phy.disks) != phy.disks and len(phy.disks) <= 1:
-                self._plugged_at[phy.name] = model.time
-            self._occupants[phy.name] = phy.disks
-            plugged = self._plugged_at.get(phy.name, float("-inf"))
-            grown = sum(n for at, n in hardware.phy_growth.get(phy.name, ()) if abs(at - plugged) > _PLUGGING)
-            if grown >= LINK_ERRORS.limit(model, "phy_errors"):
-                ports.setdefault(phy.port or phy.name, []).append((phy, grown))
-        for port, growing in ports.items():
-            disks, total = _disks_of(model, growing[0][0]), sum(grown for _, grown in growing)
-            yield Problem(
-                LINK_ERRORS,
-                Subject("link", port),
-                "warning",
-                f"the SAS link to {titles(disks) or port} has {total} new errors",
-                (
-                    *(
-                        f"{phy.name}: {grown} in the last {PHY_GROWTH_WINDOW / 60:.0f} min, "
-                        f"{hardware.phy_totals.get(phy.name, grown)} since boot"
-                        for phy, grown in growing
-                    ),
-                    describe_part(model, growing[0][0].controller),
-                ),
-                Remedy(_RESEAT),
-                ids(disks),
-            )
 
 
 class LinkDowngraded(Rule):
@@ -161,7 +76,7 @@ class LinkDowngraded(Rule):
             else:
                 continue
             what = f"the {phy.protocol.upper()} link {phy.name} to {titles(disks)}"
-            yield _downgraded(phy.name, what, speed * 1000, reason, _RESEAT, disks)
+            yield _downgraded(phy.name, what, speed * 1000, reason, RESEAT, disks)
 
     @staticmethod
     def _kind_of(model: Model, phy: Phy) -> str:
@@ -171,19 +86,19 @@ class LinkDowngraded(Rule):
 
 
 def _pcie(model: Model) -> Iterator[Problem]:
-    for name, it in model.hardware.controllers.items():
-        if not (it.link_gts and it.link_width and it.max_link_gts and it.max_link_width):
+    for name, card in model.hardware.controllers.items():
+        if not (card.link_gts and card.link_width and card.max_link_gts and card.max_link_width):
             continue
         disks = model.disks.by_controller.get(name, [])
         # An idle link may slow down to save power, but it keeps its width.
         loaded = any(disk.last_io and model.time - disk.last_io < 60 for disk in disks)
-        if it.link_width < it.max_link_width or (it.link_gts < it.max_link_gts and loaded):
+        if card.link_width < card.max_link_width or (card.link_gts < card.max_link_gts and loaded):
             yield Problem(
                 LINK_DOWNGRADED,
                 Subject("controller", name),
                 "warning",
-                f"controller {name} has a PCIe link of {it.link_gts:g} GT/s x{it.link_width}, "
-                f"though it and its slot can do {it.max_link_gts:g} GT/s x{it.max_link_width}",
+                f"controller {name} has a PCIe link of {card.link_gts:g} GT/s x{card.link_width}, "
+                f"though it and its slot can do {card.max_link_gts:g} GT/s x{card.max_link_width}",
                 (describe_part(model, name), f"{counted(len(disks), 'disk')} behind it"),
                 Remedy(
                     "Reseat the card, and check the slot's lane sharing and the firmware's PCIe settings."

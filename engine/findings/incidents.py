@@ -1,0 +1,223 @@
+"""What the rules about paths share: a memory of kernel lines, and the incidents that they make."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+from baytop.engine.findings.kind import Kind, Limit
+from baytop.engine.findings.rule import Problem, Subject
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.kernel import Category, KernelLine
+from baytop.engine.units import format_duration
+
+T = TypeVar("T")
+
+PATH_EFFECTS = (
+    "disk_health",
+    "disk_missing",
+    "slow_disk",
+    "hung_disk",
+    "vdev_errors",
+    "checksum_spread",
+    "pool_degraded",
+    "fs_errors",
+    "blocked_tasks",
+)
+"""What a fault on the way to a disk can cause."""
+RESEAT = "Reseat or swap the cable, then the backplane slot."
+SAME_TROUBLE_S = 86400.0
+"""Incidents that are further apart than this are not counted together."""
+_AFTERMATH_S = 120.0
+_AROUND_SLEEP_S = 30.0
+_MOST_LINES_PER_PART = 40
+_MOST_PARTS = 10_000
+_HOUR_S = 3600.0
+
+
+def shown_for(hours: float) -> dict[str, Limit]:
+    return {"shown_for": Limit(hours, "h", "after the last sign of it")}
+
+
+def times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+class Log:
+    """Kernel lines by category, oldest first."""
+
+    def __init__(self, lines: Iterable[KernelLine]) -> None:
+        self._lines: dict[str, list[KernelLine]] = {}
+        for line in sorted(lines, key=lambda line: line.time):
+            self._lines.setdefault(line.category, []).append(line)
+
+    def of(self, *categories: Category) -> list[KernelLine]:
+        lines = (line for category in categories for line in self._lines.get(category, ()))
+        return sorted(lines, key=lambda line: line.time)
+
+    def near(self, start: float, end: float, margin: float, *categories: Category) -> list[KernelLine]:
+        lines = (line for category in categories for line in self._lines.get(category, ()))
+        near = (line for line in lines if line.time <= end + margin and start - margin <= line.last_time)
+        return sorted(near, key=lambda line: line.time)
+
+    def is_routine(self, line: KernelLine) -> bool:
+        """Say whether it came while the machine booted or woke, when every device is reset."""
+        at_boot = line.fields.get("during") == "boot"
+        return at_boot or bool(self.near(line.time, line.time, _AROUND_SLEEP_S, "sleep"))
+
+
+class Memory(Generic[T]):
+    """Keeps the latest lines of each part, and reads them anew only when they or the disks have changed."""
+
+    def __init__(self, read: Callable[[Model, Log], Iterable[T]], *categories: Category) -> None:
+        self._read, self._categories = read, frozenset(categories)
+        self._lines: dict[tuple[str, str], deque[KernelLine]] = {}
+        self._result: list[T] = []
+        self._read_at_revision: int | None = None
+
+    def take(self, frame: Frame) -> None:
+        for line in frame.of(KernelLine):
+            if line.category in self._categories:
+                self._add(line)
+
+    def _add(self, line: KernelLine) -> None:
+        key = (line.category, line.part)
+        lines = self._lines.pop(key, deque(maxlen=_MOST_LINES_PER_PART))
+        self._lines[key] = lines
+        # A storm arrives as one line a frame, and must not push out what went before it.
+        if lines and _continues(lines[-1], line):
+            lines[-1] = replace(lines[-1], count=lines[-1].count + line.count, until=line.last_time)
+        else:
+            lines.append(line)
+        if len(self._lines) > _MOST_PARTS:
+            del self._lines[next(iter(self._lines))]
+        self._read_at_revision = None
+
+    def result(self, model: Model) -> list[T]:
+        if self._lines and self._read_at_revision != model.disks.revision:
+            self._read_at_revision = model.disks.revision
+            self._result = list(
+                self._read(model, Log(line for lines in self._lines.values() for line in lines))
+            )
+        return self._result
+
+
+def _continues(earlier: KernelLine, line: KernelLine) -> bool:
+    alike = (earlier.captured, earlier.disks, earlier.dated) == (line.captured, line.disks, line.dated)
+    return alike and 0 <= line.time - earlier.last_time <= 3.0
+
+
+@dataclass(frozen=True)
+class Incident:
+    """Some lines that belong together, oldest first."""
+
+    lines: Sequence[KernelLine]
+
+    @property
+    def start(self) -> float:
+        return self.lines[0].time
+
+    @property
+    def last(self) -> float:
+        return max(line.last_time for line in self.lines)
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(name for line in self.lines for name in line.names))
+
+    def of(self, *categories: Category) -> list[KernelLine]:
+        return [line for line in self.lines if line.category in categories]
+
+    def count(self, *categories: Category) -> int:
+        return sum(line.count for line in self.of(*categories))
+
+    def values(self, field: str) -> list[str]:
+        return list(dict.fromkeys(filter(None, (line.fields.get(field) for line in self.lines))))
+
+    def disks(self, model: Model) -> list[DiskState]:
+        disk_ids = dict.fromkeys(disk_id for line in self.lines for disk_id in line.disks)
+        return list(filter(None, map(model.disks.get, disk_ids)))
+
+    def when(self, model: Model) -> str:
+        if not self.lines[-1].dated:
+            return "it happened before baytop started; the log has no times"
+        latest = f"{format_duration(max(0.0, model.time - self.last))} ago"
+        if self.last - self.start < _AFTERMATH_S or not self.lines[0].dated:
+            return f"last seen {latest}"
+        return f"first seen {format_duration(model.time - self.start)} ago, and last {latest}"
+
+
+def split(lines: Iterable[KernelLine], gap: float) -> list[Incident]:
+    """Group lines into incidents, which end when nothing is logged for `gap` seconds."""
+    groups: list[list[KernelLine]] = []
+    last = float("-inf")
+    for line in sorted(lines, key=lambda line: line.time):
+        if line.time - last > gap:
+            groups.append([])
+        groups[-1].append(line)
+        last = max(last, line.last_time)
+    return [Incident(group) for group in groups]
+
+
+def joined(incidents: Iterable[Incident]) -> Incident:
+    return Incident(
+        sorted((line for incident in incidents for line in incident.lines), key=lambda line: line.time)
+    )
+
+
+def latest_run(incidents: Sequence[Incident]) -> Sequence[Incident]:
+    """Return the last incident, with those that led up to it."""
+    first = len(incidents) - 1
+    while first > 0 and incidents[first].start - incidents[first - 1].last <= SAME_TROUBLE_S:
+        first -= 1
+    return incidents[max(first, 0) :]
+
+
+def grouped(lines: Iterable[KernelLine], key: Callable[[KernelLine], T | None]) -> dict[T, list[KernelLine]]:
+    groups: dict[T, list[KernelLine]] = {}
+    for line in lines:
+        if (name := key(line)) is not None:
+            groups.setdefault(name, []).append(line)
+    return groups
+
+
+def about(lines: Iterable[KernelLine], names: Iterable[str]) -> list[KernelLine]:
+    wanted = set(names)
+    return [line for line in lines if wanted.intersection(line.names)]
+
+
+def is_in_use(disk: DiskState) -> bool:
+    layers = disk.info.layers
+    return bool(
+        disk.pool or disk.info.mounts or any(layer.mounts or layer.role != "partition" for layer in layers)
+    )
+
+
+def pools_missing_strangers(model: Model, disks: Iterable[str]) -> Iterator[Subject]:
+    """Yield the pools whose failed members are these disks, or disks that left before they could be seen."""
+    known = set(disks)
+    for pool in model.pools.all:
+        failed = [leaf for top in pool.top_vdevs for leaf in top.leaves() if leaf.failed]
+        if failed and all(known.issuperset(leaf.disks) for leaf in failed):
+            yield Subject("pool", pool.name)
+
+
+def timed(model: Model, problem: Problem, incident: Incident, lasting: bool = False) -> Problem:
+    """Give a problem the times of its incident. Unless it is lasting, it ends when it has faded."""
+    fades = incident.last + fading_time(model, problem.kind)
+    return replace(
+        problem,
+        evidence=(*problem.evidence[:1], incident.when(model), *problem.evidence[1:]),
+        start=incident.start,
+        latest=incident.last,
+        end=None if lasting or model.time < fades else fades,
+        explains_until=None if lasting else incident.last + _AFTERMATH_S,
+    )
+
+
+def fading_time(model: Model, kind: Kind) -> float:
+    return kind.limit(model, "shown_for") * _HOUR_S

@@ -1,0 +1,243 @@
+"""HBAs and RAID cards that fault or reset, and controllers whose disks all fail together."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from baytop.engine.findings.evidence import describe_part, ids
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import (
+    PATH_EFFECTS,
+    Incident,
+    Log,
+    Memory,
+    grouped,
+    joined,
+    latest_run,
+    pools_missing_strangers,
+    shown_for,
+    split,
+    timed,
+    times,
+)
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.disks import Hop
+from baytop.engine.samples.kernel import Category, KernelLine
+from baytop.engine.units import counted, listed
+
+CONTROLLER_FAULT = Kind(
+    "controller_fault",
+    Layer.CONTROLLER,
+    Impact.STOPPED,
+    explains=(*PATH_EFFECTS, "link_errors", "path_lost", "shared_path"),
+    needs=("kernel log",),
+    limits={"disks": Limit(3, "disks", "that fail requests together behind one controller"), **shown_for(24)},
+    age="ago",
+)
+_ONE_RESET_S = 90.0
+_TOGETHER_S = 60.0
+_ONE_SPELL_S = 3600.0
+_FAILURES: tuple[Category, ...] = ("io_error", "scsi_abort", "scsi_error")
+_CURE = (
+    "Check the card's cooling, reseat it, and update its firmware and driver; if it goes on, swap the card. "
+    "Keep the disks: their errors came from it. Scrub once it is stable."
+)
+
+
+class _Fault(NamedTuple):
+    problem: Problem
+    incident: Incident
+    dead: bool = False
+
+
+class ControllerFaults(Rule):
+    kinds = (CONTROLLER_FAULT,)
+
+    def __init__(self) -> None:
+        self._memory = Memory(
+            _faults,
+            *("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error"),
+            *("io_error", "scsi_abort", "scsi_error", "medium_error", "path_failed", "sleep"),
+        )
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._memory.take(frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for problem, incident, dead in self._memory.result(model):
+            covers = tuple(pools_missing_strangers(model, problem.affected)) if dead else ()
+            yield timed(model, replace(problem, covers=covers), incident, lasting=dead)
+
+
+def _faults(model: Model, log: Log) -> Iterator[_Fault]:
+    routes = {path.name: path.hops for disk in model.disks for path in disk.info.paths if path.hops}
+    failures = grouped(
+        filter(_is_failure, log.of(*_FAILURES)), lambda line: _controller_on_route(line, routes)
+    )
+    said = log.of("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error")
+    cards = {
+        part: _card(model, lines, failures) for part, lines in grouped(said, lambda line: line.part).items()
+    }
+    faults = {}
+    for name, lines in failures.items():
+        if fault := _inferred(model, log, name, lines, routes):
+            faults[name] = fault
+    for name, lines in grouped(said, lambda line: cards[line.part]).items():
+        fault, inferred = _logged(model, log, name, lines, failures.get(name, [])), faults.get(name)
+        if fault and inferred and inferred.incident.last > fault.incident.last:
+            fault = fault._replace(incident=joined([fault.incident, inferred.incident]))
+        if fault:
+            faults[name] = fault
+    return iter(faults.values())
+
+
+def _is_failure(line: KernelLine) -> bool:
+    """A SCSI error counts if the command never reached the disk."""
+    return line.category != "scsi_error" or line.fields.get("host", "DID_OK") not in ("DID_OK", "0x00")
+
+
+def _controller_on_route(line: KernelLine, routes: dict[str, tuple[Hop, ...]]) -> str | None:
+    hops = routes.get(line.names[0]) if len(line.names) == 1 and any(line.disks) else None
+    return hops[0].name if hops else None
+
+
+def _card(model: Model, lines: list[KernelLine], failures: dict[str, list[KernelLine]]) -> str:
+    """Return the controller that some lines are from, or what they call it if that cannot be told."""
+    last = lines[-1]
+    driver = last.fields.get("driver")
+    if "controller" in last.fields or ":" in last.part or driver is None:
+        return last.fields.get("controller", last.part)
+    hops = {path.hops[0] for disk in model.disks for path in disk.info.paths if path.hops}
+    cards = [hop.name for hop in hops if hop.driver.replace("mpt2", "mpt3") == driver]
+    if len(cards) > 1:
+        cards = [card for card in cards if _during(failures.get(card, []), Incident(lines))]
+    return cards[0] if len(cards) == 1 else last.part or driver
+
+
+def _during(lines: list[KernelLine], incident: Incident) -> list[KernelLine]:
+    start, end = incident.start - _ONE_RESET_S, incident.last + _ONE_RESET_S
+    return [line for line in lines if start <= line.last_time and line.time <= end]
+
+
+def _behind(model: Model, name: str) -> list[DiskState]:
+    return [
+        disk
+        for disk in model.disks
+        if any(path.hops and path.hops[0].name == name for path in disk.info.paths)
+    ]
+
+
+def _logged(
+    model: Model, log: Log, name: str, lines: list[KernelLine], failures: list[KernelLine]
+) -> _Fault | None:
+    """Return what the card's driver has said of it."""
+    said = Incident(lines)
+    signs = [
+        *said.of("hba_dead"),
+        *(line for line in said.of("hba_fault", "hba_reset") if not log.is_routine(line)),
+    ]
+    if not (resets := latest_run(split(signs, _ONE_RESET_S))):
+        return None
+    incident = joined(resets)
+    hurt = [line for reset in resets for line in _during(failures, reset)]
+    faulted, deaths = incident.of("hba_fault"), incident.of("hba_dead")
+    # A driver also resets its card when it loads, or is given new firmware.
+    if not (faulted or deaths or hurt or len(resets) > 1 or incident.values("cause")):
+        return None
+    dead = bool(deaths) and not any(
+        line.last_time > deaths[-1].last_time for line in said.of("hba_recovered")
+    )
+    count = max(len(resets), incident.count("hba_fault") if not incident.lines[-1].dated else 0)
+    if dead:
+        what = "has stopped working"
+    else:
+        what = f"{'had a firmware fault and ' if faulted else ''}was reset{f' {times(count)}' if count > 1 else ''}"
+    disks, driver = _behind(model, name), next(iter(incident.values("driver")), None)
+    evidence: list[Evidence | str] = [f"the kernel says: {(deaths or faulted or incident.lines)[-1].text}"]
+    if codes := incident.values("code"):
+        evidence.append(f"fault code {listed(codes)}")
+    evidence.append(
+        describe_part(model, name) + (f", with {counted(len(disks), 'disk')} behind it" if disks else "")
+    )
+    names = Incident(hurt).names
+    if names:
+        evidence.append(f"requests failed on {listed(names)}")
+    if any(line.fields.get("cause") == "heat" for line in _during(lines, incident)):
+        evidence.append("the card reported that it is too hot")
+    advice = _CURE
+    if dead:
+        advice = f"Power the machine off and on to bring it back. {advice}"
+    elif len(names) == 1 and not faulted:
+        advice = (
+            f"Commands stalled on {names[0]} alone, so check its SMART data and cable first. "
+            "Then check the card's cooling and firmware."
+        )
+    problem = Problem(
+        CONTROLLER_FAULT,
+        Subject("controller", name),
+        "critical" if dead else "warning",
+        f"controller {name}{f' ({driver})' if driver and driver not in name else ''} {what}",
+        evidence,
+        Remedy(advice, action="events"),
+        affected=ids(disks),
+        explainable=False,
+    )
+    return _Fault(problem, joined([incident, Incident(hurt)]), dead)
+
+
+def _inferred(
+    model: Model, log: Log, name: str, lines: list[KernelLine], routes: dict[str, tuple[Hop, ...]]
+) -> _Fault | None:
+    """Return a fault that shows only in how many of its disks fail."""
+    behind = [disk for disk in _behind(model, name) if disk.info.transport not in ("usb", "nvme")]
+    excused = {disk_id for line in log.of("medium_error") for disk_id in line.disks}
+    failed_paths = {path for line in log.of("path_failed") for path in line.names}
+    ours = set(ids(behind)) - excused
+    lines = [line for line in lines if line.disks[0] in ours and line.names[0] not in failed_paths]
+    fewest = CONTROLLER_FAULT.limit(model, "disks")
+    for incident in reversed(split(lines, _ONE_SPELL_S)):
+        disks = incident.disks(model)
+        moments = split((line for line in incident.lines if line.dated), _TOGETHER_S)
+        together = max((len(moment.names) for moment in moments), default=0) >= fewest
+        if len(disks) >= fewest and (together or len(disks) > len(behind) / 2):
+            break
+    else:
+        return None
+    shared = set.intersection(*(set(routes[path]) for path in incident.names))
+    expander = next(
+        (hop.name for hop in reversed(routes[incident.names[0]]) if hop in shared and hop.role == "expander"),
+        None,
+    )
+    part = (
+        f"{expander} on controller {name}" if expander and len(disks) < len(behind) else f"controller {name}"
+    )
+    problem = Problem(
+        CONTROLLER_FAULT,
+        Subject("controller", name),
+        "warning",
+        f"{len(disks)} disks behind {part} failed requests together",
+        (
+            Evidence(
+                f"{len(disks)} of its {len(behind)} disks: {listed(incident.names)}",
+                "disks",
+                len(disks),
+                "",
+                fewest,
+            ),
+            "none of them reported a bad sector, and the controller logged no fault of its own",
+            describe_part(model, name),
+        ),
+        Remedy(
+            "So many disks do not fail at once. Check what they share: the controller and its cooling, "
+            "the cable, the backplane or expander, and their power. Keep the disks, and scrub once it is stable.",
+            action="events",
+        ),
+        affected=ids(disks),
+    )
+    return _Fault(problem, incident)

@@ -1,0 +1,254 @@
+"""SATA and SAS links that corrupt data or keep dropping: the cable or the backplane, not the disk."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from baytop.engine.findings.evidence import describe_part, identities, ids, titles
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import (
+    PATH_EFFECTS,
+    RESEAT,
+    Incident,
+    Log,
+    Memory,
+    about,
+    fading_time,
+    grouped,
+    joined,
+    latest_run,
+    pools_missing_strangers,
+    shown_for,
+    split,
+    timed,
+    times,
+)
+from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.hardware import Phy, Smart
+from baytop.engine.samples.kernel import Category
+from baytop.engine.units import counted, listed
+
+LINK_ERRORS = Kind(
+    "link_errors",
+    Layer.LINK,
+    explains=(*PATH_EFFECTS, "link_downgraded"),
+    needs=("links", "kernel log"),
+    limits={
+        "phy_errors": Limit(10, "errors", "on a SAS phy in ten minutes"),
+        "sata_errors": Limit(
+            2, "errors", "CRC errors or drops of a SATA link, each within a day of the one before"
+        ),
+        **shown_for(6),
+    },
+)
+_PLUGGING_S = 60.0
+"""Plugging a disk in or out always costs its link some errors."""
+_ONE_RECOVERY_S = 20.0
+_AFTERMATH_S = 120.0
+_FEWEST_TIMEOUTS = 3
+_PORT_LINES: tuple[Category, ...] = (
+    "ata_crc",
+    "ata_dropped",
+    "ata_error",
+    "ata_reset",
+    "ata_limited",
+    "ata_link",
+    "ata_disabled",
+)
+
+
+class LinkErrors(Rule):
+    kinds = (LINK_ERRORS,)
+
+    def __init__(self) -> None:
+        self._memory = Memory(_logged, *_PORT_LINES, "disk_attached", "medium_error", "io_error", "sleep")
+        self._crc_counts: dict[str, int] = {}
+        self._crc_growth: dict[str, tuple[float, int]] = {}
+        """When each disk's own count of CRC errors last grew, and by how much in all."""
+        self._occupants: dict[str, tuple[str, ...]] = {}
+        self._plugged_at: dict[str, float] = {}
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._memory.take(frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        sata = {problem.id: problem for problem in self._counted(model)}
+        for problem, incident in self._memory.result(model):
+            lost = incident.of("ata_disabled")
+            covers = tuple(pools_missing_strangers(model, problem.disks)) if lost else ()
+            logged = timed(model, replace(problem, covers=covers), incident)
+            if (own := sata.get(logged.id)) and logged.end is None:
+                logged = replace(logged, evidence=(*logged.evidence, own.evidence[0]))
+            if not own or logged.end is None:
+                sata[logged.id] = logged
+        named = {problem.disks for problem in sata.values() if problem.end is None and problem.disks}
+        yield from sata.values()
+        yield from (problem for problem in self._phys(model) if problem.disks not in named)
+
+    def _counted(self, model: Model) -> Iterator[Problem]:
+        """Yield the links whose disks have counted new CRC errors. An old count may be from another cable."""
+        for disk_id, smart in model.facts.all(Smart).items():
+            if smart.crc_errors is not None:
+                grown = smart.crc_errors - self._crc_counts.get(disk_id, smart.crc_errors)
+                self._crc_counts[disk_id] = smart.crc_errors
+                if grown > 0:
+                    self._crc_growth[disk_id] = (
+                        model.time,
+                        self._crc_growth.get(disk_id, (0.0, 0))[1] + grown,
+                    )
+        for disk_id, (latest, count) in list(self._crc_growth.items()):
+            disk, limit = model.disks.get(disk_id), LINK_ERRORS.limit(model, "sata_errors")
+            if model.time - latest >= fading_time(model, LINK_ERRORS):
+                del self._crc_growth[disk_id]
+            elif disk and count >= limit:
+                text = f"{counted(count, 'new CRC error')} while baytop watched"
+                yield Problem(
+                    LINK_ERRORS,
+                    Subject("disk", disk_id),
+                    "warning",
+                    f"the SATA link of {disk.title} is corrupting data in transit",
+                    (Evidence(text, "crc_errors", count, limit=limit), *identities([disk])),
+                    Remedy(RESEAT),
+                    (disk_id,),
+                    explains_until=latest + _AFTERMATH_S,
+                )
+
+    def _phys(self, model: Model) -> Iterator[Problem]:
+        hardware = model.hardware
+        ports: dict[str, list[tuple[Phy, int]]] = {}
+        for phy in hardware.phys:
+            if self._occupants.setdefault(phy.name, phy.disks) != phy.disks and len(phy.disks) <= 1:
+                self._plugged_at[phy.name] = model.time
+            self._occupants[phy.name] = phy.disks
+            plugged = self._plugged_at.get(phy.name, float("-inf"))
+            grown = sum(
+                n for at, n in hardware.phy_growth.get(phy.name, ()) if abs(at - plugged) > _PLUGGING_S
+            )
+            if grown >= LINK_ERRORS.limit(model, "phy_errors"):
+                ports.setdefault(phy.port or phy.name, []).append((phy, grown))
+        for port, growing in ports.items():
+            disks = list(filter(None, map(model.disks.get, growing[0][0].disks)))
+            yield Problem(
+                LINK_ERRORS,
+                Subject("link", port),
+                "warning",
+                f"the SAS link to {titles(disks) or port} has {sum(grown for _, grown in growing)} new errors",
+                (
+                    *(
+                        f"{phy.name}: {grown} in the last {PHY_GROWTH_WINDOW / 60:.0f} min, "
+                        f"{hardware.phy_totals.get(phy.name, grown)} since boot"
+                        for phy, grown in growing
+                    ),
+                    describe_part(model, growing[0][0].controller),
+                ),
+                Remedy(RESEAT),
+                ids(disks),
+                explains_until=max(hardware.phy_growth[phy.name][-1][0] for phy, _ in growing) + _AFTERMATH_S,
+            )
+
+
+def _crc_errors(recovery: Incident) -> int:
+    """The link and the disk may both report one error, the disk once for each command."""
+    by_link = sum(line.count for line in recovery.of("ata_crc") if "layer" not in line.fields)
+    return by_link or (max(1, recovery.count("ata_reset")) if recovery.of("ata_crc") else 0)
+
+
+def _drops(recovery: Incident) -> int:
+    noisy = sum(line.count for line in recovery.of("ata_error") if line.fields.get("cause") == "signal")
+    # A plug that is pushed home bounces, so drops count singly only once they have gone on for a while.
+    lasted = recovery.last - recovery.start > _ONE_RECOVERY_S or "command" in recovery.values("cause")
+    dropped = recovery.count("ata_dropped") if lasted else bool(recovery.of("ata_dropped"))
+    return max(dropped + noisy, "down" in recovery.values("state"))
+
+
+def _recoveries(log: Log, port: str, lines: Incident) -> Iterator[Incident]:
+    """Yield the recoveries of a port, but for those that a plug, a boot, a resume or a bad sector accounts for."""
+    for recovery in split(lines.lines, _ONE_RECOVERY_S):
+        around = Incident(
+            log.near(
+                recovery.start, recovery.last, _ONE_RECOVERY_S, "disk_attached", "medium_error", "io_error"
+            )
+        )
+        ours = Incident([line for line in around.lines if line.part == port or about([line], recovery.names)])
+        failed = ours.of("io_error") or "command" in recovery.values("cause")
+        plugged = ours.of("disk_attached") or recovery.of("ata_disabled") or not recovery.names
+        if recovery.of("ata_crc") and (failed or not (plugged or log.is_routine(recovery.lines[0]))):
+            yield joined([recovery, Incident(ours.of("io_error"))])
+        elif ours.of("medium_error") or log.is_routine(recovery.lines[0]):
+            continue
+        elif failed or not plugged or (ours.of("disk_attached") and recovery.of("ata_disabled")):
+            yield joined([recovery, Incident(ours.of("io_error"))])
+
+
+def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
+    limit = LINK_ERRORS.limit(model, "sata_errors")
+    for port, lines in grouped(log.of(*_PORT_LINES), lambda line: line.part).items():
+        recoveries = [
+            recovery
+            for recovery in _recoveries(log, port, Incident(lines))
+            if _crc_errors(recovery)
+            or _drops(recovery)
+            or recovery.of("ata_reset")
+            or recovery.values("cause")
+        ]
+        if not (recoveries := list(latest_run(recoveries))):
+            continue
+        incident = joined(recoveries)
+        crc, drops = sum(map(_crc_errors, recoveries)), sum(map(_drops, recoveries))
+        resets = sum(bool(recovery.of("ata_reset")) or port.startswith("ahcich") for recovery in recoveries)
+        # One error that cost a request is enough. A disk that has gone for good with no CRC error may have died.
+        harmed = incident.of("io_error") and (crc or (drops and not incident.of("ata_disabled")))
+        if crc + drops >= limit or harmed or resets >= _FEWEST_TIMEOUTS:
+            yield _problem(model, port, incident, crc, drops, resets), incident
+
+
+def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, resets: int) -> Problem:
+    # A disk that dropped and came back before the start is known only by its port.
+    on_port = [
+        disk
+        for disk in model.disks
+        if (hop := disk.hop("port")) and hop.name == port and disk.gone_since is None
+    ]
+    disks = incident.disks(model) or on_port
+    link = f"the SATA link of {titles(disks) or listed(incident.names) or port}"
+    advice = f"{RESEAT} The fault is on the way to the disk, so a new disk would not cure it."
+    if crc:
+        summary = f"{link} is corrupting data in transit"
+    elif drops:
+        summary, advice = f"{link} dropped {times(drops)}", f"{RESEAT} Check the disk's power lead too."
+    else:
+        summary = f"{link} was reset {times(resets)} after commands timed out"
+        advice = f"{RESEAT} Check the disk's power lead too. If the resets follow the disk to another port, it is the disk."
+    counts = (
+        (crc, "CRC error"),
+        (drops, "signal fault"),
+        (incident.count("ata_reset"), "link reset"),
+        (incident.count("io_error"), "I/O error"),
+    )
+    logged = listed([counted(count, noun) for count, noun in counts if count]) or counted(resets, "timeout")
+    evidence: list[Evidence | str] = [
+        Evidence(
+            f"the kernel logged {logged} on {port}",
+            "crc_errors",
+            crc,
+            limit=LINK_ERRORS.limit(model, "sata_errors"),
+        )
+    ]
+    if incident.of("ata_limited"):
+        evidence.append("the kernel has lowered the link's speed")
+    if incident.of("ata_disabled"):
+        evidence.append("the kernel gave up on the disk")
+    return Problem(
+        LINK_ERRORS,
+        Subject("disk", disks[0].id) if len(disks) == 1 else Subject("link", port),
+        "warning",
+        summary,
+        (*evidence, *identities(disks)),
+        Remedy(advice, action="events"),
+        ids(disks),
+    )

@@ -1,0 +1,139 @@
+"""NVMe controllers that the kernel has to reset, or gives up."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from baytop.engine.findings.evidence import identities, ids, titles
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import (
+    PATH_EFFECTS,
+    Incident,
+    Log,
+    Memory,
+    grouped,
+    joined,
+    latest_run,
+    pools_missing_strangers,
+    shown_for,
+    split,
+    timed,
+    times,
+)
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.units import counted, listed
+
+NVME_CONTROLLER = Kind(
+    "nvme_controller",
+    Layer.CONTROLLER,
+    Impact.STOPPED,
+    explains=(*PATH_EFFECTS, "link_downgraded"),
+    needs=("kernel log",),
+    marks={"warning": "suspect", "critical": "failed"},
+    limits={"resets": Limit(2, "resets", "each within a day of the one before"), **shown_for(24)},
+    age="ago",
+)
+_ONE_RESET_S = 15.0
+_AROUND_RESET_S = 150.0
+_POWER_SAVING = {
+    "linux": "boot with nvme_core.default_ps_max_latency_us=0 pcie_aspm=off pcie_port_pm=off",
+    "freebsd": "set hw.pci.enable_aspm=0 in /boot/loader.conf and turn ASPM off in the firmware",
+}
+
+
+class NvmeControllers(Rule):
+    kinds = (NVME_CONTROLLER,)
+
+    def __init__(self) -> None:
+        self._memory = Memory(
+            _faults,
+            "nvme_reset",
+            "nvme_dead",
+            "nvme_timeout",
+            "nvme_error",
+            "io_error",
+            "disk_attached",
+            "sleep",
+        )
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._memory.take(frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for problem, incident in self._memory.result(model):
+            dead = problem.severity == "critical"
+            covers = tuple(pools_missing_strangers(model, problem.disks)) if dead else ()
+            yield timed(model, replace(problem, covers=covers), incident, lasting=dead)
+
+
+def _namespaces(log: Log, part: str, resets: Incident) -> list[KernelLine]:
+    """Return the I/O errors around some resets. A drive that left before the start is known only by its number."""
+    names = set(resets.names)
+    return [
+        line
+        for line in log.near(resets.start, resets.last, _AROUND_RESET_S, "io_error")
+        if names.intersection(line.names) or (not names and line.part.startswith((f"{part}n", f"{part}c")))
+    ]
+
+
+def _faults(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
+    lines = [
+        line
+        for line in log.of("nvme_reset", "nvme_dead")
+        if line.category == "nvme_dead" or not log.is_routine(line)
+    ]
+    for part, signs in grouped(lines, lambda line: line.part).items():
+        spells = latest_run(split(signs, _ONE_RESET_S))
+        incident = joined(spells)
+        errors = [line for spell in spells for line in _namespaces(log, part, spell)]
+        deaths = incident.of("nvme_dead")
+        # Each request that was in flight can log the same reset.
+        resets = sum(bool(spell.of("nvme_reset")) for spell in spells)
+        resets = max(resets, sum(line.count for line in incident.of("nvme_reset") if not line.dated))
+        if deaths or errors or resets >= NVME_CONTROLLER.limit(model, "resets"):
+            found = [line for line in log.of("disk_attached") if line.part == part]
+            dead = bool(deaths) and not any(line.time > deaths[-1].time for line in found)
+            incident = joined([incident, Incident(errors)])
+            yield _problem(model, log, part, incident, resets, dead), incident
+
+
+def _problem(model: Model, log: Log, part: str, incident: Incident, resets: int, dead: bool) -> Problem:
+    disks, deaths = incident.disks(model), incident.of("nvme_dead")
+    names = titles(disks) or listed(incident.names)
+    title = f"NVMe controller {part}" + (f" of {names}" if names else "")
+    if deaths:
+        summary = f"{title} stopped answering, and the kernel {'has given' if dead else 'gave'} it up"
+    else:
+        summary = f"{title} stopped answering and was reset {times(resets)}"
+    evidence: list[Evidence | str] = [f"the kernel says: {(deaths or incident.of('nvme_reset'))[-1].text}"]
+    if resets:
+        evidence.append(
+            Evidence(counted(resets, "reset"), "resets", resets, limit=NVME_CONTROLLER.limit(model, "resets"))
+        )
+    if "ffffffff" in incident.values("status"):
+        evidence.append(
+            "it had dropped off the PCIe bus, as a drive does that fails to wake from power saving"
+        )
+    if errors := incident.count("io_error"):
+        evidence.append(f"the kernel logged {counted(errors, 'I/O error')}")
+    setting = _POWER_SAVING.get(model.host.system, _POWER_SAVING["linux"])
+    advice = (
+        f"Suspect power saving (APST and ASPM): {setting}. Update the drive's firmware, and check its cooling "
+        "and seating. If it goes on with power saving off, the drive or its slot is faulty."
+    )
+    return Problem(
+        NVME_CONTROLLER,
+        Subject("controller", next((disk.controller for disk in disks if disk.controller), part)),
+        "critical" if dead else "warning",
+        summary,
+        (*evidence, *identities(disks)),
+        Remedy(
+            f"Power the machine off and on to bring it back. {advice}" if dead else advice, action="events"
+        ),
+        ids(disks),
+    )

@@ -1,0 +1,185 @@
+"""Disks that lose their links in the same moment, as they do when their power dips."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from baytop.engine.findings.evidence import identities, ids
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import (
+    PATH_EFFECTS,
+    Incident,
+    Log,
+    Memory,
+    about,
+    grouped,
+    is_in_use,
+    joined,
+    latest_run,
+    pools_missing_strangers,
+    shown_for,
+    split,
+    timed,
+    times,
+)
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.kernel import Category, KernelLine
+from baytop.engine.units import listed
+
+POWER_LOSS = Kind(
+    "power_loss",
+    Layer.HOST,
+    Impact.STOPPED,
+    explains=(*PATH_EFFECTS, "link_errors", "link_downgraded", "controller_fault", "shared_path"),
+    needs=("kernel log",),
+    limits={"links": Limit(2, "links", "lost in the same moment"), **shown_for(24)},
+    age="ago",
+)
+_SAME_MOMENT_S = 3.0
+_ONE_INCIDENT_S = 30.0
+_CARD_RESET_S = 120.0
+_AFTERMATH: tuple[Category, ...] = (
+    "io_error",
+    "scsi_abort",
+    "ata_error",
+    "ata_reset",
+    "ata_crc",
+    "ata_disabled",
+)
+
+
+class PowerLoss(Rule):
+    kinds = (POWER_LOSS,)
+
+    def __init__(self) -> None:
+        self._memory = Memory(
+            _losses,
+            *("ata_dropped", "ata_link", "ata_disabled", "ata_error", "ata_reset", "ata_crc"),
+            *("scsi_attention", "scsi_blocked", "scsi_error", "scsi_abort", "sas_error", "io_error"),
+            *("disk_attached", "disk_detached", "path_failed", "usb_disconnect", "sleep"),
+            *("hba_fault", "hba_reset", "hba_dead"),
+        )
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._memory.take(frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for problem, incident in self._memory.result(model):
+            disks = incident.disks(model)
+            lost = incident.of("ata_disabled", "disk_detached") or len(disks) < len(incident.names)
+            covers = tuple(pools_missing_strangers(model, problem.disks)) if lost else ()
+            lasting = bool(disks) and all(disk.gone_since is not None and is_in_use(disk) for disk in disks)
+            yield timed(model, replace(problem, covers=covers), incident, lasting)
+
+
+def _is_loss(line: KernelLine) -> bool:
+    if line.category == "ata_link":
+        return line.fields.get("state") == "down"
+    if line.category == "scsi_error":
+        return line.fields.get("host") in ("DID_NO_CONNECT", "0x01")
+    return True
+
+
+def _link(line: KernelLine) -> str:
+    return line.names[0] if line.names else line.part
+
+
+def _losses(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
+    lines = log.of("ata_dropped", "ata_link", "scsi_attention", "scsi_blocked", "scsi_error", "disk_detached")
+    # Disks on USB or with a second path have rules of their own, and a virtual disk has no supply.
+    others = {name for line in log.of("path_failed", "usb_disconnect") for name in line.names}
+    for disk in model.disks:
+        if disk.info.transport not in ("sata", "sas") or len(disk.info.paths) > 1:
+            others.update(path.name for path in disk.info.paths)
+    had_disks = {line.part for line in log.of("ata_disabled")}
+    lines = [
+        line
+        for line in lines
+        if line.dated
+        and _is_loss(line)
+        and (line.names or line.part in had_disks)
+        and _link(line) not in others
+    ]
+    fewest = POWER_LOSS.limit(model, "links")
+    moments = [
+        moment
+        for incident in split((line for line in lines if not log.is_routine(line)), _ONE_INCIDENT_S)
+        if (moment := _in_one_moment(log, incident, fewest))
+        and not log.near(moment.start, moment.last, _CARD_RESET_S, "hba_fault", "hba_reset", "hba_dead")
+    ]
+    moments = list(latest_run(moments))
+    repeated = len(moments) > 1 and all(
+        len(moment.of("scsi_attention")) == len(moment.lines) for moment in moments
+    )
+    moments = [moment for moment in moments if repeated or _did_harm(model, log, moment)]
+    if moments:
+        aftermath = [Incident(_aftermath(log, moment)) for moment in moments]
+        yield _problem(model, joined(moments), len(moments)), joined([*moments, *aftermath])
+
+
+def _in_one_moment(log: Log, incident: Incident, fewest: float) -> Incident | None:
+    """Return the lines of the links that were first lost together, leaving out disks that were being plugged in."""
+    arrivals = log.near(incident.start, incident.last, _ONE_INCIDENT_S, "disk_attached")
+    departures = log.near(incident.start, incident.last, _ONE_INCIDENT_S, "ata_disabled", "disk_detached")
+    plugged = {*map(_link, arrivals)} - {*map(_link, departures)}
+    links = grouped(incident.lines, _link)
+    firsts = [
+        replace(lines[0], until=None)
+        for link, lines in links.items()
+        if link not in plugged or any(line.category in ("scsi_blocked", "scsi_error") for line in lines)
+    ]
+    together = [moment for moment in split(firsts, _SAME_MOMENT_S) if len(moment.lines) >= fewest]
+    lost = [Incident(links[_link(line)]) for moment in together for line in moment.lines]
+    return joined(lost) if lost else None
+
+
+def _aftermath(log: Log, moment: Incident) -> list[KernelLine]:
+    parts, names = {line.part for line in moment.lines}, set(moment.names)
+    lines = log.near(moment.start, moment.last, _ONE_INCIDENT_S, *_AFTERMATH)
+    return [line for line in lines if line.part in parts or names.intersection(line.names)]
+
+
+def _did_harm(model: Model, log: Log, moment: Incident) -> bool:
+    """Tell a dip from a box of idle disks that was switched off, and from disks that only announce a reset."""
+    lines = _aftermath(log, moment)
+    if any(
+        line.category in ("io_error", "scsi_abort") or line.fields.get("cause") == "command" for line in lines
+    ):
+        return True
+    if len(moment.of("scsi_attention")) == len(moment.lines):
+        return bool(log.near(moment.start, moment.last, _ONE_INCIDENT_S, "sas_error"))
+    links = about(log.near(moment.start, moment.last, _ONE_INCIDENT_S, "ata_link"), moment.names)
+    came_back = moment.of("scsi_attention") or any(line.fields.get("state") == "up" for line in links)
+    return bool(came_back) or any(map(is_in_use, moment.disks(model)))
+
+
+def _problem(model: Model, incident: Incident, count: int) -> Problem:
+    links, disks = list(grouped(incident.lines, _link)), incident.disks(model)
+    ports = list(dict.fromkeys(line.part for line in incident.lines if line.part.startswith("ata")))
+    again = f", {times(count)}" if count > 1 else ""
+    return Problem(
+        POWER_LOSS,
+        Subject("host", "power"),
+        "warning",
+        f"{len(links)} disks lost their links at once{again}: suspect their power",
+        (
+            Evidence(
+                f"{listed(links)}{f' on {listed(ports)}' if ports else ''} went in the same moment",
+                "links",
+                len(links),
+                limit=POWER_LOSS.limit(model, "links"),
+            ),
+            f"the kernel says: {incident.lines[0].text}",
+            *identities(disks),
+        ),
+        Remedy(
+            "Check the power that they share: the PSU, its lead and any splitter, and the backplane; "
+            "then any data cable that serves them all. Keep the disks, and scrub once it is stable.",
+            action="events",
+        ),
+        ids(disks),
+    )
