@@ -142,6 +142,13 @@ class Incident:
         disk_ids = dict.fromkeys(disk_id for line in self.lines for disk_id in line.disks)
         return list(filter(None, map(model.disks.get, disk_ids)))
 
+    def disks_or_heirs(self, model: Model) -> list[DiskState]:
+        """A disk that dropped and came back before the start is known only by the port that it is on."""
+        ports = {line.part for line in self.lines if not any(line.disks)}
+        present = (disk for disk in model.disks if ports and disk.gone_since is None)
+        heirs = (disk for disk in present if (port := disk.hop("port")) and port.name in ports)
+        return list(dict.fromkeys([*self.disks(model), *heirs]))
+
     def when(self, model: Model) -> str:
         if not self.lines[-1].dated:
             return "it happened before baytop started; the log has no times"

@@ -166,6 +166,13 @@ def _drops(recovery: Incident) -> int:
     return max(dropped + noisy, "down" in recovery.values("state"))
 
 
+def _resets(recovery: Incident) -> int:
+    """FreeBSD logs only the timeout that it resets a link for."""
+    timeouts = [line for line in recovery.of("ata_error") if not line.part.startswith("ata")]
+    undated = sum(line.count for line in timeouts if not line.dated)
+    return undated or bool(timeouts or recovery.of("ata_reset"))
+
+
 def _recoveries(log: Log, port: str, lines: Incident) -> Iterator[Incident]:
     """Yield the recoveries of a port, but for those that a plug, a boot, a resume or a bad sector accounts for."""
     for recovery in split(lines.lines, _ONE_RECOVERY_S):
@@ -200,7 +207,7 @@ def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
             continue
         incident = joined(recoveries)
         crc, drops = sum(map(_crc_errors, recoveries)), sum(map(_drops, recoveries))
-        resets = sum(bool(recovery.of("ata_reset")) or port.startswith("ahcich") for recovery in recoveries)
+        resets = sum(map(_resets, recoveries))
         # One error that cost a request is enough. A disk that has gone for good with no CRC error may have died.
         harmed = incident.of("io_error") and (crc or (drops and not incident.of("ata_disabled")))
         if crc + drops >= limit or harmed or resets >= _FEWEST_TIMEOUTS:
@@ -208,13 +215,7 @@ def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
 
 
 def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, resets: int) -> Problem:
-    # A disk that dropped and came back before the start is known only by its port.
-    on_port = [
-        disk
-        for disk in model.disks
-        if (hop := disk.hop("port")) and hop.name == port and disk.gone_since is None
-    ]
-    disks = incident.disks(model) or on_port
+    disks = incident.disks_or_heirs(model)
     link = f"the SATA link of {titles(disks) or listed(incident.names) or port}"
     advice = f"{RESEAT} The fault is on the way to the disk, so a new disk would not cure it."
     if crc:

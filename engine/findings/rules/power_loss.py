@@ -158,7 +158,7 @@ def _did_harm(model: Model, log: Log, moment: Incident) -> bool:
 
 
 def _problem(model: Model, incident: Incident, count: int) -> Problem:
-    links, disks = list(grouped(incident.lines, _link)), incident.disks(model)
+    links, disks = list(grouped(incident.lines, _link)), incident.disks_or_heirs(model)
     ports = list(dict.fromkeys(line.part for line in incident.lines if line.part.startswith("ata")))
     again = f", {times(count)}" if count > 1 else ""
     return Problem(

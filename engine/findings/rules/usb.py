@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
-from baytop.engine.findings.incidents import PATH_EFFECTS, is_in_use
+from baytop.engine.findings.incidents import PATH_EFFECTS, is_in_use, pools_missing_strangers
 from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
@@ -209,6 +209,7 @@ def _finding(model: Model, incident: _Incident, disks: list[DiskState], effects:
             action="stress",
         ),
         ids(disks),
+        covers=tuple(pools_missing_strangers(model, ids(disks))) if len(disks) < len(names) else (),
         start=incident.start,
         end=incident.last + _SHOWN_FOR_S if incident.over else None,
         explains_until=incident.last + _ONE_INCIDENT_S,

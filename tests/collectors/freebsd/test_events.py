@@ -77,7 +77,7 @@ def test_a_stopped_devd_is_unavailable(box, machine, read):
         ("ahcich2: Timeout on slot 9 port 0", ("ata_error", "ahcich2")),
         ("umass1: at uhub2, port 1, addr 3 (disconnected)", ("usb_disconnect", "umass1")),
         ("xhci_interrupt: host controller halted", ("controller_died", "xhci")),
-        ("nvme0: Resetting controller due to a timeout.", ("nvme_error", "nvme0")),
+        ("nvme0: Resetting controller due to a timeout.", ("nvme_reset", "nvme0")),
         ("(da0:umass-sim0:0:0:0): SCSI sense: ILLEGAL REQUEST asc:20,0 (Invalid command)", None),
         ("<118>(da5:mpr0:0:13:0): Error 5, Retries exhausted", None),
         ("da5: Command Queueing enabled", None),
@@ -113,6 +113,6 @@ def test_old_lines_are_undated_and_all_name_their_disks(box, machine, read):
     box.log(*["(da5:mpr0:0:13:0): Error 5, Retries exhausted"] * 3, "mpr1: Reinitializing controller")
     assert [(it.category, it.disks, it.count) for it in read(source)] == [
         ("io_error", ("SER5",), 3),
-        ("sas_error", ("SER6",), 1),
+        ("hba_reset", ("SER6",), 1),
     ]
     assert read(source) == []

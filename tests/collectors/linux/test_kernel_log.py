@@ -32,7 +32,7 @@ LINES = {
     "ata4: limiting SATA link speed to 3.0 Gbps": ("ata_limited", "ata4"),
     "ata4: SATA link down (SStatus 0 SControl 300)": ("ata_link", "ata4"),
     "mpt3sas_cm1: log_info(0x31110d00): originator(PL)": ("sas_error", "mpt3sas_cm1"),
-    "nvme nvme2: I/O 17 QID 3 timeout, aborting": ("nvme_error", "nvme2"),
+    "nvme nvme2: I/O 17 QID 3 timeout, aborting": ("nvme_timeout", "nvme2"),
     "md/raid1:md0: Disk failure on sdb1, disabling device.": ("md", "md0"),
     "INFO: task txg_sync:77 blocked for more than 120 seconds.": ("hung_task", "txg_sync"),
     "nvme nvme0: Shutdown timeout set to 8 seconds": None,
