@@ -216,8 +216,11 @@ def pools_missing_strangers(model: Model, disks: Iterable[str]) -> Iterator[Subj
 def timed(model: Model, problem: Problem, incident: Incident, lasting: bool = False) -> Problem:
     """Give a problem the times of its incident. Unless it is lasting, it ends when it has faded."""
     fades = incident.last + fading_time(model, problem.kind)
+    # A disk that left before the start has no id, and goes by its name.
+    strangers = {name for line in incident.lines for name, disk in zip(line.names, line.disks) if not disk}
     return replace(
         problem,
+        covers=(*problem.covers, *(Subject("disk", name) for name in sorted(strangers))),
         evidence=(*problem.evidence[:1], incident.when(model), *problem.evidence[1:]),
         start=incident.start,
         latest=incident.last,

@@ -159,6 +159,7 @@ def _problem(model: Model, controller: str, losses: list[_Loss], stranded: list[
             "events",
         ),
         ids(disks),
+        covers=tuple(Subject("disk", loss.path) for loss in losses if loss.disk is None),
         start=min(loss.start for loss in losses),
         latest=max(loss.last for loss in losses),
         explains_until=None if stranded else max(loss.last for loss in losses) + _AFTERMATH_S,

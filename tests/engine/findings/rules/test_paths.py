@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from tests.support import cases
+from baytop.collectors.linux.disks import LinuxDisks
+from baytop.collectors.linux.kernel_log import KernelLog
 from tests.support.cases import examine, warnings, words
 
 AHCI, NVME = "pci0000:00/0000:00:17.0", "0000:02:00.0"
@@ -115,6 +116,16 @@ FAULTS = {
         [("power_loss", "sda", "sdb", "sdc")],
         "PSU",
     ),
+    "disks that lost power before they were seen": (
+        [[*ata_unplug(5, "sdx")[:4], *ata_unplug(6, "sdy"), *ata_unplug(5, "sdx")[4:], io_error("sdx")]],
+        [("power_loss",)],
+        "ata5 and ata6",
+    ),
+    "a link that failed for good": (
+        [[*recovery(5, "BadCRC"), *ata_unplug(5, "sdx"), io_error("sdx")]],
+        [("link_errors",)],
+        "sdx",
+    ),
     "SAS disks that restart": (
         [["mpt3sas_cm0: log_info(0x31110e03): originator(PL), code(0x11), sub_code(0x0e03)", *ATTENTION]],
         [("power_loss", "sdd", "sde", "sdf")],
@@ -203,7 +214,7 @@ def test_what_is_harmless_makes_none(rig, machine, spells):
         (
             "megaraid_sas",
             [
-                "megaraid_sas 0000:03:00.0: FW in FAULT state Fault code:0x10000 subcode:0x0 func:megasas_wait_for_outstanding_fusion"
+                "megaraid_sas 0000:03:00.0: FW in FAULT state Fault code:0x10000 subcode:0x0 func:megasas_reset"
             ],
             "warning",
             [
@@ -271,7 +282,7 @@ def test_of_two_cards_the_one_with_that_number_is_named(rig, machine):
 
 def test_resets_for_a_bad_sector_are_not_the_cables(rig, machine):
     log(machine, *[[*recovery(1, ""), *BAD_SECTOR]] * 3)
-    assert [found[0] for found in warnings(examine(rig))] in (["disk_health"], ["bad_sectors"])
+    assert warnings(examine(rig)) == [("disk_health", "sda")]
 
 
 def test_resets_during_boot_do_not_count(rig, machine):
@@ -323,6 +334,10 @@ class TestMultipath:
         log(shelf, *[[self.FAIL, self.BACK]] * failures)
         assert warnings(examine(rig)) == expected
 
+    def test_a_path_that_left_before_the_start_is_no_missing_disk(self, rig, shelf):
+        log(shelf, [io_error("sdq"), self.FAIL.replace("8:16", "65:0")])
+        assert warnings(examine(rig)) == [("path_lost",)]
+
     def test_the_loss_of_every_path_is_critical(self, rig, shelf):
         log(shelf, [self.FAIL, self.FAIL.replace("8:16", "8:0")])
         assert [(found.kind, found.severity) for found in examine(rig).findings.active] == [
@@ -330,7 +345,7 @@ class TestMultipath:
         ]
 
     def test_a_path_that_vanishes_is_lost_until_it_returns_under_any_name(self, rig, shelf):
-        watch = rig(cases.LinuxDisks, cases.KernelLog)
+        watch = rig(LinuxDisks, KernelLog)
         watch.step()
         shelf.remove_disk("sdb")
         assert warnings(watch.step()) == [("path_lost", "sda")]
