@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.network import Bond, BondMember, Bonds
@@ -41,7 +41,10 @@ class Laggs(Source):
 
     def read(self) -> Iterable[Sample]:
         # Not -v, which would name the LACP partner, but also reads every transceiver over its slow bus.
-        bonds = parse_ifconfig(self.machine.programs.run("ifconfig", "-a").stdout)
+        output = self.machine.programs.run("ifconfig", "-a")
+        if output.status:
+            raise Broken(f"ifconfig failed: {output.stderr_tail}")
+        bonds = parse_ifconfig(output.stdout)
         yield Bonds(bonds)
         if not bonds:
             raise Unavailable("no lagg interface", retry_after=120.0)

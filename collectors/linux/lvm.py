@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.linux.arrays import (
     EMPTY_SLOT,
     SCAN_KINDS,
@@ -81,6 +81,8 @@ class LvmSource(Source):
             yield from samples_of(([], [], []), "lvm", 0.0)
             raise Unavailable("no LVM RAID volume")
         output = machine.programs.run("dmsetup", "status", "--noflush")
+        if output.status and "Permission denied" in output.stderr:
+            raise NeedsRoot(f"dmsetup needs root ({output.stderr_tail})")
         if output.status:
-            raise Unavailable(f"dmsetup needs root ({output.stderr_tail})")
+            raise Broken(f"dmsetup failed: {output.stderr_tail}")
         yield from samples_of(parse_dm_status(output.stdout), "lvm", machine.clock.now())
