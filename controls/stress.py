@@ -17,9 +17,9 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.spawn import start_module
 from baytop.collectors.state_files import state_folder
-from baytop.controls.load.job import Device, Job, Report
+from baytop.controls.load.job import Device, Job, Report, Withdrawal
 from baytop.controls.load.scratch import sweep
-from baytop.controls.stress_guard import reason_to_stop, too_hot, viewer_is_silent
+from baytop.controls.stress_guard import disks_to_withdraw, reason_to_stop, too_hot, viewer_is_silent
 from baytop.engine.protocol.commands import Command, StartStress, StopStress
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.base import Sample
@@ -50,6 +50,7 @@ class StressRunner(Source):
         self._stop_reason: str | None = None
         self._stopped_at = 0.0
         self._hottest: dict[str, float] = {}
+        self._withdrawn: set[str] = set()
         self._journal = state_folder() / "scratch"
 
     def read(self) -> Iterable[Sample]:
@@ -98,6 +99,8 @@ class StressRunner(Source):
             self._finish(report.error if report else None)
         elif reason := reason_to_stop(self.machine, state, self._run):
             self._stop(reason)
+        elif self._run.rows:  # so it has read its job, and is listening
+            self._withdraw(process, disks_to_withdraw(state, self._run))
         self.machine.emit(self._run)
 
     def close(self) -> Iterable[str]:
@@ -127,6 +130,7 @@ class StressRunner(Source):
         self._process = process = start_module("baytop.controls.load.process", own_session=True)
         machine.programs.adopt_helper("the stress run", process)
         self._reports, self._stop_reason, self._hottest = deque(maxlen=1), None, {}
+        self._withdrawn.clear()
         mounts = self._state.facts.get(Mounts) or Mounts()
         job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal), mounts))).encode() + b"\n"
         threading.Thread(target=self._talk, args=(process, job, self._reports), daemon=True).start()
@@ -147,6 +151,17 @@ class StressRunner(Source):
                 reports.append(report := from_plain(Report, json.loads(line)))
         if not report.done:
             reports.append(Report(done=True, error="the load process was killed"))
+
+    def _withdraw(self, process: subprocess.Popen[bytes], reasons: dict[str, str]) -> None:
+        """Tells the load, once for each, to leave those disks alone."""
+        assert process.stdin
+        for disk_id in reasons.keys() - self._withdrawn:
+            self._withdrawn.add(disk_id)
+            with contextlib.suppress(OSError):
+                process.stdin.write(
+                    json.dumps(to_plain(Withdrawal(disk_id, reasons[disk_id]))).encode() + b"\n"
+                )
+                process.stdin.flush()
 
     def _watch_viewer(self, process: subprocess.Popen[bytes]) -> None:
         """Stops the run once the viewer is silent. Frames, which may be a minute apart, are too slow for it."""

@@ -1,39 +1,46 @@
 """The reasons for which a stress run is stopped without being asked."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 
 from baytop.collectors.machine import Machine
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.event_log import LogEntry
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
-from baytop.engine.stress.plan import FIO_LAYOUT_SECONDS, ON_FILES, SPIN_UP_SECONDS
+from baytop.engine.stress.plan import FIO_LAYOUT_SECONDS, ON_DISKS, ON_FILES, SPIN_UP_SECONDS
 
-VIEWER_SILENCE = 10.0
-_OVERRUN = 15.0
-_FAULTS = ("io", "medium", "scsi", "uas", "nvme", "ata", "controller")
-"""The families of the kernel's categories that end a run."""
+_VIEWER_SILENCE_S = 10.0
+_OVERRUN_S = 15.0
+_RECENT_ENTRIES = 200
+_DISK_FAULTS = ("io", "medium", "scsi", "nvme", "ata")
+_PATH_FAULTS = ("uas", "controller")
+"""Families of the kernel's categories. A fault of the path puts other disks at risk, so it ends any run."""
 
 
-def too_hot(settings: Settings, disks: Iterable[DiskState]) -> str:
+def too_hot(settings: Settings, disks: Iterable[DiskState]) -> str | None:
+    """Names a disk that is over its temperature limit, if there is one."""
     for disk in disks:
         flash = disk.info.rotating is False
         limit = settings.stress_flash_temperature_limit if flash else settings.stress_temperature_limit
         if (disk.temperature_c or 0.0) > limit:
             return f"{disk.title} is at {disk.temperature_c:.0f} °C, over the limit of {limit:.0f} °C"
-    return ""
+    return None
 
 
 def viewer_is_silent(machine: Machine) -> bool:
-    return machine.viewer_seen is not None and machine.clock.now() - machine.viewer_seen > VIEWER_SILENCE
+    return machine.viewer_seen is not None and machine.clock.now() - machine.viewer_seen > _VIEWER_SILENCE_S
 
 
-def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
+def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str | None:
+    """Says why the whole run must stop, if it must."""
     assert run.plan
     extra = {"fio": FIO_LAYOUT_SECONDS, "survey": SPIN_UP_SECONDS + len(run.plan.disks)}.get(
         run.plan.kind, 0.0
     )
-    if state.time - run.started > run.plan.seconds + extra + _OVERRUN:
+    if state.time - run.started > run.plan.seconds + extra + _OVERRUN_S:
         return "it overran its time limit"
     disks = list(filter(None, map(state.disks.get, run.loaded_disks)))
     if not disks and run.plan.kind in ON_FILES:  # it is not known which disks hold the files
@@ -44,12 +51,32 @@ def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str:
         if (pool := state.pools.get(disk.pool)) and pool.suspended and run.plan.kind in ON_FILES:
             return f"{pool.name} is suspended"
     watched = {disk.id: disk for disk in disks}
-    for entry in state.log.entries[-200:]:
+    for entry in state.log.entries[-_RECENT_ENTRIES:]:
         named = [watched[disk_id] for disk_id in entry.disks if disk_id in watched]
         if not named or entry.last_time < run.started:
             continue
-        if entry.source == "kernel" and entry.severity != "info" and entry.code.partition("_")[0] in _FAULTS:
+        if _is_fault(entry, _DISK_FAULTS + _PATH_FAULTS) and not _is_one_disks_own(entry, run):
             return f"{named[0].title} logged an error: {entry.message}"
         if entry.code == "disk_returned" and entry.time > run.started:
             return entry.message  # it dropped and returned between two looks
     return too_hot(machine.settings, disks)
+
+
+def disks_to_withdraw(state: State, run: StressRun) -> dict[str, str]:
+    """Returns, by disk id, why a disk must be read no more while the others go on."""
+    return {
+        disk.id: f"{disk.title} logged an error: {entry.message}"
+        for entry in reversed(state.log.entries[-_RECENT_ENTRIES:])
+        if entry.last_time >= run.started and _is_one_disks_own(entry, run)
+        if (disk := state.disks.get(entry.disks[0])) and disk.id in run.loaded_disks
+    }
+
+
+def _is_fault(entry: LogEntry, families: tuple[str, ...]) -> bool:
+    return entry.source == "kernel" and entry.severity != "info" and entry.code.partition("_")[0] in families
+
+
+def _is_one_disks_own(entry: LogEntry, run: StressRun) -> bool:
+    """Whether it is a fault of one disk, in a run that loads each disk by itself."""
+    separate = run.plan is not None and run.plan.kind in ON_DISKS
+    return separate and len(entry.disks) == 1 and _is_fault(entry, _DISK_FAULTS)

@@ -32,6 +32,14 @@ class Job:
 
 
 @dataclass(frozen=True)
+class Withdrawal:
+    """Takes one disk out of a run that goes on."""
+
+    disk: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Phase:
     stage: Optional[StressStage] = None
     words: str = ""
@@ -66,6 +74,11 @@ class Load:
     def error(self) -> str | None:
         """The error of a meter that ends the whole run."""
         return next((meter.trouble.error for meter in self.meters if meter.trouble.error), None)
+
+    def withdraw(self, withdrawal: Withdrawal) -> None:
+        for meter in self.meters:
+            if meter.disk == withdrawal.disk:
+                meter.trouble.fail(withdrawal.reason)
 
     def rows(self) -> tuple[StressRow, ...]:
         return tuple(meter.row() for meter in self.meters)

@@ -1,4 +1,4 @@
-"""Takes a job on standard input and reports on standard output. It stops when its input closes."""
+"""Takes a job and then withdrawals on standard input, and reports on standard output until input closes."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 
-from baytop.controls.load.job import Job, Load, LoadError, Report
+from baytop.controls.load.job import Job, Load, LoadError, Report, Withdrawal
 from baytop.controls.load.programs import Fio, Iperf
 from baytop.controls.load.reads import Reads
 from baytop.controls.load.writes import Writes
@@ -37,7 +37,8 @@ def main() -> None:
             stop.set()
 
     def watch_input() -> None:
-        sys.stdin.buffer.read()
+        for line in sys.stdin.buffer:
+            load.withdraw(from_plain(Withdrawal, json.loads(line)))
         stop.set()
 
     signals: list[int] = []  # setting the event from a handler could deadlock with the wait for it

@@ -11,7 +11,7 @@ import pytest
 from baytop.controls.load import meter, reads
 from baytop.controls.load.job import Device, Job
 from baytop.controls.load.reads import Reads
-from baytop.engine.protocol.commands import StartStress
+from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.stress.plan import ON_DISKS
 from baytop.engine.text.stress_table import stress_table
@@ -105,3 +105,15 @@ def test_the_command_gives_the_other_disks_result_and_fails(machine):
     assert (report["state"], report["suspects"]) == ("finished", ["SDA"])
     assert report["verdict"] == ["cannot read sda: it returned less than was asked, as a removed disk does"]
     assert [row["errors"] for row in report["results"]] == [1, 0] and report["results"][1]["seconds"] > 0.4
+
+
+def test_a_disk_whose_error_the_kernel_logs_is_left_alone_while_the_other_goes_on(watch, machine):
+    assert watch.send(StartStress(StressPlan("blink", 600, ("SDA", "SDB")))).ok
+    machine.log("I/O error, dev sda, sector 3")
+    watch.step_until(lambda state: state.stress.rows and state.stress.rows[0].error)
+    before = watch.state.stress.rows
+    watch.step_until(lambda state: state.stress.rows[1].operations > before[1].operations)
+    assert watch.state.stress.rows[0].operations <= before[0].operations + 1
+    watch.send(StopStress())
+    watch.step_until(lambda state: state.stress.state == "stopped")
+    assert watch.state.stress.verdict == ("sda logged an error: I/O error, dev sda, sector 3",)
