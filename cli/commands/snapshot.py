@@ -11,6 +11,7 @@ from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.state import State
 
 _LONGEST_OUTAGE = 30.0
+_TIME_TO_TELL_HUNG_S = 4.0
 
 
 def _has_probed(state: State) -> bool:
@@ -18,6 +19,14 @@ def _has_probed(state: State) -> bool:
         disk for disk in state.disks if disk.probe_mode == ProbeMode.PROBING and disk.gone_since is None
     )
     return all(disk.probe_histogram.count or disk.probe_errors or disk.health == "hung" for disk in probed)
+
+
+def _may_be_hung(state: State) -> bool:
+    """Whether a disk has never answered, and no finding has yet had the time to say why."""
+    named = {disk for found in state.findings.active if found.severity == "critical" for disk in found.disks}
+    return any(
+        disk.is_silent and not disk.io_totals.completions and disk.id not in named for disk in state.disks
+    )
 
 
 def run(options: Options) -> int:
@@ -36,6 +45,7 @@ def run(options: Options) -> int:
         if not wait_until(feed, has_watched, seconds + interval + _LONGEST_OUTAGE):
             raise Failure(feed.playback.problem or "the sampler has stopped answering")
         wait_until(feed, lambda state: _has_probed(state) or not is_settled(state), 3 * interval)
+        wait_until(feed, lambda state: not _may_be_hung(state), _TIME_TO_TELL_HUNG_S + interval)
         for notice in feed.take_notices():
             if not notice.ok:
                 tell(f"warning: {notice.message}")

@@ -73,6 +73,8 @@ class Disks:
         for probes in frame.of(Probes):
             self._take_probes(probes)
         counted = False
+        if context.frames == 1:
+            self._counted_at = context.time
         for counters in frame.of(DiskCounters):
             if step := self._increases.step(counters):
                 self._take_counters(*step)
@@ -195,7 +197,8 @@ class Disks:
                 disk.silent_for = 0.0
             elif in_flight > 0 and disk.in_flight:
                 disk.silent_for = max(disk.silent_for + seconds, min(disk.probe_waiting, seconds * 2))
-            elif in_flight == UNKNOWN and disk.probe_waiting:
+            elif disk.probe_waiting and (in_flight == UNKNOWN or (in_flight and disk.in_flight is None)):
+                # The probe may be older than the counters, and other requests may have passed it unseen.
                 disk.silent_for = min(disk.probe_waiting, disk.silent_for + seconds)
             else:
                 # Nothing in flight, yet a probe waits: it is held before the queue, in open() or recovery.

@@ -5,12 +5,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from baytop.engine.model.disk import IDLE_STATUSES
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.model.facts import Facts
 from baytop.engine.samples.base import Fact, Frame, Sample
+from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.hardware import KernelLine
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.stress import StressRun
+from baytop.engine.state import State
+from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.summary import Summary
 
 
@@ -43,13 +47,27 @@ def with_log_of(stretch: Stretch, frames: Iterable[Frame], log: Iterable[LogEntr
 
 
 def starting_at(start: float, frames: Iterable[Frame]) -> Iterator[Frame]:
-    """The frames from `start` on. The first also has the facts that still held then."""
+    """Yields the frames from `start` on.
+
+    The first also has the facts that still held then, and says which disks were slow, waking or dropped, so
+    that an engine that starts there does not take them for hung or missing.
+    """
     facts, rest = Facts(), iter(frames)
+    earlier = State(history_seconds=0.0)
+    waking: set[str] = set()
     for frame in rest:
         for sample in frame.samples:
             if isinstance(sample, Fact):
                 facts.put(sample)
+        apply_guarded(earlier, frame)
+        waking = {
+            disk.id
+            for disk in earlier.disks
+            if disk.probe_mode in IDLE_STATUSES or (disk.silent_for and disk.id in waking)
+        }
         if frame.time >= start:
+            if earlier.frames > 1:
+                facts.put(_before_cut(earlier, waking))
             holding = [fact for fact in facts if not _ended_before(fact, start)]
             yield replace(
                 frame,
@@ -71,6 +89,12 @@ def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator
         yield replace(
             held, findings=tuple(replace(found, end=found.end or held.end) for found in held.findings)
         )
+
+
+def _before_cut(state: State, waking: set[str]) -> BeforeCut:
+    dropouts = (found for found in state.findings.active if found.kind == "usb_dropout")
+    dropped = tuple(disk_id for found in dropouts for disk_id in found.disks)
+    return BeforeCut(state.time, tuple(state.slowness.verdicts), tuple(sorted(waking)), dropped)
 
 
 def _belongs(sample: Sample, stretch: Stretch) -> bool:

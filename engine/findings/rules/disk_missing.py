@@ -13,6 +13,7 @@ from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
+from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.units import counted, format_duration, listed
 
@@ -64,8 +65,11 @@ class DiskMissing(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         since = model.time - DISK_MISSING.limit(model, "hours") * _HOUR_S
+        cut = model.facts.get(BeforeCut) or BeforeCut()
         for disk in self._gone:
             left = disk.gone_since or model.time
+            if disk.id in cut.dropped and left <= cut.at:
+                continue
             lines = self._failed_requests.get(disk.id, ())
             errors = sum(line.count for line in lines if line.last_time > left - _SAME_INCIDENT_S)
             expected = left - self._set_aside_at.get(disk.id, left) > _GIVEN_UP_BEFORE_S

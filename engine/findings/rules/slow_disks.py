@@ -18,8 +18,10 @@ from baytop.engine.findings.pool_advice import pull_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.slowness import WINDOW
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.disks import Hop
+from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.session import Severity
 from baytop.engine.samples.system import Processes
 from baytop.engine.units import counted, format_duration, format_ms, listed
@@ -64,6 +66,8 @@ class SlowDisks(Rule):
     def __init__(self) -> None:
         self._idle_at: dict[str, float] = {}
         self._blamed: set[str] = set()
+        self._was_silent: set[str] = set()
+        self._answered_late: set[str] = set()
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         verdicts, silent = model.slowness.verdicts, []
@@ -72,6 +76,9 @@ class SlowDisks(Rule):
                 silent.append(disk)
             elif disk.probe_mode in IDLE_STATUSES:
                 self._idle_at[disk.id] = model.time
+        if model.frames <= WINDOW:
+            self._answered_late |= self._was_silent - {disk.id for disk in silent}
+            self._was_silent = {disk.id for disk in silent if disk.is_silent}
         if not silent and not verdicts:
             self._blamed.clear()
             return
@@ -111,9 +118,16 @@ class SlowDisks(Rule):
     def _time_to_hung(self, model: Model, disk: DiskState) -> float:
         if model.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * model.host.interval:
             return _SPIN_UP_S
-        if disk.id in model.slowness.verdicts:
+        cut = model.facts.get(BeforeCut) or BeforeCut()
+        if disk.id in cut.waking and model.time - disk.silent_for - cut.at < 3 * model.host.interval:
+            return _SPIN_UP_S
+        # It takes a window of readings to call a disk slow, and it may have been so before they began.
+        may_be_slow = model.frames <= WINDOW and (disk.id in cut.slow or disk.id in self._answered_late)
+        if may_be_slow or disk.id in model.slowness.verdicts:
             return _HUNG_THOUGH_SLOW_S
-        return HUNG_DISK.limit(model, "seconds") if disk.io_totals.completions else HUNG_AFTER
+        # With nothing in its queue, it is no backlog that keeps a disk from ever having answered.
+        never_reached = not (disk.io_totals.completions or disk.in_flight or cut.at)
+        return HUNG_AFTER if never_reached else HUNG_DISK.limit(model, "seconds")
 
     def _age(self, model: Model, disk: DiskState) -> float:
         verdict = model.slowness.verdicts.get(disk.id)

@@ -1,0 +1,18 @@
+"""What an excerpt of a recording must know of the time before it."""
+
+from dataclasses import dataclass
+
+from baytop.engine.samples.base import DiskId, Fact
+
+
+@dataclass(frozen=True)
+class BeforeCut(Fact):
+    """The disks whose trouble had a known cause when the excerpt began."""
+
+    kind = "before_cut"
+    at: float = 0.0
+    slow: tuple[DiskId, ...] = ()
+    waking: tuple[DiskId, ...] = ()
+    """Those that were asleep or resting, or had not answered since."""
+    dropped: tuple[DiskId, ...] = ()
+    """Those that had gone in a USB dropout."""
