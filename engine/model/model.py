@@ -1,6 +1,7 @@
 """Everything measured of a machine at one time, and the step that takes it to the next."""
 
 from baytop.engine.model.bays import Bays
+from baytop.engine.model.consumers import Consumers
 from baytop.engine.model.context import Context
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
@@ -9,6 +10,7 @@ from baytop.engine.model.pools.pools import PoolSet
 from baytop.engine.model.slowness import Slowness
 from baytop.engine.model.system import System
 from baytop.engine.model.top_writers import TopWriters
+from baytop.engine.model.zfs_work import ZfsWork
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.stress import StressRun
 
@@ -26,6 +28,8 @@ class Model(Context):
         self.system = System()
         self.slowness = Slowness(self.disks, self.system)
         self.writers = TopWriters()
+        self.consumers = Consumers(self.disks)
+        self.zfs = ZfsWork()
 
     @property
     def stress(self) -> StressRun:
@@ -41,3 +45,5 @@ class Model(Context):
         """Update the parts that only rules need."""
         self.slowness.update(self)
         self.writers.update(self)
+        self.consumers.update(self)
+        self.zfs.update(self, frame)

@@ -18,6 +18,8 @@ class Privacy(Enum):
     WWN = "wwn"
     HOST = "host"
     ADDRESS = "address"
+    USER = "user"
+    DATASET = "dataset"
     TEXT = "text"  # may contain any of the above
 
 
@@ -25,6 +27,8 @@ Serial = Annotated[str, Privacy.SERIAL]
 Wwn = Annotated[str, Privacy.WWN]
 HostName = Annotated[str, Privacy.HOST]
 Address = Annotated[str, Privacy.ADDRESS]
+UserName = Annotated[str, Privacy.USER]
+DatasetName = Annotated[str, Privacy.DATASET]
 Text = Annotated[str, Privacy.TEXT]
 DiskId = Text
 

@@ -1,11 +1,24 @@
 """Every kind of sample, by its name in the stream. Importing a module registers its kinds."""
 
-from baytop.engine.samples import bays, disks, excerpt, hardware, network, pools, session, stress, system
+from baytop.engine.samples import (
+    bays,
+    consumers,
+    disks,
+    excerpt,
+    hardware,
+    network,
+    pools,
+    session,
+    stress,
+    system,
+    zfs_work,
+)
 from baytop.engine.samples.base import SAMPLE_KINDS
 
 __all__ = [
     "SAMPLE_KINDS",
     "bays",
+    "consumers",
     "disks",
     "excerpt",
     "hardware",
@@ -14,4 +27,5 @@ __all__ = [
     "session",
     "stress",
     "system",
+    "zfs_work",
 ]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Optional
 
-from baytop.engine.samples.base import Counter, Fact, Gauge, HostName, Table, Text
+from baytop.engine.samples.base import Counter, DatasetName, Fact, Gauge, HostName, Table, Text, UserName
+from baytop.engine.samples.consumers import Guest
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,12 @@ class Process:
     stuck: bool = False
     """In uninterruptible sleep at this look and at the one before."""
     waits_in: str = ""
+    user: Optional[UserName] = None
+    guest: Optional[Guest] = None
+    datasets: tuple[DatasetName, ...] = ()
+    """Those in which it has files open."""
+    devices: tuple[Text, ...] = ()
+    """The block devices that it has open, or under its other open files."""
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Replaces serials, WWNs, UUIDs, host names and addresses throughout a stream, each with its own stand-in."""
+"""Replaces serials, WWNs, UUIDs, addresses, and the names of hosts, users and datasets with stand-ins."""
 
 import ipaddress
 import re
@@ -14,6 +14,8 @@ from baytop.stream.format.summary import Summary
 
 Change = Callable[[Privacy, str], str]
 _ANONYMOUS = ("localhost", "gateway", "ssh", "ledctl", "127.0.0.1", "::1")
+_ANONYMOUS_USERS = ("root", "nobody")
+_GUEST_VOLUME = re.compile(r"/(?:vm|subvol)-[0-9]+-disk-[0-9]+$")
 # What is an identifier by its look, for those that only free text holds.
 _BY_LOOK = (
     r"(?P<uuid>(?<![0-9a-f])[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
@@ -87,6 +89,7 @@ class Redactor:
         self._stand_ins: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._domains: set[str] = set()
+        self._datasets: dict[str, str] = {}
         self._counts: dict[str, int] = {}
         learn = lru_cache(maxsize=100_000)(self._learn)
         disk_ids: set[str] = set()
@@ -99,6 +102,8 @@ class Redactor:
         # An identifier beats another's spelling, or two disks could become one.
         self._stand_ins = self._spellings | self._stand_ins
         self._pattern = self._compile()
+        datasets = "|".join(map(re.escape, sorted(self._datasets, key=len, reverse=True))) or "(?!)"
+        self._dataset_pattern = re.compile(rf"(?<![\w.:-])(?:{datasets})(?![\w-])")
         self._change = lru_cache(maxsize=100_000)(self._replace)
 
     def redact(self, frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -130,6 +135,11 @@ class Redactor:
                     self._stand_in("uuid", uuid)
             for host in _HOST_OF_ARRAY.findall(text):
                 self._learn(Privacy.HOST, host)
+        elif privacy is Privacy.DATASET:
+            self._learn_dataset(text)
+        elif privacy is Privacy.USER:
+            if text not in _ANONYMOUS_USERS and not text.isdecimal():
+                self._stand_in("user", text)
         elif privacy is Privacy.WWN:
             if digits := re.search("[0-9a-f-]{8,}$", text.lower()):
                 self._stand_in("wwn", digits[0])
@@ -145,6 +155,13 @@ class Redactor:
                 self._domains.add(domain)
         return text
 
+    def _learn_dataset(self, name: str) -> None:
+        """Its pool stays, and so does Proxmox's name for a volume, which ties it to its guest."""
+        pool, _, path = name.partition("/")
+        volume = match[0] if (match := _GUEST_VOLUME.search(name)) else ""
+        if path and name not in self._datasets:
+            self._datasets[name] = f"{pool}/DATASET{len(self._datasets) + 1:03}{volume}"
+
     def _stand_in(self, kind: str, text: str) -> str:
         if text.lower() not in self._stand_ins:
             self._counts[kind] = self._counts.get(kind, 0) + 1
@@ -154,6 +171,7 @@ class Redactor:
     def _replace(self, privacy: Privacy, text: str) -> str:
         if privacy is Privacy.WWN and text not in _ANONYMOUS and not self._pattern.search(text):
             return self._stand_in("wwn", text)
+        text = self._dataset_pattern.sub(lambda match: self._datasets[match[0]], text)
         return self._pattern.sub(self._substitute, text)
 
     def _substitute(self, match: re.Match[str]) -> str:
