@@ -55,7 +55,6 @@ def test_a_usb_crash_is_one_dropout_also_for_a_baytop_that_starts_afterwards(lab
 
 @pytest.mark.long
 def test_a_stress_run_stops_when_its_disk_is_pulled(lab):
-    """With small reads, because QEMU itself can die when a UAS disk is pulled under large ones."""
     with Watch(lab, "pulled", "--no-probe") as watch, ThreadPoolExecutor() as pool:
         run = pool.submit(lab.json, "stress seek USB0 --seconds 300 --yes", 1)
         watch.until(lambda state: state.disks and (io := watch.disk("USB0").io) and io.reads_per_s > 20)

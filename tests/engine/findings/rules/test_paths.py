@@ -1,6 +1,8 @@
 """Faults on the way to the disks, each beside a harmless twin. The logs are written from the kernel's formats."""
 
+import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -309,6 +311,16 @@ def test_a_fault_of_hours_ago_does_not_excuse_errors_now(rig, machine):
     machine.log("mpt3sas_cm0: fault_state(0x2622)!", ago=5 * HOUR)
     machine.log(io_error("sdd"), ago=60)
     assert sorted(warnings(examine(rig))) == [("controller_fault",), ("disk_health", "sdd")]
+
+
+def test_a_real_log_of_a_hub_a_usb_crash_and_an_nvme_removal(rig, tree):
+    tree.add_usb_disk("sdt", "USB1", "2-2", 10)
+    captured = Path(__file__).with_name("lab-paths.dmesg").read_text()
+    for seconds, text in re.findall(r"^\[ *([\d.]+)\] (.*)", captured, re.M):
+        tree.log(text, ago=600 - float(seconds))
+    nvme, usb = examine(rig).findings.active
+    assert (nvme.kind, nvme.severity, usb.kind) == ("nvme_controller", "critical", "usb_dropout")
+    assert "2 resets" in nvme.evidence and "sds (serial USB1) came back as sdt" in usb.evidence
 
 
 class TestMultipath:
