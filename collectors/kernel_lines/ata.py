@@ -29,7 +29,12 @@ LINUX: Table = (
             _LINK + r"(?:\w*reset failed|COMRESET failed|SRST failed|link is slow)",
             {"cause": "no answer"},
         ),
-        Row("ata_error", "warning", _LINK + r"failed command: ", {"cause": "command"}),
+        Row(
+            "ata_error",
+            "warning",
+            _LINK + r"failed command: (?!READ LOG)(?:READ|WRITE|FLUSH)",
+            {"cause": "command"},
+        ),
         Row("ata_error", "warning", _LINK + r"(?:exception|failed|SError|error:|revalidation failed)"),
         Row("ata_link", "info", _LINK + r"SATA link (?P<state>up|down)"),
     ),

@@ -39,7 +39,7 @@ LINUX: Table = (
             r"^(?P<part>mpt\dsas\w*): ",
             ("hba_fault", r"(?:fault|coredump)_state\((?P<code>0x[0-9a-f]+)\)"),
             ("hba_dead", r"host is non-operational|diag reset: FAILED|dead_ioc|host reset: FAILED"),
-            ("hba_recovered", r"(?:diag reset|host reset|port enable): SUCCESS"),
+            ("hba_recovered", r"(?:host reset|port enable): SUCCESS"),
             (
                 "hba_reset",
                 r"attempting host reset|Command Timeout|_(?:issue_tm|config_request): timeout",
@@ -86,7 +86,7 @@ LINUX: Table = (
     Section(
         "drivers/scsi/smartpqi/smartpqi_init.c",
         ("smartpqi ",),
-        Row("scsi_abort", "warning", r"^smartpqi \S+ resetting scsi (?P<part>\d+:\d+:\d+:\d+)"),
+        Row("scsi_reset", "warning", r"^smartpqi \S+ resetting scsi (?P<part>\d+:\d+:\d+:\d+)"),
         *_rows(
             "smartpqi",
             rf"^smartpqi {_PCI}: ",

@@ -10,6 +10,7 @@ _SD_DETAIL = re.compile(
     _SD + r"(?:Sense Key : (?P<sense>[^\[]*[^\[ ])|Add\. Sense: (?P<reason>.*\S)|(?P<cdb>CDB: )|<*ASC=)"
 )
 _DISCARD = re.compile(r"CDB: (?:Unmap|Write [Ss]ame|opcode=0x(?:41|42|93) )")
+_LINK_REASON = r"CRC error|[Pp]arity error|(?i:ack/nak timeout|nak received)"
 _KEY_NAMES = {"0x0": "No Sense", "0x1": "Recovered Error", "0x3": "Medium Error", "0x5": "Illegal Request"}
 _HARMLESS_KEYS = ("No Sense", "Recovered Error", "Illegal Request")
 
@@ -36,11 +37,20 @@ def _sense_follows(line: Line, text: str) -> bool:
         line.fields["reason"] = match["reason"]
         line.text += f" {match['reason']}"
         line.harmless |= match["reason"].startswith(("Medium not present", "ATA pass through"))
+        if line.fields.get("sense") == "Aborted Command" and re.search(_LINK_REASON, match["reason"]):
+            line.category = "scsi_crc"
     elif match["cdb"] and line.harmless and _DISCARD.search(text):
         line.fields["refused"] = "discard"
     else:
         line.complete = bool(match["cdb"])
     return True
+
+
+def _command_follows(line: Line, text: str) -> bool:
+    """A question to a disk that is spinning up often times out, and nothing waits for its answer."""
+    if text.startswith(f"sd {line.part}: ") and " CDB: " in text:
+        line.complete, line.harmless = True, "pass through" in text or "opcode=0x85 " in text
+    return False
 
 
 LINUX: Table = (
@@ -66,6 +76,11 @@ LINUX: Table = (
         Row("scsi_attention", "info", _ADDRESS + r"Power-on or device reset"),
         Row("scsi_blocked", "warning", _ADDRESS + r"device_block, handle"),
         Row("scsi_abort", "warning", _ADDRESS + r".*(?:Device offlined|rejecting I/O)", {"state": "offline"}),
+        Row(
+            "scsi_reset", "warning", _ADDRESS + r"(?:attempting (?:device|target) reset|target reset called)"
+        ),
+        Row("scsi_abort", "warning", _ADDRESS + r"attempting task abort", sequel=_command_follows),
+        harmless(_ADDRESS + r"(?:task abort: SUCCESS|No reference found at driver)"),
         Row("scsi_abort", "warning", _ADDRESS + r".*(?:abort|reset(?! occurred))"),
     ),
 )
@@ -105,6 +120,7 @@ FREEBSD: Table = (
         ),
         Row("medium_error", "critical", _CAM + r"ATA status: .*error: .*\bUNC\b", {"layer": "cam"}),
         Row("ata_crc", "warning", _CAM + r"(?:CAM status: Uncorrectable parity/CRC|ATA status: .*ICRC)"),
+        Row("scsi_crc", "warning", _CAM + rf"SCSI sense: ABORTED COMMAND .*(?:{_LINK_REASON})"),
         Row("scsi_attention", "info", _CAM + r"SCSI sense: UNIT ATTENTION asc:29,"),
         Row(
             "scsi_error",

@@ -12,6 +12,8 @@ Category = Literal[
     "medium_error",  # a sector is bad; each layer tells of it, and the field `layer` says which one did
     "scsi_error",
     "scsi_abort",
+    "scsi_crc",  # the sense data blames the link
+    "scsi_reset",  # a disk is reset because a command has timed out
     "scsi_attention",
     "scsi_blocked",  # the HBA has lost sight of the disk, and waits for it
     "disk_attached",

@@ -43,7 +43,7 @@ CONTROLLER_FAULT = Kind(
 _ONE_RESET_S = 90.0
 _TOGETHER_S = 60.0
 _ONE_SPELL_S = 3600.0
-_FAILURES: tuple[Category, ...] = ("io_error", "scsi_abort", "scsi_error")
+_FAILURES: tuple[Category, ...] = ("io_error", "scsi_abort", "scsi_reset", "scsi_error", "ata_error")
 _CURE = (
     "Check the card's cooling, reseat it, and update its firmware and driver; if it goes on, swap the card. "
     "Keep the disks: their errors came from it. Scrub once it is stable."
@@ -63,7 +63,7 @@ class ControllerFaults(Rule):
         self._memory = Memory(
             _faults,
             *("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error"),
-            *("io_error", "scsi_abort", "scsi_error", "medium_error", "path_failed", "sleep"),
+            *(*_FAILURES, "medium_error", "path_failed", "sleep"),
         )
 
     def observe(self, model: Model, frame: Frame) -> None:
@@ -98,7 +98,9 @@ def _faults(model: Model, log: Log) -> Iterator[_Fault]:
 
 
 def _is_failure(line: KernelLine) -> bool:
-    """A SCSI error counts if the command never reached the disk."""
+    """Say whether a command got no answer. An error that the disk itself sent is no sign against the controller."""
+    if line.category == "ata_error":
+        return line.fields.get("cause") == "command"
     return line.category != "scsi_error" or line.fields.get("host", "DID_OK") not in ("DID_OK", "0x00")
 
 
@@ -200,6 +202,7 @@ def _inferred(
     failed_paths = {path for line in log.of("path_failed") for path in line.names}
     ours = set(ids(behind)) - excused
     lines = [line for line in lines if line.disks[0] in ours and line.names[0] not in failed_paths]
+    lines = [line for line in lines if line.category == "io_error" or not log.is_routine(line)]
     fewest = CONTROLLER_FAULT.limit(model, "disks")
     for incident in reversed(split(lines, _ONE_SPELL_S)):
         disks = incident.disks(model)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -30,7 +31,7 @@ from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
 from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import Phy, Smart
-from baytop.engine.samples.kernel import Category
+from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import counted, listed
 
 LINK_ERRORS = Kind(
@@ -59,6 +60,8 @@ _PORT_LINES: tuple[Category, ...] = (
     "ata_limited",
     "ata_link",
     "ata_disabled",
+    "scsi_crc",
+    "scsi_reset",
 )
 
 
@@ -155,7 +158,8 @@ class LinkErrors(Rule):
 def _crc_errors(recovery: Incident) -> int:
     """The link and the disk may both report one error, the disk once for each command."""
     by_link = sum(line.count for line in recovery.of("ata_crc") if "layer" not in line.fields)
-    return by_link or (max(1, recovery.count("ata_reset")) if recovery.of("ata_crc") else 0)
+    by_disk = recovery.of("ata_crc", "scsi_crc")
+    return by_link or (max(len(by_disk), recovery.count("ata_reset")) if by_disk else 0)
 
 
 def _drops(recovery: Incident) -> int:
@@ -163,14 +167,20 @@ def _drops(recovery: Incident) -> int:
     # A plug that is pushed home bounces, so drops count singly only once they have gone on for a while.
     lasted = recovery.last - recovery.start > _ONE_RECOVERY_S or "command" in recovery.values("cause")
     dropped = recovery.count("ata_dropped") if lasted else bool(recovery.of("ata_dropped"))
-    return max(dropped + noisy, "down" in recovery.values("state"))
+    states = Counter[str]()
+    for line in recovery.of("ata_link"):
+        states[line.fields.get("state", "")] += line.count
+    # The kernel says "down" at each try, so only a return makes the next one another drop.
+    return max(dropped + noisy, min(states["down"], max(1, states["up"] if lasted else 1)))
 
 
 def _resets(recovery: Incident) -> int:
     """FreeBSD logs only the timeout that it resets a link for."""
     timeouts = [line for line in recovery.of("ata_error") if not line.part.startswith("ata")]
-    undated = sum(line.count for line in timeouts if not line.dated)
-    return undated or bool(timeouts or recovery.of("ata_reset"))
+    count = sum(line.count for line in timeouts if not line.dated)
+    if recovery.last - recovery.start > _ONE_RECOVERY_S and "command" in recovery.values("cause"):
+        count += recovery.count("ata_reset")
+    return count or bool(timeouts or recovery.of("ata_reset", "scsi_reset"))
 
 
 def _recoveries(log: Log, port: str, lines: Incident) -> Iterator[Incident]:
@@ -184,7 +194,7 @@ def _recoveries(log: Log, port: str, lines: Incident) -> Iterator[Incident]:
         ours = Incident([line for line in around.lines if line.part == port or about([line], recovery.names)])
         failed = ours.of("io_error") or "command" in recovery.values("cause")
         plugged = ours.of("disk_attached") or recovery.of("ata_disabled") or not recovery.names
-        if recovery.of("ata_crc") and (failed or not (plugged or log.is_routine(recovery.lines[0]))):
+        if _crc_errors(recovery) and (failed or not (plugged or log.is_routine(recovery.lines[0]))):
             yield joined([recovery, Incident(ours.of("io_error"))])
         elif ours.of("medium_error") or log.is_routine(recovery.lines[0]):
             continue
@@ -192,22 +202,31 @@ def _recoveries(log: Log, port: str, lines: Incident) -> Iterator[Incident]:
             yield joined([recovery, Incident(ours.of("io_error"))])
 
 
+def _link_of(model: Model, line: KernelLine) -> str | None:
+    """Return the ATA port that a line is about, or behind an HBA the disk's name."""
+    if line.category.startswith("ata"):
+        return line.part
+    disk = model.disks.get(line.disks[0]) if line.disks else None
+    if disk and disk.hop("port"):  # a SATA port tells the same itself, and USB has its own rule
+        return None
+    return line.names[0] if line.names else None
+
+
 def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
     limit = LINK_ERRORS.limit(model, "sata_errors")
-    for port, lines in grouped(log.of(*_PORT_LINES), lambda line: line.part).items():
+    damaged = {disk_id for line in log.of("medium_error") for disk_id in line.disks if disk_id}
+    for port, lines in grouped(log.of(*_PORT_LINES), lambda line: _link_of(model, line)).items():
         recoveries = [
             recovery
             for recovery in _recoveries(log, port, Incident(lines))
-            if _crc_errors(recovery)
-            or _drops(recovery)
-            or recovery.of("ata_reset")
-            or recovery.values("cause")
+            if _crc_errors(recovery) or _drops(recovery) or _resets(recovery)
         ]
         if not (recoveries := list(latest_run(recoveries))):
             continue
         incident = joined(recoveries)
         crc, drops = sum(map(_crc_errors, recoveries)), sum(map(_drops, recoveries))
-        resets = sum(map(_resets, recoveries))
+        # A disk with bad sectors times out by itself.
+        resets = 0 if damaged.intersection(ids(incident.disks(model))) else sum(map(_resets, recoveries))
         # One error that cost a request is enough. A disk that has gone for good with no CRC error may have died.
         harmed = incident.of("io_error") and (crc or (drops and not incident.of("ata_disabled")))
         if crc + drops >= limit or harmed or resets >= _FEWEST_TIMEOUTS:
@@ -216,7 +235,8 @@ def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
 
 def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, resets: int) -> Problem:
     disks = incident.disks_or_heirs(model)
-    link = f"the SATA link of {titles(disks) or listed(incident.names) or port}"
+    protocol = "SAS" if incident.of("scsi_crc", "scsi_reset") else "SATA"
+    link = f"the {protocol} link of {titles(disks) or listed(incident.names) or port}"
     advice = f"{RESEAT} The fault is on the way to the disk, so a new disk would not cure it."
     if crc:
         summary = f"{link} is corrupting data in transit"
@@ -229,6 +249,7 @@ def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, 
         (crc, "CRC error"),
         (drops, "signal fault"),
         (incident.count("ata_reset"), "link reset"),
+        (incident.count("scsi_reset"), "device reset"),
         (incident.count("io_error"), "I/O error"),
     )
     logged = listed([counted(count, noun) for count, noun in counts if count]) or counted(resets, "timeout")

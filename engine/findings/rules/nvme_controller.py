@@ -84,7 +84,7 @@ def _namespaces(log: Log, part: str, resets: Incident) -> list[KernelLine]:
 def _faults(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
     lines = [
         line
-        for line in log.of("nvme_reset", "nvme_dead")
+        for line in log.of("nvme_reset", "nvme_dead", "nvme_timeout")
         if line.category == "nvme_dead" or not log.is_routine(line)
     ]
     for part, signs in grouped(lines, lambda line: line.part).items():
@@ -95,22 +95,28 @@ def _faults(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
         # Each request that was in flight can log the same reset.
         resets = sum(bool(spell.of("nvme_reset")) for spell in spells)
         resets = max(resets, sum(line.count for line in incident.of("nvme_reset") if not line.dated))
-        if deaths or errors or resets >= NVME_CONTROLLER.limit(model, "resets"):
+        limit = NVME_CONTROLLER.limit(model, "resets")
+        stalls = sum(not spell.of("nvme_reset") for spell in spells)  # or the first half of a reset
+        if deaths or (errors and resets) or resets >= limit or stalls - resets > limit:
             found = [line for line in log.of("disk_attached") if line.part == part]
             dead = bool(deaths) and not any(line.time > deaths[-1].time for line in found)
             incident = joined([incident, Incident(errors)])
-            yield _problem(model, log, part, incident, resets, dead), incident
+            yield _problem(model, part, incident, resets, dead), incident
 
 
-def _problem(model: Model, log: Log, part: str, incident: Incident, resets: int, dead: bool) -> Problem:
+def _problem(model: Model, part: str, incident: Incident, resets: int, dead: bool) -> Problem:
     disks, deaths = incident.disks(model), incident.of("nvme_dead")
     names = titles(disks) or listed(incident.names)
     title = f"NVMe controller {part}" + (f" of {names}" if names else "")
     if deaths:
         summary = f"{title} stopped answering, and the kernel {'has given' if dead else 'gave'} it up"
-    else:
+    elif resets:
         summary = f"{title} stopped answering and was reset {times(resets)}"
-    evidence: list[Evidence | str] = [f"the kernel says: {(deaths or incident.of('nvme_reset'))[-1].text}"]
+    else:
+        summary = f"{title} has left {counted(incident.count('nvme_timeout'), 'command')} unanswered"
+    evidence: list[Evidence | str] = [
+        f"the kernel says: {(deaths or incident.of('nvme_reset') or incident.lines)[-1].text}"
+    ]
     if resets:
         evidence.append(
             Evidence(counted(resets, "reset"), "resets", resets, limit=NVME_CONTROLLER.limit(model, "resets"))

@@ -87,6 +87,22 @@ def ata_unplug(port, name):
     ]
 
 
+def sas_crc(name):
+    return [
+        f"sd 6:0:1:0: [{name}] tag#1 FAILED Result: hostbyte=DID_OK driverbyte=DRIVER_OK",
+        f"sd 6:0:1:0: [{name}] tag#1 Sense Key : Aborted Command [current] ",
+        f"sd 6:0:1:0: [{name}] tag#1 Add. Sense: Information unit iuCRC error detected",
+    ]
+
+
+def slow_to_wake(target):
+    return [
+        f"sd 6:0:{target}:0: attempting task abort!scmd(0x00000000c0ffee00), outstanding for 7040 ms & timeout 7000 ms",
+        f"sd 6:0:{target}:0: tag#9 CDB: ATA command pass through(16) 85 06 20 00 00 00 00 00 00 00 00 00 00 40 e5 00",
+        f"sd 6:0:{target}:0: task abort: SUCCESS scmd(0x00000000c0ffee00)",
+    ]
+
+
 def resume(*lines):
     return ["PM: suspend entry (deep)", *lines, "PM: suspend exit"]
 
@@ -112,6 +128,37 @@ FAULTS = {
     "a link that drops": ([DROP, DROP], CABLE, "dropped twice"),
     "handshake errors": ([recovery(1, "UnrecovData Handshk")] * 2, CABLE, "backplane"),
     "timeouts": ([recovery(1, "")] * 3, CABLE, "follow the disk"),
+    "a link that bounces": (
+        [["ata1: SATA link down (SStatus 0 SControl 300)", DROP[-1]]] * 2,
+        CABLE,
+        "dropped twice",
+    ),
+    "CRC errors behind an HBA": (
+        [sas_crc("sde"), [*sas_crc("sde"), io_error("sde")]],
+        [("link_errors", "sde")],
+        "SAS link",
+    ),
+    "resets of one disk": (
+        [["smartpqi 0000:01:00.0: resetting scsi 6:0:1:0"]] * 3,
+        [("link_errors", "sde")],
+        "follow the disk",
+    ),
+    "timeouts on every port": (
+        [[line for port in (1, 2, 3) for line in recovery(port, "")]] * 3,
+        CARD,
+        "0000:00:17.0",
+    ),
+    "an HBA that is removed": (
+        [
+            [
+                "mpt3sas_cm0: _base_fault_reset_work: Running mpt3sas_dead_ioc thread success !!!!",
+                "mpt3sas_cm0: diag reset: SUCCESS",
+            ]
+        ],
+        CARD,
+        "stopped working",
+    ),
+    "NVMe stalls": ([["nvme nvme0: I/O 5 QID 2 timeout, aborting"]] * 3, DRIVE, "3 commands unanswered"),
     "two SATA links": ([DIP, DIP], [("power_loss", "sda", "sdb")], "at once, twice"),
     "SATA links and their errors": (
         [[*DIP, *recovery(3, "PHYRdyChg"), *map(io_error, ("sda", "sdb", "sdc"))]],
@@ -174,6 +221,14 @@ FAULTS = {
 }
 HARMLESS = {
     "one CRC error": [CRC],
+    "one CRC error behind an HBA": [sas_crc("sde")],
+    "disks that are asked while they spin up": [
+        [line for target in range(4) for line in slow_to_wake(target)]
+    ]
+    * 3,
+    "a command that no disk knows": [[f"ata{port}.00: failed command: SET FEATURES" for port in (1, 2, 3)]]
+    * 3,
+    "one NVMe timeout and its reset": [["nvme nvme0: I/O 5 QID 2 timeout, aborting"], [NVME_DOWN]],
     "one link reset": [DROP],
     "drops of different links at different times": [DROP, recovery(2, "PHYRdyChg")],
     "empty ports": [[f"ata{port}: SATA link down (SStatus 0 SControl 300)" for port in (4, 5, 6)]] * 2,
