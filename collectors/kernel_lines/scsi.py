@@ -58,6 +58,13 @@ LINUX: Table = (
         "drivers/scsi/scsi_logging.c, sd.c",
         ("] ",),
         harmless(_SD + r"(?:Sense Key : (?:No Sense|Recovered Error|Illegal Request|0x[015])|Add\. Sense)"),
+        Row(
+            "scsi_error",
+            "warning",
+            _SD + r"(?:Synchronize Cache\(\d+\)|Start/Stop Unit) failed: Result: hostbyte=(?P<host>\w+)",
+            {"step": "removal"},
+            _sense_follows,
+        ),
         Row("scsi_error", "warning", _SD + r".*Result: hostbyte=(?P<host>\w+)", sequel=_sense_follows),
         Row(
             "medium_error",

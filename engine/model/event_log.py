@@ -112,8 +112,11 @@ class EventLog:
         return tuple(changed.values())
 
     def _remove(self, entry: LogEntry) -> bool:
-        for index in range(len(self.entries) - 1, -1, -1):
-            if self.entries[index].identity == entry.identity:
+        for index in range(bisect_right(self.entries, entry.time, key=_start) - 1, -1, -1):
+            other = self.entries[index]
+            if other.time < entry.time:
+                break
+            if other.burst == entry.burst and other.identity == entry.identity:
                 del self.entries[index]
                 return True
         return False

@@ -13,7 +13,6 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import (
     Controller,
     Controllers,
-    KernelLine,
     Phy,
     PhyErrors,
     Phys,
@@ -21,6 +20,7 @@ from baytop.engine.samples.hardware import (
     UsbDevice,
     UsbTree,
 )
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.system import Dimms
 from baytop.engine.series import metrics

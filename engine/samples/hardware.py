@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, Optional
 
 from baytop.engine.samples.base import Counter, DiskId, Fact, Table, Text
-from baytop.engine.samples.kernel import KernelLine as KernelLine
 
 
 @dataclass(frozen=True)

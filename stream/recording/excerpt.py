@@ -10,7 +10,7 @@ from baytop.engine.model.event_log import LogEntry
 from baytop.engine.model.facts import Facts
 from baytop.engine.samples.base import Fact, Frame, Sample
 from baytop.engine.samples.excerpt import BeforeCut
-from baytop.engine.samples.hardware import KernelLine
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from baytop.engine.samples.hardware import KernelLine
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.stress import StressPlan, StressRun
 from baytop.stream.playback.recorded_host import ReplayFeed

@@ -6,7 +6,8 @@ import pytest
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Labels
 from baytop.engine.samples.disks import Inventory, Layer, Mounts
-from baytop.engine.samples.hardware import KernelLine, Smart, Temperature, UsbDevice, UsbTree
+from baytop.engine.samples.hardware import Smart, Temperature, UsbDevice, UsbTree
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.network import PingTarget, PingTargets
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.session import Event, HostInfo, RecordingStatus, SourceStatus

@@ -32,6 +32,8 @@ def test_an_nvme_controller_that_resets_and_is_then_removed(lab):
         lab.scenario("nvme-dead")
         watch.until(lambda _: watch.finding("nvme_controller", "NVME0").severity == "critical")
         watch.observe(10)
-    assert [found.id for found in watch.state.findings.active if "NVME0" in watch.serials(found)] == [reset.id]
+    assert [found.id for found in watch.state.findings.active if "NVME0" in watch.serials(found)] == [
+        reset.id
+    ]
     later = lab.json("snapshot")["findings"]
     assert [found["severity"] for found in later if found["kind"] == "nvme_controller"] == ["critical"]

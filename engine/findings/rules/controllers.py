@@ -14,6 +14,7 @@ from baytop.engine.findings.incidents import (
     Log,
     Memory,
     grouped,
+    is_in_use,
     joined,
     latest_run,
     pools_missing_strangers,
@@ -99,6 +100,8 @@ def _faults(model: Model, log: Log) -> Iterator[_Fault]:
 
 def _is_failure(line: KernelLine) -> bool:
     """Say whether a command got no answer. An error that the disk itself sent is no sign against the controller."""
+    if line.fields.get("step") == "removal":  # any disk that is pulled misses its last commands
+        return False
     if line.category == "ata_error":
         return line.fields.get("cause") == "command"
     return line.category != "scsi_error" or line.fields.get("host", "DID_OK") not in ("DID_OK", "0x00")
@@ -200,7 +203,7 @@ def _inferred(
     behind = [disk for disk in _behind(model, name) if disk.info.transport not in ("usb", "nvme")]
     excused = {disk_id for line in log.of("medium_error") for disk_id in line.disks}
     failed_paths = {path for line in log.of("path_failed") for path in line.names}
-    ours = set(ids(behind)) - excused
+    ours = {disk.id for disk in behind if disk.gone_since is None or is_in_use(disk)} - excused
     lines = [line for line in lines if line.disks[0] in ours and line.names[0] not in failed_paths]
     lines = [line for line in lines if line.category == "io_error" or not log.is_routine(line)]
     fewest = CONTROLLER_FAULT.limit(model, "disks")

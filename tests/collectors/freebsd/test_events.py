@@ -116,3 +116,19 @@ def test_old_lines_are_undated_and_all_name_their_disks(box, machine, read):
         ("hba_reset", ("SER6",), 1),
     ]
     assert read(source) == []
+
+
+def test_old_lines_go_to_the_disk_that_had_the_name_and_not_to_its_heir(box, machine, read):
+    box.plug(BoxDisk("da5", "mpr0", 13, "NEW"), BoxDisk("da6", "mpr0", 14, "MOVED"))
+    error, arrival = (
+        "(da5:mpr0:0:13:0): Error 5, Retries exhausted",
+        "da5 at mpr0 bus 0 scbus0 target 13 lun 0",
+    )
+    box.log("mpr0: IOC Fault 0x40002622, Resetting", "---<<BOOT>>---")
+    box.log(error, "da5: <ATA DISK 1.0>  s/n MOVED detached", arrival, "da5: Serial Number NEW", error)
+    read(FreebsdDisks(machine))
+    assert [(line.category, line.disks) for line in read(MessageBuffer(machine))] == [
+        ("io_error", ("MOVED",)),
+        ("disk_detached", ("MOVED",)),
+        ("io_error", ("NEW",)),
+    ]

@@ -223,3 +223,8 @@ def test_an_old_fault_outlasts_a_flood_of_other_lines(rig, tree):
     watch = rig(LinuxDisks, KernelLog)
     watch.step()
     assert warnings(watch)[0] == ("io_error", ("sda",), ("A",), 1)
+
+
+def test_the_disk_of_a_device_number():
+    numbers = ["8:0", "8:241", "65:160", "128:0", "8:256", "259:3"]
+    assert [*map(whole_disk, numbers)] == ["sda", "sdp", "sdaa", "sddy", "sdiw", "259:3"]

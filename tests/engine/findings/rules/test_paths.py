@@ -229,6 +229,12 @@ HARMLESS = {
     "a command that no disk knows": [[f"ata{port}.00: failed command: SET FEATURES" for port in (1, 2, 3)]]
     * 3,
     "one NVMe timeout and its reset": [["nvme nvme0: I/O 5 QID 2 timeout, aborting"], [NVME_DOWN]],
+    "idle disks that are pulled and put back": [
+        [
+            f"sd 6:0:{target}:0: [{name}] Synchronize Cache(10) failed: Result: hostbyte=DID_NO_CONNECT driverbyte=DRIVER_OK"
+        ]
+        for target, name in enumerate(("sdd", "sde", "sdf"))
+    ],
     "one link reset": [DROP],
     "drops of different links at different times": [DROP, recovery(2, "PHYRdyChg")],
     "empty ports": [[f"ata{port}: SATA link down (SStatus 0 SControl 300)" for port in (4, 5, 6)]] * 2,
