@@ -7,7 +7,6 @@ from baytop.engine.samples.disks import DiskPath, Hop, Probes
 from baytop.engine.samples.hardware import (
     Controller,
     Controllers,
-    KernelLine,
     Phy,
     PhyErrors,
     Phys,
@@ -16,6 +15,7 @@ from baytop.engine.samples.hardware import (
     UsbDevice,
     UsbTree,
 )
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.network import Bond, BondMember, Bonds
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.system import Dimms, DimmSlot, NfsClient, NfsServer
