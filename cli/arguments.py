@@ -1,17 +1,19 @@
 """The command line."""
 
+from __future__ import annotations
+
 import argparse
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from baytop.engine.samples.stress import FIO_PRESETS
+from baytop.engine.times import parse_duration
 from baytop.engine.units import parse_bytes
 from baytop.engine.version import VERSION
 
-Parser = argparse.ArgumentParser
-_SAMPLING = (None, "snapshot", "doctor", "locate", "stress", "record")
-_NOT_FOR_ALL = {"record": (None, "snapshot"), "host": _SAMPLING, "disk": _SAMPLING}
+_SAMPLING = (None, "snapshot", "check", "doctor", "locate", "stress", "record")
+_NOT_FOR_ALL = {"record": (None, "snapshot"), "host": _SAMPLING, "disk": (*_SAMPLING, "mute")}
 """The monitor's flags can stand before any command. To ignore one of these would mislead."""
 _DRAWING = (None, "replay", "demo")
 _MEASURING = tuple(command for command in _SAMPLING if command != "locate")
@@ -19,9 +21,25 @@ _TAKES_EFFECT_IN = {
     **dict.fromkeys(("theme", "ascii", "low_bandwidth"), _DRAWING),
     **dict.fromkeys(("ping", "interval", "no_probe", "always_probe"), _MEASURING),
     **dict.fromkeys(("read_only", "sudo", "remote_python"), _SAMPLING),
-    "config": (*_SAMPLING, *_DRAWING),
+    "config": (*_SAMPLING, *_DRAWING, "mute", "unmute"),
 }
 """Elsewhere these only get a warning, since they may come from a shell alias."""
+
+
+class WrongArguments(SystemExit):
+    """A mistake on the command line, which has been printed with the usage."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(2)
+        self.message = message
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        try:
+            super().error(message)
+        except SystemExit:
+            raise WrongArguments(message) from None
 
 
 class Options(argparse.Namespace):
@@ -49,6 +67,13 @@ def _within(low: float, high: float, kind: type = float) -> Callable[[str], Any]
 def _size(text: str) -> int:
     try:
         return parse_bytes(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def _duration(text: str) -> float:
+    try:
+        return parse_duration(text)
     except ValueError as error:
         raise argparse.ArgumentTypeError(str(error)) from None
 
@@ -173,7 +198,31 @@ def build_parser() -> Parser:
     add("--seconds", type=_within(0, 604800), metavar="N", help="how long to watch (default: 3)")
     add("--json", action="store_true", help="print one JSON object")
     add("--record", metavar="FILE", help="also record to this new file")
-    command("doctor", "say which sources work, and how to get the others", _sampling)
+    add = command("check", "print a monitoring plugin's line, and exit with 0, 1, 2 or 3", _sampling)
+    add("--json", action="store_true", help="print one JSON object")
+    add(
+        "--seconds",
+        type=_within(0, 3600),
+        metavar="N",
+        help="how long to look if no recorder runs (default: 3)",
+    )
+    add(
+        "--timeout",
+        "-t",
+        type=_within(0.1, 7200),
+        metavar="N",
+        help="give up after N seconds (default: 30 more than --seconds)",
+    )
+    add = command("mute", "mute a finding until it gets worse, or list the findings and their mutes")
+    add("id", nargs="?", metavar="ID", help="as the list gives it")
+    add("--for", dest="duration", type=_duration, metavar="TIME", help="for this long at most: 30m, 2h, 7d")
+    add("--disk", action="append", metavar="PATTERN", help="look at these disks, if no baytop is running")
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
+    add = command("unmute", "end a mute")
+    add("id", metavar="ID|all")
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
+    add = command("doctor", "say which sources work, and how to get the others", _sampling)
+    add("--alert", action="store_true", help="also send a test through the alert command")
     add = command("locate", "turn a bay's locate LED on or off", _sampling)
     add("target", metavar="DISK|BAY|all")
     add("switch", choices=("on", "off"))
@@ -231,7 +280,7 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     parser = build_parser()
     given = vars(parser.parse_args(words))
     # argparse lets a command's own list replace what came before the command.
-    lists = argparse.ArgumentParser(add_help=False, argument_default=argparse.SUPPRESS, allow_abbrev=False)
+    lists = Parser(add_help=False, argument_default=argparse.SUPPRESS, allow_abbrev=False)
     for flag in ("--disk", "--ping"):
         lists.add_argument(flag, action="append")
     for name, values in vars(lists.parse_known_args(words)[0]).items():
@@ -241,6 +290,23 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
         if getattr(options, flag) and options.command not in takers:
             parser.error(f"--{flag} does not go with `{options.command}`")
     return options
+
+
+def command_among(arguments: Sequence[str]) -> str | None:
+    """Return the command that a command line names, even if the rest of it is wrong."""
+    parser = Parser(add_help=False, allow_abbrev=False)
+    for flag in (
+        "--record",
+        "--theme",
+        "--disk",
+        "--ping",
+        "--interval",
+        "--host",
+        "--remote-python",
+        "--config",
+    ):
+        parser.add_argument(flag, nargs="?")
+    return next((word for word in parser.parse_known_args(arguments)[1] if not word.startswith("-")), None)
 
 
 def idle_flags(options: Options) -> Iterator[str]:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from baytop.cli.arguments import idle_flags, parse_arguments
-from baytop.cli.errors import Failure
+from baytop.cli.arguments import WrongArguments, command_among, idle_flags, parse_arguments
+from baytop.cli.errors import Failure, UsageError
 from baytop.cli.streams import finish_output, prepare_streams
 from baytop.collectors.spawn import GC_THRESHOLD
 from baytop.engine.units import printable
@@ -20,12 +20,25 @@ def _complain(message: str) -> None:
 def _run_command(arguments: Sequence[str]) -> int:
     try:
         options = parse_arguments(arguments)
-    except SystemExit as ending:  # argparse has printed the help, the version or a mistake
+    except WrongArguments as mistake:
+        if command_among(arguments) != "check":
+            return UsageError.status
+        from baytop.cli.reports.plugin import failure_output
+
+        status, output = failure_output(mistake.message, "--json" in arguments)
+        print(output)
+        return status
+    except SystemExit as ending:  # argparse has printed the help or the version
         return int(ending.code or 0)
     for warning in idle_flags(options):
         print(f"warning: {warning}", file=sys.stderr)
     # Each command loads only what it needs: the first screen comes sooner, and `record` stays small.
     return int(import_module(f"baytop.cli.commands.{options.command or 'monitor'}").run(options))
+
+
+def _failure_status(arguments: Sequence[str]) -> int:
+    """To a monitoring system 1 means a warning, and 3 that the check has failed."""
+    return 3 if command_among(arguments) == "check" else 1
 
 
 def run(arguments: Sequence[str]) -> int:
@@ -37,10 +50,10 @@ def run(arguments: Sequence[str]) -> int:
         _complain(str(failure))
         return failure.status if isinstance(failure, Failure) else 1
     except (KeyboardInterrupt, BrokenPipeError):
-        return 1
+        return _failure_status(arguments)
     except OSError as error:
         _complain(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
-        return 1
+        return _failure_status(arguments)
     return status
 
 

@@ -9,6 +9,7 @@ from baytop.engine.compat import fromisoformat
 
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 _LATEST = 1e11
+_YEAR_S = 366 * 86400
 _OFFSET = re.compile(r"([+-]?)([0-9]{1,9}(?:\.[0-9]+)?) ?(s|m|min|h|d|)")
 
 
@@ -31,6 +32,14 @@ def format_moment(wall: float, today: float | None = None, seconds: bool = True)
 
 def iso_time(wall: float) -> str:
     return _local(wall).astimezone().isoformat(timespec="milliseconds")
+
+
+def parse_duration(text: str) -> float:
+    """Return the seconds in `90s`, `30m`, `2h` or `7d`. Raises ValueError."""
+    match = _OFFSET.fullmatch(text.strip().lower())
+    if not match or match[1] or not 1 <= (seconds := float(match[2]) * _UNITS[match[3]]) <= _YEAR_S:
+        raise ValueError(f"{text[:40]!r} is not a time from a second to a year; write it like 30m, 2h or 7d")
+    return seconds
 
 
 def is_offset(text: str) -> bool:

@@ -18,12 +18,14 @@ from baytop.engine.protocol.commands import (
     StartStress,
     StopRecording,
     StopStress,
+    UnmuteFinding,
 )
 from baytop.engine.samples.bays import Led
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.stress.plan import describe, warnings_for
 from baytop.tui.context import ViewContext
 from baytop.tui.dialogs.form import Confirm, Dialog, Prompt
+from baytop.tui.dialogs.mute import MuteDialog
 from baytop.tui.dialogs.ping import PingDialog
 from baytop.tui.dialogs.stress import StressDialog
 from baytop.tui.options import ScreenOptions
@@ -55,6 +57,7 @@ class Actions:
             "X": lambda: feed.send(StopStress()),
             "r": self._record,
             "m": self._note,
+            "M": partial(self._toggle_mute, line),
             "p": lambda: self._ask(PingDialog(feed.newest, self._ping)),
         }
         if key not in actions:
@@ -124,6 +127,16 @@ class Actions:
                 lambda text: self._feed.send(AddNote(text or "marked", time)),
             )
         )
+
+    def _toggle_mute(self, line: Line | None) -> None:
+        chosen = line.finding.id if line and line.finding else None
+        found = next((each for each in self._feed.newest.findings.active if each.id == chosen), None)
+        if found is None:
+            self._say("select a finding that still holds, in 9", False)
+        elif found.muted:
+            self._feed.send(UnmuteFinding(found.id))
+        else:
+            self._ask(MuteDialog(found, self._feed.send))
 
     def _ping(self, targets: tuple[str, ...]) -> None:
         self._feed.send(SetPingTargets(targets))

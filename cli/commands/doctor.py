@@ -2,8 +2,10 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import config_folder, load_config
+from baytop.cli.errors import UsageError
 from baytop.cli.reports.layout import Section, Table, as_text
-from baytop.cli.session import live_feed, settle
+from baytop.cli.session import ask, live_feed, settle
+from baytop.engine.protocol.commands import SendTestAlert
 from baytop.engine.units import counted
 
 _WORDS = {"ok": "works", "stale": "STALE", "unavailable": "lacking"}
@@ -12,8 +14,11 @@ _WORDS = {"ok": "works", "stale": "STALE", "unavailable": "lacking"}
 def run(options: Options) -> int:
     config = load_config(options)
     config = config.with_settings(interval=min(config.settings.interval, 1.0))
+    if options.alert and not config.settings.alert_command:
+        raise UsageError("--alert needs an `alert_command` in the config")
     with live_feed(options, config, mention_leds=False) as feed:
         settle(feed, config.settings)
+        test_results = [ask(feed, SendTestAlert()).message] if options.alert else []
     state, path = feed.newest, config_folder() / "config.toml"
     host = state.host
     config_file = options.config or (path if path.exists() else f"none (it would be {path})")
@@ -21,8 +26,13 @@ def run(options: Options) -> int:
     lines = [
         f"{host.system} {host.release}, {user}, {counted(len(state.disks), 'disk')}",
         f"config: {config_file}",
+        *test_results,
     ]
     sources = sorted(state.sources, key=lambda source: (source.state != "ok", source.name))
-    table = Table(["source", "state", "detail"], [[it.name, _WORDS[it.state], it.detail] for it in sources])
+    rows = [
+        [source.name, "BROKEN" if source.broken else _WORDS[source.state], source.detail]
+        for source in sources
+    ]
+    table = Table(["source", "state", "detail"], rows)
     print(as_text([Section(f"baytop {host.baytop_version} on {host.name}", lines, table)]))
     return 0

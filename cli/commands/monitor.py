@@ -9,7 +9,7 @@ from baytop.collectors.spawn import start_sampler
 
 
 def run(options: Options) -> int:
-    config = load_config(options)
+    config = load_config(options).with_settings(role="monitor")
     palette = choose_palette(config)
     if not has_terminal():
         from baytop.cli.commands import snapshot

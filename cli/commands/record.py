@@ -148,7 +148,7 @@ class _Job:
 
 
 def run(options: Options) -> int:
-    config = load_config(options)
+    config = load_config(options).with_settings(role="recorder")
     if options.max_size is not None and options.max_size < SMALLEST_CAP_BYTES:
         raise UsageError("--max-size must be at least 1M")
     order = StartRecording(real_location(options.file), options.max_size or 0).numbered(1)

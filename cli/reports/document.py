@@ -219,6 +219,7 @@ def _finding(state: State, found: Finding) -> Json:
         "subject": found.subject,
         "subject_type": found.subject_type or None,
         "status": found.status,
+        "muted": found.muted,
         "severity": found.severity,
         "worst_severity": found.worst_severity,
         "disks": found.disks,

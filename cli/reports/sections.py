@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from baytop.cli.reports.layout import Section, Table
 from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.muting import describe_mute
 from baytop.engine.findings.pool_advice import cards_for, describe_margin, member_title, replacements
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
@@ -88,7 +89,8 @@ def finding_period(state: State, found: Finding) -> str:
     start = found.start or state.time
     length = format_duration((found.end or state.time) - start)
     still = ", and still" if found.end is None else ""
-    return f"from {format_moment(state.wall_at(start), state.wall)} for {length}{still}"
+    muted = f"; muted {describe_mute(state, found)}" if found.muted else ""
+    return f"from {format_moment(state.wall_at(start), state.wall)} for {length}{still}{muted}"
 
 
 def _findings(state: State) -> Section:

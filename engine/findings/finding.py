@@ -7,7 +7,7 @@ from baytop.engine.samples.base import DiskId, Serial, Text
 from baytop.engine.samples.session import Severity
 
 Status = Literal["suspected", "active", "explained", "unknown", "resolved"]
-ChangeType = Literal["raised", "escalated", "explained", "unknown", "resolved"]
+ChangeType = Literal["raised", "escalated", "explained", "unknown", "resolved", "muted", "unmuted"]
 
 
 def finding_id(kind: str, subject: str) -> str:
@@ -50,6 +50,8 @@ class Finding:
     explains: tuple[Text, ...] = ()
     serials: tuple[Serial, ...] = ()
     """Of the disks that its words may name, for redaction."""
+    muted: bool = False
+    """It is shown as muted, and neither alerts nor counts."""
 
     @property
     def id(self) -> str:
@@ -68,4 +70,5 @@ class Change(NamedTuple):
 
     @property
     def is_news(self) -> bool:
-        return self.type in ("raised", "escalated")
+        """Whether it is worth a bell."""
+        return self.type in ("raised", "escalated") and not self.finding.muted

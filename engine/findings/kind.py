@@ -63,6 +63,8 @@ class Kind:
     """Seconds for which it must stay away to be resolved. If it returns sooner, it is the same finding."""
     age: Literal["lasting", "ago", "timeless"] = "lasting"
     """How its start is worded: a state that has lasted, something that happened, or neither."""
+    found_within: float = 0.0
+    """Seconds that a fresh start needs to find it, if it counts what grows. Until then its absence is no cure."""
 
     def limit(self, context: Context, name: str) -> float:
         """Return one of its limits, as the config has it or else as declared."""

@@ -10,10 +10,12 @@ from baytop.engine.findings.catalog import kind_named, rank
 from baytop.engine.findings.conversion import as_problem, make_finding
 from baytop.engine.findings.explanation import find_causes
 from baytop.engine.findings.finding import Change, ChangeType, Finding, Status
+from baytop.engine.findings.muting import has_worsened, is_muted_by_config, mutes_in_force
 from baytop.engine.findings.rule import Problem
 from baytop.engine.findings.runner import Results
 from baytop.engine.model.disk import MARK_ORDER, DiskMark
 from baytop.engine.model.model import Model
+from baytop.engine.samples.mutes import ConfigMutes, Mutes
 from baytop.engine.samples.session import SEVERITY_RANK, Severity, worst_of
 
 _FIRST_GUESS_S = 120.0
@@ -41,7 +43,7 @@ class _Episode:
 class Findings:
     def __init__(self, most_ended: int = 500) -> None:
         self.active: list[Finding] = []
-        """Those that are shown, most important first. Some may be unknown."""
+        """Those that are shown, most important first and the muted last. Some may be unknown."""
         self.explained: list[Finding] = []
         self.suspected: list[Finding] = []
         self.disk_marks: dict[str, DiskMark] = {}
@@ -59,6 +61,7 @@ class Findings:
         self._last_ends: dict[str, float] = {}
         self._carried: list[tuple[Problem, float]] = []
         self._results = Results()
+        self._mutes_revision = 0
 
     @property
     def all(self) -> list[Finding]:
@@ -68,7 +71,19 @@ class Findings:
     @property
     def raised(self) -> list[Finding]:
         """Those that were raised or escalated by the latest frame."""
-        return [change.finding for change in self.changes if change.is_news]
+        return [change.finding for change in self.changes if change.type in ("raised", "escalated")]
+
+    @property
+    def muted(self) -> list[Finding]:
+        return [found for found in self.active if found.muted]
+
+    def holds(self, finding_id: str) -> bool:
+        """Say whether a finding is followed: shown, explained, or gone and not yet resolved."""
+        return finding_id in self._episodes or finding_id in self._first_seen
+
+    def is_undecided(self, finding_id: str, kind: str) -> bool:
+        """Say whether its rule has failed, or has said that it cannot tell."""
+        return finding_id in self._results.unknown_ids or kind in self._results.unknown_kinds
 
     def changes_since(self, count: int) -> list[Change]:
         """Return the changes since `change_count` had this value, for readers that do not see every frame."""
@@ -88,12 +103,14 @@ class Findings:
     def update(self, model: Model, results: Results) -> None:
         self.changes = []
         waiting = self._episodes or self._first_seen or self._carried
+        mutes_revision = model.facts.revision_of(Mutes, ConfigMutes)
         if (
             results is not self._results
+            or mutes_revision != self._mutes_revision
             or (waiting and model.frames % _TRACK_EVERY_FRAMES == 0)
             or self._carried
         ):
-            self._results = results
+            self._results, self._mutes_revision = results, mutes_revision
             self._track(model, results)
             self.changes.sort(key=lambda change: rank(change.finding))
             self.change_count += len(self.changes)
@@ -127,7 +144,8 @@ class Findings:
             ):
                 firm[key] = episode.problem
                 unknown.add(key)
-        causes = find_causes(firm)
+        silenced = {key for key, problem in firm.items() if _is_silenced(model, problem)}
+        causes, mutes = _find_audible_causes(firm, silenced), mutes_in_force(model)
         effects: dict[str, list[Problem]] = {}
         for key, cause in causes.items():
             effects.setdefault(cause, []).append(firm[key])
@@ -141,6 +159,8 @@ class Findings:
             else:
                 status: Status = "unknown" if key in unknown else "active"
                 finding = make_finding(model, problem, start, status, effects.get(key, ()))
+            if key in silenced or (key in mutes and not has_worsened(finding, mutes[key])):
+                finding = replace(finding, muted=True)
             self._advance(
                 self._episodes.setdefault(key, _Episode(problem, finding)), problem, finding, model.time
             )
@@ -151,7 +171,7 @@ class Findings:
             [
                 make_finding(model, problem, model.time, "suspected")
                 for problem in suspected
-                if problem.id not in firm
+                if problem.id not in firm and not _is_silenced(model, problem)
             ]
         )
 
@@ -193,6 +213,8 @@ class Findings:
             self._note("escalated" if worst else "raised", finding)
         elif finding.status == "unknown" != before.status:
             self._note("unknown", finding)
+        if worst and finding.muted != before.muted:
+            self._note("muted" if finding.muted else "unmuted", finding)
         if growth >= 0:
             episode.worst = finding
 
@@ -229,7 +251,8 @@ class Findings:
 
     def _publish(self, suspected: list[Finding]) -> None:
         holding = [episode.finding for episode in self._episodes.values() if episode.gone_since is None]
-        self.active = sorted((found for found in holding if found.status != "explained"), key=rank)
+        shown = (found for found in holding if found.status != "explained")
+        self.active = sorted(shown, key=lambda found: (found.muted, rank(found)))
         self.explained = [found for found in holding if found.status == "explained"]
         self.suspected = sorted(suspected, key=rank)
         marks = sorted(self._marks(), key=lambda item: -MARK_ORDER.index(item[1]))
@@ -244,6 +267,19 @@ class Findings:
         for found in self.suspected:
             if mark := kind_named(found.kind).marks.get(found.severity):
                 yield from ((disk, mark) for disk in found.disks)
+
+
+def _is_silenced(model: Model, problem: Problem) -> bool:
+    return is_muted_by_config(model, problem.kind.name, problem.subject.id)
+
+
+def _find_audible_causes(problems: dict[str, Problem], silenced: set[str]) -> dict[str, str]:
+    """Find causes so that what the config mutes hides no effect that it does not mute."""
+    causes = find_causes(problems)
+    if not silenced:
+        return causes
+    audible = {key: problem for key, problem in problems.items() if key not in silenced}
+    return {key: cause for key, cause in causes.items() if key in silenced} | find_causes(audible)
 
 
 def _cannot_tell(model: Model, results: Results, problem: Problem) -> bool:

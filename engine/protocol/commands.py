@@ -97,3 +97,21 @@ class StartStress(Command):
 @dataclass(frozen=True)
 class StopStress(Command):
     kind = "stop_stress"
+
+
+@dataclass(frozen=True)
+class MuteFinding(Command):
+    kind = "mute_finding"
+    id: str
+    seconds: Optional[float] = None
+
+
+@dataclass(frozen=True)
+class UnmuteFinding(Command):
+    kind = "unmute_finding"
+    id: str
+
+
+@dataclass(frozen=True)
+class SendTestAlert(Command):
+    kind = "send_test_alert"

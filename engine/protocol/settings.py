@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from baytop.engine.samples.mutes import ConfigMutes
+
 
 @dataclass(frozen=True)
 class EnclosureLayout:
@@ -40,3 +42,11 @@ class Settings:
     """Where /proc, /sys and /dev are; tests point it at a stand-in tree."""
     platform: str = ""
     """`linux` or `freebsd`; empty means this machine's."""
+    alert_on: tuple[str, ...] = ()
+    """What to tell beside raised and escalated findings."""
+    heartbeat_interval: float = 86400.0
+    mute: ConfigMutes = field(default_factory=ConfigMutes)
+    limits: dict[str, float] = field(default_factory=dict)
+    """By `kind.name`."""
+    role: Literal["command", "monitor", "recorder"] = "command"
+    """A monitor and a recorder keep their findings where other commands can read them."""

@@ -20,18 +20,38 @@ def headline(state: State) -> Headline:
     """Give the top finding, or else what is suspected or cannot be seen. Only without any is all well."""
     if not state.frames:
         return Headline("unknown", "starting")
-    active = state.findings.active
-    doubts = (*(found.summary for found in state.findings.suspected[:1]), *blind_spots(state, state.sources))
+    level, text = _judge(state)
+    if (alerts := state.source("alert command")) and alerts.broken:
+        text += "; alerts are not being delivered"
+    return Headline(level, text)
+
+
+def doubts_of(state: State) -> list[str]:
+    """Return what keeps a machine with no finding from being called well."""
+    suspected = [found.summary for found in state.findings.suspected[:1]]
+    return [*suspected, *blind_spots(state, state.sources)]
+
+
+def _judge(state: State) -> Headline:
+    active, muted = [found for found in state.findings.active if not found.muted], state.findings.muted
+    doubts = doubts_of(state)
+    asides = [f"{len(muted)} muted"] if muted else []
     if active and (active[0].severity != "info" or not doubts):
-        more = f" (+{len(active) - 1} more)" if len(active) > 1 else ""
-        return Headline(active[0].severity, describe_with_age(active[0], state.time) + more)
+        asides = [f"+{len(active) - 1} more", *asides] if len(active) > 1 else asides
+        return Headline(active[0].severity, _with_asides(describe_with_age(active[0], state.time), asides))
     if doubts:
-        return Headline("unknown", doubts[0])
+        return Headline("unknown", _with_asides(doubts[0], asides))
+    if muted:
+        return Headline("info", f"nothing but {counted(len(muted), 'muted finding')}: {muted[0].summary}")
     watched = [counted(sum(disk.gone_since is None for disk in state.disks), "disk")]
     watched += [counted(len(state.pools.all), "pool")] if state.pools.all else []
     earlier = len(state.findings.all)
     aside = f"; {counted(earlier, 'earlier finding')}" if earlier else ""
     return Headline("ok", f"all is well: {', '.join(watched)}{aside}")
+
+
+def _with_asides(text: str, asides: list[str]) -> str:
+    return f"{text} ({', '.join(asides)})" if asides else text
 
 
 def describe_with_age(found: Finding, now: float) -> str:

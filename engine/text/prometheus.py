@@ -29,7 +29,8 @@ _HELP = {
     "ping_round_trip_seconds": "The latest round trip.",
     "ping_jitter_seconds": "The running jitter.",
     "ping_loss_ratio": "The share of pings lost in the last minute.",
-    "findings": "Active findings.",
+    "findings": "Active findings that are not muted.",
+    "findings_muted": "Active findings that are muted.",
     "source_up": "1 if the source answers.",
 }
 
@@ -69,7 +70,9 @@ def _readings(state: State) -> Iterator[Reading]:
         yield "ping_jitter_seconds", labels, _scaled(target.jitter_ms, 1000)
         yield "ping_loss_ratio", labels, _scaled(target.recent_loss_percent, 100)
     for kind in KINDS:
-        yield "findings", {"kind": kind}, sum(found.kind == kind for found in state.findings.active)
+        muted = [found.muted for found in state.findings.active if found.kind == kind]
+        yield "findings", {"kind": kind}, muted.count(False)
+        yield "findings_muted", {"kind": kind}, muted.count(True)
     for source in state.sources:
         yield "source_up", {"source": source.name}, int(source.state == "ok")
 

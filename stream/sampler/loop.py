@@ -16,7 +16,7 @@ from baytop.collectors.spawn import describe_stuck
 from baytop.engine.protocol.commands import AddNote, Command, Heartbeat, Quit, StartRecording, StopRecording
 from baytop.engine.samples.base import Fact, Frame, Sample, Table
 from baytop.engine.samples.bays import BayLayout, Labels
-from baytop.engine.samples.session import Event, HostInfo, Notice
+from baytop.engine.samples.session import Event, HostInfo, Limits, Notice
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.stress.plan import recording_warning
 from baytop.engine.version import VERSION
@@ -105,6 +105,8 @@ class Sampler:
             for name, layout in settings.enclosures.items()
         ]
         self._emit(Labels(tuple(settings.labels.items()), tuple(layouts)))
+        self._emit(Limits(settings.limits))
+        self._emit(settings.mute)
         self._emit(StressRun())  # a run that an earlier sampler left as running has ended with it
 
     def _emit(self, sample: Sample) -> None:

@@ -3,8 +3,10 @@
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.controls.stress import StressRunner
-from baytop.stream.sampler.alerts import Alerts
+from baytop.stream.sampler.alerts.source import Alerts
 from baytop.stream.sampler.metrics_file import MetricsFile
+from baytop.stream.sampler.mutes import MuteKeeper
+from baytop.stream.sampler.status import StatusFile
 
 
 def create_sources(machine: Machine) -> list[Source]:
@@ -19,6 +21,9 @@ def create_sources(machine: Machine) -> list[Source]:
 
         sources = [*create(machine), LinuxBays(machine)]
     sources.append(StressRunner(machine))
+    sources.append(MuteKeeper(machine))
+    if machine.settings.role != "command":
+        sources.append(StatusFile(machine))
     if machine.settings.alert_command:
         sources.append(Alerts(machine))
     if machine.settings.metrics_file:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.muting import describe_mute
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
@@ -17,9 +18,15 @@ _ACTION_HINTS = {
 }
 
 
+def _standing(found: Finding) -> str:
+    if found.end is not None:
+        return "over: "
+    return "muted: " if found.muted else "unknown now: " if found.status == "unknown" else ""
+
+
 class FindingsView(View):
     title, hotkey = "Findings", "9"
-    hints = "enter see it on the timeline, d disk details"
+    hints = "enter see it on the timeline, M mute, d disk details"
     _scrolled = _beyond_sight = 0
 
     def press(self, key: str) -> bool:
@@ -33,13 +40,16 @@ class FindingsView(View):
 
     def caption(self) -> Row:
         findings = self.scene.state.findings
-        return [(f"{len(findings.active)} now, {len(findings.all) - len(findings.active)} over", "dim")]
+        muted = f" ({len(findings.muted)} muted)" if findings.muted else ""
+        return [
+            (f"{len(findings.active)} now{muted}, {len(findings.all) - len(findings.active)} over", "dim")
+        ]
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
         findings = [
             *state.findings.active,
-            *(it for it in reversed(state.findings.all) if it.end is not None),
+            *(found for found in reversed(state.findings.all) if found.end is not None),
         ]
         if not findings:
             self.scrolled_rows([], width, height)
@@ -48,8 +58,11 @@ class FindingsView(View):
                 "good",
                 width,
             )
-        by_key = {f"{it.id} {it.start}": it for it in findings}
-        lines = [Line(self._row(it), key, next(iter(it.disks), ""), finding=it) for key, it in by_key.items()]
+        by_key = {f"{found.id} {found.start}": found for found in findings}
+        lines = [
+            Line(self._row(found), key, next(iter(found.disks), ""), finding=found)
+            for key, found in by_key.items()
+        ]
         rows = self.scrolled_rows(lines, width, min(len(lines), max(2, height // 4)))
         current = self.current
         details, room = list(self._details(by_key[current.key], width)) if current else [], height - len(rows)
@@ -61,16 +74,12 @@ class FindingsView(View):
 
     def _row(self, found: Finding) -> Row:
         scene = self.scene
-        style = "dim" if found.end is not None else LEVEL_STYLES.get(found.severity, "text")
+        style = "dim" if found.end is not None or found.muted else LEVEL_STYLES.get(found.severity, "text")
         start = format_moment(scene.feed.wall(found.start or 0.0), scene.state.wall)
         return [
             (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style),
             (f"{start} ", "dim"),
-            (
-                ("over: " if found.end is not None else "unknown now: " if found.status == "unknown" else "")
-                + found.summary,
-                style,
-            ),
+            (_standing(found) + found.summary, style),
         ]
 
     def _details(self, found: Finding, width: int) -> Iterator[Row]:
@@ -83,6 +92,8 @@ class FindingsView(View):
         yield heading(found.kind, width)
         yield from wrapped(found.summary, f"bold {LEVEL_STYLES.get(found.severity, 'text')}", width)
         yield from wrapped(when, "text", width, ("when      ", "dim"))
+        if found.muted:
+            yield from wrapped(describe_mute(state, found), "text", width, ("muted     ", "dim"))
         yield from wrapped(", ".join(disks), "text", width, ("disks     ", "dim"))[:2] if disks else ()
         advice = f"{found.advice} {_ACTION_HINTS.get(found.action, '')}".rstrip()
         yield from wrapped(advice, "accent", width, ("try next  ", "dim"))

@@ -25,6 +25,7 @@ KEYS = {
         "x X": "start a stress run; stop it",
         "p": "choose what to ping",
         "r": "record, the last hour included; stop",
+        "M": "in 9: mute this finding, or unmute it",
         "m": "mark this moment with a note",
     },
     "Travel": {

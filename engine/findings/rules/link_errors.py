@@ -46,6 +46,7 @@ LINK_ERRORS = Kind(
         ),
         **shown_for(6),
     },
+    found_within=600.0,
 )
 _PLUGGING_S = 60.0
 """Plugging a disk in or out always costs its link some errors."""

@@ -8,7 +8,9 @@ import pytest
 from baytop.engine.findings import catalog
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.muting import mute_for
 from baytop.engine.findings.rule import Problem, Rule, Subject, Unknown
+from baytop.engine.samples.mutes import ConfigMutes, Mutes
 from baytop.engine.samples.session import Limits, SourceStatus
 from baytop.engine.text.headline import headline
 from tests.support.simulation import START, Simulation, make_disk
@@ -187,3 +189,23 @@ def test_a_reader_that_skips_frames_misses_no_change_also_in_a_copy(script):
     script.run(3, replace(problem(), severity="critical"), problem(disk="id1"))
     copy = pickle.loads(pickle.dumps(script.state))
     assert [change.type for change in copy.findings.changes_since(count)] == ["escalated", "raised"]
+
+
+def test_a_cause_that_the_config_mutes_hides_no_effect(script):
+    findings = script.run(3, problem(CABLE), problem(ERRORS), sample=ConfigMutes(kinds=("cable",)))
+    assert [(found.kind, found.muted) for found in findings.active] == [("errors", False), ("cable", True)]
+
+
+@pytest.mark.parametrize(
+    "worse",
+    [
+        [problem(CABLE, severity="critical")],
+        [problem(CABLE, disks=("id0", "id1"))],
+        [problem(CABLE), problem(ERRORS)],
+    ],
+)
+def test_a_mute_does_not_cover_more_severity_disks_or_effects(script, worse):
+    (found,) = script.run(3, problem(CABLE)).active
+    assert script.run(1, problem(CABLE), sample=Mutes((mute_for(found),))).muted
+    assert not script.run(1, *worse).muted
+    assert (script.types[:2], script.types[-1]) == (["raised", "muted"], "unmuted")

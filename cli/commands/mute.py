@@ -1,0 +1,83 @@
+"""`baytop mute`."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+
+from baytop.cli.arguments import Options
+from baytop.cli.config import Config, load_config
+from baytop.cli.config_checks import suggestion
+from baytop.cli.errors import UsageError
+from baytop.cli.look import look
+from baytop.cli.reports.layout import Section, Table, as_text
+from baytop.cli.saved_mutes import load_mutes, save_mutes
+from baytop.engine.findings.finding import Finding, finding_id
+from baytop.engine.findings.muting import describe_term
+from baytop.engine.units import listed, printable
+from baytop.stream.sampler.mutes import SavedMute
+from baytop.stream.sampler.status import Status, running_statuses
+
+
+def run(options: Options) -> int:
+    config = load_config(options)
+    if options.id is None:
+        if options.duration:
+            raise UsageError("--for goes with the id of a finding; `baytop mute` lists them")
+        return _print_list(options, config)
+    statuses = _running(config)
+    if not _matches(statuses, options.id):
+        statuses.append(Status.of(look(options, config), config.settings))
+    matches = _matches(statuses, options.id)
+    if len(matches) != 1:
+        raise UsageError(_why_not(options.id, list(matches), statuses))
+    ((found, status),) = matches.values()
+    until = time.time() + options.duration if options.duration else None
+    saved = SavedMute(found, status.viewpoints[found.id], until, status.names[found.subject])
+    save_mutes({found.id: saved}, config.settings.root)
+    print(printable(f"muted {describe_term(saved.mute, time.time())}: {found.summary}"))
+    return 0
+
+
+def _running(config: Config) -> list[Status]:
+    return [status for status in running_statuses(config.settings.root) if status.is_fresh]
+
+
+def _matches(statuses: Iterable[Status], wanted: str) -> dict[str, tuple[Finding, Status]]:
+    """Find findings by their id, by their kind alone, or with a disk's name, serial or bay for the subject."""
+    return {
+        found.id: (found, status)
+        for status in statuses
+        for found in status.findings
+        if wanted in (found.kind, *(finding_id(found.kind, name) for name in status.names[found.subject]))
+    }
+
+
+def _why_not(wanted: str, matches: list[str], statuses: list[Status]) -> str:
+    if matches:
+        return f"`{wanted}` could be {listed(matches)}; give one id"
+    ids = [found.id for status in statuses for found in status.findings]
+    return f"there is no finding `{wanted}` now{suggestion(wanted, ids) or '; `baytop mute` lists them'}"
+
+
+def _print_list(options: Options, config: Config) -> int:
+    saved, now = load_mutes(), time.time()
+    statuses = _running(config) or [Status.of(look(options, config), config.settings)]
+    current = {found.id: found for status in statuses for found in status.findings}
+    rows = []
+    for key, found in ({key: each.finding for key, each in saved.items()} | current).items():
+        by_others = "by the config" if found.muted else "no"
+        term = describe_term(saved[key].mute, now) if key in saved else by_others
+        rows.append([key, found.severity if key in current else "not seen", term, found.summary])
+    in_config = config.settings.mute
+    entries = {"kinds": in_config.kinds, "subjects": in_config.subjects, "findings": in_config.findings}
+    sections = [
+        Section("Findings", [], Table(["id", "severity", "muted", "summary"], rows))
+        if rows
+        else Section("Findings", ["there is none, and none is muted"]),
+        Section(
+            "Muted in the config", [f"{key}: {', '.join(names)}" for key, names in entries.items() if names]
+        ),
+    ]
+    print(as_text(sections))
+    return 0

@@ -1,0 +1,38 @@
+"""A short look at a machine, which alerts no one."""
+
+from __future__ import annotations
+
+from baytop.cli.arguments import Options
+from baytop.cli.config import Config
+from baytop.cli.errors import Failure
+from baytop.cli.session import live_feed, settle, wait_until
+from baytop.engine.state import State
+
+_LOOK_S = 3.0
+_LONGEST_INTERVAL_S = 0.5
+_FRAMES_PER_ROUND = 5
+_LONGEST_DOUBT_S = 4.0
+_LONGEST_OUTAGE_S = 15.0
+
+
+def look(options: Options, config: Config, seconds: float | None = None) -> State:
+    """Watch for some seconds, and a little longer while trouble is only suspected."""
+    interval = min(config.settings.interval, _LONGEST_INTERVAL_S)
+    config = config.with_settings(interval=interval, alert_command=())
+    length = _LOOK_S if seconds is None else seconds
+    with live_feed(options, config, mention_leds=False) as feed:
+        settle(feed, config.settings)
+        # Some rules run only every few frames, so the last source to answer has yet to be judged.
+        judged_at = feed.newest.frames + _FRAMES_PER_ROUND
+
+        def has_watched(state: State) -> bool:
+            return state.time - state.started >= length and state.frames >= judged_at
+
+        if not wait_until(feed, has_watched, length + _LONGEST_OUTAGE_S):
+            raise Failure(feed.playback.problem or "the sampler has stopped answering")
+        wait_until(feed, lambda state: not _is_in_doubt(state), _LONGEST_DOUBT_S)
+        return feed.newest
+
+
+def _is_in_doubt(state: State) -> bool:
+    return bool(state.findings.suspected) or any(disk.silent_for and not disk.mark for disk in state.disks)

@@ -1,0 +1,37 @@
+"""What the user does not want to be told. It travels in the stream, so that a replay agrees."""
+
+from dataclasses import dataclass
+from typing import Optional
+
+from baytop.engine.samples.base import DiskId, Fact, Text
+from baytop.engine.samples.session import Severity
+
+
+@dataclass(frozen=True)
+class Mute:
+    """Silences one finding for as long as it is no worse than it was."""
+
+    id: Text
+    severity: Severity
+    disks: tuple[DiskId, ...] = ()
+    explains: tuple[Text, ...] = ()
+    until: Optional[float] = None
+    """On the machine's own clock. Without it, the mute ends with the finding."""
+
+
+@dataclass(frozen=True)
+class Mutes(Fact):
+    """Those that were set on the screen or with `baytop mute`."""
+
+    kind = "mutes"
+    mutes: tuple[Mute, ...] = ()
+
+
+@dataclass(frozen=True)
+class ConfigMutes(Fact):
+    """The config's `[mute]` section. It holds however bad a finding gets."""
+
+    kind = "config_mutes"
+    kinds: tuple[str, ...] = ()
+    subjects: tuple[Text, ...] = ()
+    findings: tuple[Text, ...] = ()

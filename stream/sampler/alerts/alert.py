@@ -1,0 +1,87 @@
+"""One thing to tell, and the variables in which the alert command gets it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from baytop.engine.findings.catalog import rank
+from baytop.engine.findings.finding import Finding
+from baytop.engine.units import counted, printable
+from baytop.stream.sampler.absence import Viewpoint
+
+AlertType = Literal[
+    "raised", "escalated", "unknown", "resolved", "absent", "rebuild_ended", "heartbeat", "test"
+]
+"""`absent` is never sent: it tells the ledger that a finding was looked for, and not seen."""
+MOST_FOLDED = 100
+_LONGEST_LINE = 250
+_LONGEST_VALUE = 30_000
+"""In characters of up to 4 bytes. Linux refuses to start a program with a variable of over 128 KiB."""
+_PREFIXES = {"escalated": "worse: ", "unknown": "cannot be checked now: ", "resolved": "resolved: "}
+
+
+@dataclass(frozen=True)
+class Alert:
+    change: AlertType
+    finding: Finding
+    host: str
+    wall: float
+    disk_names: tuple[str, ...] = ()
+    bays: tuple[str, ...] = ()
+    viewpoint: Viewpoint = Viewpoint()  # noqa: RUF009
+
+    @property
+    def is_news(self) -> bool:
+        return self.change in ("raised", "escalated")
+
+    @property
+    def is_urgent(self) -> bool:
+        return self.is_news and self.finding.severity == "critical"
+
+    @property
+    def order(self) -> tuple[bool, tuple[int, ...]]:
+        """A key that sorts the most important alert first."""
+        return not self.is_news, rank(self.finding)
+
+
+def notice(change: AlertType, subject: str, summary: str, host: str, wall: float) -> Alert:
+    """Make an alert that is about no finding."""
+    return Alert(change, Finding(change, subject, "info", summary), host, wall)
+
+
+def variables_for(alerts: Sequence[Alert]) -> dict[str, str]:
+    """Word one alert, or several of one change folded into one. The first is the most important."""
+    first, found = alerts[0], alerts[0].finding
+    if len(alerts) == 1:
+        summary, lines, advice, command = found.summary, list(found.evidence), found.advice, found.command
+    else:
+        summary = f"{found.summary} (+{counted(len(alerts) - 1, 'more finding')})"
+        lines = [f"{each.finding.severity}: {each.finding.summary}"[:_LONGEST_LINE] for each in alerts]
+        advice, command = "", ""
+    if first.change == "resolved":
+        advice, command = "", ""
+    prefix = _PREFIXES.get(first.change, "")
+    title = f"{first.host}: {found.severity + ', ' if first.is_news else ''}{prefix}{summary}"
+    values = {
+        "HOST": first.host,
+        "CHANGE": first.change,
+        "ID": found.id,
+        "KIND": found.kind,
+        "SEVERITY": found.severity,
+        "SUMMARY": summary,
+        "EVIDENCE": "; ".join(lines),
+        "DISKS": " ".join(dict.fromkeys(name for each in alerts for name in each.disk_names)),
+        "BAYS": ", ".join(dict.fromkeys(bay for each in alerts for bay in each.bays)),
+        "ADVICE": advice,
+        "COUNT": str(len(alerts)),
+        "TITLE": title,
+    }
+    by_line = {
+        "IDS": [each.finding.id for each in alerts],
+        "MESSAGE": [title, *(f"- {line}" for line in lines), *filter(None, [advice, command])],
+    }
+    texts = {name: printable(value) for name, value in values.items()}
+    texts |= {name: "\n".join(map(printable, value)) for name, value in by_line.items()}
+    return {f"BAYTOP_{name}": text[:_LONGEST_VALUE] for name, text in texts.items()}

@@ -1,0 +1,158 @@
+"""Turns what a sampler finds into alerts, and shows how their delivery goes."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from baytop.collectors.errors import Broken
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.engine.findings.finding import Finding
+from baytop.engine.protocol.commands import Command, SendTestAlert
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.session import Event, Notice
+from baytop.engine.state import State
+from baytop.engine.text.headline import headline
+from baytop.engine.units import counted, format_duration
+from baytop.stream.sampler.absence import Absences, Viewpoint
+from baytop.stream.sampler.alerts.alert import Alert, AlertType, notice, variables_for
+from baytop.stream.sampler.alerts.command import TIME_LIMIT_S, run_alert_command
+from baytop.stream.sampler.alerts.dispatcher import DeliveryError, Dispatcher
+from baytop.stream.sampler.alerts.rebuilds import RebuildEnds
+from baytop.stream.sampler.alerts.store import LedgerStore
+from baytop.stream.sampler.status import has_started
+
+_MUTES_WAIT_S = 3.0
+_EXIT_WAIT_S = 1.2
+_COPY_EXIT_WAIT_S = 0.2
+
+
+class Alerts(Source):
+    name = "alert command"
+    commands = (SendTestAlert,)
+    period = 30.0
+    """For the ledger, in which another baytop may have left a finding to be resolved."""
+    timeout = TIME_LIMIT_S + 5
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        settings = machine.settings
+        self._send = partial(run_alert_command, machine.programs, settings.alert_command)
+        self._store = LedgerStore(settings.root, settings.alert_command)
+        self._dispatcher = Dispatcher(self._store, self._send, settings.alert_on, machine.clock.now)
+        self._absences, self._rebuilds = Absences(settings), RebuildEnds()
+        self._has_begun = self._leaving = False
+        self._submitted: dict[str, tuple[object, ...]] = {}
+        """How each finding that is shown stood when it was last submitted."""
+        self._absent: dict[str, bool] = {}
+        self._beat_at = float("-inf")
+        self._tests: deque[int] = deque()
+        self._reported: DeliveryError | None = None
+        self._flushed = threading.Event()
+
+    def observe(self, state: State) -> None:
+        # A finding that the user has muted must not slip out while the mutes are being read.
+        self._has_begun |= bool(state.source("mutes")) or state.time - state.started >= _MUTES_WAIT_S
+        if self._has_begun:
+            self._dispatcher.submit([*self._changes(state), *self._cures(state), *self._notices(state)])
+        if self._dispatcher.is_due:
+            self.machine.wake(self.name)
+
+    def handle(self, command: Command) -> None:
+        self._tests.append(command.request)
+        self.machine.wake(self.name)
+
+    def read(self) -> Iterable[Sample]:
+        while self._tests:
+            yield self._send_test(self._tests.popleft())
+        dispatcher, leaving = self._dispatcher, self._leaving
+        dispatcher.deliver(leaving)
+        if leaving:
+            self._flushed.set()
+        yield from self._report(dispatcher.failure)
+        if dispatcher.failure:
+            waiting, delay = counted(dispatcher.waiting, "alert"), format_duration(dispatcher.retry_delay)
+            raise Broken(f"{dispatcher.failure}; {waiting} will be tried again after {delay}", self.period)
+        self.machine.programs.require(os.path.expanduser(self.machine.settings.alert_command[0]))
+
+    def close(self) -> Iterable[str]:
+        if self._dispatcher.waiting:
+            self._leaving = True
+            self.machine.wake(self.name)
+            self._flushed.wait(_EXIT_WAIT_S)
+        self._store.close(_COPY_EXIT_WAIT_S)
+        if waiting := self._dispatcher.waiting:
+            return [
+                f"{counted(waiting, 'alert')} not delivered; the next baytop will tell of what still holds"
+            ]
+        return ()
+
+    def _changes(self, state: State) -> Iterator[Alert]:
+        """Yield each finding that is not muted when it appears or changes. The ledger says what is news."""
+        for change in state.findings.changes:
+            if change.type == "resolved":
+                yield self._alert(state, "resolved", change.finding)
+        before, self._submitted = self._submitted, {}
+        for found in (found for found in state.findings.active if not found.muted):
+            standing = self._submitted[found.id] = (found.severity, found.status, found.explains)
+            if standing != before.get(found.id):
+                yield self._alert(state, "raised", found)
+                if found.status == "unknown":
+                    yield self._alert(state, "unknown", found)
+
+    def _cures(self, state: State) -> Iterator[Alert]:
+        """Yield the end of what was told earlier and is no longer seen."""
+        told = {entry.alert.finding.id: entry.alert for entry in self._dispatcher.unclaimed}
+        before, self._absent = self._absent, {}
+        known = ((alert.finding, alert.viewpoint) for alert in told.values())
+        for found, is_over in self._absences.review(state, known):
+            self._absent[found.id] = is_over
+            if is_over != before.get(found.id):
+                yield replace(told[found.id], change="resolved" if is_over else "absent", wall=state.wall)
+
+    def _notices(self, state: State) -> Iterator[Alert]:
+        settings = self.machine.settings
+        if "rebuild_ended" in settings.alert_on:
+            yield from self._rebuilds.among(state)
+        # A monitor sends none, or it would hide that the recorder has died.
+        beats = "heartbeat" in settings.alert_on and settings.role == "recorder"
+        if beats and state.time - self._beat_at >= settings.heartbeat_interval and has_started(state):
+            self._beat_at = state.time
+            summary = f"baytop is watching: {headline(state).text}"
+            yield notice("heartbeat", "recorder", summary, state.host.name, state.wall)
+
+    def _alert(self, state: State, change: AlertType, found: Finding) -> Alert:
+        disks = list(filter(None, map(state.disks.get, found.disks)))
+        return Alert(
+            change,
+            found,
+            state.host.name,
+            state.wall,
+            tuple(disk.name for disk in disks),
+            tuple(disk.bay for disk in disks if disk.bay),
+            Viewpoint.of(state, self.machine.settings, found),
+        )
+
+    def _send_test(self, request: int) -> Notice:
+        summary = "this is a test of baytop's alerts"
+        try:
+            self._send(variables_for([notice("test", "doctor", summary, os.uname().nodename, 0.0)]))
+        except DeliveryError as error:
+            return Notice(str(error), False, request)
+        return Notice("the alert command has taken a test alert", request=request)
+
+    def _report(self, failure: DeliveryError | None) -> Iterator[Sample]:
+        """Log each failure, and tell the user when delivery stops and when it works again."""
+        before, self._reported, now = self._reported, failure, self.machine.clock.now()
+        if failure and failure is not before:
+            yield Event(now, "baytop", str(failure), "warning", burst="alert", code="alert_failed")
+        if failure and not before:
+            yield Notice(f"{failure}; it will be tried again", ok=False)
+        elif before and not failure:
+            yield Event(now, "baytop", "alerts are being delivered again", code="alert_delivered")
+            yield Notice("alerts are being delivered again")

@@ -1,0 +1,27 @@
+"""Chooses for how long a finding is muted."""
+
+from collections.abc import Callable
+
+from baytop.engine.findings.finding import Finding
+from baytop.engine.protocol.commands import MuteFinding
+from baytop.tui.dialogs.form import Dialog, Field
+from baytop.tui.rows import Span
+
+_TERMS_S = {"until it gets worse": None, "1 hour": 3600, "8 hours": 28800, "1 day": 86400, "1 week": 604800}
+
+
+class MuteDialog(Dialog):
+    hints = "←→ choose, enter mute, esc cancel"
+
+    def __init__(self, found: Finding, send: Callable[[MuteFinding], object]) -> None:
+        super().__init__("Mute", [Field("how long", next(iter(_TERMS_S)), list(_TERMS_S))])
+        self._found, self._send = found, send
+
+    def remarks(self) -> list[Span]:
+        return [
+            (self._found.summary, "text"),
+            ("It stays in this list, and alerts no one. Any mute ends if the finding gets worse.", "dim"),
+        ]
+
+    def accept(self) -> None:
+        self._send(MuteFinding(self._found.id, _TERMS_S[self.fields[0].value]))
