@@ -24,13 +24,14 @@ def test_a_bad_sector_and_a_vanished_disk_are_named_and_an_unused_one_is_not(lab
     lab.run(f"echo 2 >{OPTIONS}; ! {read} && echo 0 >{OPTIONS}")
 
     with Watch(lab, "disk-faults", "--no-probe") as watch:
-        watch.until(lambda state: len(state.disks) and len(state.facts.all(Smart)) == len(state.disks))
+        watch.until(lambda state: len(state.disks))
         serials = {disk.name: disk.info.serial for disk in watch.state.disks}
         found = watch.finding("disk_health", serials[damaged])
         assert f"sector {BAD_SECTOR}" in found.summary
         assert found.start < watch.state.started
-        for serial in ("SATA0", "NVME0"):
-            assert watch.state.facts.get(Smart, watch.disk(serial).id).passed
+        with_smart = [watch.disk(serial).id for serial in ("SATA0", "NVME0")]
+        watch.until(lambda state: all(disk in state.facts.all(Smart) for disk in with_smart))
+        assert all(watch.state.facts.get(Smart, disk).passed for disk in with_smart)
 
         lab.run(f"for name in {unused} {mounted}; do echo 1 >/sys/block/$name/device/delete; done")
         assert "/mnt/doomed" in watch.finding("disk_missing", serials[mounted]).summary
