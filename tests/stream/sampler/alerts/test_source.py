@@ -8,6 +8,7 @@ from baytop.engine.samples.pools import Scan, Scans
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.text.headline import headline
 from baytop.stream.sampler.absence import Absences, Viewpoint
+from baytop.stream.sampler.mutes import MuteKeeper
 from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
 
@@ -97,6 +98,13 @@ def test_losing_the_source_is_told_once_as_unknown_and_not_as_a_cure(tree, inbox
     watcher.emit(SourceStatus("smart", "unavailable", "smartctl crashes", broken=True))
     watcher.run(600)
     assert inbox.changes == ["raised", "unknown"]
+
+
+def test_mutes_that_are_never_read_hold_up_no_alert(tree, inbox):
+    watcher = Watcher(tree)
+    del watcher.sources[MuteKeeper]
+    watcher.heat(sda=60)
+    assert inbox.changes == ["raised"]
 
 
 def test_a_failed_delivery_is_shown_until_it_has_been_made(tree, inbox):
