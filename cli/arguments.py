@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any, NoReturn
 
 from baytop.engine.samples.stress import FIO_PRESETS
@@ -12,18 +13,10 @@ from baytop.engine.times import parse_duration
 from baytop.engine.units import parse_bytes
 from baytop.engine.version import VERSION
 
-_SAMPLING = (None, "snapshot", "check", "doctor", "locate", "stress", "record")
-_NOT_FOR_ALL = {"record": (None, "snapshot"), "host": _SAMPLING, "disk": (*_SAMPLING, "mute")}
-"""The monitor's flags can stand before any command. To ignore one of these would mislead."""
-_DRAWING = (None, "replay", "demo")
-_MEASURING = tuple(command for command in _SAMPLING if command != "locate")
-_TAKES_EFFECT_IN = {
-    **dict.fromkeys(("theme", "ascii", "low_bandwidth"), _DRAWING),
-    **dict.fromkeys(("ping", "interval", "no_probe", "always_probe"), _MEASURING),
-    **dict.fromkeys(("read_only", "sudo", "remote_python"), _SAMPLING),
-    "config": (*_SAMPLING, *_DRAWING, "mute", "unmute"),
-}
-"""Elsewhere these only get a warning, since they may come from a shell alias."""
+_NOT_FOR_ALL = ("record", "host", "disk")
+"""The monitor's flags can stand before any command. To ignore one of these would mislead; the others only
+get a warning where a command does not take them, since they may come from a shell alias."""
+_MEASURING_FLAGS = {"ping", "interval", "no_probe", "always_probe"}
 
 
 class WrongArguments(SystemExit):
@@ -40,6 +33,17 @@ class Parser(argparse.ArgumentParser):
             super().error(message)
         except SystemExit:
             raise WrongArguments(message) from None
+
+    @property
+    def flags(self) -> list[argparse.Action]:
+        return [action for action in self._actions if action.option_strings]
+
+    @property
+    def commands(self) -> dict[str, Parser]:
+        groups = (
+            action.choices for action in self._actions if isinstance(action, argparse._SubParsersAction)
+        )
+        return next(groups, {})
 
 
 class Options(argparse.Namespace):
@@ -175,6 +179,7 @@ def _add_stress(stress: Parser) -> None:
     )
 
 
+@cache
 def build_parser() -> Parser:
     parser = Parser(
         prog="baytop",
@@ -286,33 +291,36 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     for name, values in vars(lists.parse_known_args(words)[0]).items():
         given[name] = list(dict.fromkeys([*values, *given.get(name, ())]))
     options = Options(**given)
-    for flag, takers in _NOT_FOR_ALL.items():
-        if getattr(options, flag) and options.command not in takers:
+    for flag in _NOT_FOR_ALL:
+        if getattr(options, flag) and flag not in _flags_taken(options.command):
             parser.error(f"--{flag} does not go with `{options.command}`")
     return options
 
 
+def _flags_taken(command: str | None) -> set[str]:
+    """Return the names of the flags that have an effect on a command: those that it declares."""
+    parser = build_parser()
+    if command is None:
+        return {flag.dest for flag in parser.flags}
+    own = parser.commands[command]
+    names = {flag.dest for each in (own, *own.commands.values()) for flag in each.flags}
+    return names - _MEASURING_FLAGS if command == "locate" else names
+
+
 def command_among(arguments: Sequence[str]) -> str | None:
     """Return the command that a command line names, even if the rest of it is wrong."""
-    parser = Parser(add_help=False, allow_abbrev=False)
-    for flag in (
-        "--record",
-        "--theme",
-        "--disk",
-        "--ping",
-        "--interval",
-        "--host",
-        "--remote-python",
-        "--config",
-    ):
-        parser.add_argument(flag, nargs="?")
-    return next((word for word in parser.parse_known_args(arguments)[1] if not word.startswith("-")), None)
+    with_value = {name for flag in build_parser().flags if flag.nargs != 0 for name in flag.option_strings}
+    pairs = zip(["", *arguments], arguments)
+    return next(
+        (word for before, word in pairs if before not in with_value and not word.startswith("-")), None
+    )
 
 
 def idle_flags(options: Options) -> Iterator[str]:
     """Yield a warning for each flag that was given and has no effect."""
-    for name, commands in _TAKES_EFFECT_IN.items():
-        if getattr(options, name) is not None and options.command not in commands:
-            yield f"--{name.replace('_', '-')} has no effect on `{options.command}`"
-    if options.remote_python and not options.host and options.command in _SAMPLING:
+    taken = _flags_taken(options.command)
+    for flag in build_parser().flags:
+        if flag.dest not in taken and getattr(options, flag.dest) is not None:
+            yield f"{flag.option_strings[0]} has no effect on `{options.command}`"
+    if options.remote_python and not options.host and "host" in taken:
         yield "--remote-python has no effect without --host"
