@@ -1,4 +1,4 @@
-"""What is built on the disks: arrays, pools, NFS, and the tasks that wait for them."""
+"""What is built on the disks: arrays, pools and NFS."""
 
 from baytop.collectors.kernel_lines.table import Row, Section, Table
 
@@ -16,11 +16,6 @@ LINUX: Table = (
         Row("md", "info", r"^md: .*\b(?P<part>md\d+)"),
     ),
     _ZFS,
-    Section(
-        "kernel/hung_task.c",
-        ("INFO: task ",),
-        Row("hung_task", "warning", r"^INFO: task (?P<part>.+):\d+ blocked for more than"),
-    ),
     Section(
         "net/sunrpc/clnt.c", ("nfs: server ",), Row("nfs", "warning", r"^nfs: server \S+ not responding")
     ),

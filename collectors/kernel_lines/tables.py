@@ -1,8 +1,21 @@
 """Every area's table, for each kernel. The first row that matches wins."""
 
-from baytop.collectors.kernel_lines import ata, block, hba, nvme, scsi, sleep, stack, usb
+from baytop.collectors.kernel_lines import (
+    ata,
+    block,
+    file_systems,
+    hba,
+    host,
+    memory,
+    nvme,
+    scsi,
+    sleep,
+    stack,
+    stalls,
+    usb,
+)
 from baytop.collectors.kernel_lines.table import Table
 
-_AREAS = (usb, hba, nvme, ata, block, scsi, sleep, stack)
+_AREAS = (memory, host, stalls, file_systems, usb, hba, nvme, ata, block, scsi, sleep, stack)
 LINUX: Table = tuple(section for area in _AREAS for section in area.LINUX)
 FREEBSD: Table = tuple(section for area in _AREAS for section in area.FREEBSD)

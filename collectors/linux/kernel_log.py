@@ -24,7 +24,8 @@ _RECORD = re.compile(r"^([0-9]{1,4}),([0-9]{1,19}),([0-9]{1,18}),[^;\n]*;(.*)", 
 _MOST_RECORDS_AT_FIRST = 1 << 20  # the most that CONFIG_LOG_BUF_SHIFT allows room for
 _MOST_RECORDS_PER_READ = 5000
 _BOOT_SECONDS = 60.0
-_ENDINGS = ("path_restored", "hba_recovered")  # without them, a fault at boot would seem to last
+# Without these, a fault at boot would seem to last.
+_ENDINGS = ("path_restored", "hba_recovered", "voltage_normal")
 _SEQUEL_PAUSE_SECONDS = 0.05
 _MOST_SEQUEL_PAUSES = 4
 

@@ -6,6 +6,7 @@ from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.linux.bonds import BondSource
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats
+from baytop.collectors.linux.error_counters import EccSource, FileSystemSource, PcieErrorSource
 from baytop.collectors.linux.hotplug import Hotplug
 from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.linux.lvm import LvmSource
@@ -31,5 +32,6 @@ def create(machine: Machine) -> list[Source]:
         PingSource, NetworkInterfaces, BondSource, NfsServerSource, NfsClientSource, Cpu, Numa, IoPressure,
         DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
         SgSesParts,
+        EccSource, PcieErrorSource, FileSystemSource,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -151,7 +151,7 @@ class Incident:
 
     def when(self, model: Model) -> str:
         if not self.lines[-1].dated:
-            return "it happened before baytop started; the log has no times"
+            return "it happened before baytop started, at a time that is not known"
         latest = f"{format_duration(max(0.0, model.time - self.last))} ago"
         if self.last - self.start < _AFTERMATH_S or not self.lines[0].dated:
             return f"last seen {latest}"

@@ -49,6 +49,23 @@ Category = Literal[
     "pool_suspended",
     "hung_task",
     "nfs",
+    "memory_error",
+    "machine_check",
+    "pcie_error",
+    "voltage_low",
+    "voltage_normal",
+    "thermal",
+    "oom_kill",
+    "oom_limit",  # a control group met its own limit
+    "zfs_panic",
+    "fs_error",
+    "fs_stopped",
+    "fs_record",  # ext4 repeats what its superblock has recorded
+    "fs_mounted",
+    "btrfs_error",
+    "btrfs_counts",  # of a member's whole life, given at a mount
+    "btrfs_missing",
+    "btrfs_cleared",  # a member has been replaced, or the counts zeroed
 ]
 
 

@@ -64,7 +64,7 @@ class ControllerFaults(Rule):
         self._memory = Memory(
             _faults,
             *("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error"),
-            *(*_FAILURES, "medium_error", "path_failed", "sleep"),
+            *(*_FAILURES, "medium_error", "path_failed", "sleep", "pcie_error"),
         )
 
     def observe(self, model: Model, frame: Frame) -> None:
@@ -191,7 +191,8 @@ def _logged(
         evidence,
         Remedy(advice, action="events"),
         affected=ids(disks),
-        explainable=False,
+        # Only errors of its own PCIe link can account for what the card itself has said.
+        explainable=bool(log.near(incident.start, incident.last, _ONE_RESET_S, "pcie_error")),
     )
     return _Fault(problem, joined([incident, Incident(hurt)]), dead)
 

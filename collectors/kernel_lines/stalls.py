@@ -1,0 +1,104 @@
+"""Tasks that stay blocked, and the panics that halt ZFS's threads."""
+
+import re
+
+from baytop.collectors.kernel_lines.table import Line, Row, Section, Table
+
+# What a task waits in, by its name or by a function in its stack. The earlier ones are the more telling.
+_SUBSYSTEMS = {
+    "nfs": (r"NFSv4.*", r"\[nfs(?:v[34])?\]|\bnfs4?_\w+\+"),
+    "zfs": (
+        r"txg_\w+|z_\w+|zfs|zpool|zed|zvol.*|l2arc_feed|arc_\w+|dp_sync_taskq|vdev_\w+",
+        r"\[(?:zfs|spl)\]|\b(?:zio|txg)_wait",
+    ),
+    "md": (r"md\d+_\w+|mdX_\w+", r"\[(?:raid\d+|md_mod)\]|\b(?:md|raid\d+)_\w+\+"),
+    "btrfs": (r"btrfs.*", r"\[btrfs\]|\bbtrfs_\w+\+"),
+    "xfs": (r"xfs.*", r"\[xfs\]|\b(?:xfs|xlog)_\w+\+"),
+    "ext4": (r"jbd2/.*|ext4.*", r"\[(?:ext4|jbd2)\]|\b_*(?:ext4|jbd2)_\w+\+"),
+    "block": (
+        r"scsi_eh_\d+|usb-storage|dmcrypt_\w+.*|flush-.*|sync",
+        r"\b_*(?:io_schedule|(?:blk|blkdev|scsi|nvme|ata|dm|wb|writeback|submit_bio)_|sync_inodes_sb"
+        r"|balance_dirty_pages|wait_on_page|folio_wait)\w*\+",
+    ),
+}
+_ORDER = (*_SUBSYSTEMS, None)
+_TASK = r"^INFO: task (?P<part>{}):(?P<pid>[0-9]{{1,9}}) blocked (?:in I/O wait )?for more than (?P<seconds>[0-9]{{1,9}})"
+_FRAME = re.compile(r"^\s*(?:\[<\w+>\] )?[\w.]+\+0x")  # a frame that is only a guess begins with "?"
+_PLACE = r"^PANIC at (?P<place>\S+:\d+:\w+)"
+# The messages of zfs_panic_recover, which are warnings if zfs_recover is set.
+_DAMAGE = (
+    r"(?:zfs: (?:rt=|(?:adding|removing|freeing|allocating) .*segment|accessing past end|link count on|attempting to)"
+    r"|(?:\S+: )?blkptr at |metaslab_free_dva\(\)|inode \d+ has invalid mode)"
+)
+
+
+def _read_stack(line: Line, text: str) -> bool:
+    if (text.startswith("INFO: task ") and "for more than" in text) or "</TASK>" in text:
+        line.complete = True
+    elif _FRAME.match(text):
+        for name in _ORDER[: _ORDER.index(line.fields.get("waits_in"))]:
+            if name and re.search(_SUBSYSTEMS[name][1], text):
+                line.fields["waits_in"] = name
+                break
+    return False
+
+
+def _read_place(line: Line, text: str) -> bool:
+    if match := re.match(_PLACE, text):
+        line.fields["place"], line.complete = match["place"], True
+    return bool(match)
+
+
+def _read_oops(line: Line, text: str) -> bool:
+    """An oops is ZFS's if that is where it struck."""
+    if text.startswith(("RIP", "pc : ")):
+        line.complete = True
+        if match := re.search(r"([\w.]+)\+0x\S+ \[(?:zfs|spl)\]", text):
+            line.fields["place"], line.harmless = match[1], False
+    return False
+
+
+LINUX: Table = (
+    Section(
+        "kernel/hung_task.c, check_hung_task",
+        ("INFO: task ",),
+        *(
+            Row("hung_task", "warning", _TASK.format(names), {"waits_in": subsystem}, _read_stack)
+            for subsystem, (names, _) in _SUBSYSTEMS.items()
+        ),
+        Row("hung_task", "warning", _TASK.format(".+"), sequel=_read_stack),
+    ),
+    Section(
+        "OpenZFS module/os/linux/spl/spl-err.c, spl_panic and vcmn_err; include/os/linux/spl/sys/debug.h",
+        ("VERIFY", "ASSERT", "PANIC", "WARNING: "),
+        Row("zfs_panic", "critical", r"^(?:VERIFY|ASSERT)\w*\(.*\) failed", sequel=_read_place),
+        Row("zfs_panic", "critical", _PLACE),
+        Row("zfs_panic", "critical", r"^PANIC: (?!double fault|early exception)|^SPLError: .*SPL PANIC"),
+        Row("zfs_panic", "warning", rf"^WARNING: {_DAMAGE}", {"recovered": "yes"}),
+    ),
+    Section(
+        "arch/x86/mm/fault.c, show_fault_oops; arch/x86/kernel/traps.c; lib/bug.c",
+        ("BUG", "general protection fault", "Unable to handle kernel"),
+        Row(
+            "zfs_panic",
+            "critical",
+            r"^(?:BUG: (?:unable to handle|kernel NULL)|kernel BUG at|(?:Oops: )?general protection|Unable to handle)",
+            sequel=_read_oops,
+            harmless=True,
+        ),
+    ),
+)
+
+# A panic restarts FreeBSD, so only what ZFS has survived is in the log.
+FREEBSD: Table = (
+    Section(
+        "OpenZFS module/os/freebsd/spl/spl_cmn_err.c, vcmn_err",
+        ("WARNING: ",),
+        Row("zfs_panic", "warning", rf"^(?:Solaris|zfs): WARNING: {_DAMAGE}", {"recovered": "yes"}),
+    ),
+    Section(
+        "sys/vm/swap_pager.c, swap_pager_getpages",
+        ("swap_pager: ",),
+        Row("hung_task", "warning", r"^(?P<part>swap_pager): indefinite wait buffer", {"waits_in": "block"}),
+    ),
+)

@@ -1,0 +1,206 @@
+"""ext4, XFS and btrfs file systems that have errors, or have stopped."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from baytop.engine.findings.evidence import ids, titles
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import fading_time, shown_for, timed
+from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.spells import Spell, Spells, count_of, incident_of, quoted, values
+from baytop.engine.findings.volumes import REMOVALS, Volume, btrfs_with, find_volume
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.faults import Ext4Errors, FileSystemErrors
+from baytop.engine.units import counted, format_duration
+
+FS_ERRORS = Kind(
+    "fs_errors",
+    Layer.FILE_SYSTEM,
+    Impact.STOPPED,
+    explained_by=(
+        *REMOVALS, "usb_resets", "disk_health", "hung_disk", "shared_path", "rebuild_stalled", "pool_suspended",
+        "zfs_panic", "btrfs_device",
+    ),
+    needs=("kernel log", "file systems"),
+    limits=shown_for(168),
+    age="ago",
+)  # fmt: skip
+# A disk that left before the start has no identity by which to match it with its cause.
+_ON_A_LOST_DISK = replace(FS_ERRORS, vague=True, explained_by=REMOVALS)
+_COUNTERS_READ_WITHIN_S = 90.0
+_STATES = {
+    "read-only": "was remounted read-only",
+    "shut down": "has shut down",
+    "aborted": "has aborted its journal and takes no writes",
+    "unmountable": "could not be mounted",
+}
+_CHECKS = {"ext4": "e2fsck -fn", "XFS": "xfs_repair -n", "btrfs": "btrfs check --readonly"}
+_REPAIRS = {
+    "ext4": "Copy off what matters, unmount it, and check it with e2fsck.",
+    "XFS": "Copy off what matters, unmount it, mount it once to replay its log, and check it with xfs_repair.",
+    "btrfs": "Copy off what matters, then scrub it and test the memory. Do not run btrfs check --repair unadvised.",
+}
+
+
+class FileSystems(Rule):
+    kinds = (FS_ERRORS,)
+
+    def __init__(self) -> None:
+        self._faults = Spells(FS_ERRORS, "fs_error", "fs_stopped", "fs_record", by=("name", "cause", "state"))
+        self._mounts = Spells(FS_ERRORS, "fs_mounted", by=("name",))
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._faults.observe(model, frame)
+        self._mounts.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        records = {
+            record.device: record for record in (model.facts.get(FileSystemErrors) or FileSystemErrors()).ext4
+        }
+        mounted = {_device(spell): spell.last for spell in self._mounts.all}
+        logged = self._faults.grouped(model, _device)
+        for device in dict.fromkeys([*logged, *(name for name, record in records.items() if record.count)]):
+            spells, record = logged.get(device, []), records.get(device)
+            mounted_at = mounted.get(device, float("-inf"))
+            faults = [spell for spell in spells if spell.line.category != "fs_record"]
+            if _only_failed_to_mount(faults) and (
+                record or btrfs_with(model, device) or mounted_at > faults[-1].last
+            ):
+                faults = []  # it has been mounted after all, as when a member came late
+            if record and not record.count and _was_checked(model, spells, mounted_at):
+                continue
+            record = record or _logged_record(spells, mounted_at)
+            problem = _from_the_log(model, device, faults, record, mounted_at) if faults else None
+            if record and record.count and (problem is None or problem.end is not None):
+                problem = _from_the_record(model, record)
+            if problem:
+                yield problem
+
+
+def _device(spell: Spell) -> str:
+    return spell.line.part or spell.field("name") or "btrfs"
+
+
+def _only_failed_to_mount(faults: Sequence[Spell]) -> bool:
+    return values(faults, "state") == ["unmountable"] and not values(faults, "cause")
+
+
+def _was_checked(model: Model, spells: Sequence[Spell], mounted_at: float) -> bool:
+    """Say whether an ext4 whose superblock counts no error was repaired. Failed writes of data are not counted."""
+    last = max(spell.last for spell in spells)
+    was_counted = "damage" in values(spells, "cause") or bool(values(spells, "count"))
+    return mounted_at > last or (was_counted and model.time - last > _COUNTERS_READ_WITHIN_S)
+
+
+def _logged_record(spells: Sequence[Spell], mounted_at: float) -> Ext4Errors | None:
+    """The kernel repeats the superblock's record daily."""
+    for spell in spells:
+        if spell.line.category == "fs_record" and spell.last >= mounted_at:
+            last_wall = int(spell.field("last_wall") or 0) or None
+            return Ext4Errors(spell.line.part, int(spell.field("count")), last_wall, spell.field("function"))
+    return None
+
+
+def _from_the_log(
+    model: Model, device: str, spells: Sequence[Spell], record: Ext4Errors | None, mounted_at: float
+) -> Problem:
+    file_system, causes = spells[-1].field("type"), values(spells, "cause")
+    volume = _volume(model, device, spells[-1])
+    stops = values((spell for spell in spells if spell.last >= mounted_at), "state")
+    state = next((words for name, words in _STATES.items() if name in stops), None)
+    count = count_of(spell for spell in spells if spell.line.category == "fs_error")
+    trouble = (
+        "is corrupt" if "damage" in causes else "has had I/O errors" if "io" in causes else "has had errors"
+    )
+    after = {"full": " for lack of space", "io": " after I/O errors", "damage": " after finding corruption"}
+    reason = next((words for cause, words in after.items() if cause in causes), "")
+    advice = _REPAIRS[file_system]
+    if "full" in causes:
+        advice = "Mount it again, delete what you can or add a device, and balance it to free some chunks."
+    elif "io" in causes:
+        advice = f"First find why the device under it failed, since a repair on failing storage does harm. {advice}"
+    is_lost = bool(spells[-1].line.names) and not volume.disks
+    problem = _problem(
+        volume,
+        file_system,
+        f"{state}{reason}" if state else trouble,
+        [
+            *(
+                [Evidence(f"the kernel logged {counted(count, 'error')}", "errors", count, "errors", 1)]
+                if count
+                else []
+            ),
+            *(_recorded(model, record) if record and record.count else ()),
+            *(["it has been mounted again since"] if mounted_at > spells[-1].last else []),
+            *quoted(spells, 3),
+        ],
+        advice,
+    )
+    problem = replace(
+        problem, kind=_ON_A_LOST_DISK if is_lost else FS_ERRORS, severity="critical" if state else "warning"
+    )
+    # A cause is matched by when the trouble began: a file system goes on complaining long after.
+    incident = incident_of(spells)
+    problem = timed(model, problem, incident, lasting=bool(state and volume.mount))
+    return replace(problem, latest=incident.start)
+
+
+def _from_the_record(model: Model, record: Ext4Errors) -> Problem:
+    """Damage that nobody has repaired does not end, but with age it becomes mere information."""
+    age = None if record.last_wall is None else model.wall - record.last_wall
+    problem = _problem(
+        find_volume(model, record.device),
+        "ext4",
+        f"has recorded {counted(record.count, 'error')} since its last check",
+        list(_recorded(model, record)),
+        _REPAIRS["ext4"],
+    )
+    start = None if age is None else round(model.time - max(0.0, age))
+    is_old = age is not None and age > fading_time(model, FS_ERRORS)
+    return replace(problem, severity="info" if is_old else "warning", start=start, latest=start)
+
+
+def _recorded(model: Model, record: Ext4Errors) -> Iterator[Evidence]:
+    words = f"its superblock counts {counted(record.count, 'error')} since the last fsck"
+    yield Evidence(words, "recorded_errors", record.count, "errors", 1)
+    if record.last_wall is not None:
+        age = format_duration(max(0.0, model.wall - record.last_wall))
+        yield Evidence(
+            f"the latest was {age} ago" + (f", in {record.last_function}" if record.last_function else "")
+        )
+
+
+def _volume(model: Model, device: str, spell: Spell) -> Volume:
+    if spell.field("type") != "btrfs":
+        return find_volume(model, device, spell.line)
+    named, btrfs = find_volume(model, device), btrfs_with(model, device)
+    members = [find_volume(model, name) for name in btrfs.devices] if btrfs else [named]
+    return Volume(
+        device,
+        next((member.mount for member in members if member.mount), None),
+        list(dict.fromkeys(disk for member in members for disk in member.disks)),
+        is_whole=btrfs is not None,
+    )
+
+
+def _problem(
+    volume: Volume, file_system: str, trouble: str, evidence: list[Evidence | str], advice: str
+) -> Problem:
+    is_on_one_disk = volume.is_whole and len(volume.disks) == 1
+    return Problem(
+        FS_ERRORS,
+        Subject("file system", volume.device),
+        "warning",
+        f"{file_system} on {volume.title} {trouble}",
+        evidence=(
+            *evidence,
+            *([f"it lies on {titles(volume.disks)}"] if volume.is_whole and volume.disks else []),
+        ),
+        remedy=Remedy(advice, f"{_CHECKS[file_system]} {volume.path}"),
+        disks=ids(volume.disks) if is_on_one_disk else (),
+        affected=ids(volume.disks),
+    )

@@ -1,0 +1,141 @@
+"""A host that lacks power, cooling or memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from baytop.engine.findings.evidence import ids
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import shown_for, timed, times
+from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.spells import Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.pools import Pools
+from baytop.engine.units import listed
+
+UNDER_VOLTAGE = Kind(
+    "under_voltage",
+    Layer.HOST,
+    explains=("usb_dropout", "usb_resets", "power_loss"),
+    needs=("kernel log",),
+    limits=shown_for(24),
+    age="ago",
+)
+THERMAL_THROTTLING = Kind(
+    "thermal_throttling",
+    Layer.HOST,
+    Impact.SLOW,
+    needs=("kernel log",),
+    limits={"events": Limit(100, "events", "of a moment's throttling, on one CPU"), **shown_for(6)},
+    age="ago",
+)
+OOM_KILL = Kind("oom_kill", Layer.HOST, needs=("kernel log",), limits=shown_for(24), age="ago")
+_REPEATED_AFTER_S = 240.0
+"""Old kernels tell of throttling at most every five minutes."""
+
+
+class UnderVoltage(Rule):
+    kinds = (UNDER_VOLTAGE,)
+
+    def __init__(self) -> None:
+        self._spells = Spells(UNDER_VOLTAGE, "voltage_low", "voltage_normal")
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._spells.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        spells = {spell.line.category: spell for spell in self._spells.all}
+        low, normal = spells.get("voltage_low"), spells.get("voltage_normal")
+        if low is None:
+            return
+        is_low = normal is None or normal.last < low.last
+        if low.is_of_boot and low.count == 1 and not is_low:
+            return  # disks were spinning up
+        usb = [disk for disk in model.disks if disk.info.transport == "usb"]
+        problem = Problem(
+            UNDER_VOLTAGE,
+            Subject("host", "supply"),
+            "warning",
+            f"the power supply is too weak: under-voltage was detected {times(low.count)}",
+            evidence=(
+                Evidence(f"the voltage fell too low {times(low.count)}", "dips", low.count, "times", 1),
+                "it has not been logged as normal since" if is_low else "it is normal now",
+                *quoted([low]),
+            ),
+            remedy=Remedy(
+                "Use a stronger power supply and a short, thick cable. Give USB disks a supply of their own, "
+                "or a powered hub."
+            ),
+            affected=ids(usb),
+            covers=(
+                Subject("host", "power"),
+                *(Subject("controller", name) for name in ("usb", *{disk.controller for disk in usb})),
+            ),
+        )
+        yield timed(model, problem, incident_of([low, normal] if normal and not is_low else [low]), is_low)
+
+
+class ThermalThrottling(Rule):
+    kinds = (THERMAL_THROTTLING,)
+
+    def __init__(self) -> None:
+        self._spells = Spells(THERMAL_THROTTLING, "thermal", by=("extent",))
+        self._events = 0
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._spells.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for spells in self._spells.grouped(model, lambda spell: "cpu").values():
+            incident, limit = incident_of(spells), THERMAL_THROTTLING.limit(model, "events")
+            events = self._events = max([self._events, *map(int, values(spells, "events"))])
+            is_critical = bool(having(spells, extent="critical"))
+            is_repeated = incident.last - incident.start >= _REPEATED_AFTER_S
+            # A CPU under a sudden load touches its limit for a moment, as many do at boot.
+            is_brief = not values(spells, "extent") and events < limit and not is_repeated
+            if not is_critical and (is_brief or all(spell.is_of_boot for spell in spells)):
+                continue
+            count = Evidence(f"throttled {times(events)} since boot", "events", events, "events", limit)
+            problem = Problem(
+                THERMAL_THROTTLING,
+                Subject("host", "cooling"),
+                "critical" if is_critical else "warning",
+                "the host reached a critical temperature"
+                if is_critical
+                else "the CPU ran too hot and was throttled",
+                evidence=(*([count] if events else []), *quoted(spells)),
+                remedy=Remedy("Check the fans, the dust filters, and the heat sink and its paste."),
+            )
+            yield timed(model, problem, incident)
+
+
+class OomKills(Rule):
+    """A container that meets its own limit is only an entry in the event log."""
+
+    kinds = (OOM_KILL,)
+
+    def __init__(self) -> None:
+        self._spells = Spells(OOM_KILL, "oom_kill", by=("process",))
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._spells.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for spells in self._spells.grouped(model, lambda spell: "memory").values():
+            count, advice = count_of(spells), "Find what grew and limit it, or add memory or swap."
+            if (zfs := model.facts.get(Pools, "zfs")) and zfs.pools:
+                advice += " ZFS's cache gives way slowly, so leave room by lowering the ARC's maximum."
+            problem = Problem(
+                OOM_KILL,
+                Subject("host", "memory"),
+                "warning",
+                f"the host ran out of memory, and the OOM killer ended {listed(values(spells[::-1], 'process'))}",
+                evidence=(
+                    Evidence(f"it struck {times(count)}", "kills", count, "processes", 1),
+                    *quoted(spells),
+                ),
+                remedy=Remedy(advice, action="events"),
+            )
+            yield timed(model, problem, incident_of(spells))

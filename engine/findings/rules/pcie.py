@@ -1,0 +1,146 @@
+"""PCIe links that flood with corrected errors, or have one that could not be corrected."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from baytop.engine.findings.evidence import describe_part, ids, titles
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import fading_time, shown_for, timed
+from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.faults import PcieErrors
+from baytop.engine.units import counted, listed
+
+PCIE_ERRORS = Kind(
+    "pcie_errors",
+    Layer.HOST,
+    explains=("nvme_controller", "controller_fault", "usb_dropout", "link_downgraded", "shared_path"),
+    needs=("kernel log", "pcie errors"),
+    limits={
+        "per_minute": Limit(5, "errors", "corrected on one link in a minute"),
+        "corrected": Limit(100, "errors", "on one link, without time to fade"),
+        **shown_for(24),
+    },
+    age="timeless",
+)
+# A request that a device does not support, or that the IOMMU's rules refuse, is no fault of the link.
+_REFUSALS = ("UnsupReq", "Unsupported Request", "ACSViol", "ACS Violation")
+
+
+class PcieLinks(Rule):
+    kinds = (PCIE_ERRORS,)
+
+    def __init__(self) -> None:
+        self._spells = Spells(PCIE_ERRORS, "pcie_error", by=("grade", "fatal", "cause"))
+        self._counters: PcieErrors | None = None
+        self._behind: dict[str, dict[str, list[DiskState]]] = {}
+        """By the address of a device or bridge, the disks of each controller that is reached through it."""
+        self._revision = -1
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._spells.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        self._take_counters(model)
+        if not self._spells.all:
+            return
+        if self._revision != model.disks.revision:
+            self._revision, self._behind = model.disks.revision, _map_paths(model)
+        for address, spells in self._spells.grouped(model, self._device_of).items():
+            yield from _judge(model, address, spells, self._behind.get(address, {}))
+
+    def _device_of(self, spell: Spell) -> str | None:
+        """Both ends of a link report, so a port's errors go to the one controller that is behind it."""
+        if spell.is_of_boot and not spell.field("fatal"):
+            return None  # links are still being trained, and probed
+        controllers = list(self._behind.get(spell.line.part, ()))
+        return controllers[0] if len(controllers) == 1 else spell.line.part or "unknown"
+
+    def _take_counters(self, model: Model) -> None:
+        counters = model.facts.get(PcieErrors)
+        if counters is None or counters is self._counters:
+            return
+        self._counters = counters
+        periods = int((model.time - counters.booted) / max(1.0, fading_time(model, PCIE_ERRORS)))
+        usual = max(1.0, PCIE_ERRORS.limit(model, "corrected") * max(1, periods))
+        take = self._spells.take_counter
+        for device in counters.devices:
+            said = {"driver": device.driver, "causes": " ".join(device.causes)}
+            take(model, device.address, device.corrected, usual, grade="corrected", **said)
+            # The counters do not say which were mere refusals, so these are judged by their number.
+            take(model, device.address, device.nonfatal, usual, grade="nonfatal", **said)
+            take(model, device.address, device.fatal, 1, grade="uncorrected", fatal="yes", **said)
+
+
+def _map_paths(model: Model) -> dict[str, dict[str, list[DiskState]]]:
+    behind: dict[str, dict[str, list[DiskState]]] = {}
+    for disk in model.disks:
+        for path in (path for path in disk.info.paths if path.hops):
+            controller = path.hops[0].name
+            for address in {controller, *path.location.partition(controller)[0].split("/")} - {""}:
+                behind.setdefault(address, {}).setdefault(controller, []).append(disk)
+    return behind
+
+
+def _judge(
+    model: Model, address: str, spells: Sequence[Spell], controllers: dict[str, list[DiskState]]
+) -> Iterator[Problem]:
+    grave = [spell for spell in having(spells, grade="uncorrected") if spell.field("cause") not in _REFUSALS]
+    mild = [spell for spell in spells if spell not in grave]
+    limit, rate_limit = PCIE_ERRORS.limit(model, "corrected"), PCIE_ERRORS.limit(model, "per_minute")
+    rates: dict[str, float] = {}
+    for spell in mild:
+        rates[spell.field("reporter")] = rates.get(spell.field("reporter"), 0.0) + spell.most_in_a_minute
+    count, rate = count_of(mild), max(rates.values(), default=0.0)
+    if not grave and count < limit and rate < rate_limit:
+        return
+    disks = list(dict.fromkeys(disk for behind in controllers.values() for disk in behind))
+    is_drive = address in controllers and all(disk.info.transport == "nvme" for disk in disks)
+    drivers = values((spell for spell in spells if spell.line.part == address), "driver")
+    name = f"{titles(disks)} at {address}" if is_drive else address + (f" ({drivers[0]})" if drivers else "")
+    is_fatal = bool(values(grave, "fatal"))
+    evidence: list[Evidence] = []
+    if grave:
+        words = counted(count_of(grave), "fatal error" if is_fatal else "uncorrected error")
+        evidence.append(Evidence(words, "uncorrected", count_of(grave), "errors", 1))
+    if mild:
+        noun = "corrected error" if values(mild, "grade") == ["corrected"] else "recoverable error"
+        evidence.append(Evidence(counted(count, noun), "corrected", count, "errors", limit))
+    if rate >= rate_limit:
+        evidence.append(
+            Evidence(f"up to {rate:.0f} in a minute", "rate", round(rate), "errors/min", rate_limit)
+        )
+    problem = Problem(
+        PCIE_ERRORS,
+        Subject("controller", address),
+        "critical" if is_fatal and disks else "warning",
+        f"the PCIe link of {name} has had {evidence[0].text}",
+        evidence=(*evidence, *_details(model, address, spells, disks)),
+        remedy=Remedy(
+            f"Reseat the {'drive' if is_drive else 'card'} and any riser or cable, or try another slot. Power saving "
+            "is the other common cause: turn ASPM off in the firmware, or boot with pcie_aspm=off.",
+            f"lspci -vv -s {address}" if spells[0].line.part else "",
+        ),
+        disks=ids(disks) if is_drive else (),
+        affected=ids(disks),
+        covers=tuple(Subject("controller", name) for name in (address, *controllers)),
+    )
+    yield timed(model, problem, incident_of(spells))
+
+
+def _details(model: Model, address: str, spells: Sequence[Spell], disks: list[DiskState]) -> Iterator[str]:
+    causes = dict.fromkeys([*values(spells, "cause"), *" ".join(values(spells, "causes")).split()])
+    if causes:
+        yield f"AER names {listed(list(causes), 6)}"
+    if ports := sorted({spell.line.part for spell in spells} - {address, ""}):
+        yield f"reported by its port, {listed(ports)}"
+    if address in model.hardware.controllers:
+        yield describe_part(model, address)
+    if disks:
+        yield f"behind it: {titles(disks)}"
+    yield from quoted(spells)

@@ -1,0 +1,126 @@
+"""Storage threads that stay blocked, and ZFS's panics."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.incidents import shown_for, timed, times
+from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.model.model import Model
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.system import Processes
+from baytop.engine.units import format_duration, listed
+
+BLOCKED_TASKS = Kind(
+    "blocked_tasks",
+    Layer.SERVICE,
+    Impact.STOPPED,
+    explained_by=(
+        "zfs_panic", "hung_disk", "slow_disk", "smr", "pool_suspended", "shared_path", "rebuild_stalled",
+        "controller_fault", "power_loss", "link_errors", "nvme_controller", "usb_dropout", "usb_resets",
+        "disk_missing", "disk_health",
+    ),
+    vague=True,
+    needs=("kernel log",),
+    limits=shown_for(6),
+    age="ago",
+)  # fmt: skip
+ZFS_PANIC = Kind(
+    "zfs_panic", Layer.POOL, Impact.STOPPED, needs=("kernel log",), limits=shown_for(168), age="ago"
+)
+_PLACES = {"zfs": "ZFS", "md": "md", "btrfs": "btrfs", "xfs": "XFS", "ext4": "ext4", "nfs": "NFS"}
+_LOCAL_ADVICE = (
+    "Look for one disk or path that is much slower than the others, and for a load that is too great for them. "
+    "Pull nothing on this alone. If nothing moves any more, save the kernel's log and restart."
+)
+_NFS_ADVICE = "Check the NFS server, and the network to it."
+
+
+class BlockedTasks(Rule):
+    kinds = (BLOCKED_TASKS,)
+
+    def __init__(self) -> None:
+        self._spells = Spells(BLOCKED_TASKS, "hung_task", by=("waits_in",))
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._spells.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for side, spells in self._spells.grouped(model, _side).items():
+            yield _blocked(model, side, spells)
+
+
+def _side(spell: Spell) -> str | None:
+    """A task that waits for something other than storage has no side."""
+    waits_in = spell.field("waits_in")
+    return None if not waits_in else "nfs" if waits_in == "nfs" else "storage"
+
+
+def _blocked(model: Model, side: str, spells: Sequence[Spell]) -> Problem:
+    # The kernel stops after ten reports, so only the processes show that it goes on.
+    reported = {(spell.field("pid"), spell.line.part) for spell in spells}
+    processes = (model.facts.get(Processes) or Processes()).processes
+    stuck = [
+        process.name
+        for process in processes
+        if process.stuck and (str(process.pid), process.name) in reported
+    ]
+    tasks = list(dict.fromkeys(spell.line.part for spell in spells))
+    places = [_PLACES[name] for name in values(spells, "waits_in") if name in _PLACES] or ["disk I/O"]
+    seconds, count = max(map(int, values(spells, "seconds")), default=None), count_of(spells)
+    duration = f" for over {format_duration(seconds)}" if seconds else ""
+    problem = Problem(
+        BLOCKED_TASKS,
+        Subject("host", side),
+        "warning",
+        f"{listed(tasks, 3)} {'was' if len(tasks) == 1 else 'were'} blocked in {listed(places)}{duration}",
+        evidence=(
+            Evidence(f"the kernel reported a hung task {times(count)}", "reports", count, "reports", 1),
+            *([Evidence(f"the longest wait was over {seconds} s", "wait", seconds, "s")] if seconds else []),
+            *([f"still waiting now: {listed(stuck)}"] if stuck else []),
+            *quoted(spells),
+        ),
+        remedy=Remedy(_NFS_ADVICE) if side == "nfs" else Remedy(_LOCAL_ADVICE, action="latency"),
+        explainable=side != "nfs",
+    )
+    return timed(model, problem, incident_of(spells), lasting=bool(stuck))
+
+
+class ZfsPanics(Rule):
+    kinds = (ZFS_PANIC,)
+
+    def __init__(self) -> None:
+        self._spells = Spells(ZFS_PANIC, "zfs_panic", by=("recovered", "place"))
+
+    def observe(self, model: Model, frame: Frame) -> None:
+        self._spells.observe(model, frame)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        if not (spells := self._spells.all):
+            return
+        halted, count = having(spells, recovered=""), count_of(spells)
+        places = values(halted, "place")
+        problem = Problem(
+            ZFS_PANIC,
+            Subject("host", "zfs"),
+            "critical" if halted else "warning",
+            f"ZFS panicked{f' at {places[0]}' if places else ''}, and one of its threads has stopped for good"
+            if halted
+            else "ZFS met damaged metadata, and did not panic only because zfs_recover is set",
+            evidence=(
+                Evidence(f"a check inside ZFS failed {times(count)}", "failures", count, "times", 1),
+                *quoted(halted or spells, 2),
+            ),
+            remedy=Remedy(
+                "Save the kernel's log and restart: nothing else frees the thread. If it recurs, import the pool "
+                "read-only and copy the data off. Test the memory, and look the message up in OpenZFS's issues."
+                if halted
+                else "Copy the data off while the pool can be read, then make the pool anew. Test the memory.",
+                action="events",
+            ),
+        )
+        # The thread stays halted until a restart, which also empties the log.
+        yield timed(model, problem, incident_of(halted or spells), lasting=bool(halted))

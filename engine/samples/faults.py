@@ -1,0 +1,76 @@
+"""The error counters of memory, PCIe and file systems."""
+
+from dataclasses import dataclass
+from typing import Optional
+
+from baytop.engine.samples.base import Fact, Text
+
+
+@dataclass(frozen=True)
+class ModuleErrors:
+    label: str
+    """EDAC's name for the module; the controller's, such as `MC0`, for errors that it could not place."""
+    corrected: int = 0
+    uncorrected: int = 0
+    since: Optional[float] = None
+    """When the counting began, roughly."""
+
+
+@dataclass(frozen=True)
+class MemoryErrors(Fact):
+    kind = "memory_errors"
+    modules: tuple[ModuleErrors, ...] = ()
+
+
+@dataclass(frozen=True)
+class PcieDeviceErrors:
+    address: str
+    driver: str = ""
+    corrected: int = 0
+    nonfatal: int = 0
+    fatal: int = 0
+    causes: tuple[str, ...] = ()
+    """The kernel's names for the errors that it has counted, such as `BadTLP`."""
+
+
+@dataclass(frozen=True)
+class PcieErrors(Fact):
+    kind = "pcie_errors"
+    booted: float = 0.0
+    devices: tuple[PcieDeviceErrors, ...] = ()
+
+
+@dataclass(frozen=True)
+class Ext4Errors:
+    """What the superblock has recorded since the last check."""
+
+    device: str
+    count: int = 0
+    last_wall: Optional[int] = None
+    last_function: str = ""
+
+
+@dataclass(frozen=True)
+class BtrfsMember:
+    devid: int
+    missing: bool = False
+    errors: Optional[tuple[int, ...]] = None
+    """Of writes, reads, flushes, checksums and generations, in its whole life. None before Linux 5.14."""
+
+
+@dataclass(frozen=True)
+class Btrfs:
+    devices: tuple[str, ...] = ()
+    """Those that are present. sysfs does not say which member each one is."""
+    label: Text = ""
+    members: tuple[BtrfsMember, ...] = ()
+    """Empty before Linux 5.6."""
+
+
+@dataclass(frozen=True)
+class FileSystemErrors(Fact):
+    """Of those that are mounted."""
+
+    kind = "file_system_errors"
+    ext4: tuple[Ext4Errors, ...] = ()
+    btrfs: tuple[Btrfs, ...] = ()
