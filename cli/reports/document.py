@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.pool_advice import cards_for, describe_pull
+from baytop.engine.findings.pool_advice import describe_pull
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.network import Target
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Margin, Member
@@ -22,6 +22,7 @@ from baytop.engine.samples.stress import StressRun
 from baytop.engine.samples.system import Processes
 from baytop.engine.state import State
 from baytop.engine.text.headline import headline
+from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.times import iso_time
 
 Json = dict[str, Any]

@@ -7,7 +7,7 @@ from baytop.cli.reports.layout import Section, Table
 from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
-from baytop.engine.findings.pool_advice import cards_for, describe_margin, member_title, replacements
+from baytop.engine.findings.pool_advice import describe_doubt, describe_margin, member_title, replacements
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.smr import smr_evidence
@@ -16,6 +16,7 @@ from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
 from baytop.engine.text.hardware import describe_controller, describe_smart, describe_usb, usb_tree
 from baytop.engine.text.headline import headline
+from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.text.scans import describe_ended, describe_finish, describe_reported, format_progress
 from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.times import format_moment
@@ -193,6 +194,8 @@ def _pool(state: State, pool: PoolState) -> Section:
             else describe_ended(it, state.wall, True)
         )
     lines += [line for top in pool.top_vdevs for line in replacements(state, top)]
+    if (margin := pool.margin) and margin.doubt and not pool.suspended:
+        lines.append(f"before pulling a disk: {describe_doubt(margin.doubt)}")
     for card in cards_for(state, pool):
         lines += [card.headline, *(f"  {line}" for line in (*card.facts, card.command) if line)]
     lines += [counted(pool.info.data_errors or 0, "data error")] if pool.info.data_errors else []

@@ -23,6 +23,7 @@ from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
+from baytop.collectors.zfs.details import PoolDetails
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.engine.samples.base import Sample
 
@@ -60,5 +61,6 @@ def create(machine: Machine) -> list[Source]:
         FreebsdDisks, Devstat, ProbeSource, SmartSource, ZpoolSource, SysctlKstats, ZfsDevdEvents, PingSource,
         NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
         DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
+        PoolDetails,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

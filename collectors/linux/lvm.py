@@ -1,7 +1,8 @@
-"""LVM RAID and mirrors, from device-mapper's status. The lvm commands would read the disks."""
+"""LVM RAID, mirrors and thin pools, from device-mapper's status. The lvm commands would read the disks."""
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.linux.arrays import (
@@ -15,14 +16,30 @@ from baytop.collectors.linux.arrays import (
 )
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.pools import PoolSpace, Scan, Vdev
+from baytop.engine.samples.pools import PoolSpace, Scan, ThinPool, ThinPools, Vdev
 
 _START = r"^(?P<name>\S+): 0 (?P<size>[0-9]{1,18}) "
 _SYNC = r"(?P<done>[0-9]{1,18})/(?P<total>[1-9][0-9]{0,17})"
-_RAID = re.compile(rf"{_START}raid (?P<level>\w+) \d+ (?P<health>[AaD-]+) {_SYNC} (?P<action>\w+)", re.M)
+_RAID = re.compile(
+    rf"{_START}raid (?P<level>\w+) \d+ (?P<health>[AaD-]+) {_SYNC} (?P<action>\w+)"
+    r"(?: (?P<mismatches>[0-9]{1,18}))?",
+    re.M,
+)
 _MIRROR = re.compile(
     rf"{_START}(?P<level>mirror) \d+ (?:\d+:\d+ )+{_SYNC} 1 (?P<health>[A-Z]+)(?P<action>)", re.M
 )
+_BLOCKS = r"([0-9]{1,18})/([1-9][0-9]{0,17})"
+_THIN_POOL = re.compile(rf"^(\S+): 0 \d+ thin-pool (?:Fail|\d+ {_BLOCKS} {_BLOCKS} \S+ (\w+))", re.M)
+_RAID_PERIOD_S = 3.0
+_THIN_PERIOD_S = 30.0
+
+
+def parse_thin_pools(text: str) -> ThinPools:
+    pools = []
+    for name, metadata_used, metadata, data_used, data, mode in _THIN_POOL.findall(text):
+        blocks = map(int, (data_used, data, metadata_used, metadata)) if mode else ()
+        pools.append(ThinPool(name.removesuffix("-tpool"), mode or "failed", *blocks))
+    return ThinPools(tuple(pools))
 
 
 def parse_dm_status(text: str) -> Arrays:
@@ -34,7 +51,9 @@ def parse_dm_status(text: str) -> Arrays:
         level, copying = found["level"], done < total and action not in ("check", "repair", "reshape")
         slots = _read_slots(f"{name}_{image}", health, copying, action)
         near = level in ("raid10", "raid10_near")  # LVM makes them with two copies
-        pools.append(build_pool(name, level, slots, copy_sets=near_copy_sets(len(slots), 2) if near else ()))
+        pool = build_pool(name, level, slots, copy_sets=near_copy_sets(len(slots), 2) if near else ())
+        mismatches = found.groupdict().get("mismatches")
+        pools.append(replace(pool, mismatches=int(mismatches) if mismatches else None))
         spaces.append(PoolSpace(name, size))
         if done < total and (action in SCAN_KINDS or action == "frozen"):
             unit = size // total if image == "mimage" else 512  # a mirror counts regions
@@ -72,17 +91,22 @@ def _read_slots(prefix: str, health: str, copying: bool, action: str) -> list[Vd
 
 class LvmSource(Source):
     name = "lvm"
-    period = 3.0
+    period = _RAID_PERIOD_S
 
     def read(self) -> Iterable[Sample]:
         machine = self.machine
-        labels = [layer.label for disk in machine.wait_for_disks() for layer in disk.layers]
-        if not any("_rimage_" in label or "_mimage_" in label for label in labels):
+        names = [layer.label for disk in machine.wait_for_disks() for layer in disk.layers]
+        names += machine.entries("/dev/mapper")
+        has_raid = any("_rimage_" in name or "_mimage_" in name for name in names)
+        if not has_raid and not any(name.endswith(("_tdata", "-tpool")) for name in names):
             yield from samples_of(([], [], []), "lvm", 0.0)
-            raise Unavailable("no LVM RAID volume")
+            yield ThinPools()
+            raise Unavailable("no LVM RAID volume or thin pool")
+        self.period = _RAID_PERIOD_S if has_raid else _THIN_PERIOD_S
         output = machine.programs.run("dmsetup", "status", "--noflush")
         if output.status and "Permission denied" in output.stderr:
             raise NeedsRoot(f"dmsetup needs root ({output.stderr_tail})")
         if output.status:
             raise Broken(f"dmsetup failed: {output.stderr_tail}")
         yield from samples_of(parse_dm_status(output.stdout), "lvm", machine.clock.now())
+        yield parse_thin_pools(output.stdout)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from baytop.collectors.errors import Unavailable
@@ -41,7 +42,8 @@ def parse_mdstat(
             continue  # a firmware RAID's container, which is always inactive; its arrays are listed too
         attribute = partial(read, name)
         roomy = synology and name in _SYNOLOGY_SYSTEM_ARRAYS
-        pools.append(_read_array(name, activity, head, body, attribute, roomy))
+        pool = _read_array(name, activity, head, body, attribute, roomy)
+        pools.append(replace(pool, mismatches=_read_mismatches(attribute)))
         if blocks := re.search(r"([0-9]{1,18}) blocks", body):
             spaces.append(PoolSpace(name, int(blocks[1]) << 10))
         if scan := _read_scan(name, body, attribute):
@@ -86,6 +88,13 @@ def _read_array(name: str, activity: str, head: str, body: str, attribute: Attri
             name, level, ordered, beside, stopped_as, copies, near_copy_sets(len(slots), copies)
         )
     return build_pool(name, level, slots, beside, stopped_as, copies)
+
+
+def _read_mismatches(attribute: Attribute) -> int | None:
+    """After a repair or a resync, the count is of what was put right."""
+    if not re.fullmatch(r"[0-9]{1,18}", count := attribute("mismatch_cnt")):
+        return None
+    return int(count) if count == "0" or attribute("last_sync_action") in ("check", "") else 0
 
 
 def _has_unused_slots(slots: int, members: int) -> bool:

@@ -21,6 +21,7 @@ from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
+from baytop.collectors.zfs.details import PoolDetails
 from baytop.collectors.zfs.events import ZfsEvents
 from baytop.collectors.zfs.kstats import ZfsKstats
 from baytop.collectors.zfs.pools import ZpoolSource
@@ -32,6 +33,6 @@ def create(machine: Machine) -> list[Source]:
         PingSource, NetworkInterfaces, BondSource, NfsServerSource, NfsClientSource, Cpu, Numa, IoPressure,
         DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
         SgSesParts,
-        EccSource, PcieErrorSource, FileSystemSource,
+        EccSource, PcieErrorSource, FileSystemSource, PoolDetails,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

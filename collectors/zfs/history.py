@@ -22,6 +22,8 @@ class _Log:
     began_whole: bool = False
     repair_started: float | None = None
     scanning: bool = False
+    starts: int = 0
+    """Of a resilver, since a disk was last attached."""
     quiet_since: float | None = None
     """An import or a resilver ended then. If no resilver follows, no member lacked data."""
     changes: dict[str, float] = field(default_factory=dict)
@@ -51,6 +53,7 @@ class History:
             self._logs[pool] = _Log(wall, quiet_since=wall)
         elif name == "resilver_start":
             log.repair_started, log.scanning, log.quiet_since = wall, True, None
+            log.starts += fields.get("resilver_type") != "sequential"
         elif name == "resilver_finish" or fields.get("history_internal_name", "").startswith("scan aborted"):
             # One that was never seen to start was resumed at the import, which was no quiet time after all.
             log.began_whole &= log.scanning
@@ -58,6 +61,8 @@ class History:
                 log.quiet_since = wall
         elif name in _MEMBER_EVENTS and (path := fields.get("vdev_path")):
             log.changes[path], log.quiet_since = wall, None
+            if name in ("vdev_attach", "vdev_spare"):
+                log.starts = 0
 
     def forget(self) -> None:
         """Starts again, because events were lost."""
@@ -73,4 +78,6 @@ class History:
         if (log := self._logs.get(pool)) is None:
             return PoolHistory(pool)
         changes = tuple(MemberChange(path, at) for path, at in log.changes.items())
-        return PoolHistory(pool, log.since, log.began_whole, log.repair_started, changes)
+        return PoolHistory(
+            pool, log.since, log.began_whole, log.repair_started, changes, max(0, log.starts - 1)
+        )

@@ -1,4 +1,4 @@
-"""Every question to zpool is asked from this one source, so a blocked zpool leaves one waiting child."""
+"""The regular questions to zpool are asked from this one source, so a blocked zpool leaves one waiting child."""
 
 import contextlib
 import os
@@ -12,12 +12,12 @@ from baytop.collectors.source import Source
 from baytop.collectors.zfs.numbers import parse_size
 from baytop.collectors.zfs.readers import Readers, Zpool
 from baytop.engine.samples.base import UNKNOWN, Sample
-from baytop.engine.samples.pools import Pools, PoolSpace, Scans, VdevLoad
+from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scans, VdevLoad
 
-_SCANNING = 2.0
-_CALM = 5.0
-_SPACE_EVERY = 60.0
-_LOAD_EVERY = 10.0
+_SCANNING_S = 2.0
+_CALM_S = 5.0
+_SPACE_EVERY_S = 60.0
+_LOAD_EVERY_S = 10.0
 _ONLY_LOOKS = ("status", "iostat", "list", "events", "get", "wait", "send", "history", "version")
 _QUEUE_PAIRS = {26: 5, 29: 6, 32: 7}
 """By the number of fields in a row of `zpool iostat -Hpvlq`."""
@@ -49,7 +49,7 @@ def parse_iostat(text: str, pools: list[str]) -> dict[str, tuple[int, int, int, 
 
 class ZpoolSource(Source):
     name = "zpool"
-    period = _SCANNING
+    period = _SCANNING_S
     timeout = 6.0
 
     def __init__(self, machine: Machine) -> None:
@@ -66,22 +66,24 @@ class ZpoolSource(Source):
             raise Unavailable("ZFS is not installed (no zpool program)", retry_after=60.0)
         pools, scans = self._readers.read()
         scanning = any(scan.state == "running" for scan in scans)
-        first = machine.latest_facts.get(Pools, "zfs") is None
+        before = machine.latest_facts.get(Pools, "zfs")
         yield Pools("zfs", tuple(pools))
         yield Scans("zfs", tuple(scans), machine.clock.now() if scanning else 0.0)
-        if first:
+        if before is None:
             machine.wake("zfs events")
+        if before is None or _damaged(before.pools) != _damaged(pools):
+            machine.wake("zfs details")
         self.detail = f"{self._readers.in_use} reader"
-        self.period = _SCANNING if scanning else _CALM
+        self.period = _SCANNING_S if scanning else _CALM_S
         names, now = [pool.name for pool in pools], time.monotonic()
         if names and (names != self._names or now >= self._space_due):
-            self._names, self._space_due = names, now + _SPACE_EVERY
+            self._names, self._space_due = names, now + _SPACE_EVERY_S
             yield from parse_space(self._zpool.exact("list", "-H", "-o", "name,size,alloc").stdout, names)
         if self._load_due is None:
-            self._load_due = now + _SCANNING  # it takes a second, which the first screen need not wait for
+            self._load_due = now + _SCANNING_S  # it takes a second, which the first screen need not wait for
         elif names and now >= self._load_due:
             output = self._zpool.run("iostat", "-Hpvlqy", "1", "1")
-            self._load_due = float("inf") if output.status == 2 else now + _LOAD_EVERY
+            self._load_due = float("inf") if output.status == 2 else now + _LOAD_EVERY_S
             yield VdevLoad.from_rows(machine.clock.now(), parse_iostat(output.stdout, names))
 
     def waiting_on(self) -> str:
@@ -96,6 +98,10 @@ class ZpoolSource(Source):
                 if words and words[0] not in _ONLY_LOOKS:
                     blockers.append((program != "zpool", process.info["create_time"], [program, *words]))
         return f"waiting behind `{' '.join(min(blockers)[2])[:100]}`" if blockers else ""
+
+
+def _damaged(pools: Iterable[Pool]) -> list[str]:
+    return [pool.name for pool in pools if pool.data_errors]
 
 
 def _arguments_of(program: str, command_line: list[str]) -> list[str]:

@@ -144,7 +144,7 @@ class LibzfsReader:
 class Readers:
     """Tries them best first. One that has failed is given another chance now and then."""
 
-    _RETRY_AFTER = 600.0
+    _RETRY_AFTER_S = 600.0
 
     def __init__(self, machine: Machine, zpool: Zpool) -> None:
         every = (LibzfsReader(machine), JsonReader(zpool), TextReader(zpool))
@@ -155,7 +155,7 @@ class Readers:
     def read(self) -> Reading:
         now, last_failure = time.monotonic(), ReaderFailed()
         for reader in self._readers:
-            rested = now - self._failed_at.get(reader.name, float("-inf")) > self._RETRY_AFTER
+            rested = now - self._failed_at.get(reader.name, float("-inf")) > self._RETRY_AFTER_S
             if rested or reader is self._readers[-1]:
                 try:
                     reading = reader.read()

@@ -54,6 +54,8 @@ class Pool:
     data_errors: Optional[int] = None
     remarks: tuple[Text, ...] = ()
     not_understood: tuple[Text, ...] = ()
+    mismatches: Optional[int] = None
+    """Sectors in which the last check of an md or LVM array found its members to disagree."""
 
 
 @dataclass(frozen=True)
@@ -124,10 +126,56 @@ class PoolHistory(Fact):
     """When the latest resilver or rebuild began."""
     changes: tuple[MemberChange, ...] = ()
     """When each member was last attached, lost or brought back."""
+    restarts: int = 0
+    """How often the resilver has begun again since a disk was last attached."""
 
     @property
     def key(self) -> str:
         return self.pool
+
+
+@dataclass(frozen=True)
+class DamagedFiles(Fact):
+    kind = "damaged_files"
+    pool: Text
+    paths: tuple[Text, ...] = ()
+    """The first few."""
+    count: int = 0
+
+    @property
+    def key(self) -> str:
+        return self.pool
+
+
+@dataclass(frozen=True)
+class PoolCreated(Fact):
+    """Asked only of a pool that has never been scanned."""
+
+    kind = "pool_created"
+    pool: Text
+    at: Optional[float] = None
+    """On the machine's own clock."""
+
+    @property
+    def key(self) -> str:
+        return self.pool
+
+
+@dataclass(frozen=True)
+class ThinPool:
+    name: Text
+    mode: str
+    """rw, ro, out_of_data_space or failed. A failed one has no figures."""
+    data_used: int = 0
+    data_blocks: int = 0
+    metadata_used: int = 0
+    metadata_blocks: int = 0
+
+
+@dataclass(frozen=True)
+class ThinPools(Fact):
+    kind = "thin_pools"
+    pools: tuple[ThinPool, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.findings.pool_advice import Card, cards_for, describe_margin, replacements
+from baytop.engine.findings.pool_advice import describe_doubt, describe_margin, replacements
 from baytop.engine.model.pools.members import Margin, Member
 from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.samples.pools import Tunables
+from baytop.engine.samples.session import Severity
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
+from baytop.engine.text.pool_cards import Card, cards_for
 from baytop.engine.text.scans import describe_ended, describe_finish, describe_reported, format_progress
 from baytop.engine.units import (
     counted,
@@ -30,13 +32,13 @@ from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell, heading,
 from baytop.tui.view import Line, View
 
 
-def _margin(margin: Margin | None, healthy: bool) -> Span:
-    if margin and margin.can_lose is None:
-        return describe_margin(margin), "warning"
+def _margin(margin: Margin | None, healthy: bool, severity: Severity | None) -> Span:
+    """`severity` is that of the pool's worst card."""
     if healthy and margin and margin.at_most == 0:
         return "not redundant", "dim"
-    exposed = margin is None or margin.at_least < 1
-    return describe_margin(margin), "dim" if healthy else "critical" if exposed else "warning"
+    if margin and margin.can_lose is None:
+        return describe_margin(margin), LEVEL_STYLES["unknown"]
+    return describe_margin(margin), "dim" if healthy else LEVEL_STYLES[severity or "warning"]
 
 
 class PoolsView(View):
@@ -101,17 +103,15 @@ class PoolsView(View):
         used: Row = []
         if space and space.size_bytes and space.allocated_bytes is not None:
             share = space.allocated_bytes / space.size_bytes
-            used = (
-                [*bar([(share, "warning" if share > 0.85 else "accent")], 8), (" ", "dim")]
-                if width >= 60
-                else []
-            )
+            fullness = self.scene.state.findings.severity_of(pool.name, "pool_full")
+            used = [*bar([(share, LEVEL_STYLES[fullness or "info"])], 8), (" ", "dim")] if width >= 60 else []
             used.append((f"{format_percent(100 * share):>3} of {format_bytes(space.size_bytes):>7}", "dim"))
         names = min(14, max(len(it.name) for it in self.scene.state.pools.all))
         parts = [(pool.name.ljust(names), "bold text"), (pool.state, pool_style(pool.state))]
-        parts += [] if pool.suspended else [_margin(pool.margin, pool.state == "ONLINE")]
-        if pool.state == "ONLINE" and width < 56:
-            parts.pop()
+        healthy = pool.state == "ONLINE" and not pool.is_short_of_members
+        if not pool.suspended and (width >= 56 or not healthy):
+            worst = cards_for(self.scene.state, pool, 1) if not healthy else []
+            parts.append(_margin(pool.margin, healthy, worst[0].severity if worst else None))
         return Line(spread(joined(parts, width, " "), used, width), f"pool {pool.name}")
 
     def _in_brief(self, pool: PoolState, width: int, detail: int) -> Iterator[Line]:
@@ -121,17 +121,21 @@ class PoolsView(View):
             yield from map(Line, self._scan(pool, progress, width, detail > 0))
         for card in cards_for(state, pool, detail + 1):
             yield from self._card(card, width, detail > 1 or pool.suspended)
-        if pool.info.data_errors or pool.info.not_understood:
-            errors = counted(pool.info.data_errors or 0, "data error") * bool(pool.info.data_errors)
-            yield Line(
-                [("  ", "text"), (errors or "some lines were not understood (3 shows them)", "warning")]
-            )
+        if detail:
+            yield from self._doubt(pool, width)
+        if pool.info.not_understood:
+            yield Line([("  ", "text"), ("some lines were not understood (3 shows them)", "warning")])
         for top in pool.top_vdevs if detail > 1 else ():
             if top.vdev.role != "spare":
                 yield Line(partial(self._marks, top, width))
         if detail and not pool.active_scans and pool.scans:
             newest = max(pool.scans, key=lambda it: it.scan.ended or 0.0)
             yield Line([(f"  {describe_ended(newest, state.wall)}", "dim")])
+
+    def _doubt(self, pool: PoolState, width: int) -> Iterator[Line]:
+        if (margin := pool.margin) and margin.doubt and not pool.suspended:
+            text = f"before pulling a disk: {describe_doubt(margin.doubt)}"
+            yield from map(Line, wrapped(text, LEVEL_STYLES["unknown"], width, ("  ", "text")))
 
     def _marks(self, top: Member, width: int) -> Row:
         state, marks = self.scene.state, Row()
@@ -183,7 +187,7 @@ class PoolsView(View):
         yield Line(first, card.disk and f"card {card.disk}", card.disk)
         yield from map(Line, rest)
         for fact in card.facts if self.zoomed else ():
-            yield Line([(f"    {fact}", "text")])
+            yield from map(Line, wrapped(fact, "text", width, ("    ", "text")))
         if in_full and card.command:
             yield from map(Line, wrapped(card.command, "accent", width, ("    $ ", "dim")))
 
@@ -207,6 +211,7 @@ class PoolsView(View):
         yield from (
             Line([(f"  {words}", "text")]) for top in pool.top_vdevs for words in replacements(state, top)
         )
+        yield from self._doubt(pool, width)
         for card in cards_for(state, pool):
             yield from self._card(card, width, True)
         facts = [f"transaction groups sync in {format_ms(pool.sync_ms)}"] if pool.sync_ms is not None else []

@@ -6,13 +6,16 @@ from functools import partial
 from baytop.engine.findings.pool_advice import describe_margin
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.state import State
 from baytop.engine.units import format_count, format_ms, format_percent
 from baytop.tui.bars import pool_style
 from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import STATUS_STYLES, ViewContext
 from baytop.tui.panes.latency import name_cells
-from baytop.tui.rows import Row, Span
+from baytop.tui.rows import LEVEL_STYLES, Row, Span
 from baytop.tui.view import Line
+
+_ERROR_KINDS = ("vdev_errors", "checksum_spread", "pool_degraded", "data_errors", "pool_suspended")
 
 
 def _walk(member: Member, depth: int) -> Iterator[tuple[Member, str]]:
@@ -45,12 +48,21 @@ def tree_lines(scene: ViewContext, pool: PoolState, width: int) -> Iterator[Line
         yield Line(draw, f"{pool.name} {index}", next(iter(member.disks), ""))
 
 
+def _errors_style(state: State, pool: PoolState, member: Member) -> str:
+    if not member.error_count:
+        return "dim"
+    subjects = (*member.disks, f"{pool.name}/{member.name}", pool.name)
+    severities = (state.findings.severity_of(subject, *_ERROR_KINDS) for subject in subjects)
+    severity = next(filter(None, severities), None)
+    return LEVEL_STYLES[severity] if severity else "text"
+
+
 def _row(scene: ViewContext, pool: PoolState, member: Member, name: str, table: Columns) -> Row:
     state, vdev = scene.state, member.vdev
     errors = (vdev.read_errors, vdev.write_errors, vdev.checksum_errors)
     cells: dict[str, Span] = {"  vdev": (name, "text"), "state": (vdev.state, pool_style(vdev.state))}
     if vdev.read_errors is not None:
-        cells["errors r/w/c"] = ("/".join(map(format_count, errors)), "critical" if any(errors) else "dim")
+        cells["errors r/w/c"] = ("/".join(map(format_count, errors)), _errors_style(state, pool, member))
     if load := state.pools.load.get(f"{pool.name} {vdev.name}"):
         cells |= {
             "zfs read": (format_ms(load.read_ms), "text"),
@@ -75,7 +87,7 @@ def _row(scene: ViewContext, pool: PoolState, member: Member, name: str, table: 
         cells |= name_cells(scene, disk) | {"await": (format_ms(disk.io and disk.io.await_ms), style)}
         cells["busy"] = (format_percent(disk.io and disk.io.busy_percent), style)
         notes[:0] = [
-            disk.remark(state.time) * (disk.health != "ok"),
+            disk.remark(state.time) if disk.health != "ok" else "",
             ("limits the scan" if disk.id in state.limited_by(pool) else ""),
         ]
     return [*table.row(cells), (", ".join(filter(None, notes)), "dim" if style == "text" else style)]

@@ -12,7 +12,7 @@ from baytop.engine.findings.disk_uses import mounts_of
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.pool_advice import replacement_advice
+from baytop.engine.findings.member_advice import replacement_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.findings.smart_signs import Harm, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState

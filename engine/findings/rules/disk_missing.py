@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from baytop.engine.findings.disk_uses import mounts_of, volumes_on
 from baytop.engine.findings.evidence import describe_part, identities
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.pool_advice import replacement_advice
+from baytop.engine.findings.member_advice import replacement_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model

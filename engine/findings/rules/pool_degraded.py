@@ -1,20 +1,38 @@
-"""Pools and arrays that have lost a member."""
+"""Members of pools and arrays that have failed, are missing or are offline, whatever the pool's own state says."""
 
-from collections.abc import Iterable
+from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from baytop.engine.findings.evidence import identities
 from baytop.engine.findings.kind import Kind, Layer
-from baytop.engine.findings.pool_advice import cards_for, describe_margin
+from baytop.engine.findings.member_advice import advise, describe_fault
+from baytop.engine.findings.pool_advice import describe_doubt, describe_margin, member_title, replacements
+from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
-from baytop.engine.model.pools.pool import SOURCE_NAMES
+from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Member
+from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.units import counted, listed
 
 POOL_DEGRADED = Kind(
     "pool_degraded",
     Layer.POOL,
+    explains=("vdev_errors",),
     explained_by=("usb_dropout",),
     needs=("zpool", "md", "lvm"),
     marks={"warning": "failed", "critical": "failed"},
 )
+_MOST_APART = 3
+"""More lost members than this in one pool have one cause, and make one finding."""
+_MOST_TOLD = 6
+
+
+class Loss(NamedTuple):
+    pool: PoolState
+    top: Member
+    leaf: Member
 
 
 class PoolDegraded(Rule):
@@ -22,20 +40,101 @@ class PoolDegraded(Rule):
     every = 1
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
+        by_subject: dict[Subject, list[Loss]] = {}
         for pool in model.pools.all:
-            if pool.state == "ONLINE" or pool.suspended:
+            if pool.suspended or (pool.state == "ONLINE" and not pool.ailing):
                 continue
-            failed = [leaf for top in pool.top_vdevs for leaf in top.leaves() if leaf.failed]
-            repairing = any(progress.scan.kind != "scrub" for progress in pool.active_scans)
-            exposed = pool.state != "DEGRADED" or (not repairing and (pool.can_lose or 0) < 1)
-            card = next(iter(cards_for(model, pool, 1)), None)
-            yield Problem(
-                POOL_DEGRADED,
-                Subject("pool", pool.name),
-                "critical" if exposed else "warning",
-                "; ".join(filter(None, [f"{pool.name} is {pool.state}", describe_margin(pool.margin)])),
-                evidence=[f"{leaf.name} is {leaf.vdev.state}" for leaf in failed[:6]],
-                remedy=Remedy(card.headline, card.command) if card else Remedy(),
-                disks=tuple(disk for leaf in failed for disk in leaf.disks),
-                needs=(SOURCE_NAMES.get(pool.family, pool.family),),
-            )
+            unwell = [Loss(pool, top, leaf) for top, leaf in pool.ailing if leaf.lost]
+            shared = checksum_spread(pool)
+            losses = [loss for loss in unwell if loss.leaf not in shared]
+            together = len(losses) > _MOST_APART or pool.stopped
+            for loss in losses:
+                disks = loss.leaf.disks
+                subject = (
+                    Subject("disk", disks[0])
+                    if len(disks) == 1 and not together
+                    else Subject("pool", pool.name)
+                )
+                by_subject.setdefault(subject, []).append(loss)
+            if not unwell and pool.state != "ONLINE":
+                yield _without_members(pool)
+        for subject, losses in by_subject.items():
+            yield _lost(model, subject, losses)
+
+
+def _is_exposed(loss: Loss) -> bool:
+    """One more failure loses data, and nothing is taking this member's place."""
+    pool, top, leaf = loss
+    if pool.stopped or top.vdev.role == "journal":
+        return True
+    if top.margin is None or top.vdev.role == "log":
+        return False
+    slot = next(slot for slot in top.slots if leaf in slot.leaves())
+    refilling = pool.active_scans and any(other.contents == "partial" for other in slot.leaves())
+    return top.margin.at_most < 0 or (top.margin.at_most == 0 and not refilling)
+
+
+def _lost(model: Model, subject: Subject, losses: list[Loss]) -> Problem:
+    pools = list(dict.fromkeys(loss.pool for loss in losses))
+    pool, top, leaf = min(
+        losses, key=lambda loss: (not _is_exposed(loss), loss.top.margin.at_least if loss.top.margin else 99)
+    )
+    where = listed([pool.name for pool in pools])
+    if subject.type == "pool" and len(losses) > 1:
+        names = listed([member_title(model, loss.leaf) for loss in losses], 3)
+        summary = f"{where} has lost {counted(len(losses), 'member')} ({names})"
+    else:
+        summary = f"{member_title(model, leaf)} {describe_fault(model, leaf)} in {where}"
+    holds_data = top.vdev.role not in (*ROLES_WITHOUT_DATA, "log", "journal")
+    summary += f": {describe_margin(top.margin)}" if holds_data else f", as a {top.vdev.role} device"
+    advice = advise(model, pool, leaf)
+    text = advice.sentence
+    if len(pools) > 1 and advice.command:
+        text += " Each of its arrays needs the new disk."
+    if len(losses) > _MOST_APART and subject.type == "pool" and not pool.stopped:
+        text = "So many seldom fail together: check their cable, controller and power before any disk."
+    disk_ids = tuple(dict.fromkeys(disk for loss in losses for disk in loss.leaf.disks))
+    return Problem(
+        POOL_DEGRADED,
+        subject,
+        "critical" if any(map(_is_exposed, losses)) else "warning",
+        summary,
+        evidence=[
+            *dict.fromkeys(line for loss in losses[:_MOST_TOLD] for line in _evidence(model, loss)),
+            *identities([disk for disk in map(model.disks.get, disk_ids) if disk]),
+        ],
+        remedy=Remedy(text, advice.command if len(losses) <= _MOST_APART or subject.type == "disk" else ""),
+        disks=disk_ids,
+        needs=tuple({pool.source_name: None for pool in pools}),
+    )
+
+
+def _evidence(model: Model, loss: Loss) -> Iterator[str]:
+    pool, top, leaf = loss
+    vdev = leaf.vdev
+    member = "a slot is empty" if leaf.is_empty_slot else f"{vdev.was or vdev.name} is {vdev.state}"
+    details = ", ".join(filter(None, (vdev.note, describe_errors(vdev))))
+    yield f"{pool.name} is {pool.state}; {member}" + (f" ({details})" if details else "")
+    yield from replacements(model, top)[:_MOST_TOLD]
+    if top.margin and top.margin.doubt:
+        yield f"{top.name}: {describe_doubt(top.margin.doubt)}"
+
+
+def _without_members(pool: PoolState) -> Problem:
+    """No member is to blame: the array is not running, or only the kernel's state for the pool can be read."""
+    if pool.family == "md":
+        remedy = Remedy(
+            "If it is in use, see which members it lacks before you assemble it.",
+            f"mdadm --detail /dev/{pool.name}",
+        )
+    else:
+        remedy = Remedy("See what its own tool says of its members.", action="events")
+    return Problem(
+        POOL_DEGRADED,
+        Subject("pool", pool.name),
+        "warning" if pool.state in ("DEGRADED", "INACTIVE") else "critical",
+        f"{pool.name} is {pool.state}",
+        evidence=[pool.info.status or "no member is reported as failed"],
+        remedy=remedy,
+        needs=(pool.source_name,),
+    )

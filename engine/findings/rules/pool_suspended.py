@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from baytop.engine.findings.kind import Impact, Kind, Layer
-from baytop.engine.findings.pool_advice import cards_for
+from baytop.engine.findings.member_advice import advise_on_suspension
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.pools import PoolKstats
@@ -18,7 +18,7 @@ class PoolSuspended(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for pool in (pool for pool in model.pools.all if pool.suspended):
-            card = cards_for(model, pool)[0]
+            step, command = advise_on_suspension(model, pool)
             kstats = (model.facts.get(PoolKstats) or PoolKstats()).pools
             evidence = [
                 f"the kernel's state for it is {kstat.state}" for kstat in kstats if kstat.pool == pool.name
@@ -30,8 +30,8 @@ class PoolSuspended(Rule):
                 POOL_SUSPENDED,
                 Subject("pool", pool.name),
                 "critical",
-                f"pool {pool.name} is {card.headline}",
+                f"pool {pool.name} is {step}",
                 evidence=evidence,
-                remedy=Remedy(f"Once its disks are connected, run: {card.command}", card.command),
+                remedy=Remedy(f"Once its disks are connected, run: {command}", command),
                 disks=tuple(pool.disks),
             )

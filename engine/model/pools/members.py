@@ -83,6 +83,20 @@ class Member:
         return not self.children and self.vdev.state not in (*WORKING, "AVAIL", "INUSE")
 
     @property
+    def lost(self) -> bool:
+        """Its pool has given it up, or would if it could do without it."""
+        return self.failed or (not self.children and self.vdev.state == "DEGRADED")
+
+    @property
+    def is_empty_slot(self) -> bool:
+        return self.name == "missing"
+
+    @property
+    def error_count(self) -> int:
+        vdev = self.vdev
+        return (vdev.read_errors or 0) + (vdev.write_errors or 0) + (vdev.checksum_errors or 0)
+
+    @property
     def tolerance(self) -> int:
         if self.vdev.tolerance is not None:
             return self.vdev.tolerance

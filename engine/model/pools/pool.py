@@ -19,6 +19,8 @@ class PoolState:
     family: str
     state: str = ""
     top_vdevs: list[Member] = field(default_factory=list)
+    ailing: list[tuple[Member, Member]] = field(default_factory=list)
+    """Each leaf that is lost or has errors, after its top-level vdev."""
     scans: list[Progress] = field(default_factory=list)
     space: PoolSpace | None = None
     sync_ms: float | None = None
@@ -57,6 +59,11 @@ class PoolState:
         weakest = min(margins, key=lambda margin: margin.at_least)
         at_most = min(margin.at_most for margin in margins)
         return Margin(weakest.at_least, at_most, weakest.doubt if weakest.at_least < at_most else None)
+
+    @property
+    def is_short_of_members(self) -> bool:
+        """Some vdev has less redundancy than it was built with, or may have."""
+        return any(top.margin and top.margin.at_least < top.tolerance for top in self.top_vdevs)
 
     @property
     def can_lose(self) -> int | None:

@@ -140,6 +140,12 @@ class PoolSet:
                 )
             resolve = partial(self._resolve, pool, remembered)
             pool.top_vdevs = [build_member(top, resolve) for top in (info.root.children if info.root else ())]
+            pool.ailing = [
+                (top, leaf)
+                for top in pool.top_vdevs
+                for leaf in top.leaves()
+                if leaf.lost or leaf.error_count
+            ]
             self.all.append(pool)
         self._assign_disks()
 

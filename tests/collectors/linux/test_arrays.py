@@ -4,8 +4,9 @@ from hypothesis import given, settings
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.lvm import LvmSource, parse_dm_status
 from baytop.collectors.linux.mdraid import MdSource, parse_mdstat
-from baytop.engine.findings.pool_advice import cards_for, replacements
+from baytop.engine.findings.pool_advice import replacements
 from baytop.engine.model.pull import judge_pull
+from baytop.engine.text.pool_cards import cards_for
 from tests.support.damage import damaged_text
 
 RECOVERY = """Personalities : [raid5]

@@ -5,6 +5,7 @@ import time
 import pytest
 from hypothesis import given
 
+from baytop.cli.main import run
 from baytop.collectors.errors import Broken
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.zfs.events import ZfsEvents
@@ -117,6 +118,13 @@ def test_snapshot_gives_the_pool_and_its_disks(tree, programs):
     assert pool["vdevs"][0]["children"][0]["disk"] == "S1"
     assert pool["margin"] == {"at_least": 0, "at_most": 0, "known": True, "doubt": None}
     assert (report["disks"][0]["pull"]["verdict"], report["disks"][0]["pull"]["pools"]) == ("keep", ["tank"])
+
+
+def test_the_text_report_says_to_wait_while_the_margin_is_unknown(tree, programs, capsys):
+    install_zpool(programs, status(scan="  scan: resilver in progress since Mon Mar  2 10:00:00 2026"))
+    assert run(["snapshot", "--seconds", "2", "--no-probe"]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert "margin unknown" in text and "wait until the copying has ended" in text
 
 
 def test_a_hung_zpool_has_one_child_and_names_what_it_waits_behind(tree, programs):

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 
 from baytop.collectors.zfs.numbers import parse_duration, parse_size
 from baytop.collectors.zfs.status_text import parse_status
-from baytop.engine.findings.pool_advice import cards_for
 from baytop.engine.samples.pools import Pools, Scans
+from baytop.engine.text.pool_cards import cards_for
 from tests.support.damage import damaged_text
 from tests.support.simulation import Simulation
 from tests.support.zpool_text import DATE, EPOCH, status

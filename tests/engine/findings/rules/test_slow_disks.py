@@ -186,7 +186,7 @@ def test_a_sound_target_that_sets_the_pace_is_named_but_not_blamed():
     simulation = rebuilding()
     (finding,) = resilver(simulation, 20, {"id3": writing})
     assert (finding.kind, finding.severity, finding.disks) == ("rebuild_limited", "info", ("id3",))
-    assert headline(simulation.state).text.startswith("tank is DEGRADED; no redundancy left")
+    assert headline(simulation.state).text.split(", for")[0].endswith("in tank: no redundancy left")
 
 
 def test_a_pacer_that_turns_slow_is_announced_again():

@@ -1,0 +1,48 @@
+"""Data that ZFS could not repair."""
+
+from collections.abc import Iterable
+
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.pool_errors import damage_evidence, damaged_files, describe_errors, list_command
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.model import Model
+from baytop.engine.model.pools.contents import has_data_errors
+from baytop.engine.units import counted, listed
+
+DATA_ERRORS = Kind("data_errors", Layer.POOL, explains=("scrub_errors", "vdev_errors"), needs=("zpool",))
+
+
+class DataErrors(Rule):
+    kinds = (DATA_ERRORS,)
+    every = 1
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for pool in model.pools.all:
+            # A suspended pool counts what it cannot reach, and most of that comes back with its disks.
+            if not has_data_errors(pool.info) or pool.suspended:
+                continue
+            count, files = pool.info.data_errors, damaged_files(model, pool)
+            errors = counted(count, "data error") if count else "data errors"
+            # Where there is no other copy, a member's errors are these errors.
+            culprits = [leaf for top, leaf in pool.ailing if top is leaf and top.margin and leaf.error_count]
+            advice = (
+                "Restore the damaged files from a backup, or delete them, then scrub twice to clear the list."
+            )
+            yield Problem(
+                DATA_ERRORS,
+                Subject("pool", pool.name),
+                "critical",
+                f"{pool.name} has damaged files: " + (listed(files.paths, 2) if files.paths else errors),
+                evidence=[
+                    Evidence(f"ZFS counts {errors} that it could not repair", "data_errors", count, "errors"),
+                    *damage_evidence(model, pool),
+                    *(
+                        f"{leaf.name} has {describe_errors(leaf.vdev)}, and no other disk has a copy"
+                        for leaf in culprits[:6]
+                    ),
+                ],
+                remedy=Remedy(advice, list_command(pool)),
+                disks=tuple(disk for leaf in culprits for disk in leaf.disks),
+                covers=(Subject("pool", pool.name),),
+            )

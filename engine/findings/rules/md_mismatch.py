@@ -1,0 +1,56 @@
+"""md and LVM arrays whose last check found members that disagree."""
+
+import shlex
+from collections.abc import Iterable
+
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.member_advice import volume_path
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.model.model import Model
+from baytop.engine.units import counted
+
+MD_MISMATCH = Kind(
+    "md_mismatch",
+    Layer.POOL,
+    explained_by=("ecc_errors",),
+    needs=("md", "lvm"),
+    limits={"mirror_sectors": Limit(10_000, "sectors", "in RAID 1 or 10; with parity, any count")},
+    age="timeless",
+)
+
+
+class MdMismatch(Rule):
+    kinds = (MD_MISMATCH,)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        for pool in model.pools.all:
+            if not (sectors := pool.info.mismatches) or not pool.top_vdevs:
+                continue
+            # A page that changes while it is written, as swap's do, reaches each mirror differently and does no harm.
+            level = pool.top_vdevs[0].name
+            limit = MD_MISMATCH.limit(model, "mirror_sectors") if level.startswith("raid1") else 1
+            if sectors < limit:
+                continue
+            if pool.family == "lvm":
+                command = shlex.join(["lvchange", "--syncaction", "repair", volume_path(pool.name)])
+            else:
+                command = shlex.join(["mdadm", "--action=repair", f"/dev/{pool.name}"])
+            yield Problem(
+                MD_MISMATCH,
+                Subject("pool", pool.name),
+                "warning",
+                f"a check of {pool.name} found {counted(sectors, 'mismatched sector')}",
+                evidence=[
+                    Evidence(
+                        f"mismatch_cnt is {sectors} in this {level}", "mismatches", sectors, "sectors", limit
+                    )
+                ],
+                remedy=Remedy(
+                    "Check the members' SMART data and the memory, and compare the files with a backup. "
+                    "A repair makes the members agree, but cannot tell which was right.",
+                    command,
+                ),
+                affected=tuple(pool.disks),
+                needs=(pool.source_name,),
+            )

@@ -1,0 +1,122 @@
+"""The findings about a pool and its members, as the short cards of its pane, the reports and the JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from baytop.engine.findings.catalog import kind_named
+from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.kind import Layer
+from baytop.engine.findings.member_advice import (
+    advise,
+    advise_on_suspension,
+    describe_fault,
+    describe_loss,
+    replace_command,
+)
+from baytop.engine.findings.pool_advice import describe_margin, describe_pull, member_title
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.pools.members import Member
+from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.model.pull import judge_pull
+from baytop.engine.samples.session import SEVERITY_RANK, Severity
+from baytop.engine.state import State
+
+_SHOWN_WITH_THE_SCAN = ("rebuild_limited", "rebuild_stalled")
+
+
+@dataclass(frozen=True)
+class Card:
+    severity: Severity
+    headline: str
+    facts: tuple[str, ...] = ()
+    command: str = ""
+    disk: str = ""
+
+
+def cards_for(state: State, pool: PoolState, most: int | None = None) -> list[Card]:
+    """The cards of its members, then those of the whole pool; but what is critical comes first."""
+    holding = (*state.findings.active, *state.findings.explained, *state.findings.suspected)
+    findings = {found.id: found for found in holding}
+    if not findings:
+        return []
+    if pool.suspended:
+        step, command = advise_on_suspension(state, pool)
+        return [
+            Card(found.severity, step, (), command)
+            for found in state.findings.about(pool.name, "pool_suspended")
+        ]
+    cards = [*islice(_member_cards(state, pool, findings), most), *_pool_cards(state, pool, findings)]
+    return sorted(cards, key=lambda card: -SEVERITY_RANK[card.severity])[:most]
+
+
+def _pool_cards(state: State, pool: PoolState, findings: dict[str, Finding]) -> Iterator[Card]:
+    for found in state.findings.about(pool.name):
+        told_by_members = found.kind == "pool_degraded" and any(leaf.lost for _, leaf in pool.ailing)
+        if found.subject_type == "pool" and found.kind not in _SHOWN_WITH_THE_SCAN and not told_by_members:
+            remedy = _outside_cause(found, findings) or found
+            yield Card(found.severity, found.summary, (remedy.advice,), remedy.command)
+
+
+def _member_cards(state: State, pool: PoolState, findings: dict[str, Finding]) -> Iterator[Card]:
+    by_disk: dict[str, list[Finding]] = {}
+    for found in findings.values():
+        for disk_id in found.disks:
+            by_disk.setdefault(disk_id, []).append(found)
+    of_pool = state.findings.about(pool.name, "pool_degraded")
+    for top in pool.top_vdevs:
+        for leaf in top.leaves():
+            disk = state.disks.get(next(iter(leaf.disks), None))
+            about = by_disk.get(disk.id, []) if disk else of_pool if leaf.lost else []
+            if about and (told := _tell(state, pool, leaf, disk, about)):
+                found, fault, headline, command = told
+                facts = (
+                    *_identity(disk),
+                    *([f"{top.name}: {describe_margin(top.margin)}"] if top.margin else []),
+                )
+                if cause := _outside_cause(found, findings):
+                    headline = f"{fault}, but leave it in: {cause.summary}"
+                    facts, command = (cause.advice, *facts), cause.command
+                yield Card(found.severity, headline, facts, command, disk.id if disk else "")
+
+
+def _tell(
+    state: State, pool: PoolState, leaf: Member, disk: DiskState | None, about: list[Finding]
+) -> tuple[Finding, str, str, str] | None:
+    """The finding that says most of a member, what is wrong, that with what to do, and the command."""
+    title, by_kind = member_title(state, leaf), {found.kind: found for found in reversed(about)}
+    if leaf.lost and (found := by_kind.get("pool_degraded")):
+        fault = f"{title} {describe_fault(state, leaf)}"
+        return found, fault, describe_loss(state, pool, leaf), advise(state, pool, leaf).command
+    if disk is None or leaf.vdev.role == "spare" or (pull := judge_pull(state, disk)) is None:
+        return None
+    if disk.health in ("slow", "hung"):
+        marking = (found for found in about if disk.health in kind_named(found.kind).marks.values())
+        found, fault = next(marking, about[0]), f"{title} is {disk.health}"
+    elif found := by_kind.get("disk_health"):
+        fault = found.summary
+    elif leaf.error_count and (found := by_kind.get("vdev_errors")):
+        return found, found.summary, found.summary, found.command
+    else:
+        return None
+    command = replace_command(pool, leaf) if pull.reason == "redundant" and pool.family == "zfs" else ""
+    return found, fault, f"{fault}: {describe_pull(pull)}", command
+
+
+def _outside_cause(found: Finding, findings: dict[str, Finding]) -> Finding | None:
+    """The cable, controller or host that is at fault, if it is not the disk."""
+    cause = findings.get(found.explained_by or found.id)
+    return cause if cause and kind_named(cause.kind).layer < Layer.DISK else None
+
+
+def _identity(disk: DiskState | None) -> tuple[str, ...]:
+    if disk is None:
+        return ()
+    parts = (
+        disk.bay and f"bay {disk.bay}",
+        disk.info.serial and f"serial {disk.info.serial}",
+        disk.info.model,
+    )
+    return (", ".join(filter(None, parts)),)
