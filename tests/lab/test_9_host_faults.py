@@ -18,7 +18,8 @@ dd if=/dev/zero of=$(disk SATA0) bs=1M seek=66 count=100 conv=fsync status=none
 mount $loop /tmp/btrfs; btrfs scrub start -B /tmp/btrfs || true"""
 _DEGRADE = """loop=$(losetup -nO NAME -j /tmp/btrfs.img); umount /tmp/btrfs; wipefs -qa $(disk SATA0)
 btrfs device scan -u; mount -o degraded $loop /tmp/btrfs"""
-_BLOCK = """echo 3 >/proc/sys/kernel/hung_task_timeout_secs; fsfreeze -f /tmp/btrfs; touch /tmp/btrfs/late &
+_BLOCK = """mountpoint -q /tmp/btrfs || exit 1  # or the root would be frozen
+echo 3 >/proc/sys/kernel/hung_task_timeout_secs; fsfreeze -f /tmp/btrfs; touch /tmp/btrfs/late &
 timeout 60 sh -c 'until dmesg | grep -q "task touch.* blocked"; do sleep 1; done'
 fsfreeze -u /tmp/btrfs; wait; echo 120 >/proc/sys/kernel/hung_task_timeout_secs"""
 _CLEAN_UP = """for name in ext4 xfs btrfs; do umount /tmp/$name; losetup -nO NAME -j /tmp/$name.img | xargs -r losetup -d
@@ -80,6 +81,6 @@ def test_a_writer_to_a_frozen_file_system_is_blocked(lab, watch):
 
 def test_the_oom_killer_counts_only_when_the_host_is_short(lab, watch):
     lab.run("systemd-run -q --wait -p MemoryMax=16M -p MemorySwapMax=0 tail /dev/zero", None)
-    lab.run("sleep 100 & echo 1000 >/proc/$!/oom_score_adj; echo f >/proc/sysrq-trigger; wait")
+    lab.run("sleep 20 & echo 1000 >/proc/$!/oom_score_adj; echo f >/proc/sysrq-trigger; wait")
     assert told(watch, "oom_kill", "sleep").summary.endswith("ended sleep")
     assert any("Memory cgroup out of memory" in entry.message for entry in watch.state.log.entries)
