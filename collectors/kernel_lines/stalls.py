@@ -16,7 +16,7 @@ _SUBSYSTEMS = {
     "xfs": (r"xfs.*", r"\[xfs\]|\b(?:xfs|xlog)_\w+\+"),
     "ext4": (r"jbd2/.*|ext4.*", r"\[(?:ext4|jbd2)\]|\b_*(?:ext4|jbd2)_\w+\+"),
     "block": (
-        r"scsi_eh_\d+|usb-storage|dmcrypt_\w+.*|flush-.*|sync",
+        r"scsi_eh_\d+|usb-storage|dmcrypt_\w+.*|flush-.*|sync|nfsd|smbd.*",
         r"\b_*(?:io_schedule|(?:blk|blkdev|scsi|nvme|ata|dm|wb|writeback|submit_bio)_|sync_inodes_sb"
         r"|balance_dirty_pages|wait_on_page|folio_wait)\w*\+",
     ),

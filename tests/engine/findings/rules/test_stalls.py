@@ -26,6 +26,7 @@ def hung(task, *frames):
         (hung("smbd", " io_schedule+0x42/0x70", " zil_commit_impl+0x5f/0xd0 [zfs]"), "ZFS"),
         (hung("nfsd", " [<ffffffffc0512b4f>] cv_wait_common+0x9f/0x120 [spl]"), "ZFS"),
         (hung("md0_raid5"), "md"),
+        (hung("nfsd"), "disk I/O"),
         (hung("jbd2/sda1-8"), "ext4"),
         (hung("kworker/u8:2", " xlog_wait_on_iclog+0x13/0x17 [xfs]"), "XFS"),
         (hung("btrfs-transacti"), "btrfs"),
