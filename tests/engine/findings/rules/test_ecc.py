@@ -4,8 +4,13 @@ import pytest
 
 from baytop.collectors.kernel_lines.tables import LINUX
 from baytop.collectors.linux.error_counters import EccSource
+from baytop.collectors.zfs.status_text import parse_status
+from baytop.engine.samples.faults import MemoryErrors, ModuleErrors
+from baytop.engine.samples.pools import Pools
 from tests.support.cases import words
 from tests.support.host_cases import DAY_S, figures, from_lines, later, log_at_boot, look, on_freebsd, only
+from tests.support.simulation import Simulation, make_disk
+from tests.support.zpool_text import status
 
 DIMM = "CPU_SrcID#0_Ha#0_Chan#2_DIMM#1"
 NOTICE = "mce: [Hardware Error]: Machine check events logged"
@@ -201,3 +206,12 @@ def test_a_machine_without_edac_has_no_count_rather_than_zero(rig):
     watch = rig(EccSource)
     watch.step()
     assert "EDAC" in watch.lacks["ecc"] and len(watch.samples) == 1
+
+
+def test_bad_memory_explains_checksum_errors_on_many_disks():
+    machine = Simulation(make_disk(number) for number in range(4))
+    disks = "".join(f"  sd{letter} ONLINE 0 0 6\n" for letter in "abcd")
+    pools, _ = parse_status(status(f"raidz2-0 ONLINE 0 0 0\n{disks}"))
+    module = ModuleErrors(DIMM, corrected=900)
+    found = only(machine.run(2, None, Pools("zfs", tuple(pools)), MemoryErrors((module,))))
+    assert (found.kind, found.explains, found.disks) == ("ecc_errors", ("checksum_spread:tank",), ())
