@@ -67,8 +67,9 @@ class ZpoolSource(Source):
         pools, scans = self._readers.read()
         scanning = any(scan.state == "running" for scan in scans)
         before = machine.latest_facts.get(Pools, "zfs")
-        yield Pools("zfs", tuple(pools))
+        # Scans first: a frame may end between the two, and a pool without its resilver would look whole.
         yield Scans("zfs", tuple(scans), machine.clock.now() if scanning else 0.0)
+        yield Pools("zfs", tuple(pools))
         if before is None:
             machine.wake("zfs events")
         if before is None or _damaged(before.pools) != _damaged(pools):

@@ -15,6 +15,7 @@ from baytop.engine.model.pools.contents import assess
 from baytop.engine.model.pools.members import WORKING, Member, build_member
 from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
+from baytop.engine.model.pools.witness import Testimony
 from baytop.engine.samples import pools as samples
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.pools import Arc, Pool, PoolHistory, PoolKstats, PoolSpace, Scans, Vdev, VdevLoad
@@ -102,7 +103,14 @@ class PoolSet:
             for pool in self.all
             for progress in pool.scans
         ]
-        inputs = (self._shape, scans, silent, gap, context.facts.revision_of(PoolHistory))
+        inputs = (
+            self._shape,
+            scans,
+            len(context.facts.all(Scans)),
+            silent,
+            gap,
+            context.facts.revision_of(PoolHistory),
+        )
         if inputs == self._assessed and all(pool.witness.due > context.wall for pool in self.all):
             return
         self._assessed = inputs
@@ -113,7 +121,9 @@ class PoolSet:
                 "ONLINE",
             )
             own_scans, testimony = [progress.scan for progress in pool.scans], None
-            if pool.family == "zfs":
+            if pool.family == "zfs" and (pool.info.root is None or context.facts.get(Scans, "zfs") is None):
+                testimony = Testimony()  # not read yet, which must not pass for having been idle
+            elif pool.family == "zfs":
                 history = context.facts.get(PoolHistory, pool.name)
                 missed = gap or pool.source_name in silent
                 testimony = pool.witness.look(context.wall, pool.info, own_scans, history, missed)

@@ -99,6 +99,13 @@ def test_watching_tells_which_members_a_resilver_is_for(name, before, after, can
     assert tell(machine, status(vdev(name, after), RESILVERING)).pools.get("tank").can_lose == can_lose
 
 
+def test_a_pool_known_only_from_its_kstat_has_not_been_seen_idle():
+    machine = Simulation([], PoolKstats((PoolKstat("tank", "ONLINE"),)))
+    machine.run(2)
+    state = tell(machine, status(vdev("raidz2-0", "a b replacing-2=c:UNAVAIL,x* d"), RESILVERING))
+    assert state.pools.get("tank").margin == (0, 1, "copying")
+
+
 def test_a_disk_that_has_come_back_counts_once_no_resilver_has_come_for_it():
     machine = disks(2)
     tell(machine, status(vdev("mirror-0", "sda sdb:OFFLINE")))
