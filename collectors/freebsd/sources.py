@@ -7,9 +7,11 @@ from baytop.collectors.dimms import DimmSource
 from baytop.collectors.enclosure_parts import SesutilParts
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.controllers import PciControllers
+from baytop.collectors.freebsd.datasets import SysctlDatasets
 from baytop.collectors.freebsd.devd import DeviceEvents, ZfsDevdEvents
 from baytop.collectors.freebsd.devstat import Devstat
 from baytop.collectors.freebsd.disks import FreebsdDisks
+from baytop.collectors.freebsd.guests import BhyveAndJails
 from baytop.collectors.freebsd.kernel_log import MessageBuffer
 from baytop.collectors.freebsd.lagg import Laggs
 from baytop.collectors.freebsd.nfs import NfsRates
@@ -56,11 +58,16 @@ class _NfsClient(_Lacking):
     name, reason = "nfs client", "FreeBSD keeps no round-trip times for its NFS mounts"
 
 
+class _Clients(_Lacking):
+    name, reason = "clients", "bytes by NFS or SMB client are not read on FreeBSD"
+
+
 def create(machine: Machine) -> list[Source]:
     kinds = (
         FreebsdDisks, Devstat, ProbeSource, SmartSource, ZpoolSource, SysctlKstats, ZfsDevdEvents, PingSource,
         NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
         DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
         PoolDetails,
+        SysctlDatasets, BhyveAndJails, _Clients,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

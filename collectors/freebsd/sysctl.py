@@ -6,6 +6,7 @@ import ctypes
 import errno
 import re
 import sys
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
@@ -55,6 +56,10 @@ class Sysctl:
         """For a value that cannot be negative."""
         value = self.raw(name)
         return int.from_bytes(value, sys.byteorder) if value and len(value) in (4, 8) else None
+
+    def numbers(self, node: str, names: Iterable[str]) -> dict[str, int]:
+        """Return those of a node's numbers that exist."""
+        return {name: value for name in names if (value := self.number(f"{node}.{name}")) is not None}
 
     def about(self, device: str, aspect: str) -> str:
         """A device's `parent`, `location` or `desc`."""

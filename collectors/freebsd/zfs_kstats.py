@@ -2,39 +2,63 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.sysctl import Sysctl
+from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.kstats import ARC_FIELDS, TUNABLES, arc_table, recent_sync_ms
+from baytop.collectors.zfs.work import (
+    COUNTERS,
+    LIMITS,
+    WAIT_BUCKETS,
+    TxgFollower,
+    counters_table,
+    waits_table,
+)
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Tunables
+from baytop.engine.samples.zfs_work import ZfsLimits
 
 
 def sysctl_name(tunable: str) -> str:
     """`zfs_vdev_nia_delay` is `vfs.zfs.vdev.nia_delay`."""
-    return "vfs." + tunable.replace("zfs_vdev_", "zfs_vdev.").replace("zfs_", "zfs.", 1)
+    return "vfs." + re.sub(r"^zfs_(vdev|txg)_", r"zfs_\1.", tunable).replace("zfs_", "zfs.", 1)
 
 
 class SysctlKstats(Source):
     name = "zfs kstats"
     period = 2.0
 
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._txgs = TxgFollower(machine.clock)
+
     def read(self) -> Iterable[Sample]:
-        sysctl = Sysctl(self.machine)
-        arc = _known({name: sysctl.number(f"kstat.zfs.misc.arcstats.{name}") for name in ARC_FIELDS})
-        if not arc:
+        sysctl, now = Sysctl(self.machine), self.machine.clock.now()
+        values = sysctl.numbers("kstat.zfs.misc.arcstats", ARC_FIELDS)
+        if not values:
             raise Unavailable("the ZFS module is not loaded", retry_after=30.0)
-        pools = []
+        for kstat, names in COUNTERS.items():
+            values |= sysctl.numbers(f"kstat.zfs.misc.{kstat}", names)
+        pools, txgs, waits = [], {}, {}
         for name in self._pool_names():
             node = f"kstat.zfs.{name.replace('.', '%25')}"  # as the kernel escapes a dot
             if state := sysctl.text(f"{node}.misc.state").strip():
-                pools.append(PoolKstat(name, state, recent_sync_ms(sysctl.text(f"{node}.txgs"))))
+                txgs[name] = sysctl.text(f"{node}.txgs")
+                pools.append(PoolKstat(name, state, recent_sync_ms(txgs[name])))
+                if histogram := sysctl.numbers(f"{node}.misc.dmu_tx_assign", WAIT_BUCKETS):
+                    waits[name] = histogram
         yield PoolKstats(tuple(pools))
-        yield from arc_table(self.machine.clock.now(), arc)
-        yield Tunables(_known({name: sysctl.number(sysctl_name(name)) for name in TUNABLES}))
+        yield from self._txgs.take(txgs)
+        yield from arc_table(now, values)
+        yield counters_table(now, values)
+        yield waits_table(now, waits)
+        yield Tunables(_tunables(sysctl, TUNABLES))
+        yield ZfsLimits(_tunables(sysctl, LIMITS))
 
     def _pool_names(self) -> list[str]:
         """The mounts name a pool even when zpool has hung from the start."""
@@ -44,5 +68,5 @@ class SysctlKstats(Source):
         return sorted({*mounted, *(pool.name for pool in (pools.pools if pools else ()))})
 
 
-def _known(values: dict[str, int | None]) -> dict[str, int]:
-    return {name: value for name, value in values.items() if value is not None}
+def _tunables(sysctl: Sysctl, names: Iterable[str]) -> dict[str, int]:
+    return {name: value for name in names if (value := sysctl.number(sysctl_name(name))) is not None}

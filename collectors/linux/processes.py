@@ -6,86 +6,176 @@ import os
 import re
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
+from baytop.collectors.linux.guests import guest_of
+from baytop.collectors.linux.open_files import OpenFiles, Places
 from baytop.collectors.machine import Machine
+from baytop.collectors.rota import Rota
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
+from baytop.engine.samples.consumers import Guest
 from baytop.engine.samples.system import CHILDREN, Process, Processes
+from baytop.engine.series import metrics
 from baytop.engine.state import State
 
 _KERNEL_THREAD = 0x00200000
 _BYTES = re.compile(r"\nread_bytes: (\d+)\nwrite_bytes: (\d+)")
+_EFFECTIVE_USER = re.compile(r"^Uid:\s+[0-9]+\s+([0-9]+)", re.M)
+_ACCOUNT = re.compile(r"^([^:\n]+):[^:\n]*:([0-9]+):", re.M)
 _SHOWN = 5
-_CALM = 10.0
-_TROUBLED = 2.0
+_CALM_S = 10.0
+_WATCHFUL_S = 2.0
+_ALERT_FOR_S = 5.0
+_IDLE_PER_READ = 40
+_IDLE_PER_SWEEP = 500
+_LOAD_BYTES_PER_S = 256 << 10
+_TROUBLED_MS = 100
+_DETAILS_GOOD_FOR_S = 10.0
+_USUAL_LOAD_WEIGHT = 0.1
 
 
 class _Look(NamedTuple):
+    at: float
     name: str
-    started: str
+    started: int
+    """In clock ticks since the boot."""
     reaped: str
     """Changes when a child's totals, its I/O among them, are added to this process's."""
     waiting: bool
     read_bytes: int
     write_bytes: int
-    kernel: bool = False
+    kernel: bool
+
+
+class _Details(NamedTuple):
+    good_until: float
+    user: str | None
+    guest: Guest | None
+    places: Places
 
 
 class LinuxProcesses(Source):
-    """It reads two files a process where psutil would read five, and looks often only during trouble."""
+    """Reads two files a process, and a few more of the busiest. Never a command line, which can block.
+
+    On a quiet machine it looks seldom. Under load it follows the busy processes and takes the others in turn,
+    and looks at many more during trouble and when the load rises.
+    """
 
     name = "processes"
-    period = _TROUBLED
+    period = _WATCHFUL_S
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
+        self._rota = Rota[int]()
+        self._files = OpenFiles(machine)
         self._looks: dict[int, _Look] = {}
-        self._looked_at = 0.0
-        self._troubled_at = float("-inf")
+        self._details: dict[tuple[int, int], _Details] = {}
+        self._users: dict[str, str] = {}
+        self._looked_at: float | None = None
+        self._troubled_at = self._loaded_at = float("-inf")
+        self._usual_load = 0.0
+        self._troubled = self._load_rose = True
         self.detail = "only your own processes' I/O is seen; run with sudo for all" if os.geteuid() else ""
 
     def observe(self, state: State) -> None:
-        if state.frames < 4 or state.findings.active or state.disks.worst_latency_ms > 100:
+        warned = any(found.severity != "info" for found in state.findings.active)
+        if state.frames < 4 or warned or state.disks.worst_latency_ms > _TROUBLED_MS:
             self._troubled_at = state.time
-        self.period = _TROUBLED if state.time - self._troubled_at < 5 else _CALM
+        load = max([_disk_load(state), *(consumer.bytes_per_s for consumer in state.consumers.now[:1])])
+        if load > _LOAD_BYTES_PER_S:
+            self._loaded_at = state.time
+        self._load_rose |= load > 4 * self._usual_load + _LOAD_BYTES_PER_S
+        self._usual_load += (load - self._usual_load) * _USUAL_LOAD_WEIGHT
+        self._troubled = state.time - self._troubled_at < _ALERT_FOR_S
+        self.period = _WATCHFUL_S if self._troubled or state.time - self._loaded_at < _CALM_S else _CALM_S
 
     def read(self) -> Iterable[Sample]:
-        before, now = self._looks, time.monotonic()
-        pids = (int(entry) for entry in self.machine.entries("/proc") if entry.isdecimal())
-        calm = self.period == _CALM  # a kernel thread is only ever shown as stuck
-        kept = {pid: it for pid, it in before.items() if calm and it.kernel and not it.waiting}
-        self._looks = {pid: look for pid in pids if (look := kept.get(pid) or self._look(pid))}
-        seconds, self._looked_at = now - self._looked_at, now
-        if not before:
-            return
+        now, previous = time.monotonic(), self._looked_at
+        self._looked_at = now
+        pids = {int(entry) for entry in self.machine.entries("/proc") if entry.isdecimal()}
+        before = {pid: look for pid, look in self._looks.items() if pid in pids}
+        self._looks = dict(before)
+        sweep, self._load_rose = self._troubled or self._load_rose or self.period == _CALM_S, False
+        if not self._troubled:  # a kernel thread is only ever shown as stuck
+            pids -= {pid for pid, look in before.items() if look.kernel and not look.waiting}
         seen = []
-        for pid, look in self._looks.items():
-            last = before.get(pid)
-            if last is None or last.started != look.started:
-                last = _Look("", "", "0", False, 0, 0)
-            read, written = look.read_bytes - last.read_bytes, look.write_bytes - last.write_bytes
-            stuck = look.waiting and last.waiting
-            if (read > 0 or written > 0 or stuck) and not self._is_prober(pid):
-                name = look.name if look.reaped == last.reaped or stuck else look.name + CHILDREN
-                waits_in = self.machine.attribute(f"/proc/{pid}/wchan").strip("0") if stuck else ""
-                seen.append(Process(pid, name, max(read, 0), max(written, 0), stuck, waits_in))
+        for pid in sorted(self._rota.pick(pids, _IDLE_PER_SWEEP if sweep else _IDLE_PER_READ)):
+            if look := self._look(pid, now):
+                self._looks[pid] = look
+                process = None if previous is None else self._change(pid, before.get(pid), look, previous)
+                seen += [process] if process else []
+                if process or look.waiting:
+                    self._rota.keep_warm(pid)
+        if previous is None:
+            # Only now, as the file may be on a pool that stops; and not through NSS, which may ask the network.
+            self._users = {
+                uid: name for name, uid in _ACCOUNT.findall(self.machine.attribute("/etc/passwd"))[::-1]
+            }
+            return
+        seconds = max(round(now - previous, 2), 0.01)
+        writers = sorted(seen, key=lambda process: -process.write_bytes / (process.seconds or seconds))
+        readers = sorted(seen, key=lambda process: -process.read_bytes / (process.seconds or seconds))
         shown = [
-            *sorted((it for it in seen if it.write_bytes), key=lambda it: -it.write_bytes)[:_SHOWN],
-            *sorted((it for it in seen if it.read_bytes), key=lambda it: -it.read_bytes)[:_SHOWN],
-            *[it for it in seen if it.stuck][: 2 * _SHOWN],
+            *(process for process in writers[:_SHOWN] if process.write_bytes),
+            *(process for process in readers[:_SHOWN] if process.read_bytes),
+            *[process for process in seen if process.stuck][: 2 * _SHOWN],
         ]
-        yield Processes(round(seconds, 1) if shown else 1.0, tuple(dict.fromkeys(shown)))
+        self._details = {key: known for key, known in self._details.items() if known.good_until > now}
+        described = tuple(self._described(process, now) for process in dict.fromkeys(shown))
+        yield Processes(seconds, described) if described else Processes()
 
-    def _is_prober(self, pid: int) -> bool:
-        return self.machine.programs.helper_name(pid) == "the prober"
+    def _change(self, pid: int, last: _Look | None, look: _Look, previous: float) -> Process | None:
+        """Return what a process has done since it was last looked at, or since it began."""
+        if last is None or last.started != look.started:
+            began = look.at - max(self._age(look), 1.0) if look.read_bytes or look.write_bytes else previous
+            last = _Look(max(began, previous), "", 0, "0", False, 0, 0, False)
+        read, written = max(0, look.read_bytes - last.read_bytes), max(0, look.write_bytes - last.write_bytes)
+        stuck = look.waiting and last.waiting
+        if not (read or written or stuck) or self.machine.programs.helper_name(pid) == "the prober":
+            return None
+        name = look.name if look.reaped == last.reaped or stuck else look.name + CHILDREN
+        waits_in = self.machine.attribute(f"/proc/{pid}/wchan").strip("0") if stuck else ""
+        seconds = None if last.at == previous else round(look.at - last.at, 2)
+        return Process(pid, name, read, written, stuck, waits_in, seconds=seconds)
 
-    def _look(self, pid: int) -> _Look | None:
+    def _age(self, look: _Look) -> float:
+        uptime = re.match(r"[0-9]{1,12}(?:\.[0-9]+)?", self.machine.attribute("/proc/uptime"))
+        return float(uptime[0]) - look.started / os.sysconf("SC_CLK_TCK") if uptime else float("inf")
+
+    def _described(self, process: Process, now: float) -> Process:
+        pid, look, machine = process.pid, self._looks[process.pid], self.machine
+        if look.kernel:
+            return process
+        details = self._details.get((pid, look.started))
+        if details is None:
+            uid = _EFFECTIVE_USER.search(machine.attribute(f"/proc/{pid}/status"))
+            places = self._files.of(pid)
+            details = self._details[pid, look.started] = _Details(
+                now + _DETAILS_GOOD_FOR_S if any(places) else now,  # it may have been between two files
+                self._users.get(uid[1], uid[1]) if uid else None,
+                guest_of(pid, look.name, machine.attribute(f"/proc/{pid}/cgroup")),
+                places,
+            )
+        datasets, devices = details.places
+        return replace(process, user=details.user, guest=details.guest, datasets=datasets, devices=devices)
+
+    def _look(self, pid: int, now: float) -> _Look | None:
         head, _, tail = self.machine.attribute(f"/proc/{pid}/stat").rpartition(") ")
         cells = tail.split(" ", 20)
-        if len(cells) < 20 or not cells[6].isdecimal():
+        if len(cells) < 20 or not (cells[6].isdecimal() and cells[19].isdecimal()):
             return None
         kernel = bool(int(cells[6]) & _KERNEL_THREAD)
         io = None if kernel else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
         read, written = map(int, io.groups()) if io else (0, 0)
-        return _Look(head.partition("(")[2], cells[19], cells[8], cells[0] == "D", read, written, kernel)
+        name = head.partition("(")[2]
+        name = "smbd" if name.startswith("smbd[") else name  # the rest is a client's address, cut short
+        return _Look(now, name, int(cells[19]), cells[8], cells[0] == "D", read, written, kernel)
+
+
+def _disk_load(state: State) -> float:
+    latest = (
+        state.history.recent(metric, metrics.HOST, 1) for metric in (metrics.READ_BYTES, metrics.WRITE_BYTES)
+    )
+    return sum(max(0.0, rate) for rates in latest for rate in rates)

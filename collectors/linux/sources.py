@@ -4,9 +4,11 @@ from baytop.collectors.dimms import DimmSource
 from baytop.collectors.enclosure_parts import SgSesParts
 from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.linux.bonds import BondSource
+from baytop.collectors.linux.clients import ClientSource
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats
 from baytop.collectors.linux.error_counters import EccSource, FileSystemSource, PcieErrorSource
+from baytop.collectors.linux.guests import GuestNames
 from baytop.collectors.linux.hotplug import Hotplug
 from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.linux.lvm import LvmSource
@@ -21,6 +23,7 @@ from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
+from baytop.collectors.zfs.datasets import LinuxDatasets
 from baytop.collectors.zfs.details import PoolDetails
 from baytop.collectors.zfs.events import ZfsEvents
 from baytop.collectors.zfs.kstats import ZfsKstats
@@ -34,5 +37,6 @@ def create(machine: Machine) -> list[Source]:
         DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
         SgSesParts,
         EccSource, PcieErrorSource, FileSystemSource, PoolDetails,
+        LinuxDatasets, ClientSource, GuestNames,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

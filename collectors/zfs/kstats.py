@@ -6,9 +6,12 @@ import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable
+from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
+from baytop.collectors.zfs.work import COUNTERS, LIMITS, TxgFollower, counters_table, waits_table
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.pools import Arc, PoolKstat, PoolKstats, Tunables
+from baytop.engine.samples.zfs_work import ZfsLimits
 
 TUNABLES = (
     "zfs_resilver_min_time_ms",
@@ -31,7 +34,14 @@ TUNABLES = (
     "zfs_top_maxinflight",
 )
 ARC_FIELDS = ("hits", "misses", "size", "c_max")
-_KSTATS = "/proc/spl/kstat/zfs"
+KSTATS = "/proc/spl/kstat/zfs"
+_READS_PER_TUNABLES = 5
+
+
+def parse_named(text: str, names: Iterable[str] = ()) -> dict[str, int]:
+    """Return a named kstat's unsigned numbers: all of them, or only those asked for."""
+    wanted = "|".join(names) or r"\w+(?: ns)?"
+    return {name: int(value) for name, value in re.findall(rf"(?m)^({wanted}) +4 +([0-9]{{1,18}})\b", text)}
 
 
 def recent_sync_ms(txgs: str) -> float | None:
@@ -50,24 +60,41 @@ def arc_table(at: float, values: dict[str, int]) -> Iterable[Arc]:
 class ZfsKstats(Source):
     name = "zfs kstats"
     period = 2.0
-    _reads = 0
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._txgs = TxgFollower(machine.clock)
+        self._reads = 0
 
     def read(self) -> Iterable[Sample]:
         machine = self.machine
-        entries = machine.entries(_KSTATS)
+        entries = machine.entries(KSTATS)
         if not entries:
             raise Unavailable("the ZFS module is not loaded", retry_after=30.0)
-        pools = [
-            PoolKstat(name, state, recent_sync_ms(machine.attribute(f"{_KSTATS}/{name}/txgs")))
+        states = {
+            name: state
             for name in entries
-            if not name.startswith("$") and (state := machine.attribute(f"{_KSTATS}/{name}/state"))
-        ]
-        yield PoolKstats(tuple(pools))
-        arc = re.findall(
-            r"^(hits|misses|size|c_max) +4 +([0-9]{1,18})$", machine.attribute(f"{_KSTATS}/arcstats"), re.M
-        )
-        yield from arc_table(machine.clock.now(), {name: int(value) for name, value in arc})
-        if self._reads % 5 == 0:
-            values = {name: machine.number(f"/sys/module/zfs/parameters/{name}") for name in TUNABLES}
-            yield Tunables({name: value for name, value in values.items() if value is not None})
+            if not name.startswith("$") and (state := self._kstat(name, "state"))
+        }
+        txgs = {name: self._kstat(name, "txgs") for name in states}
+        yield PoolKstats(tuple(PoolKstat(name, states[name], recent_sync_ms(txgs[name])) for name in states))
+        yield from self._txgs.take(txgs)
+        values: dict[str, int] = {}
+        for kstat, names in COUNTERS.items():
+            values |= parse_named(self._kstat(kstat), (*names, *ARC_FIELDS))
+        now = machine.clock.now()
+        yield from arc_table(now, values)
+        yield counters_table(now, values)
+        histograms = {name: text for name in states if (text := self._kstat(name, "dmu_tx_assign"))}
+        yield waits_table(now, {name: parse_named(text) for name, text in histograms.items()})
+        if self._reads % _READS_PER_TUNABLES == 0:
+            yield Tunables(self._parameters(TUNABLES))
+            yield ZfsLimits(self._parameters(LIMITS))
         self._reads += 1
+
+    def _kstat(self, *path: str) -> str:
+        return self.machine.attribute("/".join((KSTATS, *path)))
+
+    def _parameters(self, names: Iterable[str]) -> dict[str, int]:
+        values = {name: self.machine.number(f"/sys/module/zfs/parameters/{name}") for name in names}
+        return {name: value for name, value in values.items() if value is not None}

@@ -11,6 +11,7 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.numbers import parse_size
 from baytop.collectors.zfs.readers import Readers, Zpool
+from baytop.collectors.zfs.work import queues_table
 from baytop.engine.samples.base import UNKNOWN, Sample
 from baytop.engine.samples.pools import Pool, Pools, PoolSpace, Scans, VdevLoad
 
@@ -86,6 +87,7 @@ class ZpoolSource(Source):
             output = self._zpool.run("iostat", "-Hpvlqy", "1", "1")
             self._load_due = float("inf") if output.status == 2 else now + _LOAD_EVERY_S
             yield VdevLoad.from_rows(machine.clock.now(), parse_iostat(output.stdout, names))
+            yield queues_table(machine.clock.now(), output.stdout, names)
 
     def waiting_on(self) -> str:
         """The oldest zpool or zfs command of someone else's that changes something."""

@@ -49,7 +49,7 @@ class Attribution:
         owners |= {name: guest for guest in self._known.values() for name in guest.datasets}
         in_guests: list[tuple[Guest, Consumer]] = []
         for process in processes.processes:
-            parts = list(self._of_process(process, max(processes.seconds, _SHORTEST_S)))
+            parts = list(self._of_process(process, max(process.seconds or processes.seconds, _SHORTEST_S)))
             found += parts
             if process.guest:
                 in_guests += [(process.guest, part) for part in parts]

@@ -86,6 +86,8 @@ class Process:
     """Those in which it has files open."""
     devices: tuple[Text, ...] = ()
     """The block devices that it has open, or under its other open files."""
+    seconds: Optional[float] = None
+    """Set if its figures cover another stretch than the others': it is new, or was idle and not looked at."""
 
 
 @dataclass(frozen=True)

@@ -151,13 +151,15 @@ class ThroughputView(View):
         seen = self.scene.state.facts.get(Processes) or Processes()
         processes, seconds = seen.processes, max(seen.seconds, 0.1)
         writers = [
-            (f"{it.name} {format_rate(it.write_bytes / seconds)}", "write")
+            (f"{it.name} {format_rate(it.write_bytes / (it.seconds or seconds))}", "write")
             for it in processes
             if it.write_bytes
         ]
         by_reads = sorted(processes, key=lambda it: -it.read_bytes)
         readers = [
-            (f"{it.name} {format_rate(it.read_bytes / seconds)}", "read") for it in by_reads if it.read_bytes
+            (f"{it.name} {format_rate(it.read_bytes / (it.seconds or seconds))}", "read")
+            for it in by_reads
+            if it.read_bytes
         ]
         stuck = [(f"{it.name} ({it.pid})", "warning") for it in processes if it.stuck]
         if not self.zoomed:

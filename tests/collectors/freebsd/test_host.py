@@ -11,7 +11,7 @@ from baytop.collectors.freebsd.zfs_kstats import SysctlKstats
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.hardware import Controller, UsbDevice
 from baytop.engine.samples.network import Bond, BondMember
-from baytop.engine.samples.pools import PoolKstat
+from baytop.engine.samples.pools import Arc, PoolKstat, PoolKstats, Tunables
 from baytop.engine.samples.system import NumaNode
 from tests.support.freebsd_box import BoxDisk, ninety_bays
 from tests.support.waiting import wait_for
@@ -98,7 +98,8 @@ def test_kstats_give_a_pool_s_state_without_zpool(box, machine, read):
             "vfs.zfs.scan_vdev_limit": 1 << 34,
         }
     )
-    pools, arc, tunables = read(SysctlKstats(machine))
+    samples = {type(sample): sample for sample in read(SysctlKstats(machine))}
+    pools, arc, tunables = samples[PoolKstats], samples[Arc], samples[Tunables]
     assert pools.pools == (PoolKstat("old.tank", "SUSPENDED", 1500.0),)
     assert arc.hits == [1 << 35]
     assert tunables.values == {"zfs_vdev_nia_delay": 5, "zfs_scan_vdev_limit": 1 << 34}
