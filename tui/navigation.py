@@ -6,6 +6,7 @@ from typing import TypeVar
 from baytop.tui.context import GROUPS, SORTS, SPANS, ViewContext
 from baytop.tui.dialogs.form import Dialog, Prompt
 from baytop.tui.panes.bays import BaysView
+from baytop.tui.panes.consumers import ConsumersView
 from baytop.tui.panes.cpu import CpuView
 from baytop.tui.panes.details import DetailsView
 from baytop.tui.panes.events import EventsView
@@ -62,6 +63,7 @@ class Navigation:
         )
         self.views: dict[str, View] = {kind.hotkey: kind(scene) for kind in kinds}
         self.views |= {"8": self.timeline, "d": DetailsView(scene), "?": HelpView(scene)}
+        self.views["u"] = self._consumers = ConsumersView(scene)
         self.focus = "1"
         self.on_screen: list[str] = []
         self._opened: list[str] = []
@@ -87,6 +89,8 @@ class Navigation:
         scene = self._scene
         if key == "d":
             self._open_disk()
+        elif key == "u" and self.zoomed != "u":
+            self._open_consumers()
         elif key in self.views:
             self._opened = (
                 self._opened[:-1] if key == self.zoomed else [*self._opened, key] if key == "?" else [key]
@@ -138,6 +142,12 @@ class Navigation:
             if line:
                 self.view.select(line)
             self._opened = [self.focus]
+
+    def _open_consumers(self) -> None:
+        """The first screen always has a line marked, which counts only once the user has moved to it."""
+        chosen = self.zoomed or self._scene.disk or self.focus == PoolsView.hotkey
+        self._consumers.aim_at(self.view.current if chosen else None, self._scene.disk if chosen else "")
+        self._opened.append("u")
 
     def _open_disk(self) -> None:
         line = self.view.current

@@ -6,6 +6,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
+from baytop.cli.reports.consumers import consumers_json, zfs_json
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.pool_advice import describe_pull
 from baytop.engine.model.disk import DiskState, Io
@@ -85,6 +86,8 @@ def build_document(state: State) -> Json:
         "interfaces": [{"name": name, **rates._asdict()} for name, rates in state.network.interfaces.items()],
         "bonds": [asdict(bond) for bond in (state.facts.get(Bonds) or Bonds()).bonds],
         "nfs": {"server": nfs.server and nfs.server._asdict(), "client": [it._asdict() for it in nfs.client]},
+        "consumers": consumers_json(state),
+        "zfs": zfs_json(state),
         "processes": [asdict(process) for process in (state.facts.get(Processes) or Processes()).processes],
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from baytop.cli.reports.consumers import consumers_section, zfs_section
 from baytop.cli.reports.layout import Section, Table
 from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
@@ -106,6 +107,8 @@ def _findings(state: State) -> Section:
 def _figures(state: State) -> Iterator[Section]:
     yield _disks(state)
     yield from (_pool(state, pool) for pool in state.pools.all)
+    yield consumers_section(state)
+    yield zfs_section(state)
     yield _ping(state)
     yield _nodes(state)
 

@@ -14,6 +14,7 @@ KEYS = {
         "Tab ↑ ↓": "move between panes and rows (also j k, PgUp PgDn)",
         "Enter": "open the disk, pool, event or finding",
         "d": "details of the selected disk",
+        "u": "who is using the selected disk or pool",
         "/ s g": "filter, sort, group",
         "+ -": "more or less time in the graphs",
         "h": "in 1: heat map of all disks",
