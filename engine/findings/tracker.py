@@ -78,8 +78,8 @@ class Findings:
         return [found for found in self.active if found.muted]
 
     def holds(self, finding_id: str) -> bool:
-        """Say whether a finding is followed: shown, explained, or gone and not yet resolved."""
-        return finding_id in self._episodes or finding_id in self._first_seen
+        """Say whether a finding is shown or explained."""
+        return finding_id in self._episodes and self._episodes[finding_id].gone_since is None
 
     def is_undecided(self, finding_id: str, kind: str) -> bool:
         """Say whether its rule has failed, or has said that it cannot tell."""

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from baytop.engine.findings.catalog import KINDS, kind_named
-from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.kind import Impact, Kind
+from baytop.engine.findings.finding import Finding, finding_id
+from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.state import State
@@ -30,6 +30,8 @@ class Viewpoint:
     smart_disks: tuple[str, ...] = ()
     selection: tuple[str, ...] = ()
     probing: bool = False
+    other_ids: tuple[str, ...] = ()
+    """What a baytop that does not know its disk finds in its place: the same trouble, of the disk's pool."""
 
     @classmethod
     def of(cls, state: State, settings: Settings, found: Finding) -> Viewpoint:
@@ -39,6 +41,7 @@ class Viewpoint:
             tuple(disk for disk in found.disks if "smart" in needs and _has_smart(state, disk)),
             tuple(sorted(settings.disks)),
             settings.probe,
+            _ids_by_pool(state, found),
         )
 
 
@@ -57,7 +60,8 @@ class Absences:
         suspected = {found.id for found in state.findings.suspected}
         for found, viewpoint in known:
             present = any(
-                state.findings.holds(key) or key in suspected for key in (found.id, *found.explains)
+                state.findings.holds(key) or key in suspected
+                for key in (found.id, *found.explains, *viewpoint.other_ids)
             )
             if present or not self._could_see(state, found, viewpoint):
                 continue
@@ -85,6 +89,15 @@ class Absences:
             elif disk_id in viewpoint.smart_disks and not _has_smart(state, disk_id):
                 return False
         return True
+
+
+def _ids_by_pool(state: State, found: Finding) -> tuple[str, ...]:
+    ids = set()
+    for kind, _, subject in (key.partition(":") for key in (found.id, *found.explains)):
+        if kind_named(kind).layer == Layer.POOL and (disk := state.disks.get(subject)):
+            pools = [disk.pool, *(pool.name for pool in state.pools.all if disk.id in pool.disks)]
+            ids |= {finding_id(kind, pool) for pool in pools if pool}
+    return tuple(sorted(ids))
 
 
 def _answers(state: State, name: str) -> bool:

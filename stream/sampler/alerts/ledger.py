@@ -93,6 +93,8 @@ class Clerk:
             holders += (self._holder,)
             explains = tuple(dict.fromkeys((*told.finding.explains, *alert.finding.explains)))
             latest = replace(latest, finding=replace(latest.finding, explains=explains))
+        other_ids = tuple(sorted({*told.viewpoint.other_ids, *alert.viewpoint.other_ids}))
+        latest = replace(latest, viewpoint=replace(latest.viewpoint, other_ids=other_ids))
         return Entry(latest, holders, entry.told_unknown and alert.finding.status == "unknown")
 
     def _entry_for(self, alert: Alert) -> Entry | None:
@@ -103,7 +105,11 @@ class Clerk:
         entries, key = self._ledger.entries, alert.finding.id
         if key in entries or not alert.is_news:
             return entries.get(key)
-        causes = (entry for entry in entries.values() if key in entry.alert.finding.explains)
+        causes = (
+            entry
+            for entry in entries.values()
+            if key in entry.alert.finding.explains or key in entry.alert.viewpoint.other_ids
+        )
         return next((entry for entry in causes if self._holder not in entry.holders), None)
 
     def _has_lapsed(self, entry: Entry, alert: Alert) -> bool:

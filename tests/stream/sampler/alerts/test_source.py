@@ -13,6 +13,7 @@ from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
 
 DISKS = ("sda", "sdb", "sdc", "sdd")
+FILES = tuple(f"/var/tmp/member-{number}" for number in range(4))
 
 
 @pytest.fixture
@@ -22,28 +23,50 @@ def inbox(tree, programs):
     return Inbox(programs)
 
 
-def raidz2(programs, *faulted):
+def raidz2(programs, *faulted, members=DISKS):
     state = "DEGRADED" if faulted else "ONLINE"
-    rows = [f"  {name} {'FAULTED' if name in faulted else 'ONLINE'} 0 0 0" for name in DISKS]
+    rows = [f"  {name} {'FAULTED' if name in faulted else 'ONLINE'} 0 0 0" for name in members]
     install_zpool(programs, status("\n".join([f"raidz2-0 {state} 0 0 0", *rows]), state=state))
 
 
 def test_a_fault_that_grows_and_is_cured_around_a_restart_is_raised_escalated_and_resolved(
     tree, programs, inbox
 ):
-    raidz2(programs, "sda")
+    raidz2(programs, FILES[0], members=FILES)
     first = Watcher(tree, ZpoolSource)
     first.run()
     first.close()
     second = Watcher(tree, ZpoolSource)
     second.run(120)
     assert inbox.changes == ["raised"]
-    raidz2(programs, "sda", "sdb")
+    raidz2(programs, *FILES[:2], members=FILES)
     second.run()
-    raidz2(programs)
+    raidz2(programs, members=FILES)
     second.run(240)
     assert inbox.changes == ["raised", "escalated", "resolved"]
     assert (len(set(inbox.column(1))), inbox.column(2)) == (1, ["warning", "critical", "critical"])
+
+
+@pytest.mark.parametrize("pulled_while_watched", [True, False])
+def test_a_disk_that_is_still_missing_after_a_restart_is_neither_raised_nor_resolved(
+    tree, programs, inbox, pulled_while_watched
+):
+    raidz2(programs, *([] if pulled_while_watched else ["sda"]))
+    first = Watcher(tree, ZpoolSource)
+    first.run()
+    tree.remove_disk("sda")
+    raidz2(programs, "sda")
+    if pulled_while_watched:
+        first.run(30)
+    first.close()
+    told = inbox.changes
+    assert set(told) == {"raised"}
+    second = Watcher(tree, ZpoolSource)
+    second.run(240)
+    assert (inbox.changes, len(second.state.findings.active)) == (told, 1)
+    raidz2(programs, members=DISKS[1:])
+    second.run(240)
+    assert inbox.changes == told + ["resolved"] * len(told)
 
 
 @pytest.fixture
