@@ -47,6 +47,7 @@ class _Look(NamedTuple):
     read_bytes: int
     write_bytes: int
     kernel: bool
+    parent: int
 
 
 class _Details(NamedTuple):
@@ -95,14 +96,14 @@ class LinuxProcesses(Source):
         now, previous = time.monotonic(), self._looked_at
         self._looked_at = now
         pids = {int(entry) for entry in self.machine.entries("/proc") if entry.isdecimal()}
-        before = {pid: look for pid, look in self._looks.items() if pid in pids}
+        before = _survivors(self._looks, pids)
         self._looks = dict(before)
         sweep, self._load_rose = self._troubled or self._load_rose or self.period == _CALM_S, False
         if not self._troubled:  # a kernel thread is only ever shown as stuck
             pids -= {pid for pid, look in before.items() if look.kernel and not look.waiting}
         seen = []
         for pid in sorted(self._rota.pick(pids, _IDLE_PER_SWEEP if sweep else _IDLE_PER_READ)):
-            if look := self._look(pid, now):
+            if look := self._look(pid):
                 self._looks[pid] = look
                 process = None if previous is None else self._change(pid, before.get(pid), look, previous)
                 seen += [process] if process else []
@@ -130,15 +131,14 @@ class LinuxProcesses(Source):
         """Return what a process has done since it was last looked at, or since it began."""
         if last is None or last.started != look.started:
             began = look.at - max(self._age(look), 1.0) if look.read_bytes or look.write_bytes else previous
-            last = _Look(max(began, previous), "", 0, "0", False, 0, 0, False)
+            last = _Look(max(began, previous), "", 0, "0", False, 0, 0, False, 0)
         read, written = max(0, look.read_bytes - last.read_bytes), max(0, look.write_bytes - last.write_bytes)
         stuck = look.waiting and last.waiting
         if not (read or written or stuck) or self.machine.programs.helper_name(pid) == "the prober":
             return None
         name = look.name if look.reaped == last.reaped or stuck else look.name + CHILDREN
         waits_in = self.machine.attribute(f"/proc/{pid}/wchan").strip("0") if stuck else ""
-        seconds = None if last.at == previous else round(look.at - last.at, 2)
-        return Process(pid, name, read, written, stuck, waits_in, seconds=seconds)
+        return Process(pid, name, read, written, stuck, waits_in, seconds=round(look.at - last.at, 2) or None)
 
     def _age(self, look: _Look) -> float:
         uptime = re.match(r"[0-9]{1,12}(?:\.[0-9]+)?", self.machine.attribute("/proc/uptime"))
@@ -161,17 +161,44 @@ class LinuxProcesses(Source):
         datasets, devices = details.places
         return replace(process, user=details.user, guest=details.guest, datasets=datasets, devices=devices)
 
-    def _look(self, pid: int, now: float) -> _Look | None:
+    def _look(self, pid: int) -> _Look | None:
         head, _, tail = self.machine.attribute(f"/proc/{pid}/stat").rpartition(") ")
         cells = tail.split(" ", 20)
-        if len(cells) < 20 or not (cells[6].isdecimal() and cells[19].isdecimal()):
+        if len(cells) < 20 or not all(cells[at].isdecimal() for at in (1, 6, 19)):
             return None
         kernel = bool(int(cells[6]) & _KERNEL_THREAD)
         io = None if kernel else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
         read, written = map(int, io.groups()) if io else (0, 0)
         name = head.partition("(")[2]
         name = "smbd" if name.startswith("smbd[") else name  # the rest is a client's address, cut short
-        return _Look(now, name, int(cells[19]), cells[8], cells[0] == "D", read, written, kernel)
+        return _Look(
+            time.monotonic(),
+            name,
+            int(cells[19]),
+            cells[8],
+            cells[0] == "D",
+            read,
+            written,
+            kernel,
+            int(cells[1]),
+        )
+
+
+def _survivors(looks: dict[int, _Look], pids: set[int]) -> dict[int, _Look]:
+    """Return the looks at living processes. Each is raised by what its ended children were seen to do.
+
+    The kernel adds a child's totals to its parent's, and they must not be counted a second time.
+    """
+    alive = {pid: look for pid, look in looks.items() if pid in pids}
+    for ended in (look for pid, look in looks.items() if pid not in pids):
+        heir, passed = ended.parent, set()
+        while heir in looks and heir not in alive and heir not in passed:
+            passed.add(heir)
+            heir = looks[heir].parent
+        if look := alive.get(heir):
+            read, written = look.read_bytes + ended.read_bytes, look.write_bytes + ended.write_bytes
+            alive[heir] = look._replace(read_bytes=read, write_bytes=written)
+    return alive
 
 
 def _disk_load(state: State) -> float:

@@ -85,8 +85,8 @@ class ZfsKstats(Source):
         now = machine.clock.now()
         yield from arc_table(now, values)
         yield counters_table(now, values)
-        histograms = {name: text for name in states if (text := self._kstat(name, "dmu_tx_assign"))}
-        yield waits_table(now, {name: parse_named(text) for name, text in histograms.items()})
+        # The file is empty until a writer has waited.
+        yield waits_table(now, {name: parse_named(self._kstat(name, "dmu_tx_assign")) for name in states})
         if self._reads % _READS_PER_TUNABLES == 0:
             yield Tunables(self._parameters(TUNABLES))
             yield ZfsLimits(self._parameters(LIMITS))

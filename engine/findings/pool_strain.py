@@ -13,8 +13,6 @@ from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.samples.consumers import BusyDatasets
 
 WINDOW_S = 30.0
-_SHORTEST_WINDOW_S = 20.0
-_FEWEST_MOMENTS = 3
 DATA_ROLES = ("data", "special", "dedup")
 
 
@@ -88,13 +86,12 @@ class StrainWindow:
 
     def add(self, time: float, strain: Strain) -> None:
         self._moments.append((time, strain))
-        while time - self._moments[0][0] > WINDOW_S and len(self._moments) > _FEWEST_MOMENTS:
+        while len(self._moments) > 2 and time - self._moments[1][0] >= WINDOW_S:
             self._moments.popleft()
 
     @property
     def is_full(self) -> bool:
-        moments = self._moments
-        return len(moments) >= _FEWEST_MOMENTS and moments[-1][0] - moments[0][0] >= _SHORTEST_WINDOW_S
+        return self._moments[-1][0] - self._moments[0][0] >= WINDOW_S
 
     @property
     def first(self) -> Strain:

@@ -87,7 +87,7 @@ class Process:
     devices: tuple[Text, ...] = ()
     """The block devices that it has open, or under its other open files."""
     seconds: Optional[float] = None
-    """Set if its figures cover another stretch than the others': it is new, or was idle and not looked at."""
+    """The stretch that its own figures cover. It is shorter for a new one, and longer for one that was idle."""
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from baytop.engine.model.consumer import KIND_WORDS, STORES, Consumer
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.consumers import SOURCES
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.text.zfs_work import describe_work
 from baytop.engine.units import format_rate, listed
-from baytop.tui.charts import bar, latency_spark
+from baytop.tui.charts import bar, spark
 from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import ViewContext
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, width_of, wrapped
@@ -21,6 +22,7 @@ _RATE_WIDTH = 9
 _MOST_BAR_CELLS = 30
 _FEWEST_BAR_CELLS = 5
 _MOST_TXG_CELLS = 40
+_USUAL_SYNC_MS = 5000.0
 
 
 def _as_tree(consumers: list[Consumer]) -> list[tuple[str, Consumer]]:
@@ -44,6 +46,47 @@ def _remark(branch: str, consumer: Consumer) -> str:
     places = "" if branch and len(consumer.on) == 1 else listed(consumer.on, 2)
     guest = consumer.guest if consumer.kind in (*STORES, "process") else None
     return ", ".join(filter(None, (guest, places and f"on {places}")))
+
+
+class _Group(NamedTuple):
+    title: str
+    pool: PoolState | None
+    rows: list[tuple[str, Consumer]]
+    bytes_per_s: float
+    """Of its busiest consumer."""
+
+
+class _Table:
+    """One set of columns, and one scale of bars, for all pools."""
+
+    def __init__(self, rows: list[tuple[str, Consumer]], width: int) -> None:
+        columns = [
+            text_column("who", [branch + it.name for branch, it in rows], max(12, width // 3)),
+            text_column("is", [KIND_WORDS.get(it.kind, it.kind) for _, it in rows], 12, 2),
+            Column("read", _RATE_WIDTH),
+            Column("write", _RATE_WIDTH),
+            text_column("pid", [str(it.pid or "") for _, it in rows], 8, 3),
+            text_column("user", [it.user for _, it in rows], 12, 3),
+            text_column("for", [_remark(*row) for row in rows], max(14, width // 5), 1),
+        ]
+        self._columns = Columns(columns, width + 1)  # the last needs no space after it
+        self._most = max((it.bytes_per_s for _, it in rows), default=1.0)
+        self.heads = self._columns.heads()
+
+    def row(self, branch: str, consumer: Consumer) -> Row:
+        read, written = consumer.read_bytes_per_s, consumer.write_bytes_per_s
+        cells = {
+            "who": (branch + consumer.name, "text" if branch else "bold text"),
+            "is": (KIND_WORDS.get(consumer.kind, consumer.kind), "dim"),
+            "read": (format_rate(read), "read" if read else "dim"),
+            "write": (format_rate(written), "write" if written else "dim"),
+            "pid": (str(consumer.pid or ""), "text"),
+            "user": (consumer.user or "", "text"),
+            "for": (_remark(branch, consumer), "accent"),
+        }
+        room = min(self._columns.rest - 1, _MOST_BAR_CELLS)
+        shares = [(read / self._most, "read"), (written / self._most, "write")]
+        return [*self._columns.row(cells), *(bar(shares, room) if room >= _FEWEST_BAR_CELLS else ())]
 
 
 class ConsumersView(View):
@@ -79,61 +122,61 @@ class ConsumersView(View):
 
     def _all_lines(self, width: int) -> Iterator[Line]:
         state = self.scene.state
-        disk, consumers = state.disks.get(self._disk or ""), state.consumers
-        chosen = disk.pool if disk else self._pool
-        pools = [pool for pool in state.pools.all if pool.name == chosen or not (disk or chosen)]
-        loads = {pool.name: sum(it.bytes_per_s for it in consumers.busiest(pool.name)) for pool in pools}
-        # By whether they are busy, and not how busy, so that they keep their places.
-        for pool in sorted(pools, key=lambda pool: not loads[pool.name]):
-            yield from self._of_pool(pool, disk, width, in_full=bool(chosen or loads[pool.name]))
-        if disk and not pools:
-            yield Line(heading(disk.title, width))
-            yield from self._table(consumers.busiest(disk=disk), width)
-        elif not chosen and ((others := [it for it in consumers.now if not it.pools]) or not pools):
-            yield Line(heading("On no known pool" if pools else "This machine", width))
-            yield from self._table(others, width)
-        for source in filter(None, map(state.source, ("datasets", "processes", "clients", "guests"))):
+        groups = self._groups()
+        table = _Table([row for group in groups for row in group.rows], width)
+        if any(group.rows for group in groups):
+            yield Line(table.heads)
+        for group in groups:
+            yield from self._group(group, table, width, alone=len(groups) == 1)
+        for source in filter(None, map(state.source, SOURCES)):
             if source.detail:
                 style = "warning" if source.state == "stale" or source.broken else "dim"
                 yield from map(Line, wrapped(source.detail, style, width, (f"{source.name}: ", style)))
 
-    def _of_pool(self, pool: PoolState, disk: DiskState | None, width: int, in_full: bool) -> Iterator[Line]:
+    def _groups(self) -> list[_Group]:
+        """Return the chosen pools, busiest first, and then whatever is on none."""
         state = self.scene.state
-        yield Line(heading(f"{pool.name}, which {disk.name} is part of" if disk else pool.name, width))
-        for found in state.findings.about(pool.name, "pool_slow"):
-            style = LEVEL_STYLES[found.severity]
-            yield from map(
-                Line, wrapped(found.summary, style, width, (f"{LEVEL_MARKS[found.severity]} ", style))
-            )
-        for progress in pool.active_scans:
-            yield Line([(f"its {progress.title} moves {format_rate(progress.bytes_per_s)}", "accent")])
-        yield from self._table(state.consumers.busiest(pool.name, disk), width, pool)
-        if in_full and pool.name in state.zfs.pools:
-            yield from self._inside(pool, width)
-        yield Line([])
+        disk, consumers = state.disks.get(self._disk or ""), state.consumers
+        chosen = disk.pool if disk else self._pool
 
-    def _table(self, consumers: list[Consumer], width: int, pool: PoolState | None = None) -> Iterator[Line]:
-        rows = _as_tree([it for it in consumers if self.scene.matches(it.title, it.guest, *it.on)])
-        if not rows:
-            source = self.scene.state.source("datasets" if pool and pool.family == "zfs" else "processes")
-            counted = bool(source and source.state == "ok")
-            nobody = "nobody is seen reading or writing" if counted else "-- who uses it is not known"
-            yield Line([("nothing matches the filter" if consumers else nobody, "dim")])
-            return
-        names = [branch + it.name for branch, it in rows]
-        columns = [
-            text_column("who", names, max(12, width - 2 * _RATE_WIDTH - 28)),
-            text_column("is", [KIND_WORDS.get(it.kind, it.kind) for _, it in rows], 12, 2),
-            Column("read", _RATE_WIDTH),
-            Column("write", _RATE_WIDTH),
-            text_column("pid", [str(it.pid or "") for _, it in rows], 8, 3),
-            text_column("user", [it.user for _, it in rows], 12, 3),
-            text_column("for", [_remark(*row) for row in rows], max(14, width // 4), 1),
+        def group(title: str, pool: PoolState | None, found: list[Consumer]) -> _Group:
+            shown = [it for it in found if self.scene.matches(it.title, it.guest, *it.on)]
+            return _Group(title, pool, _as_tree(shown), found[0].bytes_per_s if found else 0.0)
+
+        groups = [
+            group(f"{pool.name}, which {disk.name} is part of" if disk else pool.name, pool, found)
+            for pool in state.pools.all
+            if pool.name == chosen or not (disk or chosen)
+            for found in [consumers.busiest(pool.name, disk)]
         ]
-        table, most = Columns(columns, width), max(it.bytes_per_s for _, it in rows)
-        yield Line(table.heads())
-        for branch, consumer in rows:
-            yield Line(partial(_row, table, branch, consumer, most))
+        # Coarsely, so that pools with similar loads do not keep changing places.
+        groups.sort(key=lambda group: -int(group.bytes_per_s).bit_length())
+        others = [it for it in consumers.now if not it.pools]
+        if disk and not groups:
+            return [group(disk.title, None, consumers.busiest(disk=disk))]
+        if not groups or (others and not chosen):
+            groups.append(group("On no known pool" if state.pools.all else "This machine", None, others))
+        return groups
+
+    def _group(self, group: _Group, table: _Table, width: int, alone: bool) -> Iterator[Line]:
+        state, pool = self.scene.state, group.pool
+        yield Line(heading(group.title, width))
+        findings = state.findings.about(pool.name, "pool_slow") if pool else ()
+        for found in findings:
+            style, mark = LEVEL_STYLES[found.severity], LEVEL_MARKS[found.severity]
+            yield from map(Line, wrapped(found.summary, style, width, (f"{mark} ", style)))
+        for progress in pool.active_scans if pool else ():
+            yield Line([(f"its {progress.title} moves {format_rate(progress.bytes_per_s)}", "accent")])
+        yield from (Line(partial(table.row, *row)) for row in group.rows)
+        if not group.rows:
+            source = state.source("datasets" if pool and pool.family == "zfs" else "processes")
+            counted = source and source.state == "ok"
+            nobody = "nobody is seen reading or writing" if counted else "-- who uses it is not known"
+            yield Line([("nothing matches the filter" if group.bytes_per_s else nobody, "dim")])
+        if pool and pool.name in state.zfs.pools and (alone or group.bytes_per_s):
+            yield from self._inside(pool, width)
+        if alone or group.rows:
+            yield Line([])
 
     def _inside(self, pool: PoolState, width: int) -> Iterator[Line]:
         state = self.scene.state
@@ -143,21 +186,9 @@ class ConsumersView(View):
             cells = min(_MOST_TXG_CELLS, width - width_of(first) - 2)
             if name == "txg sync" and cells > 0:
                 times = [float(txg.sync_ms) for txg in state.zfs.of(pool.name).txgs]
-                first = [*first, ("  ", "text"), *latency_spark(times[-cells:])]
+                first = [
+                    *first,
+                    ("  ", "text"),
+                    *spark(times[-cells:], max([_USUAL_SYNC_MS, *times[-cells:]]), "accent"),
+                ]
             yield from map(Line, (first, *rest))
-
-
-def _row(table: Columns, branch: str, consumer: Consumer, most: float) -> Row:
-    read, written = consumer.read_bytes_per_s, consumer.write_bytes_per_s
-    cells = {
-        "who": (branch + consumer.name, "text" if branch else "bold text"),
-        "is": (KIND_WORDS.get(consumer.kind, consumer.kind), "dim"),
-        "read": (format_rate(read), "read" if read else "dim"),
-        "write": (format_rate(written), "write" if written else "dim"),
-        "pid": (str(consumer.pid or ""), "text"),
-        "user": (consumer.user or "", "text"),
-        "for": (_remark(branch, consumer), "accent"),
-    }
-    room = min(table.rest, _MOST_BAR_CELLS)
-    shares = [(read / most, "read"), (written / most, "write")]
-    return [*table.row(cells), *(bar(shares, room) if room >= _FEWEST_BAR_CELLS else ())]

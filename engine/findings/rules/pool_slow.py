@@ -30,11 +30,12 @@ POOL_SLOW = Kind(
         "queue_ms": Limit(50, "ms", "in ZFS's queues"),
         "sync_s": Limit(15, "s", "for a transaction group to sync"),
     },
-    raise_after=10.0,
     clear_after=30.0,
 )
 _BUSY_PERCENT = 70.0
 _IDLE_PERCENT = 50.0
+_COMMITTING_PERCENT = 40.0
+"""A lone synchronous writer leaves the disks idle between its commits."""
 _SOUND_DISK_MS = 50.0
 _SEEKING_DISK_MS = 2.0
 _BULK_BYTES_PER_S = 20e6
@@ -139,7 +140,7 @@ class _Diagnosis:
         strain, commits = self._strain, self._strain.commits_per_s or 0.0
         if (
             commits < max(_MANY_COMMITS_PER_S, _SYNC_SHARE * (strain.writes_per_s or 0.0))
-            or (strain.vdevs_busy_percent or 0.0) < _BUSY_PERCENT
+            or (strain.vdevs_busy_percent or 0.0) < _COMMITTING_PERCENT
             or (strain.await_ms or 0.0) < _SEEKING_DISK_MS
             or (strain.disk_reads_per_s or 0.0) > (strain.disk_writes_per_s or 0.0)
             or self._bulk
@@ -187,7 +188,7 @@ class _Diagnosis:
         )
 
     def _throttle(self) -> _Cause | None:
-        if not self._held or self._busy >= _IDLE_PERCENT:
+        if not self._held or self._busy >= _BUSY_PERCENT:
             return None
         shared, most = self._model.zfs.shared, self._model.zfs.limits.get("zfs_dirty_data_max")
         memory = (shared and shared.memory_bytes) or 0
@@ -204,7 +205,7 @@ class _Diagnosis:
                     f"Raise it towards the usual {format_bytes(usual)}. That takes memory, and lengthens syncs."
                 ),
             )
-        if self._bulk:
+        if self._bulk or self._busy >= _IDLE_PERCENT:
             return None
         reason = "the CPUs cannot keep up" if self._cpu_bound else "its disks have time to spare"
         return _Cause(

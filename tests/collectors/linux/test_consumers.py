@@ -1,4 +1,5 @@
 import os
+import shutil
 import socket
 
 import pytest
@@ -65,6 +66,16 @@ def test_a_new_process_has_the_rate_of_its_own_life(rig, tree):
     tree.write("/proc/uptime", "3.00 1.00")
     write_process(tree, 10, "fio", 4 * MIB)
     assert watch.step().consumers.now[0].write_bytes_per_s == 2 * MIB
+
+
+def test_the_bytes_of_a_child_that_was_seen_are_not_counted_again_in_its_parent(rig, tree):
+    write_process(tree, 1, "sshd")
+    write_process(tree, 10, "fio", 9 * MIB)
+    watch = rig(LinuxProcesses)
+    watch.step()
+    shutil.rmtree(tree.path("/proc/10"))
+    write_process(tree, 1, "sshd", 10 * MIB)
+    assert [it.write_bytes for it in watch.step().facts.get(Processes).processes] == [MIB]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from types import SimpleNamespace
 
 from baytop.collectors.host import Cpu, NetworkInterfaces, parse_cpu_list
@@ -51,7 +52,7 @@ def test_processes_that_write_and_that_are_stuck(rig, tree):
         process(12, "idle", "S", 5)
         process(13, "reborn", "S", 50, started=written)
         state = watch.step()
-    assert state.facts.get(Processes).processes == (
+    assert tuple(replace(it, seconds=None) for it in state.facts.get(Processes).processes) == (
         Process(10, "odd) name", 0, 800),
         Process(13, "reborn", 0, 50),
         Process(11, "sync", 0, 0, True, "io_schedule"),

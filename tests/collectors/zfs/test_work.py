@@ -34,7 +34,7 @@ def test_the_throttle_is_timed_from_its_histogram_and_a_missing_counter_is_unkno
     write_txgs(tree)
     watch = rig(ZfsKstats)
     for histogram in ({}, {"1 ns": 0, f"{1 << 22} ns": 100, f"{1 << 31} ns": 1}):
-        tree.write(f"{KSTATS}/tank/dmu_tx_assign", named_kstat(histogram))
+        tree.write(f"{KSTATS}/tank/dmu_tx_assign", named_kstat(histogram) if histogram else "")
         tree.write(f"{KSTATS}/zil", named_kstat({"zil_commit_count": 5}))
         zfs = watch.step().zfs
     assert watch.of(WriteWaits)[-1].waited_ms == [1925]
