@@ -23,13 +23,14 @@ class Clock:
     def __init__(self, start: float | None = None) -> None:
         self.epoch = time.monotonic()
         """Frames are taken at whole intervals from this moment."""
-        self._offset = (time.time() if start is None else start) - self.epoch
+        self.offset = (time.time() if start is None else start) - self.epoch
+        """What it is ahead of the monotonic clock."""
 
     def now(self) -> float:
         return self.from_monotonic(time.monotonic())
 
     def from_monotonic(self, seconds: float) -> float:
-        return round(seconds + self._offset, 3)
+        return round(seconds + self.offset, 3)
 
     def from_wall(self, seconds: float) -> float:
         return round(self.now() + seconds - time.time(), 3)

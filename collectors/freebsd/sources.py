@@ -21,6 +21,7 @@ from baytop.collectors.freebsd.zfs_kstats import SysctlKstats
 from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import MountSource
+from baytop.collectors.own_identity import IdentitySource
 from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
@@ -69,5 +70,6 @@ def create(machine: Machine) -> list[Source]:
         DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
         PoolDetails,
         SysctlDatasets, BhyveAndJails, _Clients,
+        IdentitySource,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -30,8 +30,8 @@ _PROXMOX_FOLDERS = {"vm": "/etc/pve/qemu-server", "container": "/etc/pve/lxc"}
 _PROXMOX_NAME = re.compile(r"^(?:name|hostname): *(\S+)", re.M)
 _DOCKER_FOLDERS = ("/var/lib/docker/containers", "/mnt/.ix-apps/docker/containers")
 _DOCKER_NAME = re.compile(r'"Name":\s*"/([\w.-]+)"')
-_QEMU_NAME = re.compile(r"\0-name\0(?:guest=)?([^\0,]+)")
-_QEMU = re.compile(r"kvm$|qemu-(?:system|kvm)")
+QEMU_NAME = re.compile(r"\0-name\0(?:guest=)?([^\0,]+)")
+QEMU_PROGRAM = re.compile(r"kvm$|qemu-(?:system|kvm)")
 _UNNAMED_QEMU = "pid "
 _MOST_GUESTS = 64
 _NAME_GOOD_FOR_S = 3600.0
@@ -43,7 +43,7 @@ def guest_of(pid: int, program: str, cgroups: str) -> Guest | None:
     for kind, pattern in _CGROUPS:
         if match := re.search(pattern, text, re.M):
             return Guest(kind, match[1], match.groupdict().get("name"))
-    return Guest("vm", f"{_UNNAMED_QEMU}{pid}") if _QEMU.match(program) else None
+    return Guest("vm", f"{_UNNAMED_QEMU}{pid}") if QEMU_PROGRAM.match(program) else None
 
 
 class GuestNames(Source):
@@ -70,7 +70,7 @@ class GuestNames(Source):
     def _name_of(self, guest: Guest) -> str | None:
         machine = self.machine
         if guest.id.startswith(_UNNAMED_QEMU):
-            match = _QEMU_NAME.search(machine.attribute(f"/proc/{guest.id.split()[1]}/cmdline"))
+            match = QEMU_NAME.search(machine.attribute(f"/proc/{guest.id.split()[1]}/cmdline"))
         elif len(guest.id) < 12:
             match = _PROXMOX_NAME.search(machine.attribute(f"{_PROXMOX_FOLDERS[guest.kind]}/{guest.id}.conf"))
         else:

@@ -16,9 +16,12 @@ from baytop.collectors.linux.mdraid import MdSource
 from baytop.collectors.linux.nfs import NfsClientSource, NfsServerSource
 from baytop.collectors.linux.numa import IoPressure, Numa
 from baytop.collectors.linux.processes import LinuxProcesses
+from baytop.collectors.linux.servers import ServerSource
 from baytop.collectors.linux.topology import ControllerSource, LinkSource, UsbSource
+from baytop.collectors.linux.virtual_machines import VirtualMachineSource
 from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import MountSource
+from baytop.collectors.own_identity import IdentitySource
 from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
@@ -38,5 +41,6 @@ def create(machine: Machine) -> list[Source]:
         SgSesParts,
         EccSource, PcieErrorSource, FileSystemSource, PoolDetails,
         LinuxDatasets, ClientSource, GuestNames,
+        IdentitySource, ServerSource, VirtualMachineSource,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -36,6 +36,16 @@ class Heartbeat(Command):
 
 
 @dataclass(frozen=True)
+class TellTime(Command):
+    """Answers a sampler's question, which it `asked` at that time of its own, with the viewer's steady clock."""
+
+    kind = "tell_time"
+    asked: float
+    time: float
+    keeper: str
+
+
+@dataclass(frozen=True)
 class Quit(Command):
     kind = "quit"
 

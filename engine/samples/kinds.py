@@ -14,6 +14,7 @@ from baytop.engine.samples import (
     session,
     stress,
     system,
+    ties,
     zfs_work,
 )
 from baytop.engine.samples.base import SAMPLE_KINDS
@@ -33,5 +34,6 @@ __all__ = [
     "session",
     "stress",
     "system",
+    "ties",
     "zfs_work",
 ]

@@ -30,3 +30,14 @@ SENT_BYTES = "sent_bytes_per_s"
 CPU_PERCENT = "cpu_percent"
 SYSTEM_PERCENT = "system_percent"
 IO_PRESSURE_PERCENT = "io_pressure_percent"
+
+# By `read MOUNTPOINT` and `write MOUNTPOINT`, and HOST.
+NFS_MS = "nfs_ms"
+NFS_ROUND_TRIP_MS = "nfs_round_trip_ms"
+
+# HOST, on a server.
+NFS_CALLS = "nfs_calls_per_s"
+
+# By the address of an NFS or iSCSI server, as TCP measures them.
+SERVER_ROUND_TRIP_MS = "server_round_trip_ms"
+SERVER_RESENT = "server_resent"

@@ -14,6 +14,7 @@ FRAME = b"F"
 SUMMARY = b"S"
 NOTICE = b"N"
 GOODBYE = b"B"
+CLOCK = b"C"
 LARGEST_CHUNK_BYTES = 16 << 20
 """Packed or unpacked."""
 

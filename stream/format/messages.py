@@ -24,6 +24,8 @@ class Hello:
     settings: Settings = field(default_factory=Settings)
     clock_start: Optional[float] = None
     """Continues the steady clock of an earlier sampler."""
+    shares_clock: bool = False
+    """The sampler is to ask for the viewer's steady clock, and keep to it."""
 
     def to_line(self) -> bytes:
         return to_json(to_plain(self)).encode() + b"\n"

@@ -6,10 +6,11 @@ import os
 import signal
 import sys
 import threading
+from collections.abc import Iterator
 
 from baytop.collectors.machine import Clock, Machine
 from baytop.collectors.spawn import GC_THRESHOLD
-from baytop.engine.protocol.commands import Quit
+from baytop.engine.protocol.commands import Command, Quit, TellTime
 from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.session import Event, Notice
 from baytop.stream.format.chunks import BAD_DATA, KEYFRAME, Chunk, new_identity, pack_header
@@ -22,6 +23,7 @@ from baytop.stream.format.messages import (
     read_command,
 )
 from baytop.stream.sampler.loop import Sampler
+from baytop.stream.sampler.shared_clock import ClockFollower
 from baytop.stream.sampler.sources import create_sources
 from baytop.stream.transport.pipe_writer import PipeWriter
 
@@ -34,8 +36,15 @@ class _Viewer:
     def __init__(self, hello: Hello, pipe: PipeWriter) -> None:
         self._pipe = pipe
         self._lagging = False
-        machine = Machine(hello.settings, Clock(hello.clock_start))
+        self._follower = ClockFollower(lambda chunk: pipe.put(chunk.pack())) if hello.shares_clock else None
+        self._commands = self._read_commands()
+        early = self._learn_time(self._follower) if self._follower else []
+        clock = self._follower.start_clock() if self._follower else Clock(hello.clock_start)
+        machine = Machine(hello.settings, clock)
         self.sampler = Sampler(machine, create_sources(machine), self._send, self._notify)
+        for command in early:
+            self.sampler.commands.put(command)
+        self.keep_time()
         if hello.clock_start is not None:
             machine.emit(
                 Event(
@@ -48,13 +57,39 @@ class _Viewer:
             )
 
     def listen(self) -> None:
+        for command in self._commands:
+            if self._follower and isinstance(command, TellTime):
+                self._follower.take(command)  # here, since a wait for the main loop would add to the error
+            else:
+                self.sampler.commands.put(command)
+        self.sampler.commands.put(Quit())
+
+    def keep_time(self) -> None:
+        if self._follower:
+            machine = self.sampler.machine
+            machine.emit(self._follower.steer(machine.clock, machine.settings.interval))
+
+    def _learn_time(self, follower: ClockFollower) -> list[Command]:
+        """Ask the viewer for the time before anything is sampled. Returns the commands that came meanwhile."""
+        others = []
+        follower.ask()
+        while follower.is_asking:
+            command = next(self._commands, Quit())
+            if isinstance(command, Quit):
+                sys.exit()
+            if isinstance(command, TellTime):
+                follower.take(command)
+            else:
+                others.append(command)
+        return others
+
+    def _read_commands(self) -> Iterator[Command]:
         for line in sys.stdin.buffer:
             try:
                 if line != KEEP_ALIVE:
-                    self.sampler.commands.put(read_command(line))
+                    yield read_command(line)
             except BAD_DATA as error:
                 self._notify(Notice(str(error), ok=False))
-        self.sampler.commands.put(Quit())
 
     def _send(self, chunk: Chunk) -> None:
         if self._pipe.backlog > _LONGEST_BACKLOG_CHUNKS:
@@ -83,7 +118,7 @@ def main() -> None:
         for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
             signal.signal(number, lambda *_: viewer.sampler.commands.put(Quit()))
         threading.Thread(target=viewer.listen, name="commands", daemon=True).start()
-        lines = viewer.sampler.run()
+        lines = viewer.sampler.run(after_frame=viewer.keep_time)
     pipe.put(goodbye_chunk(lines).pack())
     pipe.drain(1.0)
     os._exit(0)  # a normal exit would wait for threads that are stuck on a disk

@@ -12,9 +12,10 @@ import time
 from collections.abc import Callable
 
 from baytop.collectors.spawn import describe_stuck, start_sampler
-from baytop.engine.protocol.commands import Command, Quit
+from baytop.engine.protocol.commands import Command, Quit, TellTime
 from baytop.engine.protocol.settings import Settings
 from baytop.stream.format.chunks import (
+    CLOCK,
     FRAME,
     GOODBYE,
     HEADER_BYTES,
@@ -27,6 +28,7 @@ from baytop.stream.format.chunks import (
 )
 from baytop.stream.format.messages import KEEP_ALIVE, PROTOCOL, Hello, command_line, read_goodbye
 from baytop.stream.transport.pipe_writer import PipeWriter
+from baytop.stream.transport.viewer_clock import viewer_time
 
 _GIVE_UP_AFTER_S = 15
 """Seconds of silence, beyond three intervals, after which the sampler is replaced."""
@@ -39,8 +41,13 @@ class Link:
     remote = False
     name = "the sampler"
 
-    def __init__(self, settings: Settings, started: subprocess.Popen[bytes] | None = None) -> None:
-        self.settings, self._started = settings, started
+    def __init__(
+        self, settings: Settings, started: subprocess.Popen[bytes] | None = None, among_others: bool = False
+    ) -> None:
+        """A link `among_others` connects on its own thread, never gives up, and asks the user nothing."""
+        self.settings, self._started, self.among_others = settings, started, among_others
+        self.reason: str | None = None
+        """Why there is no sampler now."""
         self.problem: str | None = None
         self.failure: str | None = None
         """Set when the first sampler gives no frame; there is then no second try."""
@@ -58,7 +65,8 @@ class Link:
 
     def start(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
         try:
-            self._connect()
+            if not self.among_others:
+                self._connect()
         except BaseException:
             self._disconnect()
             raise
@@ -74,7 +82,8 @@ class Link:
 
     def close(self) -> list[str]:
         self._closing.set()
-        self.send(Quit())
+        if not self.send(Quit()) and self.among_others and self._process:
+            self._kill(self._process)  # it is still connecting, and has nothing to finish
         if self._thread:
             self._thread.join(_EXIT_WAIT_S)
         if process := self._process:
@@ -93,6 +102,10 @@ class Link:
     def prepare(self, process: subprocess.Popen[bytes]) -> None:
         """Sends whatever must come before the greeting. Raises `StreamError`."""
 
+    def longest_pause(self, reason: str) -> float:
+        """Return how far the seconds between tries may grow, after one that failed for this reason."""
+        return 10.0
+
     def _kill(self, process: subprocess.Popen[bytes]) -> None:
         """Kills the sampler, and with a local one its process group: the programs it was waiting for."""
         process.kill()
@@ -102,44 +115,39 @@ class Link:
 
     def _connect(self) -> None:
         self._process = process = self.spawn()
+        if self._closing.is_set():
+            self._kill(process)
         self.prepare(process)
         assert process.stdin
         self._pipe = PipeWriter(os.dup(process.stdin.fileno()))
         process.stdin.close()
         clock = None if self._stream_time is None else self._stream_time + self.silence
-        self._pipe.put(Hello(PROTOCOL, self.settings, clock).to_line())
+        self._pipe.put(Hello(PROTOCOL, self.settings, clock, self.remote or self.among_others).to_line())
 
     def _run(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
-        pause = 0.5
+        pause, connected = 0.5, not self.among_others
         while True:
             began = time.monotonic()
             try:
+                if not connected:
+                    self._connect()
                 reason = self._read(receive, resumed)
             except (StreamError, ValueError, OSError) as error:
                 reason = str(error)
             self._disconnect()
             if self._closing.is_set():
                 return
-            if self._stream_time is None:
+            self.reason, connected = reason, False
+            if self._stream_time is not None:
+                self.problem = f"lost {self.name} ({reason}); trying again"
+            elif self.among_others:
+                self.problem = f"cannot reach {self.name} ({reason}); trying again"
+            else:
                 self.failure = self.problem = f"{self.name} did not start: {reason}"
                 return
-            self.problem = f"lost {self.name} ({reason}); trying again"
-            pause = 0.5 if time.monotonic() - began > 30 else min(pause * 2, 10.0)
-            while not self._reconnect(pause):
-                if self._closing.is_set():
-                    return
-                pause = min(pause * 2, 10.0)
-
-    def _reconnect(self, pause: float) -> bool:
-        if self._closing.wait(pause):
-            return False
-        try:
-            self._connect()
-        except (StreamError, OSError) as error:
-            self.problem = f"lost {self.name} ({error}); trying again"
-            self._disconnect()
-            return False
-        return True
+            pause = 0.5 if time.monotonic() - began > 30 else min(pause * 2, self.longest_pause(reason))
+            if self._closing.wait(pause):
+                return
 
     def _disconnect(self) -> None:
         pipe, self._pipe = self._pipe, None
@@ -185,7 +193,11 @@ class Link:
                 if located.chunk.type == GOODBYE:
                     self._exit_messages = read_goodbye(located.chunk)
                     return "; ".join(self._exit_messages) or "it was told to end"
+                if located.chunk.type == CLOCK:
+                    self.send(TellTime(located.chunk.time, viewer_time(), os.uname().nodename))
+                    continue
                 if located.chunk.type in (KEYFRAME, FRAME):
+                    was_up = self._stream_time is not None
                     self._stream_time, self._heard_at = located.chunk.time, time.monotonic()
                     if (
                         self.remote
@@ -195,7 +207,8 @@ class Link:
                     ):
                         self._pipe.put(KEEP_ALIVE)
                     if self.problem:
-                        self.problem, self._exit_messages = None, []
-                        resumed()
+                        self.problem, self.reason, self._exit_messages = None, None, []
+                        if was_up:
+                            resumed()
                 receive(located)
         return "no answer"

@@ -6,6 +6,7 @@ import select
 import shlex
 import shutil
 import subprocess
+from functools import cache
 
 from baytop.engine.protocol.settings import Settings
 from baytop.stream.format.chunks import StreamError
@@ -16,6 +17,9 @@ from baytop.stream.transport.local import Link
 _FIRST_PATIENCE_S = 300.0
 """Someone may be typing a password."""
 _PATIENCE_S = 60.0
+_REFUSAL = "Permission denied ("
+_PAUSE_AFTER_REFUSAL_S = 300.0
+"""Servers ban an address from which logins keep failing."""
 _SSH_OPTIONS = (
     "ServerAliveInterval=5",
     "ServerAliveCountMax=3",
@@ -49,23 +53,35 @@ def remote_command(loader_size: int, python: str, sudo: bool) -> str:
     return shlex.join(["sh", "-c", script, "sh", python, stub])
 
 
+@cache
+def _sampler_bundle() -> tuple[bytes, bytes]:
+    """Return the sampler, and the loader that asks for it."""
+    bundle = pack(package_files(SAMPLER))
+    return bundle, f"{bootstrap_source()}\nrun_remote({digest_of(bundle)!r}, {len(bundle)})\n".encode()
+
+
 class SshLink(Link):
     remote = True
 
-    def __init__(self, settings: Settings, host: str, sudo: bool = False, python: str = "python3") -> None:
-        super().__init__(settings)
+    def __init__(
+        self,
+        settings: Settings,
+        host: str,
+        sudo: bool = False,
+        python: str = "python3",
+        among_others: bool = False,
+    ) -> None:
+        super().__init__(settings, among_others=among_others)
         self.name = self._host = host
-        self._bundle = pack(package_files(SAMPLER))
-        call = f"run_remote({digest_of(self._bundle)!r}, {len(self._bundle)})"
-        self._loader = f"{bootstrap_source()}\n{call}\n".encode()
+        self._bundle, self._loader = _sampler_bundle()
         self._command = remote_command(len(self._loader), python, sudo)
-        self._first = True
+        self._may_ask = not among_others
 
     def spawn(self) -> "subprocess.Popen[bytes]":
         if not shutil.which("ssh"):
             raise StreamError("--host needs the ssh program, which is not installed")
         # After the first time the screen has the terminal, so ssh may not ask anything.
-        options = _SSH_OPTIONS if self._first else (*_SSH_OPTIONS, "BatchMode=yes")
+        options = _SSH_OPTIONS if self._may_ask else (*_SSH_OPTIONS, "BatchMode=yes")
         flags = [word for option in options for word in ("-o", option)]
         ssh = ["ssh", "-T", *flags, "--", self._host, self._command]
         # ssh shares the terminal, for passwords. It must outlive Ctrl-C, to carry the order to stop.
@@ -74,12 +90,16 @@ class SshLink(Link):
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            start_new_session=self.among_others,  # BatchMode does not reach the ssh to a jump host
         )
+
+    def longest_pause(self, reason: str) -> float:
+        return _PAUSE_AFTER_REFUSAL_S if _REFUSAL in reason else super().longest_pause(reason)
 
     def prepare(self, process: "subprocess.Popen[bytes]") -> None:
         if self._exchange(process, self._loader) == NEED:
             self._exchange(process, self._bundle)
-        self._first = False
+        self._may_ask = False
 
     def _exchange(self, process: "subprocess.Popen[bytes]", data: bytes) -> bytes:
         """Sends the data and returns the answer. Whatever a login script prints before it is passed over."""
@@ -89,7 +109,7 @@ class SshLink(Link):
                 data = data[os.write(process.stdin.fileno(), data) :]
         output, errors = process.stdout.fileno(), process.stderr.fileno()
         watched, heard, stderr_tail = [output, errors], b"", b""
-        timeout = _FIRST_PATIENCE_S if self._first else _PATIENCE_S
+        timeout = _FIRST_PATIENCE_S if self._may_ask else _PATIENCE_S
         while watched and (ready := select.select(watched, [], [], timeout if output in watched else 1)[0]):
             part = os.read(ready[-1], 4096 if errors in ready else 1)
             if not part:
@@ -99,7 +119,7 @@ class SshLink(Link):
             elif (heard := (heard + part)[-len(HAVE) :]) in (HAVE, NEED):
                 return heard
         reason = _explain("" if output in watched else stderr_tail.decode(errors="replace"))
-        raise StreamError(f"cannot start the sampler on {self._host}: {reason}" if self._first else reason)
+        raise StreamError(f"cannot start the sampler on {self._host}: {reason}" if self._may_ask else reason)
 
 
 def _explain(stderr_tail: str) -> str:

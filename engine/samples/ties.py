@@ -1,0 +1,91 @@
+"""What ties a machine to others: its names, the servers that it uses, its guests, and a shared clock."""
+
+from dataclasses import dataclass
+from typing import Literal, Optional
+
+from baytop.engine.samples.base import (
+    Address,
+    Counter,
+    DatasetName,
+    DiskId,
+    Fact,
+    Gauge,
+    HostName,
+    Serial,
+    Table,
+    Text,
+)
+
+
+@dataclass(frozen=True)
+class Identity(Fact):
+    """How other machines may know this one."""
+
+    kind = "identity"
+    addresses: tuple[Address, ...] = ()
+    """Without loopback and link-local ones."""
+    hardware_addresses: tuple[Text, ...] = ()
+    uuid: Optional[Text] = None
+    """From SMBIOS, where a hypervisor puts a guest's."""
+
+
+@dataclass(frozen=True)
+class Servers(Fact):
+    """The address behind each NFS mount and each iSCSI disk."""
+
+    kind = "servers"
+    mounts: tuple[tuple[Text, Address], ...] = ()
+    disks: tuple[tuple[DiskId, Address], ...] = ()
+
+
+@dataclass(frozen=True)
+class ServerConnections(Table):
+    """By a server's address: what TCP has measured on the connections to it."""
+
+    kind = "server_connections"
+    round_trip_us: Gauge
+    resent: Counter
+
+
+@dataclass(frozen=True)
+class VirtualMachine:
+    name: Optional[HostName] = None
+    uuid: Optional[Text] = None
+    hardware_addresses: tuple[Text, ...] = ()
+    serials: tuple[Serial, ...] = ()
+    """Those that it gives to its disks."""
+    datasets: tuple[DatasetName, ...] = ()
+    devices: tuple[Text, ...] = ()
+    """The block devices and NFS exports that it has open, or under its open files."""
+
+
+@dataclass(frozen=True)
+class VirtualMachines(Fact):
+    kind = "virtual_machines"
+    machines: tuple[VirtualMachine, ...] = ()
+
+
+@dataclass(frozen=True)
+class SharedClock(Fact):
+    """The stream's steady clock is that of the viewer on `keeper`. A frame's `wall` then gives the offset."""
+
+    kind = "shared_clock"
+    keeper: HostName
+    error_ms: float
+    """The most by which the two can differ."""
+
+
+@dataclass(frozen=True)
+class HostLink(Fact):
+    """How a viewer of several hosts stands with one. These make up the viewer's own stream."""
+
+    kind = "host_link"
+    target: HostName
+    state: Literal["connecting", "up", "lost", "failed"]
+    """`lost` has been up, and `failed` has not."""
+    since: float
+    reason: Text = ""
+
+    @property
+    def key(self) -> str:
+        return self.target
