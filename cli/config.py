@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ class Config:
     record_directory: str = "."
     sudo: bool = False
     remote_python: str = "python3"
+    keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def with_settings(self, **changes: Any) -> "Config":
         return replace(self, settings=replace(self.settings, **changes))
@@ -116,6 +117,7 @@ _KEYS: dict[str, Check] = {
     "ascii": flag,
     "low_bandwidth": flag,
     "bell": flag,
+    "keys": _named(texts),
     "record_directory": text,
     "sudo": flag,
     "remote_python": text,
@@ -151,7 +153,7 @@ def load_config(options: Options) -> Config:
     flags |= {"disks": options.disk and tuple(options.disk), "ping": options.ping and tuple(options.ping)}
     flags["probe"] = False if options.no_probe else options.always_probe
     values |= {name: value for name, value in flags.items() if value is not None}
-    for_sampler = {field.name: values.pop(field.name) for field in fields(Settings) if field.name in values}
+    for_sampler = {each.name: values.pop(each.name) for each in fields(Settings) if each.name in values}
     settings = replace(
         Settings(**for_sampler),
         root=os.environ.get("BAYTOP_ROOT") or "/",

@@ -58,9 +58,15 @@ def open_screen(
     remember_targets: Callable[[tuple[str, ...]], None] = lambda targets: None,
 ) -> int:
     """`ready` is called once Textual has loaded, so that the sampler has had that time to start."""
+    from baytop.tui.actions.table import ACTIONS
+    from baytop.tui.keys import Keymap
     from baytop.tui.options import ScreenOptions
     from baytop.tui.run import run_screen
 
+    try:
+        Keymap(ACTIONS, config.keys)
+    except ValueError as error:
+        raise UsageError(f"[keys] in the config: {error}") from None
     ready()
     options = ScreenOptions(
         palette,
@@ -69,5 +75,6 @@ def open_screen(
         config.bell,
         os.path.abspath(os.path.expanduser(config.record_directory)),
         remember_targets,
+        config.keys,
     )
     return run_screen(feed, options)

@@ -14,20 +14,22 @@ from textual.geometry import Region
 
 from baytop.engine.feed import Feed
 from baytop.themes.palette import BUILT_IN, Palette, built_in
-from baytop.tui.actions import Actions
+from baytop.tui.actions.looking import next_of
+from baytop.tui.actions.table import ACTIONS
 from baytop.tui.bars import hint_row, top_rows
 from baytop.tui.border import Border
 from baytop.tui.canvas import Block, Canvas
 from baytop.tui.context import SPANS, ViewContext
 from baytop.tui.dialogs.form import Dialog
 from baytop.tui.driver import QuietDriver, write_to_terminal
-from baytop.tui.hints import hints_for
+from baytop.tui.hints import HintBar
+from baytop.tui.keys import Keymap
 from baytop.tui.layout import arrange
-from baytop.tui.navigation import Navigation, next_of
+from baytop.tui.navigation import Navigation
 from baytop.tui.options import ScreenOptions
 from baytop.tui.painter import Painter
-from baytop.tui.playback_keys import PlaybackKeys
 from baytop.tui.rows import Row, fit, wrapped
+from baytop.tui.ui import Ui
 
 _NOTICE_SECONDS = 5.0
 _FAILURE_SECONDS = 12.0
@@ -47,12 +49,13 @@ class BaytopApp(App[None]):
     def __init__(self, feed: Feed, options: ScreenOptions) -> None:
         super().__init__(QuietDriver, ansi_color=True)
         self.animation_level = "none"
-        self.feed, self.options, self.scene = feed, options, ViewContext(feed)
-        self.navigation = Navigation(self.scene, self._ask, self._say)
+        self.options, self.keymap = options, Keymap(ACTIONS, options.keys)
+        self.scene = ViewContext(feed, self.keymap)
+        self.navigation = Navigation(self.scene)
+        self.ui = Ui(self, self.scene, self.navigation, options)
         self.dialog: Dialog | None = None
         self.painter = self._painter_for(options.palette)
-        self._travel = PlaybackKeys(feed, self.navigation.timeline, self._ask, self._say)
-        self._actions = Actions(self.scene, options, self._ask, self._say)
+        self._hints = HintBar(self.keymap)
         self._canvas = Canvas(self.painter)
         self._frames = {name: Border() for name in self.navigation.views}
         self._notice: tuple[str, bool, float] | None = None
@@ -60,6 +63,10 @@ class BaytopApp(App[None]):
         self._changes_told = 0
         self._woken = False
         self._next_tick: asyncio.TimerHandle | None = None
+
+    @property
+    def feed(self) -> Feed:
+        return self.scene.feed
 
     def compose(self) -> Iterator[Canvas]:
         yield self._canvas
@@ -97,7 +104,7 @@ class BaytopApp(App[None]):
         event.prevent_default()
         character = event.character if event.is_printable and event.character else ""
         key = character if character.strip() else event.key
-        if key == "ctrl+c" or (key == "q" and not self.dialog):
+        if key == "ctrl+c":
             self.exit()
         elif dialog := self.dialog:
             dialog.press(key, character)
@@ -110,16 +117,8 @@ class BaytopApp(App[None]):
             self._tick_later()
 
     def _press(self, key: str) -> None:
-        navigation = self.navigation
-        if key == "t":
-            self._next_theme()
-        elif navigation.view.press(key) or navigation.press(key) or self._travel.press(key):
-            return
-        elif key != "f" or navigation.zoomed == "d":
-            line = navigation.view.current
-            if line and key in ("l", "f"):  # so that the next press, in any pane, means the same bay
-                navigation.view.select(line)
-            self._actions.press(key, line)
+        if action := self.keymap.find(key, self.navigation.zoomed):
+            action.perform(self.ui)
 
     def tick(self) -> None:
         self._woken = False
@@ -128,7 +127,7 @@ class BaytopApp(App[None]):
         changed, urgent = feed.poll(), self._announce_findings()
         urgent |= changed and was_busy and feed.playback.paused  # a key's answer is never put off
         for notice in sorted(feed.take_notices(), key=lambda it: not it.ok):  # the last one stays
-            self._say(notice.message, notice.ok)
+            self.say(notice.message, notice.ok)
             urgent = True
         if self._notice and now > self._notice[2]:
             self._notice, urgent = None, True
@@ -159,17 +158,20 @@ class BaytopApp(App[None]):
             self.bell()
         return bool(new)
 
-    def _ask(self, dialog: Dialog) -> None:
+    def ask(self, dialog: Dialog) -> None:
         self.dialog = dialog
 
-    def _say(self, message: str, ok: bool) -> None:
+    def say(self, message: str, ok: bool = True) -> None:
         self._notice = (message, ok, time.monotonic() + (_NOTICE_SECONDS if ok else _FAILURE_SECONDS))
 
-    def _next_theme(self) -> None:
+    def leave(self) -> None:
+        self.exit()
+
+    def next_theme(self) -> None:
         own = [self.options.palette] if self.options.palette.name not in BUILT_IN else []
         palette = next_of([*own, *map(built_in, BUILT_IN)], self.painter.palette)
         self.painter = self._painter_for(palette)
-        self._say(f"theme: {self.painter.palette.name}", True)
+        self.say(f"theme: {self.painter.palette.name}", True)
 
     def _painter_for(self, palette: Palette) -> Painter:
         palette = Palette("none, since NO_COLOR is set") if self.no_color else palette
@@ -208,8 +210,8 @@ class BaytopApp(App[None]):
             places = {navigation.zoomed: body}
         else:
             places = arrange(body, len(state.disks), bool(state.pools.all), navigation.shows_stress)
-            navigation.on_screen = list(places)
-            navigation.focus = navigation.focus if navigation.focus in places else "1"
+            navigation.on_screen = [name for name in navigation.views if name in places]
+            navigation.focus = navigation.focus if navigation.focus in places else "latency"
         drawn = []
         for name, area in places.items():
             view = navigation.views[name]
@@ -219,7 +221,10 @@ class BaytopApp(App[None]):
                 "",
             )
             rows = view.draw(area.width - 4, area.height - 2)
-            title = [((f"{view.hotkey} " if view.hotkey else ""), "bold accent"), (view.title, "bold text")]
+            title = [
+                (f"{self.keymap.label(f'show_{name}')} " if view.hotkey else "", "bold accent"),
+                (view.title, "bold text"),
+            ]
             border = "accent" if view.focused else "border"
             frame, caption = self._frames[name], view.caption()
             drawn.append((area, frame.around(rows, *area.size, title, caption, view.hidden_lines, border)))
@@ -242,4 +247,4 @@ class BaytopApp(App[None]):
             message, ok, _ = self._notice
             style = "bold accent" if ok else "bold warning"
             return [fit(row, width) for row in wrapped(message, style, width, (" ▸ ", style))[:3]]
-        return [hint_row(hints_for(self.feed.playback, self.navigation.view), width)]
+        return [self._hints.draw(self.ui, width)]

@@ -13,6 +13,7 @@ from baytop.engine.samples.pools import Pools
 from baytop.engine.series import metrics
 from baytop.engine.state import State
 from baytop.tui.charts import Values, latency_spark
+from baytop.tui.keys import Binding, Keymap
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row
 
@@ -67,8 +68,9 @@ def _words_of(disk: DiskState) -> tuple[str | None, ...]:
 
 
 class ViewContext:
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, keys: Keymap[Binding]) -> None:
         self.feed = feed
+        self.keys = keys
         self.disk = ""
         """The id of the disk that the user has selected; empty until then."""
         self.filter = ""

@@ -1,35 +1,65 @@
-"""Which keys the bottom line offers."""
+"""The bottom line: the keys that are most likely to be wanted now."""
 
-from baytop.engine.feed import Playback
-from baytop.tui.view import View
+from __future__ import annotations
 
-_LIVE = (
-    "1-9 zoom, enter details, l LED, x stress, r record, p ping, space pause, m note, / filter, 9 findings"
-)
-_PAUSED = "space play, End latest, n/N finding, [/] step, </> speed, G go to, 1-9 zoom, enter details"
-_MOVES = "n/N finding, </> speed, [/] step, G go to, 1-9 zoom, enter details"
+from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
-
-def _for_playback(playback: Playback) -> str:
-    if playback.paused:
-        return _PAUSED
-    if playback.live:
-        return _LIVE if playback.following else f"End latest, space pause, {_MOVES}"
-    return f"space {'play again' if playback.following and playback.finished else 'pause'}, {_MOVES}"
+from baytop.tui.actions.action import Action, Hint
+from baytop.tui.actions.table import LAST_RANK
+from baytop.tui.keys import Keymap, key_label
+from baytop.tui.memo import Memo
+from baytop.tui.rows import Row, fit, width_of
+from baytop.tui.ui import Ui
 
 
-def hints_for(playback: Playback, view: View) -> str:
-    """`key what, key what`, with each key once."""
-    hints = _for_playback(playback).split(", ")
-    if view.zoomed:
-        line = view.current
-        useless = ("1-9 zoom",) if line and line.disk and view.hotkey else ("1-9 zoom", "enter details")
-        hints = [
-            "esc back",
-            *filter(None, view.hints.split(", ")),
-            *(it for it in hints if it not in useless),
-        ]
-    by_key: dict[str, str] = {}
-    for hint in (*hints, "? help", "q quit"):
-        by_key.setdefault(hint.partition(" ")[0], hint)
-    return ", ".join(by_key.values())
+class _Offer(NamedTuple):
+    rank: int
+    words: str
+    key: str
+    action_id: str
+
+
+class HintBar:
+    def __init__(self, keymap: Keymap[Action]) -> None:
+        self._keymap = keymap
+        self._hinted = [action for action in keymap if action.hints and action.keys]
+        self._drawn = Memo[Row]()
+        self._columns: list[str] = []
+
+    def action_at(self, x: int) -> Action | None:
+        return self._keymap[self._columns[x]] if 0 <= x < len(self._columns) else None
+
+    def draw(self, ui: Ui, width: int) -> Row:
+        zoomed, holds, offers = ui.navigation.zoomed, {}, []
+
+        def applies(hint: Hint) -> bool:
+            if hint.when not in holds:
+                holds[hint.when] = bool(hint.when(ui))
+            return holds[hint.when]
+
+        for action in self._hinted:
+            hint = self._keymap.find(action.keys[0], zoomed) is action and next(
+                filter(applies, action.hints), None
+            )
+            if hint and not action.obstacle(ui):
+                offers.append(_Offer(hint.rank, hint.words, key_label(action.keys[0]), action.id))
+        return self._drawn.get((offers, width), lambda: self._lay_out(offers, width))
+
+    def _lay_out(self, offers: list[_Offer], width: int) -> Row:
+        ranked = sorted(offers, key=lambda offer: offer.rank)
+        groups = [list(group) for _, group in groupby(ranked, lambda offer: offer[:2])]
+        staying = sum(group[0].rank >= LAST_RANK for group in groups)
+        while len(groups) > 1 and sum(width_of(_spans(group)) for group in groups) > width + 1:
+            del groups[max(0, len(groups) - staying - 1)]
+        self._columns = []
+        for group in groups:
+            for offer in group:
+                self._columns += [offer.action_id] * (width_of([(offer.key, "")]) + 1)
+            self._columns += [group[0].action_id] * (len(group[0].words) + 2)
+        return fit([span for group in groups for span in _spans(group)], width)
+
+
+def _spans(group: Sequence[_Offer]) -> Row:
+    return [(" " + "/".join(offer.key for offer in group), "bold accent"), (f" {group[0].words} ", "dim")]

@@ -19,21 +19,21 @@ def _stack(area: Region, weights: dict[str, float]) -> dict[str, Region]:
 
 
 def arrange(area: Region, disks: int, has_pools: bool, stress: bool) -> dict[str, Region]:
-    extra = {"0": 4.0} if stress else {}
+    extra = {"stress": 4.0} if stress else {}
     if area.width < _NARROW:
         tall = area.height >= 24
-        pools = {"3": 4.0} if has_pools or tall else {}
+        pools = {"pools": 4.0} if has_pools or tall else {}
         return _stack(
             area,
             {
-                "1": 5,
+                "latency": 5,
                 **extra,
                 **pools,
-                "4": 1,
-                **({"2": 3, "5": 2, "6": 2} if tall else {} if pools else {"2": 3}),
+                "network": 1,
+                **({"throughput": 3, "cpu": 2, "events": 2} if tall else {} if pools else {"throughput": 3}),
             },
         )
     left, right = area.split_vertical(round(area.width * 0.55))
-    return _stack(left, {"1": 6 if disks > 8 else 4.5, "2": 4.5, **extra, "6": 2.5}) | _stack(
-        right, {"3": 6 if has_pools else 0.6, "4": 3.5, "5": 3.5}
-    )
+    return _stack(
+        left, {"latency": 6 if disks > 8 else 4.5, "throughput": 4.5, **extra, "events": 2.5}
+    ) | _stack(right, {"pools": 6 if has_pools else 0.6, "network": 3.5, "cpu": 3.5})

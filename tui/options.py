@@ -1,7 +1,7 @@
 """What the command line and the config say about the screen."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from baytop.themes.palette import Palette
 
@@ -14,3 +14,5 @@ class ScreenOptions:
     bell: bool = False
     record_directory: str = "."
     remember_targets: Callable[[tuple[str, ...]], None] = lambda targets: None
+    keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The user's own keys, by the id of their action."""

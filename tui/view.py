@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from baytop.engine.compat import SLOTS
 from baytop.engine.findings.finding import Finding
@@ -12,6 +12,8 @@ from baytop.engine.model.bays import BaySlot
 from baytop.engine.units import format_duration
 from baytop.tui.context import ViewContext
 from baytop.tui.rows import Row, fit, restyled, wrapped
+
+Motion = Literal["up", "down", "left", "right", "page_up", "page_down", "next", "previous"]
 
 
 @dataclass(**SLOTS)
@@ -27,10 +29,12 @@ class Line:
 
 
 class View:
+    id: ClassVar[str]
     title: ClassVar[str]
-    hotkey: ClassVar[str] = ""
-    hints: ClassVar[str] = ""
-    """Its own keys, for the bottom line: `key what, key what`."""
+    hotkey: ClassVar[str | None] = None
+    """The key that opens it, unless the config gives another."""
+    opens_on_top: ClassVar[bool] = False
+    """Whether going back from it leads to the view before, rather than to the first screen."""
 
     def __init__(self, scene: ViewContext) -> None:
         self.scene = scene
@@ -51,12 +55,15 @@ class View:
         """For the right of the top border."""
         return []
 
-    def press(self, key: str) -> bool:
-        """True if the key was this view's."""
-        steps = {"down": 1, "j": 1, "up": -1, "k": -1, "pagedown": self._page, "pageup": -self._page}
-        if key in steps:
-            self.move(steps[key])
-        return key in steps
+    def opened_from(self, other: View) -> None:
+        """Called just before this view fills the screen, with the view that the user is leaving."""
+
+    def go(self, motion: Motion) -> bool:
+        """Move the selection, and say whether that motion means anything here."""
+        steps = {"down": 1, "up": -1, "page_down": self._page, "page_up": -self._page}
+        if motion in steps:
+            self.move(steps[motion])
+        return motion in steps
 
     @property
     def current(self) -> Line | None:

@@ -5,7 +5,6 @@ import pytest
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
 from baytop.themes.palette import BUILT_IN
-from baytop.tui.panes.help import KEYS
 from tests.support.recordings import night
 from tests.support.scenes import demo_at_its_end
 from tests.support.simulation import START, Second, Simulation, make_disk
@@ -170,12 +169,6 @@ async def test_no_color_uses_none(replay, monkeypatch):
         styles = {segment.style for strip in screen.strips for segment in strip}
         assert all(style.color.is_default and style.bgcolor is None for style in styles)
         assert screen.line_with("sdc", "slow")
-
-
-async def test_help_lists_every_key(replay):
-    async with replay(20) as screen:
-        await screen.press("?")
-        assert all(keys in screen.text for section in KEYS.values() for keys in section)
 
 
 @pytest.mark.parametrize(

@@ -89,14 +89,14 @@ def test_ctrl_z_gives_the_terminal_back_and_fg_resumes(shelf):
             lambda: not terminal.is_restored and b"Slot 01" in terminal.output.rpartition(b"\x1b[?1049h")[2]
         )
         terminal.type("?")
-        terminal.until("fill the screen with a pane")
+        terminal.until("Next theme")
 
 
 def test_a_continue_signal_with_no_stop_before_it_changes_nothing(monitor):
     terminal = monitor()
     terminal.process.send_signal(signal.SIGCONT)
     terminal.type("?")
-    terminal.until("fill the screen with a pane")
+    terminal.until("Next theme")
     terminal.type("q")
     assert wait_for(lambda: terminal.process.poll() is not None) and wait_for(lambda: terminal.is_restored)
 
@@ -177,7 +177,7 @@ def test_what_is_sent_piece_by_piece_adds_up_to_what_a_full_redraw_shows(tmp_pat
         terminal.until("▸")
         pieced = terminal.text.splitlines()[:-1]
         terminal.type("?")
-        terminal.until("fill the screen")
+        terminal.until("Next theme")
         terminal.type("?")
         assert wait_for(lambda: terminal.text.splitlines()[:-1] == pieced)
 

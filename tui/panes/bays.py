@@ -11,7 +11,7 @@ from baytop.engine.units import counted, format_celsius, format_ms
 from baytop.tui.charts import heat_legend, heat_style
 from baytop.tui.context import STATUS_MARKS, ViewContext
 from baytop.tui.rows import Row, cell, heading, joined, restyled
-from baytop.tui.view import Line, View
+from baytop.tui.view import Line, Motion, View
 
 _STATE_STYLES = {
     "hung": "critical",
@@ -30,8 +30,7 @@ _SIZES = ((_BOXED, 15), (_BOXED, 12), (_FLAT, 18), (_FLAT, 12), (_FLAT, 8), (_FL
 
 
 class BaysView(View):
-    title, hotkey = "Bays", "7"
-    hints = "←↑↓→ move, c colour by state or latency, L all LEDs off"
+    id, title, hotkey = "bays", "Bays", "7"
 
     def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
@@ -54,22 +53,23 @@ class BaysView(View):
         )
         return Line([], place.key, place.disk.id if place.disk else "", place=place) if place else None
 
-    def press(self, key: str) -> bool:
-        steps = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "k": (-1, 0), "down": (1, 0), "j": (1, 0)}
-        if key == "c":
-            self._by_latency = not self._by_latency
-        elif key in steps and (current := self.current):
+    def toggle_colours(self) -> None:
+        self._by_latency = not self._by_latency
+
+    def go(self, motion: Motion) -> bool:
+        steps = {"left": (0, -1), "right": (0, 1), "up": (-1, 0), "down": (1, 0)}
+        if motion in steps and (current := self.current):
             y, x = next(
                 (y, x)
                 for y, row in enumerate(self._grid)
                 for x, place in enumerate(row)
                 if place.key == current.key
             )
-            row = self._grid[min(max(y + steps[key][0], 0), len(self._grid) - 1)]
-            place = row[min(max(x + steps[key][1], 0), len(row) - 1)]
+            row = self._grid[min(max(y + steps[motion][0], 0), len(self._grid) - 1)]
+            place = row[min(max(x + steps[motion][1], 0), len(row) - 1)]
             self.scene.disk = place.disk.id if place.disk else self.scene.disk
             self._chosen, self._chosen_with = place.key, self.scene.disk
-        return key == "c" or key in steps
+        return motion in steps
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state

@@ -15,7 +15,7 @@ from baytop.tui.charts import bar, spark
 from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import ViewContext
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, width_of, wrapped
-from baytop.tui.view import Line, View
+from baytop.tui.view import Line, Motion, View
 
 _LABEL_WIDTH = 13
 _RATE_WIDTH = 9
@@ -90,27 +90,30 @@ class _Table:
 
 
 class ConsumersView(View):
-    title, hotkey = "Who is using it", "u"
-    hints = "tab next pool, / filter"
+    id, title, hotkey = "consumers", "Who is using it", "u"
+    opens_on_top = True
 
     def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._pool: str | None = None
         self._disk: str | None = None
 
-    def aim_at(self, line: Line | None, selected_disk: str) -> None:
+    def opened_from(self, other: View) -> None:
         """Show only the disk or pool of a line that the user has chosen in another pane."""
+        # The first screen always has a line marked, which counts only once the user has moved to it.
+        selected_disk = self.scene.disk
+        line = other.current if other.zoomed or selected_disk or other.id == "pools" else None
         self._disk = (line.disk if line else selected_disk) or None
         self._pool = line.key.removeprefix("pool ") if line and line.key.startswith("pool ") else None
 
-    def press(self, key: str) -> bool:
-        if key not in ("tab", "shift+tab"):
-            return super().press(key)
+    def go(self, motion: Motion) -> bool:
+        if motion not in ("next", "previous"):
+            return super().go(motion)
         choices = [None, *(pool.name for pool in self.scene.state.pools.all)]
         if self._disk or self._pool not in choices:
             self._pool = self._disk = None
         else:
-            self._pool = choices[(choices.index(self._pool) + (1 if key == "tab" else -1)) % len(choices)]
+            self._pool = choices[(choices.index(self._pool) + (1 if motion == "next" else -1)) % len(choices)]
         return True
 
     def caption(self) -> Row:

@@ -25,8 +25,7 @@ def _load_bar(load: Load | None, cells: int) -> Row:
 
 
 class CpuView(View):
-    title, hotkey = "CPU and NUMA", "5"
-    hints = "+/- time span"
+    id, title, hotkey = "cpu", "CPU and NUMA", "5"
 
     def caption(self) -> Row:
         legend = [("■ user ", "good"), ("■ system ", "write"), ("□ iowait", "warning")]

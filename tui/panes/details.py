@@ -17,14 +17,13 @@ from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round
 from baytop.tui.context import STATUS_STYLES
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
-from baytop.tui.view import Line, View
+from baytop.tui.view import Line, Motion, View
 
 _BOUNDS_MS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, float("inf"))
 
 
 class DetailsView(View):
-    title = "Disk"
-    hints = "f fault LED, ←→ other disks, +/- time span"
+    id, title = "details", "Disk"
 
     @property
     def current(self) -> Line | None:
@@ -33,14 +32,14 @@ class DetailsView(View):
     def caption(self) -> Row:
         return self.span_caption()
 
-    def press(self, key: str) -> bool:
+    def go(self, motion: Motion) -> bool:
         order = [disk.id for disk in self.scene.disks()]
-        if key in ("left", "right") and self.scene.disk in order:
+        if motion in ("left", "right") and self.scene.disk in order:
             self.scene.disk = order[
-                (order.index(self.scene.disk) + (1 if key == "right" else -1)) % len(order)
+                (order.index(self.scene.disk) + (1 if motion == "right" else -1)) % len(order)
             ]
             return True
-        return super().press(key)
+        return super().go(motion)
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state

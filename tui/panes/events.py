@@ -39,8 +39,7 @@ def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) ->
 
 
 class EventsView(View):
-    title, hotkey = "USB and kernel events", "6"
-    hints = "/ filter, enter go there"
+    id, title, hotkey = "events", "USB and kernel events", "6"
 
     def draw(self, width: int, height: int) -> list[Row]:
         scene = self.scene

@@ -7,14 +7,14 @@ from baytop.engine.findings.muting import describe_mute
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
-from baytop.tui.view import Line, View
+from baytop.tui.view import Line, Motion, View
 
 _SCROLL = 3
 _ACTION_HINTS = {
-    "events": "(6 shows the events)",
-    "latency": "(1 shows the disks)",
-    "ping": "(p pings)",
-    "stress": "(x starts one)",
+    "events": ("show_events", "shows the events"),
+    "latency": ("show_latency", "shows the disks"),
+    "ping": ("choose_pings", "pings"),
+    "stress": ("start_stress", "starts one"),
 }
 
 
@@ -25,16 +25,15 @@ def _standing(found: Finding) -> str:
 
 
 class FindingsView(View):
-    title, hotkey = "Findings", "9"
-    hints = "enter see it on the timeline, M mute, d disk details"
+    id, title, hotkey = "findings", "Findings", "9"
     _scrolled = _beyond_sight = 0
 
-    def press(self, key: str) -> bool:
+    def go(self, motion: Motion) -> bool:
         """Where the evidence does not fit, the page keys are for it."""
-        if self._beyond_sight and key in ("pageup", "pagedown"):
-            self._scrolled = max(0, self._scrolled + (_SCROLL if key == "pagedown" else -_SCROLL))
+        if self._beyond_sight and motion in ("page_up", "page_down"):
+            self._scrolled = max(0, self._scrolled + (_SCROLL if motion == "page_down" else -_SCROLL))
             return True
-        if moved := super().press(key):
+        if moved := super().go(motion):
             self._scrolled = 0
         return moved
 
@@ -95,7 +94,10 @@ class FindingsView(View):
         if found.muted:
             yield from wrapped(describe_mute(state, found), "text", width, ("muted     ", "dim"))
         yield from wrapped(", ".join(disks), "text", width, ("disks     ", "dim"))[:2] if disks else ()
-        advice = f"{found.advice} {_ACTION_HINTS.get(found.action, '')}".rstrip()
+        advice = found.advice
+        if found.action in _ACTION_HINTS:
+            action_id, words = _ACTION_HINTS[found.action]
+            advice += f" ({self.scene.keys.label(action_id)} {words})"
         yield from wrapped(advice, "accent", width, ("try next  ", "dim"))
         yield from wrapped(found.command, "bold text", width, ("command   ", "dim")) if found.command else ()
         for number, line in enumerate(found.evidence):

@@ -1,73 +1,61 @@
 """The keys, and how to read the screen."""
 
-from collections.abc import Iterator
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import groupby, zip_longest
 
 from baytop.tui.charts import heat_legend
+from baytop.tui.keys import key_label
 from baytop.tui.rows import Row, fit, heading, wrapped
 from baytop.tui.view import Line, View
 
-KEYS = {
-    "Look": {
-        "1 to 6": "fill the screen with a pane",
-        "7 8 9 0": "bays, timeline, findings, stress run",
-        "Esc": "go back",
-        "Tab ↑ ↓": "move between panes and rows (also j k, PgUp PgDn)",
-        "Enter": "open the disk, pool, event or finding",
-        "d": "details of the selected disk",
-        "u": "who is using the selected disk or pool",
-        "/ s g": "filter, sort, group",
-        "+ -": "more or less time in the graphs",
-        "h": "in 1: heat map of all disks",
-        "t ? q": "theme, help, quit",
-    },
-    "Act": {
-        "l L": "toggle this bay's locate LED; all off",
-        "f": "in a disk's details: its fault LED",
-        "x X": "start a stress run; stop it",
-        "p": "choose what to ping",
-        "r": "record, the last hour included; stop",
-        "M": "in 9: mute this finding, or unmute it",
-        "m": "mark this moment with a note",
-    },
-    "Travel": {
-        "Space": "pause or play",
-        "[ ] { }": "step by a sample, by a minute",
-        "< >": "play slower, faster",
-        "n N": "next, previous finding",
-        "G Home End": "go to a time, the start, the latest",
-    },
-    "Read": {
-        "top line": "what matters most; 9 has its evidence",
-        "latency": "one uncached 4 KiB read a second; p50, p99 and max are of the last 60",
-        "--": "not known, which is never shown as 0",
-        "■ ▲ ✖ □ ◉": "ok, slow, hung or failed, gone, LED lit",
-        "resting": "idle, so not probed: it may spin down",
-    },
-}
+_LEAST_COLUMN_WIDTH = 50
+_GAP = 3
+_KEYS_WIDTH = 10
+_LEGEND = (
+    ("top line", "What matters most"),
+    ("latency", "One uncached 4 KiB read a second; p50, p99 and max are of the last 60"),
+    ("--", "Not known, which is never shown as 0"),
+    ("■ ▲ ✖ □ ◉", "Ok, slow, hung or failed, gone, LED lit"),
+    ("resting", "Idle, so not probed: it may spin down"),
+)
 
 
-def _section(name: str, width: int) -> Iterator[Row]:
-    yield heading(name, width)
-    for keys, what in KEYS[name].items():
-        yield from wrapped(what, "text", width, (f"{keys:12}", "accent"))
-    yield []
+def _section(name: str, entries: Iterable[tuple[str, str]], width: int) -> list[Row]:
+    rows = [heading(name, width)]
+    for keys, words in entries:
+        rows += wrapped(words, "text", width, (f"{keys} ".ljust(_KEYS_WIDTH), "accent"))
+    return [*rows, []]
 
 
 class HelpView(View):
-    title = "Help"
+    id, title = "help", "Help"
+    opens_on_top = True
 
     def draw(self, width: int, height: int) -> list[Row]:
-        if width < 104:
-            rows = [row for name in KEYS for row in _section(name, width)]
-        else:
-            half = min(64, width // 2 - 2)
-            left, right = (
-                [row for name in names for row in _section(name, half)]
-                for names in (("Look", "Act"), ("Travel", "Read"))
-            )
-            right += [Row()] * (len(left) - len(right))
-            rows = [
-                [*fit(one, half + 3), *other]
-                for one, other in zip(left + [Row()] * (len(right) - len(left)), right)
-            ]
+        count = max(1, min(4, (width + _GAP) // (_LEAST_COLUMN_WIDTH + _GAP)))
+        each = (width + _GAP) // count - _GAP
+        sections = [_section(name, entries, each) for name, entries in self._entries().items()]
+        columns: list[list[Row]] = [[] for _ in range(count)]
+        for section in sections:
+            min(columns, key=len).extend(section)
+        rows = [
+            [span for row in beside for span in fit(row, each + _GAP)]
+            for beside in zip_longest(*columns, fillvalue=Row())
+        ]
         return self.scrolled_rows(map(Line, [*rows, heat_legend()]), width, height)
+
+    def _entries(self) -> dict[str, list[tuple[str, str]]]:
+        keys, entries = self.scene.keys, {}
+        for name, bindings in groupby(keys, lambda binding: binding.section):
+            entries[name] = [
+                (
+                    " ".join(map(key_label, binding.keys)),
+                    f"In {keys.label(f'show_{binding.view}')}: {binding.title}"
+                    if binding.view
+                    else binding.title,
+                )
+                for binding in bindings
+            ]
+        return entries | {"Read": list(_LEGEND)}

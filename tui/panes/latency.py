@@ -41,8 +41,7 @@ def name_cells(scene: ViewContext, disk: DiskState) -> dict[str, Span]:
 
 
 class LatencyView(View):
-    title, hotkey = "Latency", "1"
-    hints = "h heat map, +/- time span, / filter, s sort, g group"
+    id, title, hotkey = "latency", "Latency", "1"
     _heat_map = False
 
     def __init__(self, scene: ViewContext) -> None:
@@ -56,11 +55,8 @@ class LatencyView(View):
         chosen = [(f"{choice}  ", "accent") for choice in choices if choice]
         return [*chosen, *(self.span_caption() or [(counted(len(scene.state.disks), "disk"), "dim")])]
 
-    def press(self, key: str) -> bool:
-        if key == "h" and self.zoomed:
-            self._heat_map = not self._heat_map
-            return True
-        return super().press(key)
+    def toggle_heat_map(self) -> None:
+        self._heat_map = not self._heat_map
 
     def draw(self, width: int, height: int) -> list[Row]:
         scene, disks = self.scene, self.scene.disks()

@@ -23,13 +23,14 @@ _BESIDE_NAME = len(" 0.30 ms ±0.05 ms")
 
 
 class NetworkView(View):
-    title, hotkey = "Network", "4"
-    hints = "p ping targets, +/- time span"
+    id, title, hotkey = "network", "Network", "4"
 
     def caption(self) -> Row:
         only_loopback = [it.info.name for it in self.scene.state.network.active_targets] == ["localhost"]
         return self.span_caption() or (
-            [("p adds a target", "dim")] if only_loopback and self.scene.feed.playback.live else []
+            [(f"{self.scene.keys.label('choose_pings')} adds a target", "dim")]
+            if only_loopback and self.scene.feed.playback.live
+            else []
         )
 
     def draw(self, width: int, height: int) -> list[Row]:

@@ -42,8 +42,7 @@ def _margin(margin: Margin | None, healthy: bool, severity: Severity | None) -> 
 
 
 class PoolsView(View):
-    title, hotkey = "Pools", "3"
-    hints = "+/- time span"
+    id, title, hotkey = "pools", "Pools", "3"
 
     def caption(self) -> Row:
         state = self.scene.state

@@ -9,21 +9,27 @@ from baytop.tui.view import Line, View
 
 
 class StressView(View):
-    title, hotkey = "Stress", "0"
-    hints = "X stop the run, x another"
+    id, title, hotkey = "stress", "Stress", "0"
 
     def caption(self) -> Row:
-        run = self.scene.state.stress
+        run, label = self.scene.state.stress, self.scene.keys.label
         return [
             (f"{format_rate(total_rate(run))} in all", "text"),
-            ("  X stops it" if run.state == "running" else "  Esc hides it", "dim"),
+            (
+                f"  {label('stop_stress')} stops it"
+                if run.state == "running"
+                else f"  {label('back')} hides it",
+                "dim",
+            ),
         ]
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
         run = state.stress
         if run.plan is None:
-            return [[("there has been no stress run; x starts one", "dim")]]
+            return [
+                [(f"there has been no stress run; {self.scene.keys.label('start_stress')} starts one", "dim")]
+            ]
         elapsed = (run.ended or state.time) - run.started
         if run.state == "running":
             times = f" {format_duration(elapsed)} of {format_duration(run.plan.seconds)} {run.phase}"

@@ -46,8 +46,7 @@ def _figures(io: Io | None, style: str) -> dict[str, Span]:
 
 
 class ThroughputView(View):
-    title, hotkey = "Throughput", "2"
-    hints = "+/- time span, / filter, s sort, g group"
+    id, title, hotkey = "throughput", "Throughput", "2"
 
     def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)

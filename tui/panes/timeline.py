@@ -15,7 +15,7 @@ from baytop.engine.state import State
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
 from baytop.tui.charts import Values, columns, heat_style, latency_spark, round_top
-from baytop.tui.context import ViewContext
+from baytop.tui.context import Motion, ViewContext
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.view import View
@@ -49,8 +49,7 @@ def _as_in(state: State, found: Finding) -> Finding | None:
 
 
 class TimelineView(View):
-    title, hotkey = "Timeline", "8"
-    hints = "←→ cursor, +/- time span, n/N finding, G go to, End latest"
+    id, title, hotkey = "timeline", "Timeline", "8"
 
     def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
@@ -82,12 +81,12 @@ class TimelineView(View):
         """A finding begins a little before there is the evidence to raise it."""
         self.go_to(shown_from(found, self.scene.feed.findings()), lambda state: bool(_as_in(state, found)))
 
-    def press(self, key: str) -> bool:
-        steps = {"left": -1, "right": 1, "pageup": -self._cells // 2, "pagedown": self._cells // 2}
-        if key in steps:
+    def go(self, motion: Motion) -> bool:
+        steps = {"left": -1, "right": 1, "page_up": -self._cells // 2, "page_down": self._cells // 2}
+        if motion in steps:
             interval = self.scene.state.host.interval
-            self.go_to(self.cursor + steps[key] * max(self._step, interval) + interval / 2)
-        return key in steps
+            self.go_to(self.cursor + steps[motion] * max(self._step, interval) + interval / 2)
+        return motion in steps
 
     def draw(self, width: int, height: int) -> list[Row]:
         feed, span = self.scene.feed, self.scene.span

@@ -1,0 +1,1 @@
+"""What the user can do. `table.py` lists it all; the other modules do it."""

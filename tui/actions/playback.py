@@ -1,0 +1,84 @@
+"""Actions that move in time."""
+
+from functools import partial
+
+from baytop.engine.findings.explanation import shown_from
+from baytop.engine.times import format_moment, is_offset
+from baytop.engine.units import listed
+from baytop.tui.dialogs.form import Prompt
+from baytop.tui.ui import Ui
+
+_SPEEDS = (0.25, 0.5, 1.0, 2.0, 5.0, 10.0, 30.0, 60.0, 300.0)
+
+
+def step(ui: Ui, seconds: float) -> None:
+    timeline = ui.navigation.timeline
+    if seconds < 0 or not ui.feed.playback.following:
+        timeline.go_to(timeline.cursor + seconds + ui.feed.state.host.interval / 2)
+
+
+def step_samples(ui: Ui, count: int) -> None:
+    step(ui, count * ui.feed.state.host.interval)
+
+
+def pause_or_play(ui: Ui) -> None:
+    feed, playback = ui.feed, ui.feed.playback
+    ui.navigation.timeline.release()
+    if playback.paused:
+        feed.play(playback.speed)
+    elif playback.following and playback.finished:
+        feed.seek(playback.start)
+        feed.play()
+    else:
+        feed.pause()
+
+
+def change_speed(ui: Ui, steps: int) -> None:
+    playback = ui.feed.playback
+    ui.navigation.timeline.release()
+    index = min(max(_SPEEDS.index(playback.speed) + steps, 0), len(_SPEEDS) - 1)
+    ui.feed.play(1.0 if playback.following else _SPEEDS[index])
+
+
+def go_to_start(ui: Ui) -> None:
+    ui.navigation.timeline.go_to(ui.feed.playback.start)
+
+
+def go_to_latest(ui: Ui) -> None:
+    ui.navigation.timeline.release()
+    ui.feed.follow()
+
+
+def ask_for_time(ui: Ui) -> None:
+    examples = "03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end"
+    ui.shell.ask(Prompt("Go to", "", examples, partial(_go_to_typed_time, ui)))
+
+
+def _go_to_typed_time(ui: Ui, text: str) -> None:
+    feed, playback = ui.feed, ui.feed.playback
+    time = feed.time_of(text)
+    if not is_offset(text):
+        # `03:10` is any moment of that minute, and `03:10:30` of that second.
+        if not playback.start - (1 if text.count(":") > 1 else 60) < time <= playback.end:
+            known = " to ".join(format_moment(feed.wall(end)) for end in (playback.start, playback.end))
+            raise ValueError(f"there is nothing from then; this covers {known}")
+        time += 0.999
+    ui.navigation.timeline.go_to(time)
+
+
+def go_to_finding(ui: Ui, direction: int) -> None:
+    feed, timeline = ui.feed, ui.navigation.timeline
+    known = feed.findings()
+    moments = sorted(((shown_from(found, known), found) for found in known), key=lambda pair: pair[0])
+    if timeline.finding_number is not None:
+        index = timeline.finding_number + direction
+    else:
+        index = sum(moment <= timeline.cursor for moment, _ in moments) - (direction < 0)
+    if not 0 <= index < len(moments):
+        ui.shell.say(f"there is no {'later' if direction > 0 else 'earlier'} finding")
+        return
+    found = moments[index][1]
+    timeline.go_to_finding(found)
+    timeline.finding_number = index
+    disks = listed([disk.title for disk_id in found.disks if (disk := feed.state.disks.get(disk_id))], 3)
+    ui.shell.say(f"finding {index + 1} of {len(moments)}: {found.kind}{disks and f', {disks}'}")

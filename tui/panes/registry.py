@@ -1,0 +1,32 @@
+"""Every view. One with a `hotkey` gets an action `show_<id>`, and with that its place in the help and the palette."""
+
+from baytop.tui.panes.bays import BaysView
+from baytop.tui.panes.consumers import ConsumersView
+from baytop.tui.panes.cpu import CpuView
+from baytop.tui.panes.details import DetailsView
+from baytop.tui.panes.events import EventsView
+from baytop.tui.panes.findings import FindingsView
+from baytop.tui.panes.help import HelpView
+from baytop.tui.panes.latency import LatencyView
+from baytop.tui.panes.network import NetworkView
+from baytop.tui.panes.pools import PoolsView
+from baytop.tui.panes.stress import StressView
+from baytop.tui.panes.throughput import ThroughputView
+from baytop.tui.panes.timeline import TimelineView
+from baytop.tui.view import View
+
+VIEWS: tuple[type[View], ...] = (
+    LatencyView,
+    ThroughputView,
+    PoolsView,
+    NetworkView,
+    CpuView,
+    EventsView,
+    BaysView,
+    TimelineView,
+    FindingsView,
+    StressView,
+    ConsumersView,
+    DetailsView,
+    HelpView,
+)

@@ -1,0 +1,50 @@
+"""All that an action can reach."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from baytop.engine.feed import Feed
+from baytop.engine.samples.bays import Led
+from baytop.tui.context import ViewContext
+from baytop.tui.dialogs.form import Dialog
+from baytop.tui.navigation import Navigation
+from baytop.tui.options import ScreenOptions
+from baytop.tui.view import Line, View
+
+
+class Shell(Protocol):
+    """What only the app can do."""
+
+    def ask(self, dialog: Dialog) -> None: ...
+
+    def say(self, message: str, ok: bool = True) -> None: ...
+
+    def next_theme(self) -> None: ...
+
+    def leave(self) -> None: ...
+
+
+@dataclass
+class Ui:
+    shell: Shell
+    scene: ViewContext
+    navigation: Navigation
+    options: ScreenOptions
+    asked_leds: dict[tuple[str, Led], tuple[bool, int]] = field(default_factory=dict)
+    """What each bay's LED was last told, and at which frame."""
+
+    @property
+    def feed(self) -> Feed:
+        return self.scene.feed
+
+    @property
+    def view(self) -> View:
+        """The view that fills the screen, or else the pane that has the focus."""
+        return self.navigation.view
+
+    @property
+    def line(self) -> Line | None:
+        """What is selected there."""
+        return self.navigation.view.current
