@@ -93,7 +93,7 @@ async def test_n_stops_where_each_finding_holds(demo):
 
 async def test_a_typed_time_is_reached_to_the_second_or_refused():
     async with demo_at_its_end("rebuild") as screen:
-        assert "space play again" in screen.text
+        assert "Space play again" in screen.text
         await screen.press("G")
         await screen.type("03:10")
         assert "this covers 2026-12-25 13:17:44" in screen.text
