@@ -10,6 +10,11 @@ def state_folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "baytop")
 
 
+def store_folder() -> Path:
+    """Return where the always-on recorder keeps its recordings."""
+    return state_folder() / "store"
+
+
 def save_state(path: Path, text: str) -> None:
     """Without complaint, and with little wait: the home directory may be on the pool that has hung."""
 

@@ -50,3 +50,5 @@ class Settings:
     """By `kind.name`."""
     role: Literal["command", "monitor", "recorder"] = "command"
     """A monitor and a recorder keep their findings where other commands can read them."""
+    always_on: bool = False
+    """It is the one recorder that keeps the store: `baytop record` with no file."""
