@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import NeedsRoot
 from baytop.collectors.freebsd.sysctl import Sysctl
 from baytop.collectors.kernel_lines.bursts import Named, fold
 from baytop.collectors.kernel_lines.reader import LineReader
@@ -57,7 +57,7 @@ class MessageBuffer(Source):
         self._known |= {disk.name: disk for disk in self._disks}
         self._disks = self.machine.wait_for_disks()
         if (data := self._sysctl.raw("kern.msgbuf")) is None:
-            raise Unavailable("no permission to read the kernel's log: run as root", retry_after=600.0)
+            raise NeedsRoot("no permission to read the kernel's log: run as root", retry_after=600.0)
         whole_lines = data[: data.rfind(b"\n") + 1].replace(b"\0", b"").decode(errors="replace")
         old, self._text = self._text, whole_lines
         # The buffer outlasts a warm reboot.

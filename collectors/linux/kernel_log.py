@@ -7,7 +7,7 @@ import re
 import time
 from collections.abc import Iterable, Iterator
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import NeedsRoot, Unavailable
 from baytop.collectors.kernel_lines.bursts import fold
 from baytop.collectors.kernel_lines.reader import LineReader
 from baytop.collectors.kernel_lines.table import Line
@@ -122,7 +122,7 @@ class KernelLog(Source):
             try:
                 self._descriptor = os.open(self.machine.path("/dev/kmsg"), os.O_RDONLY | os.O_NONBLOCK)
             except PermissionError as error:
-                raise Unavailable("no permission to read the kernel's log: run with sudo") from error
+                raise NeedsRoot("no permission to read the kernel's log: run with sudo") from error
             except OSError as error:
                 raise Unavailable(f"cannot open /dev/kmsg: {error.strerror}") from error
         return self._descriptor

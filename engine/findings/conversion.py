@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Evidence, Finding, Status
+from baytop.engine.findings.kind import Layer
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.session import SEVERITY_RANK, worst_of
@@ -31,6 +32,8 @@ def make_finding(
     lines += [f"as a result, {effect.summary}" for effect in higher[:_MOST_EFFECTS_TOLD]]
     if len(higher) > _MOST_EFFECTS_TOLD:
         lines.append(f"it explains {len(higher) - _MOST_EFFECTS_TOLD} more findings")
+    # Curing the cause does not repair a file system.
+    repairs = [effect.remedy.text for effect in higher if effect.kind.layer == Layer.FILE_SYSTEM][:1]
     disks = filter(None, map(model.disks.get, (*problem.disks, *problem.affected)[:_MOST_NAMED]))
     return Finding(
         kind=problem.kind.name,
@@ -41,7 +44,7 @@ def make_finding(
         summary=problem.summary,
         evidence=tuple(lines),
         measurements=tuple(line for line in evidence if line.value is not None),
-        advice=problem.remedy.text,
+        advice=" Then, for the file system: ".join([problem.remedy.text, *repairs]),
         command=problem.remedy.command,
         action=problem.remedy.action,
         disks=problem.disks,

@@ -20,6 +20,7 @@ class Privacy(Enum):
     ADDRESS = "address"
     USER = "user"
     DATASET = "dataset"
+    FILE = "file"
     TEXT = "text"  # may contain any of the above
 
 
@@ -29,6 +30,7 @@ HostName = Annotated[str, Privacy.HOST]
 Address = Annotated[str, Privacy.ADDRESS]
 UserName = Annotated[str, Privacy.USER]
 DatasetName = Annotated[str, Privacy.DATASET]
+FileName = Annotated[str, Privacy.FILE]
 Text = Annotated[str, Privacy.TEXT]
 DiskId = Text
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal, Optional
 
-from baytop.engine.samples.base import Counter, Fact, Gauge, Table, Text
+from baytop.engine.samples.base import Counter, Fact, FileName, Gauge, Table, Text
 
 ScanKind = Literal["scrub", "resilver", "rebuild", "expand", "remove"]
 ScanState = Literal["running", "paused", "finished", "canceled"]
@@ -138,7 +138,7 @@ class PoolHistory(Fact):
 class DamagedFiles(Fact):
     kind = "damaged_files"
     pool: Text
-    paths: tuple[Text, ...] = ()
+    paths: tuple[FileName, ...] = ()
     """The first few."""
     count: int = 0
 

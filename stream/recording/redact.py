@@ -89,7 +89,7 @@ class Redactor:
         self._stand_ins: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
         self._domains: set[str] = set()
-        self._datasets: dict[str, str] = {}
+        self._paths: dict[str, str] = {}
         self._counts: dict[str, int] = {}
         learn = lru_cache(maxsize=100_000)(self._learn)
         disk_ids: set[str] = set()
@@ -102,8 +102,8 @@ class Redactor:
         # An identifier beats another's spelling, or two disks could become one.
         self._stand_ins = self._spellings | self._stand_ins
         self._pattern = self._compile()
-        datasets = "|".join(map(re.escape, sorted(self._datasets, key=len, reverse=True))) or "(?!)"
-        self._dataset_pattern = re.compile(rf"(?<![\w.:-])(?:{datasets})(?![\w-])")
+        paths = "|".join(map(re.escape, sorted(self._paths, key=len, reverse=True))) or "(?!)"
+        self._path_pattern = re.compile(rf"(?<![\w.:-])(?:{paths})(?![\w-])")
         self._change = lru_cache(maxsize=100_000)(self._replace)
 
     def redact(self, frames: Iterable[Frame]) -> Iterator[Frame]:
@@ -137,6 +137,8 @@ class Redactor:
                 self._learn(Privacy.HOST, host)
         elif privacy is Privacy.DATASET:
             self._learn_dataset(text)
+        elif privacy is Privacy.FILE:
+            self._paths.setdefault(text, f"FILE{len(self._paths) + 1:03}")
         elif privacy is Privacy.USER:
             if text not in _ANONYMOUS_USERS and not text.isdecimal():
                 self._stand_in("user", text)
@@ -159,8 +161,8 @@ class Redactor:
         """Its pool stays, and so does Proxmox's name for a volume, which ties it to its guest."""
         pool, _, path = name.partition("/")
         volume = match[0] if (match := _GUEST_VOLUME.search(name)) else ""
-        if path and name not in self._datasets:
-            self._datasets[name] = f"{pool}/DATASET{len(self._datasets) + 1:03}{volume}"
+        if path and name not in self._paths:
+            self._paths[name] = f"{pool}/DATASET{len(self._paths) + 1:03}{volume}"
 
     def _stand_in(self, kind: str, text: str) -> str:
         if text.lower() not in self._stand_ins:
@@ -171,7 +173,7 @@ class Redactor:
     def _replace(self, privacy: Privacy, text: str) -> str:
         if privacy is Privacy.WWN and text not in _ANONYMOUS and not self._pattern.search(text):
             return self._stand_in("wwn", text)
-        text = self._dataset_pattern.sub(lambda match: self._datasets[match[0]], text)
+        text = self._path_pattern.sub(lambda match: self._paths[match[0]], text)
         return self._pattern.sub(self._substitute, text)
 
     def _substitute(self, match: re.Match[str]) -> str:

@@ -13,7 +13,7 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.samples.hardware import Smart, Temperature
 from baytop.engine.samples.network import Bond, BondMember, Bonds
-from baytop.engine.samples.pools import Pool, Pools, Vdev
+from baytop.engine.samples.pools import DamagedFiles, Pool, Pools, Vdev
 from baytop.engine.samples.session import HostInfo, SourceStatus
 from baytop.engine.text.headline import headline
 from baytop.engine.text.prometheus import render_metrics
@@ -155,3 +155,9 @@ def test_all_is_not_well_of_what_cannot_be_read():
     broken = SourceStatus("zpool", "unavailable", "it aborted", broken=True)
     assert headline(machine(broken).state) == ("unknown", "zpool: it aborted")
     assert headline(machine(replace(broken, broken=False)).state) == ("ok", "all is well: 3 disks")
+
+
+def test_the_names_of_damaged_files_are_redacted():
+    frames = [Frame(START, START, [DamagedFiles("tank", ("/tank/tax/2026 (final).pdf",), 1)])]
+    redactor = Redactor(frames)
+    assert next(redactor.redact(frames)).samples == [DamagedFiles("tank", ("FILE001",), 1)]

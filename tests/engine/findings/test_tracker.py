@@ -9,7 +9,7 @@ from baytop.engine.findings import catalog
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
 from baytop.engine.findings.muting import mute_for
-from baytop.engine.findings.rule import Problem, Rule, Subject, Unknown
+from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.samples.mutes import ConfigMutes, Mutes
 from baytop.engine.samples.session import Limits, SourceStatus
 from baytop.engine.text.headline import headline
@@ -209,3 +209,11 @@ def test_a_mute_does_not_cover_more_severity_disks_or_effects(script, worse):
     assert script.run(1, problem(CABLE), sample=Mutes((mute_for(found),))).muted
     assert not script.run(1, *worse).muted
     assert (script.types[:2], script.types[-1]) == (["raised", "muted"], "unmuted")
+
+
+def test_a_cause_passes_on_how_to_repair_a_file_system_that_it_has_damaged(script):
+    damage = Kind("damage", Layer.FILE_SYSTEM, explained_by=("cable",))
+    (found,) = script.run(
+        1, problem(CABLE, remedy=Remedy("Reseat it.")), problem(damage, remedy=Remedy("Run fsck."))
+    ).active
+    assert found.advice == "Reseat it. Then, for the file system: Run fsck."
