@@ -9,6 +9,8 @@ from baytop.engine.model.model import Model
 from baytop.engine.model.slowness import TIMES_THE_BASELINE, Verdict
 from baytop.engine.units import format_bytes, format_ms, format_rate, listed
 
+_NOTABLE_BYTES_PER_S = 65536
+
 
 def titles(disks: Iterable[DiskState]) -> str:
     return listed([disk.title for disk in disks])
@@ -82,6 +84,10 @@ def describe_part(model: Model, name: str) -> str:
 
 
 def top_writer(model: Model) -> Iterator[str]:
+    """Yield who writes most. A guest or a client comes first, since `kvm` or `smbd` says little."""
+    top = model.consumers.top(writing=True)
+    if top and top.kind != "process" and top.write_bytes_per_s > _NOTABLE_BYTES_PER_S:
+        yield top.describe()
     if process := model.writers.busiest:
         yield f"the process that writes most is {process.name} (pid {process.pid})"
 

@@ -1,5 +1,6 @@
 import pickle
 
+from baytop.engine.findings.evidence import top_writer
 from baytop.engine.samples.consumers import BusyClients, BusyDatasets, Client, DatasetUse, Guest
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.samples.system import CHILDREN, Process, Processes
@@ -26,6 +27,10 @@ def test_each_load_is_traced_from_its_dataset_to_whoever_makes_it():
         == "cp (pid 901, alice) writes 20 MiB/s on backup/nightly"
     )
     assert pickle.loads(pickle.dumps(consumers)).now == consumers.now
+
+
+def test_evidence_names_the_vm_and_not_only_its_process():
+    assert next(top_writer(nas(*LOAD).run())) == f"VM 100 (webshop) writes 40 MiB/s on {VOLUME}"
 
 
 def test_a_disk_has_its_pools_consumers_and_those_that_use_it_directly():
