@@ -46,14 +46,9 @@ class State(Model):
         self._mark_disks()
 
     def limited_by(self, pool: PoolState) -> tuple[str, ...]:
-        """Return the disks that hold back a pool's scan, as the findings have it."""
-        if pool.suspended or not any(progress.scan.state == "running" for progress in pool.scans):
-            return ()
-        for found in self.findings.about(pool.name, "rebuild_limited", "rebuild_stalled"):
-            return found.disks
-        members = [disk for disk in map(self.disks.get, pool.disks) if disk and disk.pool_role == "data"]
-        hung, slow = ([disk.id for disk in members if disk.health == health] for health in ("hung", "slow"))
-        return tuple(hung or slow)
+        """Return the disks that are the limit of a pool's scans."""
+        limits = filter(None, map(self.paces.limit, pool.scans))
+        return tuple(dict.fromkeys(disk for limit in limits for disk in limit.disks))
 
     def _mark_disks(self) -> None:
         marks = self.findings.disk_marks

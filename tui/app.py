@@ -17,6 +17,7 @@ from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions.looking import next_of
 from baytop.tui.actions.table import ACTIONS
 from baytop.tui.bars import hint_row, top_rows
+from baytop.tui.bedtime_row import BedtimeRow
 from baytop.tui.border import Border
 from baytop.tui.canvas import Block, Canvas
 from baytop.tui.context import SPANS, ViewContext
@@ -61,6 +62,7 @@ class BaytopApp(App[None]):
         self._notice: tuple[str, bool, float] | None = None
         self._drawn_at = 0.0
         self._changes_told = 0
+        self._bedtime = BedtimeRow()
         self._woken = False
         self._next_tick: asyncio.TimerHandle | None = None
 
@@ -185,6 +187,8 @@ class BaytopApp(App[None]):
         if not (width and height and self.screen_stack):  # a timer may outlive the screen
             return
         top = top_rows(self.feed, width, 2 if height >= 20 else 1)
+        if height >= 20 and (self.navigation.zoomed or "3") == "3":
+            top += self._bedtime.draw(self.feed.state, width)
         blocks: list[Block] = [(Region(0, 0, width, height), [fit([], width)] * height)]
         over = None
         if width < _SMALLEST[0] or height < _SMALLEST[1]:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from baytop.cli.reports.consumers import consumers_json, zfs_json
+from baytop.cli.reports.scan_limits import bedtime_json, pace_json
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.pool_advice import describe_pull
 from baytop.engine.model.disk import DiskState, Io
@@ -139,7 +140,7 @@ def _pool(state: State, pool: PoolState) -> Json:
         "name": pool.name,
         "state": pool.state,
         "source": pool.info.source,
-        "scans": [_scan(state, progress) for progress in pool.scans],
+        "scans": [_scan(state, progress) | pace_json(state, pool, progress) for progress in pool.scans],
         "vdevs": [_vdev(top) for top in pool.top_vdevs],
         "size_bytes": pool.space and pool.space.size_bytes,
         "allocated_bytes": pool.space and pool.space.allocated_bytes,
@@ -147,6 +148,7 @@ def _pool(state: State, pool: PoolState) -> Json:
         "margin": _margin(pool.margin),
         "data_errors": pool.info.data_errors,
         "limited_by": state.limited_by(pool),
+        "bedtime": bedtime_json(state, pool),
         "advice": [
             {"text": card.headline, "command": card.command or None} for card in cards_for(state, pool)
         ],

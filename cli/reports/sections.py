@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from baytop.cli.reports.consumers import consumers_section, zfs_section
 from baytop.cli.reports.layout import Section, Table
+from baytop.cli.reports.scan_limits import bedtime_lines, limit_lines
 from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
@@ -46,7 +47,9 @@ def describe_period(state: State) -> str:
 
 def snapshot_sections(state: State) -> list[Section]:
     return [
-        Section(f"{state.host.name}, {describe_period(state)}", [headline(state).text]),
+        Section(
+            f"{state.host.name}, {describe_period(state)}", [headline(state).text, *bedtime_lines(state)]
+        ),
         _findings(state),
         *_figures(state),
         _events(state, _SNAPSHOT_EVENTS),
@@ -61,6 +64,7 @@ def report_sections(digest: "Digest") -> list[Section]:
         describe_period(state),
         f"{counted(count, 'finding') if count else 'no finding'} in this time",
         f"at the end: {headline(state).text}",
+        *bedtime_lines(state),
     ]
     lines += [f"{name}: {format_rate(rate)} on average" for name, rate in digest.scan_rates.items()]
     if digest.warning:
@@ -196,6 +200,7 @@ def _pool(state: State, pool: PoolState) -> Section:
             if it.active
             else describe_ended(it, state.wall, True)
         )
+        lines += limit_lines(state, pool, it)
     lines += [line for top in pool.top_vdevs for line in replacements(state, top)]
     if (margin := pool.margin) and margin.doubt and not pool.suspended:
         lines.append(f"before pulling a disk: {describe_doubt(margin.doubt)}")

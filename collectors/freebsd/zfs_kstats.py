@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Unavailable
@@ -20,13 +19,8 @@ from baytop.collectors.zfs.work import (
 )
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
-from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Tunables
+from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Tunables, sysctl_name
 from baytop.engine.samples.zfs_work import ZfsLimits
-
-
-def sysctl_name(tunable: str) -> str:
-    """`zfs_vdev_nia_delay` is `vfs.zfs.vdev.nia_delay`."""
-    return "vfs." + re.sub(r"^zfs_(vdev|txg)_", r"zfs_\1.", tunable).replace("zfs_", "zfs.", 1)
 
 
 class SysctlKstats(Source):

@@ -16,6 +16,7 @@ from baytop.collectors.linux.mdraid import MdSource
 from baytop.collectors.linux.nfs import NfsClientSource, NfsServerSource
 from baytop.collectors.linux.numa import IoPressure, Numa
 from baytop.collectors.linux.processes import LinuxProcesses
+from baytop.collectors.linux.scan_pace import ScanPace
 from baytop.collectors.linux.servers import ServerSource
 from baytop.collectors.linux.topology import ControllerSource, LinkSource, UsbSource
 from baytop.collectors.linux.virtual_machines import VirtualMachineSource
@@ -31,6 +32,7 @@ from baytop.collectors.zfs.details import PoolDetails
 from baytop.collectors.zfs.events import ZfsEvents
 from baytop.collectors.zfs.kstats import ZfsKstats
 from baytop.collectors.zfs.pools import ZpoolSource
+from baytop.collectors.zfs.scan_log import ScanLog
 
 
 def create(machine: Machine) -> list[Source]:
@@ -42,5 +44,6 @@ def create(machine: Machine) -> list[Source]:
         EccSource, PcieErrorSource, FileSystemSource, PoolDetails,
         LinuxDatasets, ClientSource, GuestNames,
         IdentitySource, ServerSource, VirtualMachineSource,
+        ScanLog, ScanPace,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

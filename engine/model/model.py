@@ -6,6 +6,7 @@ from baytop.engine.model.context import Context
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
 from baytop.engine.model.network import Network
+from baytop.engine.model.pace.paces import Paces
 from baytop.engine.model.pools.pools import PoolSet
 from baytop.engine.model.slowness import Slowness
 from baytop.engine.model.system import System
@@ -30,6 +31,7 @@ class Model(Context):
         self.writers = TopWriters()
         self.consumers = Consumers(self.disks)
         self.zfs = ZfsWork()
+        self.paces = Paces()
 
     @property
     def stress(self) -> StressRun:
@@ -47,3 +49,4 @@ class Model(Context):
         self.writers.update(self)
         self.consumers.update(self)
         self.zfs.update(self, frame)
+        self.paces.update(self, frame)

@@ -24,6 +24,8 @@ class HostInfo(Fact):
     privileged: bool = False
     read_only: bool = False
     source_count: int = 0
+    alerts: Optional[Literal["on", "configured", "off"]] = None
+    """Whether there is an alert command. It is only `configured` for a command that ends by itself."""
 
 
 @dataclass(frozen=True)

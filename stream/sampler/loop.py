@@ -98,6 +98,7 @@ class Sampler:
                 os.geteuid() == 0,
                 settings.read_only,
                 len(self._workers),
+                ("configured" if settings.role == "command" else "on") if settings.alert_command else "off",
             )
         )
         layouts = [

@@ -1,4 +1,4 @@
-"""Small pools on loop devices in the VM's memory, which leave its other pools alone."""
+"""Pools on loop devices in the VM's memory, or on its free disks, which leave its other pools alone."""
 
 from contextlib import contextmanager
 
@@ -38,4 +38,26 @@ def scratch_disks(lab, count, pools):
         destroy = f"for pool in {' '.join(pools)}; do zpool destroy -f $pool; done"
         lab.run(
             f"echo 0 >{SUSPEND_SCANS}; {destroy}; losetup -d {loops(*range(count))}; rm -r {IMAGES}", None
+        )
+
+
+@contextmanager
+def one_disk_pool(lab, mib, *properties, most_seconds=70):
+    """Makes the pool `limit` on BAY10, with that much data or what it takes in that time. CMR2 is left free for it."""
+    options = " ".join(f"-O {setting}" for setting in ("compression=off", "atime=off", *properties))
+    try:
+        lab.run(
+            f"set -e; zpool create -f -o cachefile=none {options} limit $(disk BAY10); "
+            "head -c 4M /dev/urandom >/dev/shm/block; "
+            f"for i in $(seq {mib // 40}); do [ $SECONDS -lt {most_seconds} ] || break; "
+            "for j in $(seq 10); do cat /dev/shm/block; done >>/limit/data; zpool sync limit; done"
+        )
+        yield
+    finally:
+        lab.control("throttle", "BAY10")
+        lab.control("throttle", "CMR2")
+        lab.run(
+            "zpool destroy -f limit; rm /dev/shm/block; "
+            "for d in $(disk BAY10 CMR2); do zpool labelclear -f ${d}1; wipefs -aq $d; done",
+            None,
         )

@@ -22,11 +22,11 @@ from baytop.engine.units import (
     format_ms,
     format_percent,
     format_rate,
-    listed,
 )
 from baytop.tui.bars import pool_style
 from baytop.tui.charts import bar, graph, graph_width, round_top
 from baytop.tui.panes.latency import disk_mark
+from baytop.tui.panes.scan_limit import limit_rows
 from baytop.tui.panes.vdev_tree import tree_lines
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell, heading, joined, spread, wrapped
 from baytop.tui.view import Line, View
@@ -117,7 +117,7 @@ class PoolsView(View):
         state = self.scene.state
         yield self._title(pool, width)
         for progress in pool.active_scans:
-            yield from map(Line, self._scan(pool, progress, width, detail > 0))
+            yield from map(Line, self._scan(pool, progress, width, detail))
         for card in cards_for(state, pool, detail + 1):
             yield from self._card(card, width, detail > 1 or pool.suspended)
         if detail:
@@ -157,7 +157,7 @@ class PoolsView(View):
             return "" if io is None else "idle"
         return f"{io.writes_per_s:.0f} writes/s at {format_ms(io.await_ms)}, {format_percent(io.busy_percent)} busy"
 
-    def _scan(self, pool: PoolState, progress: Progress, width: int, in_full: bool) -> Iterator[Row]:
+    def _scan(self, pool: PoolState, progress: Progress, width: int, detail: int) -> Iterator[Row]:
         state = self.scene.state
         troubled = progress.stalled_for or progress.suspended or progress.scan.state != "running"
         label = f"  {progress.title} " + (f"{progress.scan.vdev} " if len(pool.active_scans) > 1 else "")
@@ -167,15 +167,13 @@ class PoolsView(View):
         cells = max(3, min(60, width - len(label) - len(figures)))
         done = bar([((progress.percent or 0.0) / 100, "warning" if troubled else "good")], cells, "█")
         yield [(label, "text"), *done, (figures, "bold text")]
-        limits = [disk.title for disk_id in state.limited_by(pool) if (disk := state.disks.get(disk_id))]
         outlook = (progress.outlook(state.time), "warning" if troubled else "text")
         yield [
             ("  ", "text"),
             *joined([outlook, (describe_finish(progress, state.wall), "text")], width - 2, ", "),
         ]
-        if limits:
-            yield [(f"  limited by {listed(limits, 3)}", "warning")]
-        if in_full and (
+        yield from limit_rows(state, pool, progress, width, detail)
+        if detail and (
             theirs := describe_reported(progress, "zpool" if pool.family == "zfs" else "the kernel")
         ):
             yield [(f"  {theirs}", "dim")]
@@ -205,7 +203,7 @@ class PoolsView(View):
         yield self._title(pool, width)
         for progress in pool.scans:
             ended = [[(f"  {describe_ended(progress, state.wall, True)}", "dim")]]
-            yield from map(Line, self._scan(pool, progress, width, True) if progress.active else ended)
+            yield from map(Line, self._scan(pool, progress, width, 3) if progress.active else ended)
         yield from map(Line, self._rate_graph(pool.name, width, 4))
         yield from (
             Line([(f"  {words}", "text")]) for top in pool.top_vdevs for words in replacements(state, top)

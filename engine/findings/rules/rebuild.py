@@ -1,4 +1,4 @@
-"""What holds back a rebuild."""
+"""A rebuild that a disk holds back, or that has stalled. `model.paces` says which disk."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from baytop.engine.findings.pool_advice import describe_margin, pull_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.pace.limit import Limit
+from baytop.engine.model.pace.situation import scanned_disks
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
-from baytop.engine.samples.pools import Tunables
 from baytop.engine.units import format_duration, format_percent, format_rate
 
 REBUILD_STALLED = Kind(
@@ -23,129 +24,111 @@ REBUILD_STALLED = Kind(
     explains=("slow_disk", "hung_disk", "rebuild_limited"),
 )
 REBUILD_LIMITED = Kind(
-    "rebuild_limited", Layer.POOL, Impact.SLOW, explains=("slow_disk",), marks={"warning": "slow"}
+    "rebuild_limited",
+    Layer.POOL,
+    Impact.SLOW,
+    explains=("slow_disk",),
+    marks={"warning": "slow"},
+    clear_after=5.0,  # the limit is steady already, and this must not go on naming another disk
 )
-_SATURATED = 0.8
 _READINGS = 12
+_TIME_TO_TELL_SLOW_S = 11.0
+"""Until then, a disk that is always busy may yet turn out to be slow."""
 
 
 class HeldBackRebuild(Rule):
     kinds = (REBUILD_LIMITED, REBUILD_STALLED)
     every = 1
 
-    def __init__(self) -> None:
-        self._pacers: dict[str, str] = {}
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for pool in model.pools.all:
-            last_pacer = self._pacers.pop(pool.name, "")
-            running = [progress for progress in pool.scans if progress.scan.state == "running"]
-            if running and not pool.suspended:
-                progress = min(running, key=lambda it: (it.scan.kind == "scrub", not it.stalled_for))
-                yield from self._scan(model, pool, progress, last_pacer)
+            limits = [
+                (progress, limit)
+                for progress in pool.scans
+                if progress.scan.kind != "scrub" and (limit := model.paces.limit(progress))
+            ]
+            if limits and not pool.suspended:
+                progress, limit = min(limits, key=lambda pair: (not pair[0].stalled_for, not pair[1].disks))
+                yield from _problems(model, pool, progress, limit)
 
-    def _scan(self, model: Model, pool: PoolState, progress: Progress, last_pacer: str) -> Iterator[Problem]:
-        top_vdevs = [top for top in pool.top_vdevs if top.vdev.role not in ("spare", "cache", "log")]
-        if progress.scan.kind != "scrub":
-            top_vdevs = [
-                top
-                for top in top_vdevs
-                if top.name == progress.scan.vdev or not all(leaf.may_have_all_data for leaf in top.leaves())
-            ] or top_vdevs
-        members = dict.fromkeys(
-            it for top in top_vdevs for leaf in top.leaves() if not leaf.failed for it in leaf.disks
+
+def _problems(model: Model, pool: PoolState, progress: Progress, limit: Limit) -> Iterator[Problem]:
+    culprits = list(filter(None, map(model.disks.get, limit.disks)))
+    if progress.stalled_for:
+        yield _stalled(model, pool, progress, limit, culprits)
+    elif slow := [disk for disk in culprits if disk.slow]:
+        yield _held_back(model, pool, progress, slow)
+    elif (
+        len(culprits) == 1
+        and limit.cause in ("target_flat_out", "member_flat_out")
+        and limit.alone
+        and limit.seconds >= _TIME_TO_TELL_SLOW_S
+        and culprits[0].id not in model.slowness.suspects
+    ):
+        yield _paced(model, pool, progress, limit, culprits[0])
+
+
+def _busy_percent(model: Model, disk: DiskState) -> float:
+    readings = model.slowness.readings(disk.id)[-_READINGS:]
+    busy_ms = fmean(reading.busy_ms for reading in readings) if readings else 0.0
+    return min(100.0, busy_ms / model.host.interval / 10)
+
+
+def _evidence(model: Model, pool: PoolState, progress: Progress, culprits: list[DiskState]) -> Iterator[str]:
+    members = (disk for disk, _ in scanned_disks(model, pool, progress))
+    if others := [_busy_percent(model, disk) for disk in members if disk not in culprits]:
+        yield (
+            f"{culprits[0].name} is {format_percent(_busy_percent(model, culprits[0]))} busy, "
+            f"the other members {format_percent(median(others))}"
         )
-        disks = [disk for disk_id in members if (disk := model.disks.get(disk_id))]
-        slow = [disk for disk in disks if disk.slow]
-        hung = [disk for disk in disks if disk.is_silent]
-        if progress.scan.kind == "scrub":
-            return
-        if progress.stalled_for:
-            yield _stalled(model, pool, progress, hung or slow)
-        elif slow:
-            yield self._held_back(model, pool, progress, slow, disks)
-        elif not hung and (pacer := self._pacer(model, disks, last_pacer)):
-            self._pacers[pool.name] = pacer.id
-            yield self._paced(model, pool, progress, pacer, disks)
+    yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {describe_margin(pool.margin)}"
+    yield from identities(culprits)
 
-    def _busy(self, model: Model, disk: DiskState) -> float:
-        readings = model.slowness.readings(disk.id)[-_READINGS:]
-        return (
-            min(1.0, fmean(reading.busy_ms for reading in readings) / model.host.interval / 1000)
-            if len(readings) == _READINGS
-            else 0.0
+
+def _held_back(model: Model, pool: PoolState, progress: Progress, slow: list[DiskState]) -> Problem:
+    verdicts = [model.slowness.verdicts[disk.id] for disk in slow]
+    pull = pull_advice(model, slow[0])
+    return Problem(
+        REBUILD_LIMITED,
+        Subject("pool", pool.name),
+        "warning",
+        f"{titles(slow)} {'is' if len(slow) == 1 else 'are'} holding back the {progress.title} of {pool.name}: "
+        + how_slow(verdicts[0], len(slow)),
+        (*map(slow_evidence, slow[:6], verdicts), *_evidence(model, pool, progress, slow)),
+        Remedy(f"Let the {progress.title} finish, then test this disk{pull and f'; {pull}'}."),
+        ids(slow),
+        start=min(verdict.since for verdict in verdicts),
+    )
+
+
+def _paced(model: Model, pool: PoolState, progress: Progress, limit: Limit, pacer: DiskState) -> Problem:
+    rate = format_rate(limit.work.bytes_per_s if limit.work else None)
+    return Problem(
+        REBUILD_LIMITED,
+        Subject("pool", pool.name),
+        "info",
+        f"{pacer.title} sets the pace of the {progress.title} of {pool.name}: it is fully busy at {rate}",
+        tuple(_evidence(model, pool, progress, [pacer])),
+        Remedy(
+            "Some disk always does. If this rate is far below what the model can do, check its link and its SMART data."
+        ),
+        (pacer.id,),
+    )
+
+
+def _stalled(
+    model: Model, pool: PoolState, progress: Progress, limit: Limit, culprits: list[DiskState]
+) -> Problem:
+    if limit.cause == "suspend_progress":
+        cause, remedy = (
+            ": zfs_scan_suspend_progress is set",
+            Remedy("Set zfs_scan_suspend_progress back to 0."),
         )
-
-    def _pacer(self, model: Model, disks: list[DiskState], last_pacer: str) -> DiskState | None:
-        """A sound disk that is always busy while the rest wait for it."""
-        busy = sorted(((self._busy(model, disk), disk) for disk in disks), key=lambda item: -item[0])
-        if len(busy) < 2 or busy[0][1].id in model.slowness.suspects:
-            return None
-        slack = 0.2 if busy[0][1].id == last_pacer else 0.0
-        return busy[0][1] if busy[0][0] >= _SATURATED - slack and busy[1][0] < 0.6 + slack else None
-
-    def _evidence(
-        self,
-        model: Model,
-        pool: PoolState,
-        progress: Progress,
-        culprits: list[DiskState],
-        disks: list[DiskState],
-    ) -> Iterator[str]:
-        if others := [self._busy(model, disk) for disk in disks if disk not in culprits]:
-            yield (
-                f"{culprits[0].name} is {format_percent(100 * self._busy(model, culprits[0]))} busy, "
-                f"the other members {format_percent(100 * median(others))}"
-            )
-        yield f"{pool.name}: {progress.title} at {format_rate(progress.bytes_per_s)}, {describe_margin(pool.margin)}"
-        yield from identities(culprits)
-
-    def _held_back(
-        self,
-        model: Model,
-        pool: PoolState,
-        progress: Progress,
-        slow: list[DiskState],
-        disks: list[DiskState],
-    ) -> Problem:
-        verdicts = [model.slowness.verdicts[disk.id] for disk in slow]
-        pull = pull_advice(model, slow[0])
-        return Problem(
-            REBUILD_LIMITED,
-            Subject("pool", pool.name),
-            "warning",
-            f"{titles(slow)} {'is' if len(slow) == 1 else 'are'} holding back the {progress.title} of {pool.name}: "
-            + how_slow(verdicts[0], len(slow)),
-            (*map(slow_evidence, slow[:6], verdicts), *self._evidence(model, pool, progress, slow, disks)),
-            Remedy(f"Let the {progress.title} finish, then test this disk{pull and f'; {pull}'}."),
-            ids(slow),
-            start=min(verdict.since for verdict in verdicts),
-        )
-
-    def _paced(
-        self, model: Model, pool: PoolState, progress: Progress, pacer: DiskState, disks: list[DiskState]
-    ) -> Problem:
-        rate = format_rate(
-            median(reading.bytes_per_s for reading in model.slowness.readings(pacer.id)[-_READINGS:])
-        )
-        return Problem(
-            REBUILD_LIMITED,
-            Subject("pool", pool.name),
-            "info",
-            f"{pacer.title} sets the pace of the {progress.title} of {pool.name}: it is fully busy at {rate}",
-            tuple(self._evidence(model, pool, progress, [pacer], disks)),
-            Remedy(
-                "Some disk always does. If this rate is far below what the model can do, check its link and its SMART data."
-            ),
-            (pacer.id,),
-        )
-
-
-def _stalled(model: Model, pool: PoolState, progress: Progress, culprits: list[DiskState]) -> Problem:
-    held = (model.facts.get(Tunables) or Tunables()).values.get(
-        "zfs_scan_suspend_progress"
-    ) and pool.family == "zfs"
-    cause = f" on {titles(culprits)}" if culprits else ": zfs_scan_suspend_progress is set" if held else ""
+    elif limit.cause == "sync_speed_max":
+        cause, remedy = ": it is over its sync_speed_max", Remedy("Raise sync_speed_max.")
+    else:
+        cause = f" on {titles(culprits)}" if culprits else ""
+        remedy = Remedy("Look for a hung disk and for resets.", action="events")
     return Problem(
         REBUILD_STALLED,
         Subject("pool", pool.name),
@@ -156,9 +139,7 @@ def _stalled(model: Model, pool: PoolState, progress: Progress, culprits: list[D
             *(f"{disk.name}: {disk.remark(model.time)}" for disk in culprits[:6]),
             *identities(culprits),
         ),
-        Remedy("Set zfs_scan_suspend_progress back to 0.")
-        if held
-        else Remedy("Look for a hung disk and for resets.", action="events"),
+        remedy,
         ids(culprits),
         start=progress.read_at - progress.stalled_for,
     )

@@ -200,7 +200,13 @@ class SlowDisks(Rule):
         for subject, disks in groups.items():
             verdicts = [model.slowness.verdicts[disk.id] for disk in disks]
             pool = model.pools.get(disks[0].pool)
-            rebuilding = [it.title for it in pool.active_scans if it.scan.kind != "scrub"] if pool else []
+            rebuilding = [
+                progress.title
+                for progress in (pool.active_scans if pool else ())
+                if progress.scan.kind != "scrub"
+                and (limit := model.paces.limit(progress))
+                and any(disk.id in limit.disks for disk in disks)
+            ]
             stall = "is an SMR disk that stalls" if len(disks) == 1 else "are SMR disks that stall"
             yield Problem(
                 SMR,

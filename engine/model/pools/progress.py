@@ -65,6 +65,10 @@ class Progress:
         self.percent: float | None = None
         self.bytes_per_s: float | None = None
         self.eta_s: float | None = None
+        self.done: float | None = None
+        """In bytes, as of `read_at`."""
+        self.step_bytes = 0.0
+        """The least by which `done` can move, where the tool rounds it."""
         self.stalled_for = 0.0
         self.restarted_at: float | None = None
         self.suspended = False
@@ -89,6 +93,11 @@ class Progress:
     @property
     def title(self) -> str:
         return self.scan.note if self.scan.note.endswith("scrub") else self.scan.kind
+
+    @property
+    def still_for(self) -> float:
+        """The seconds between the last reading at which its counters had moved, and the latest."""
+        return 0.0 if self._moved_at is None else self.read_at - self._moved_at
 
     @property
     def eta_range(self) -> Range | None:
@@ -150,8 +159,9 @@ class Progress:
         done = max(done, points[-1].done) if points else done
         self.percent = min(_ALMOST_PERCENT, 100 * done / scan.total)
         step = min(_resolution(round(done)), scan.total / 10_000) if scan.rounded else 0.0
+        self.done, self.step_bytes = done, step
         self._add(Point(at, done), step)
-        self._estimate(max(0.0, scan.total - done), step, at - self._moved_at)
+        self._estimate(max(0.0, scan.total - done), step)
 
     def suspend(self, suspended: bool) -> None:
         self.suspended = suspended and self.active
@@ -160,7 +170,7 @@ class Progress:
 
     def _forget(self) -> None:
         self._points.clear()
-        self.bytes_per_s = self.eta_s = self._range = self._moved_at = self._first = None
+        self.bytes_per_s = self.eta_s = self.done = self._range = self._moved_at = self._first = None
         self.stalled_for = 0.0
 
     def _add(self, point: Point, step: float) -> None:
@@ -177,10 +187,10 @@ class Progress:
                 break
             points.popleft()
 
-    def _estimate(self, left: float, step: float, still_for: float) -> None:
+    def _estimate(self, left: float, step: float) -> None:
         points = list(self._points)
         stall_after = max(_STALLED_AFTER_S, 3 * step / self._pace if self._pace else 0.0)
-        self.stalled_for = still_for if still_for >= stall_after else 0.0
+        self.stalled_for = self.still_for if self.still_for >= stall_after else 0.0
         moved, span = points[-1].done - points[0].done, points[-1].time - points[0].time
         self.eta_s = self._range = None
         if self.stalled_for:

@@ -1,0 +1,29 @@
+"""The parts of the model that a scan's pace is judged from."""
+
+from typing import Protocol
+
+from baytop.engine.model.consumers import Consumers
+from baytop.engine.model.disks import Disks
+from baytop.engine.model.event_log import EventLog
+from baytop.engine.model.facts import Facts
+from baytop.engine.model.hardware import Hardware
+from baytop.engine.model.pools.pools import PoolSet
+from baytop.engine.model.slowness import Slowness
+from baytop.engine.model.system import System
+from baytop.engine.samples.session import HostInfo
+
+
+class Measured(Protocol):
+    time: float
+    wall: float
+    facts: Facts
+    log: EventLog
+    disks: Disks
+    hardware: Hardware
+    pools: PoolSet
+    system: System
+    slowness: Slowness
+    consumers: Consumers
+
+    @property
+    def host(self) -> HostInfo: ...
