@@ -45,7 +45,7 @@ class Watcher(Rig):
 
     def step(self, seconds=1.0):
         self.time += seconds
-        self.machine.clock._offset = self.time - time.monotonic()
+        self.machine.clock.offset = self.time - time.monotonic()
         for source in self.sources.values():
             try:
                 for sample in source.read():
