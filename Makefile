@@ -3,7 +3,7 @@ VENV ?= .venv
 ZFS ?= 2.1
 BIN := $(VENV)/bin
 
-.PHONY: run test lint lab-test lab-test-long screenshots dev pyz
+.PHONY: run test lint lab-test lab-test-long prometheus-test screenshots dev pyz
 
 run: $(VENV)/.run
 	@$(BIN)/baytop $(ARGS)
@@ -22,6 +22,9 @@ lab-test: dev pyz
 
 lab-test-long: dev pyz
 	LAB_ZFS=$(ZFS) $(BIN)/pytest -m lab tests/lab $(ARGS)
+
+prometheus-test: dev
+	$(BIN)/pytest -m prometheus tests/packaging $(ARGS)
 
 screenshots: dev
 	$(BIN)/python -m screenshots.make
