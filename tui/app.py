@@ -187,7 +187,7 @@ class BaytopApp(App[None]):
         if not (width and height and self.screen_stack):  # a timer may outlive the screen
             return
         top = top_rows(self.feed, width, 2 if height >= 20 else 1)
-        if height >= 20 and (self.navigation.zoomed or "3") == "3":
+        if height >= 20 and self.navigation.zoomed in (None, "pools"):
             top += self._bedtime.draw(self.feed.state, width)
         blocks: list[Block] = [(Region(0, 0, width, height), [fit([], width)] * height)]
         over = None

@@ -17,7 +17,7 @@ from baytop.collectors.freebsd.lagg import Laggs
 from baytop.collectors.freebsd.nfs import NfsRates
 from baytop.collectors.freebsd.numa import Domains
 from baytop.collectors.freebsd.usb import UsbBuses
-from baytop.collectors.freebsd.zfs_kstats import SysctlKstats
+from baytop.collectors.freebsd.zfs_kstats import SysctlKstats, SysctlScanLog
 from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import MountSource
@@ -71,5 +71,6 @@ def create(machine: Machine) -> list[Source]:
         PoolDetails,
         SysctlDatasets, BhyveAndJails, _Clients,
         IdentitySource,
+        SysctlScanLog,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

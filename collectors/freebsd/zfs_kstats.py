@@ -9,6 +9,7 @@ from baytop.collectors.freebsd.sysctl import Sysctl
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.kstats import ARC_FIELDS, TUNABLES, arc_table, recent_sync_ms
+from baytop.collectors.zfs.scan_log import ScanLog
 from baytop.collectors.zfs.work import (
     COUNTERS,
     LIMITS,
@@ -64,3 +65,8 @@ class SysctlKstats(Source):
 
 def _tunables(sysctl: Sysctl, names: Iterable[str]) -> dict[str, int]:
     return {name: value for name in names if (value := sysctl.number(sysctl_name(name))) is not None}
+
+
+class SysctlScanLog(ScanLog):
+    def _text(self) -> str:
+        return Sysctl(self.machine).text("kstat.zfs.misc.dbgmsg")

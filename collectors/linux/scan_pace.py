@@ -14,7 +14,7 @@ from baytop.engine.samples.pools import Scans
 from baytop.engine.samples.scan_work import ArrayTraffic, ScanThreads, SyncLimits
 
 _KERNEL_THREAD_FLAG = 0x00200000
-_THREAD_NAMES = re.compile(r"md\w+_(raid\d+|resync|reshape)|txg_sync|dsl_scan_iss|vdev_rebuild")
+_THREAD_NAMES = re.compile(r"md\w+_(raid\d+|resync|reshape)|dsl_scan_iss|vdev_rebuild")
 _SPEED = re.compile(r"([0-9]{1,12}) \((local|system)\)")
 _SEARCH_EVERY_S = 6.0
 _MS_PER_TICK = 1000 // os.sysconf("SC_CLK_TCK")

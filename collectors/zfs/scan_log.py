@@ -18,17 +18,20 @@ _MOST_PASSES = 12
 _SHORTEST_PERIOD_S = 3.0
 _LONGEST_PERIOD_S = 30.0
 _MOST_CPU_SHARE = 0.002
+_MOST_EAGER_READS = 10
+"""Until the size of the blocks is known, that matters more than the cost."""
 # As dsl_scan_sync() writes them, from OpenZFS 0.8 on.
 _PASS = re.compile(
     r"^(?P<ended>[0-9]{1,12}) [^\n]{0,80}dsl_scan_sync\(\): scan (?P<verb>visited|issued) "
     r"(?P<blocks>[0-9]{1,18}) blocks(?: (?:of|for) (?P<pool>[^\n(]{1,255}?))?(?: \([0-9]+ segs\))? "
     r"in (?P<ms>[0-9]{1,12})ms \((?:avg_block_size = (?P<size>[0-9]{1,12}))?",
-    re.M,
 )
 
 
 def parse_passes(log: str) -> tuple[ScanPass, ...]:
     """Return the latest passes in the text of the log."""
+    lines = (line for line in log[-_TAIL_CHARACTERS:].splitlines() if "dsl_scan_sync" in line)
+    matches = list(filter(None, map(_PASS.match, lines)))
     return tuple(
         ScanPass(
             int(line["ended"]),
@@ -38,7 +41,7 @@ def parse_passes(log: str) -> tuple[ScanPass, ...]:
             line["pool"],
             int(line["size"]) if line["size"] else None,
         )
-        for line in list(_PASS.finditer(log[-_TAIL_CHARACTERS:]))[-_MOST_PASSES:]
+        for line in matches[-_MOST_PASSES:]
     )
 
 
@@ -47,16 +50,25 @@ class ScanLog(Source):
 
     name = "scan log"
     period = _SHORTEST_PERIOD_S
+    _eager_reads = _MOST_EAGER_READS
 
     def read(self) -> Iterable[Sample]:
-        scans = self.machine.latest_facts.get(Scans, "zfs") or Scans("zfs")
-        if not any(scan.state == "running" and scan.kind in ("scrub", "resilver") for scan in scans.scans):
-            self.period = _SHORTEST_PERIOD_S
+        listed = self.machine.latest_facts.get(Scans, "zfs") or Scans("zfs")
+        scans = [
+            scan for scan in listed.scans if scan.state == "running" and scan.kind in ("scrub", "resilver")
+        ]
+        self.period = _SHORTEST_PERIOD_S
+        if not scans:
+            self._eager_reads = _MOST_EAGER_READS
             return ()
         began = time.thread_time()
         passes = parse_passes(self._text())
-        affordable_s = (time.thread_time() - began) / _MOST_CPU_SHARE
-        self.period = min(_LONGEST_PERIOD_S, max(_SHORTEST_PERIOD_S, affordable_s))
+        started = max(scan.started or 0.0 for scan in scans)
+        has_size = any(done.mean_block_bytes and done.ended >= started for done in passes)
+        self._eager_reads -= 1
+        if has_size or self._eager_reads < 0:
+            affordable_s = (time.thread_time() - began) / _MOST_CPU_SHARE
+            self.period = min(_LONGEST_PERIOD_S, max(_SHORTEST_PERIOD_S, affordable_s))
         return (ScanPasses(passes),)
 
     def _text(self) -> str:

@@ -101,7 +101,7 @@ def judge_bedtime(state: State, pool: PoolState) -> Bedtime | None:
         pool,
         scans,
         _next_loss(pool),
-        sorted(keep, key=lambda disk: disk not in troubled),
+        sorted(keep, key=lambda disk: (disk.id in filling, disk not in troubled)),
         [disk for disk in members if disk.id in filling],
         troubled,
         "troubled" if troubled else _seen(state, pool, members, all(leaf.disks for leaf in leaves)),

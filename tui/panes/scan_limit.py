@@ -22,7 +22,7 @@ def limit_rows(state: State, pool: PoolState, progress: Progress, width: int, de
         return
     style = "warning" if limit.cause in FAULTS else "dim" if limit.kind == "unknown" else "accent"
     if detail == 0:
-        yield [_INDENT, (brief_limit(state, limit), style)]
+        yield from wrapped(brief_limit(state, limit), style, width, _INDENT)[:2]
         return
     yield from wrapped(describe_limit(state, limit), style, width, _INDENT)
     if detail == 1:

@@ -16,6 +16,7 @@ FULL = 0.8
 _SPARE = 0.6
 """Below this it has time to spare."""
 _NEVER_IDLE = 0.93
+_FAR_BEHIND = 0.3
 _TIE = 0.05
 _CPU_FULL = 0.85
 _KERNEL_HEAVY = 0.6
@@ -52,11 +53,7 @@ class Judge:
         stretch, nodes = situation.stretch, situation.model.system.nodes
         self._cpu = stretch.cpu(nodes)
         self._nodes = {node: load for node in nodes if (load := stretch.cpu([node]))}
-        own = ("txg_sync", "dsl_scan", "vdev_rebuild") if situation.pool.family == "zfs" else ()
-        threads = stretch.threads()
-        self._thread = next(
-            (thread for thread in threads if thread.name.startswith((f"{situation.pool.name}_", *own))), None
-        )
+        self._thread = situation.own_thread()
 
     def decide(self) -> Limit:
         if not self._workers:
@@ -119,8 +116,12 @@ class Judge:
     def _stands_out(self, worker: Worker, but: Sequence[Worker] = ()) -> bool:
         """Say whether a disk is hardly ever idle while the rest are, which starved CPUs would not bring about."""
         others = [other.busy for other in self._workers if other is not worker and other not in but]
-        never_idle = self._reaches(worker.busy, _NEVER_IDLE, "target_flat_out", "member_flat_out")
-        return never_idle and bool(others) and max(others) < _SPARE
+        if not others:
+            return False
+        if self._reaches(worker.busy, _NEVER_IDLE, "target_flat_out", "member_flat_out"):
+            return max(others) < _SPARE
+        # Some kernels count too little busy time for long requests.
+        return self._is_full(worker) and max(others) < worker.busy * _FAR_BEHIND
 
     def _peers(self, worker: Worker) -> list[Worker]:
         return [

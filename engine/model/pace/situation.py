@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.pace.measured import Measured
-from baytop.engine.model.pace.stretch import DiskWork, Stretch
+from baytop.engine.model.pace.stretch import DiskWork, Stretch, ThreadLoad
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
@@ -96,6 +96,14 @@ class Situation:
         sized = [(done.blocks, done.mean_block_bytes) for done in self.passes if done.mean_block_bytes]
         blocks = sum(count for count, _ in sized[-4:])
         return sum(count * size for count, size in sized[-4:]) / blocks if blocks else None
+
+    def own_thread(self) -> ThreadLoad | None:
+        """Return its busiest kernel thread. ZFS's do not bear their pool's name, so it must be the only one."""
+        names: tuple[str, ...] = (f"{self.pool.name}_",)
+        if self.pool.family == "zfs":
+            scanned = [pool for pool in self.model.pools.all if pool.family == "zfs" and pool.active_scans]
+            names = ("dsl_scan", "vdev_rebuild") if len(scanned) == 1 else ()
+        return next((thread for thread in self.stretch.threads() if thread.name.startswith(names)), None)
 
     def others_load(self, worker: Worker) -> float:
         """Return the share of one member's work that is not the scan's. It errs on the low side."""

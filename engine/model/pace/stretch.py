@@ -133,14 +133,19 @@ class Stretch:
         return Demand(*map(fmean, zip(*rows)))
 
     def user(self, pool: str) -> Consumer | None:
-        """Return the pool's busiest user over the stretch, as last seen."""
+        """Return the pool's busiest user over the stretch, with its mean rates while it was that."""
         users = [mark.users[pool] for mark in self._marks[1:] if pool in mark.users]
         # A dataset is where the load goes, so whoever makes it is the better answer.
         users = [user for user in users if user.kind not in STORES] or users
-        return max(
-            reversed(users),
-            key=lambda user: sum(other.bytes_per_s for other in users if other.identity == user.identity),
-            default=None,
+        sightings: dict[object, list[Consumer]] = {}
+        for user in users:
+            sightings.setdefault(user.identity, []).append(user)
+        if not sightings:
+            return None
+        seen = max(sightings.values(), key=lambda seen: sum(user.bytes_per_s for user in seen))
+        return seen[-1]._replace(
+            read_bytes_per_s=fmean(user.read_bytes_per_s for user in seen),
+            write_bytes_per_s=fmean(user.write_bytes_per_s for user in seen),
         )
 
     def scan_rates(self, key: object) -> ScanCounts:
