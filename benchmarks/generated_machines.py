@@ -2,13 +2,15 @@
 
 import math
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from baytop.engine.samples.pools import Pool, Pools, Vdev
+from tests.support.freezing import Freezer
 from tests.support.simulation import Second, Simulation, make_disk
 
 # The range of the median time for a random 4 KiB read, in ms, and the streaming rate in bytes per ms.
 MEDIA = {"rotating": ((7.0, 16.0), 180e3), "SATA flash": ((0.12, 0.4), 450e3), "NVMe": ((0.06, 0.15), 2000e3)}
+LONE_FREEZE_EVERY_S = 86400.0
 LOADS = ("idle", "light", "moderate", "bursts", "scrub", "one busy disk")
 
 
@@ -21,6 +23,7 @@ class Drive:
     slowdown: float = 1.0
     hiccup: tuple[int, float] = (0, 1.0)
     """Seconds left of a harmless slow spell, and its factor."""
+    freezer: Freezer = field(default_factory=Freezer)
 
 
 class Machine:
@@ -50,22 +53,36 @@ class Machine:
         pool = Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", children=tuple(top_vdevs)))
         self.simulation = Simulation(infos, Pools("zfs", (pool,)))
         self._loads = [("idle", 0, self.drives[0])] * len(self.vdevs)
-        self._tick = 0
+        self.tick = 0
+        # Its own generator, so that a seed gives the same loads and noise with and without freezes.
+        self._luck = random.Random(f"freezes {seed}")
+        self._next_lone_freeze = self._time_to_lone_freeze()
+
+    def _time_to_lone_freeze(self) -> float:
+        return self._luck.expovariate(len(self.drives) / LONE_FREEZE_EVERY_S)
+
+    def hold_load(self, load: str, busy_one: Drive) -> None:
+        """Keeps every vdev under one load from now on."""
+        self._loads = [(load, math.inf, busy_one)] * len(self.vdevs)
 
     def second(self) -> dict[str, Second]:
         rng, seconds = self.random, {}
-        self._tick += 1
+        self.tick += 1
+        if self._next_lone_freeze < self.tick + 1:  # once a day, a sound disk freezes for 0.3 to 2 s
+            self._luck.choice(self.drives).freezer.add(self._next_lone_freeze, self._luck.uniform(0.3, 2))
+            self._next_lone_freeze += self._time_to_lone_freeze()
         for number, drives in enumerate(self.vdevs):
-            if self._loads[number][1] < self._tick:
+            if self._loads[number][1] < self.tick:
                 self._loads[number] = (
                     rng.choice(LOADS),
-                    self._tick + rng.randint(30, 600),
+                    self.tick + rng.randint(30, 600),
                     rng.choice(drives),
                 )
             load, _, busy_one = self._loads[number]
             demand = rng.lognormvariate(0, 0.4)
             for drive in drives:
-                seconds[drive.id] = self._serve(drive, load, demand, drive is busy_one)
+                work = self._serve(drive, load, demand, drive is busy_one)
+                seconds[drive.id] = drive.freezer.apply(self.tick, work)
         return seconds
 
     def _serve(self, drive: Drive, load: str, demand: float, is_the_busy_one: bool) -> Second:
@@ -79,7 +96,7 @@ class Machine:
         size, share, depth, writing = 32768, 0.0, 1.0, False
         if load in ("light", "moderate"):
             share = demand * (0.05 if load == "light" else 0.35)
-        elif load == "bursts" and self._tick % 5 == 0:
+        elif load == "bursts" and self.tick % 5 == 0:
             size, share, depth, writing = 262144, demand * 0.6, 8.0, True
         elif load == "scrub":
             size, share, depth = 1 << 20, demand * 0.9, 3.0

@@ -16,17 +16,25 @@ _LONGEST_LOAD = 3600  # so that fio ends by itself if its parent is killed
 def loop_devices(count: int, size_bytes: int) -> Iterator[list[str]]:
     """The paths of new loop devices on sparse files, which are detached and removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="baytop-loop-") as folder, ExitStack() as attached:
-        paths, existing = [], set(os.listdir("/sys/block"))
+        paths = []
         for number in range(count):
             backing = Path(folder, f"disk{number}")
             with backing.open("wb") as file:
                 file.truncate(size_bytes)
-            path = _losetup("--find", "--show", str(backing))
-            if Path(path).name not in existing:
-                attached.callback(_remove_node, path)
-            attached.callback(_losetup, "--detach", path)
-            paths.append(path)
+            paths.append(attached.enter_context(loop_device_on(backing)))
         yield paths
+
+
+@contextmanager
+def loop_device_on(backing: Path, *options: str) -> Iterator[str]:
+    """The path of a new loop device on a file, which is detached and removed afterwards."""
+    existing = set(os.listdir("/sys/block"))
+    path = _losetup("--find", "--show", *options, str(backing))
+    with ExitStack() as attached:
+        if Path(path).name not in existing:
+            attached.callback(_remove_node, path)
+        attached.callback(_losetup, "--detach", path)
+        yield path
 
 
 @contextmanager

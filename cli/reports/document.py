@@ -8,6 +8,7 @@ from typing import Any
 
 from baytop.cli.reports.consumers import consumers_json, zfs_json
 from baytop.cli.reports.scan_limits import bedtime_json, pace_json
+from baytop.cli.reports.stalls import incident_document
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.pool_advice import describe_pull
 from baytop.engine.model.disk import DiskState, Io
@@ -61,6 +62,7 @@ def build_document(state: State) -> Json:
             for it in state.log.entries
         ],
         "findings": [_finding(state, found) for found in state.findings.all],
+        "incidents": [incident_document(state, incident) for incident in state.stalls.incidents.all],
         "sources": [
             {"name": it.name, "state": it.state, "detail": it.detail or None, "broken": it.broken}
             for it in state.sources

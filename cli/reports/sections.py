@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from baytop.cli.reports.consumers import consumers_section, zfs_section
 from baytop.cli.reports.layout import Section, Table
 from baytop.cli.reports.scan_limits import bedtime_lines, limit_lines
+from baytop.cli.reports.stalls import stalls_section
 from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
@@ -38,6 +39,8 @@ if TYPE_CHECKING:
 
 _SNAPSHOT_EVENTS = 10
 _REPORT_EVENTS = 200
+_SNAPSHOT_STALLS = 10
+_REPORT_STALLS = 50
 _ESSENTIAL = ("disks", "disk counters", "probes", "ping", "cpu", "kernel log", "zpool")
 
 
@@ -52,6 +55,7 @@ def snapshot_sections(state: State) -> list[Section]:
         ),
         _findings(state),
         *_figures(state),
+        stalls_section(state, _SNAPSHOT_STALLS),
         _events(state, _SNAPSHOT_EVENTS),
         _lacking(state),
     ]
@@ -76,6 +80,7 @@ def detail_sections(digest: "Digest") -> list[Section]:
     state = digest.state
     return [
         _events(state, _REPORT_EVENTS),
+        stalls_section(state, _REPORT_STALLS),
         *map(stress_section, digest.runs),
         *_figures(state),
         _hardware(state),

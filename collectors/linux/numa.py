@@ -55,4 +55,7 @@ class IoPressure(Source):
         totals = re.findall(r"total=([0-9]{1,18})", self.machine.attribute("/proc/pressure/io"))
         if len(totals) != 2:
             raise Unavailable("this kernel reports no I/O pressure; boot it with psi=1")
-        yield Pressure.from_rows(self.machine.clock.now(), {"io": [int(total) // 1000 for total in totals]})
+        rows = {"io": [int(total) // 1000 for total in totals]}  # first, where older readers look for it
+        if cpu := re.search(r"total=([0-9]{1,18})", self.machine.attribute("/proc/pressure/cpu")):
+            rows["cpu"] = [int(cpu[1]) // 1000, UNKNOWN]  # "full" means nothing for a whole machine's CPUs
+        yield Pressure.from_rows(self.machine.clock.now(), rows)

@@ -20,13 +20,18 @@ class Coincidence(NamedTuple):
 
 
 def runs_of(series: int) -> list[int]:
-    """Each stretch of set bits, as a mask."""
+    """Return each stretch of set bits, as a mask."""
     runs = []
     while series:
         rest = series & (series + (series & -series))
         runs.append(series ^ rest)
         series = rest
     return runs
+
+
+def chance_of_at_least(hits: int, count: int, chance: float) -> float:
+    """Return the probability of so many hits in `count` tries, or more."""
+    return sum(math.comb(count, k) * chance**k * (1 - chance) ** (count - k) for k in range(hits, count + 1))
 
 
 def coincidence(spikes: int, stalls: int, frames: int) -> Coincidence:
@@ -39,7 +44,7 @@ def coincidence(spikes: int, stalls: int, frames: int) -> Coincidence:
     for _ in range(round(bit_count(spikes) / count) - 1):
         widened |= widened >> 1
     chance = bit_count(widened) / frames
-    tail = sum(math.comb(count, k) * chance**k * (1 - chance) ** (count - k) for k in range(hits, count + 1))
+    tail = chance_of_at_least(hits, count, chance)
     # Where stalls are so common that any spike would meet one, they must also begin and end together.
     both, spiking, stalling = bit_count(spikes & stalls), bit_count(spikes), bit_count(stalls)
     spread = spiking * (frames - spiking) * stalling * (frames - stalling)

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from baytop.engine.findings.finding import Evidence
+from baytop.engine.model.baselines import TIMES_THE_BASELINE
 from baytop.engine.model.dimm_layout import Socket
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
-from baytop.engine.model.slowness import TIMES_THE_BASELINE, Verdict
+from baytop.engine.model.slowness import Verdict
 from baytop.engine.units import format_bytes, format_ms, format_rate, listed
 
 _NOTABLE_BYTES_PER_S = 65536

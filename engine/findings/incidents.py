@@ -22,6 +22,7 @@ PATH_EFFECTS = (
     "disk_missing",
     "slow_disk",
     "hung_disk",
+    "recurring_stall",
     "vdev_errors",
     "checksum_spread",
     "pool_degraded",

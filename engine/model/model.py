@@ -9,6 +9,8 @@ from baytop.engine.model.network import Network
 from baytop.engine.model.pace.paces import Paces
 from baytop.engine.model.pools.pools import PoolSet
 from baytop.engine.model.slowness import Slowness
+from baytop.engine.model.stalls.companions import Companions
+from baytop.engine.model.stalls.stalls import Stalls
 from baytop.engine.model.system import System
 from baytop.engine.model.top_writers import TopWriters
 from baytop.engine.model.zfs_work import ZfsWork
@@ -32,6 +34,9 @@ class Model(Context):
         self.consumers = Consumers(self.disks)
         self.zfs = ZfsWork()
         self.paces = Paces()
+        self.stalls = Stalls(
+            self.slowness, self.network, Companions(self.disks, self.system, self.consumers, self.zfs)
+        )
 
     @property
     def stress(self) -> StressRun:
@@ -50,3 +55,4 @@ class Model(Context):
         self.consumers.update(self)
         self.zfs.update(self, frame)
         self.paces.update(self, frame)
+        self.stalls.update(self, frame)

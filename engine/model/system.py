@@ -56,6 +56,8 @@ class System:
         self.io_pressure: float | None = None
         """The share of time in which some task was stalled on I/O, in percent."""
         self.io_pressure_full: float | None = None
+        self.cpu_pressure: float | None = None
+        """The share of time in which some task waited for a CPU, in percent."""
         self.nfs = Nfs()
         self._cores: dict[str, tuple[int, ...]] = {}
         self._layout: NumaLayout | None = None
@@ -84,6 +86,8 @@ class System:
                 seconds, stalls = stalled
                 self.io_pressure = min(100.0, stalls.some_ms[0] / seconds / 10)
                 self.io_pressure_full = min(100.0, stalls.full_ms[0] / seconds / 10)
+                waited_ms = dict(zip(stalls.keys, stalls.some_ms)).get("cpu")
+                self.cpu_pressure = None if waited_ms is None else min(100.0, waited_ms / seconds / 10)
                 context.history.put(metrics.IO_PRESSURE_PERCENT, {metrics.HOST: self.io_pressure})
         self.nfs.update(context, frame)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.slowness import media_of
+from baytop.engine.model.readings import media_of
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.stress import StressRow
 from baytop.engine.state import State

@@ -8,11 +8,14 @@ from dataclasses import dataclass, replace
 from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.model.legacy import serials_in_evidence
+from baytop.engine.model.stalls.incident import Incident
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.series.history import Peaks
 from baytop.engine.state import State
 from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME_S, SUMMARY, Chunk, Damage, unpack
 from baytop.stream.format.codec import to_json
+
+_CLOCK_SLACK_S = 3600.0
 
 
 @dataclass(frozen=True)
@@ -26,12 +29,15 @@ class Summary:
     """The entries that began or grew."""
     findings: tuple[Finding, ...] = ()
     """Those that held at some time in this minute."""
+    incidents: tuple[Incident, ...] = ()
+    """Those that began or grew."""
 
     @classmethod
     def take(cls, state: State, start: float) -> "Summary":
         """Summarises what has changed in a state since the last summary was taken from it."""
         peaks, findings = state.history.peaks_since(start), state.findings.take_changed()
-        return cls(start, state.time, state.wall, peaks, state.log.take_changed(), findings)
+        log, incidents = state.log.take_changed(), state.stalls.incidents.take_changed()
+        return cls(start, state.time, state.wall, peaks, log, findings, incidents)
 
     def to_chunk(self) -> Chunk:
         peaks = {
@@ -40,6 +46,8 @@ class Summary:
         }
         plain = {"start": self.start, "wall": self.wall, "peaks": peaks}
         plain |= {"log": to_plain(self.log), "findings": to_plain(self.findings)}
+        if self.incidents:
+            plain["incidents"] = to_plain(self.incidents)
         return Chunk(SUMMARY, self.end, zlib.compress(to_json(plain).encode()))
 
     @classmethod
@@ -60,9 +68,18 @@ class Summary:
                 plain["peaks"],
                 tuple(entry.with_code() for entry in from_plain(tuple[LogEntry, ...], plain["log"])),
                 tuple(map(_upgraded, from_plain(tuple[Finding, ...], plain["findings"]))),
+                _checked(from_plain(tuple[Incident, ...], plain.get("incidents", [])), chunk.time),
             )
         except BAD_DATA as error:
             raise Damage(str(error)) from error
+
+
+def _checked(incidents: tuple[Incident, ...], end: float) -> tuple[Incident, ...]:
+    for incident in incidents:
+        times = [incident.time, *(time for stall in incident.stalls for time in (stall.start, stall.end))]
+        if not (incident.stalls and min(times) > -LATEST_TIME_S and max(times) <= end + _CLOCK_SLACK_S):
+            raise ValueError("an incident is out of range")
+    return incidents
 
 
 def _upgraded(found: Finding) -> Finding:

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import EventLog, LogEntry
+from baytop.engine.model.stalls.incident import Incidents
 from baytop.engine.series.history import History
 from baytop.engine.state import State
 from baytop.stream.format.encoder import CLOCK_STEP_S, SEGMENT_SECONDS
@@ -26,6 +27,7 @@ class SummaryIndex:
         self._log = EventLog()
         self._unmerged: list[LogEntry] = []
         self._findings: dict[tuple[str, str, float | None], Finding] = {}
+        self._incidents = Incidents()
         self._clock_times: list[float] = []
         self._clock_offsets: list[float] = []
 
@@ -40,6 +42,8 @@ class SummaryIndex:
         if len(self._unmerged) > 1000:
             self._merge_log()
         self._add_findings(summary)
+        for incident in summary.incidents:
+            self._incidents.put(incident)
         self._add_clock(summary)
         self.end = summary.end
 
@@ -48,7 +52,7 @@ class SummaryIndex:
         return time + self._clock_offsets[index] if index < len(self._clock_times) else None
 
     def restore(self, state: State) -> None:
-        """Give a state that began in mid-stream the log and the findings that it missed."""
+        """Give a state that began in mid-stream the log, incidents and findings that it missed."""
         if self.start is None:
             return
         self._merge_log()
@@ -56,6 +60,10 @@ class SummaryIndex:
         state.started = min(state.started, self.start)
         state.log.merge(entry for entry in self._log.entries if entry.time <= now)
         state.disks.restore(state)
+        if recorded := self._incidents.all:  # baytop 1.0 summarised none, so the warm-up's are all there are
+            state.stalls.incidents.restore(
+                (incident for incident in recorded if incident.time <= now), self.end
+            )
         state.restore_findings(self._findings.values(), self.end + SEGMENT_SECONDS + 1)
 
     def _add_peaks(self, summary: Summary) -> None:

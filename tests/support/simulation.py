@@ -37,6 +37,9 @@ class Second:
     busy_ms: float = 0.0
     hung: bool = False
     mode: int = ProbeMode.PROBING
+    waiting_ms: float = 0.0
+    """The age of an unanswered probe at the frame's end, on a disk that is not `hung` throughout."""
+    in_flight: int = 0
 
 
 class Simulation:
@@ -61,7 +64,7 @@ class Simulation:
             it = (seconds or {}).get(disk.id) or Second()
             waited = self._waited_ms[disk.id] = self._waited_ms.get(disk.id, 0) + 1000 if it.hung else 0
             probe = 0.0 if it.hung or it.mode != ProbeMode.PROBING else it.probe_ms or 0.0
-            probes[disk.id] = (round(probe * 1000), max(0, waited - 500), 0, int(it.mode))
+            probes[disk.id] = (round(probe * 1000), max(round(it.waiting_ms), waited - 500), 0, int(it.mode))
             read_ms, write_ms, sectors = (
                 it.reads * it.await_ms + probe,
                 it.writes * it.await_ms,
@@ -79,7 +82,7 @@ class Simulation:
             before = self._counters.get(disk.id, [0] * 12)
             self._counters[disk.id] = [
                 *(old + round(new) for old, new in zip(before, step)),
-                int(it.hung),
+                it.in_flight or int(it.hung),
             ]
         counters = DiskCounters.from_rows(self.time, {disk_id: self._counters[disk_id] for disk_id in probes})
         return Frame(

@@ -85,7 +85,7 @@ async def test_n_stops_where_each_finding_holds(demo):
     async with open_screen(feed) as screen:
         unseen = {(it.kind, it.subject) for it in feed.findings()}
         await screen.press("N")
-        for _ in range(len(feed.findings()) + 1):
+        for _ in range(len(feed.findings()) + len(feed.newest.stalls.incidents.all) + 1):
             unseen -= {(it.kind, it.subject) for it in feed.state.findings.active}
             await screen.press("n")
         assert unseen == set()

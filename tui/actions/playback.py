@@ -1,8 +1,13 @@
 """Actions that move in time."""
 
+from __future__ import annotations
+
 from functools import partial
 
 from baytop.engine.findings.explanation import shown_from
+from baytop.engine.findings.finding import Finding
+from baytop.engine.model.stalls.incident import Incident
+from baytop.engine.text.stalls import describe_companions, describe_stalls
 from baytop.engine.times import format_moment, is_offset
 from baytop.engine.units import listed
 from baytop.tui.dialogs.form import Prompt
@@ -67,18 +72,29 @@ def _go_to_typed_time(ui: Ui, text: str) -> None:
 
 
 def go_to_finding(ui: Ui, direction: int) -> None:
+    """Go to the next or the previous of the findings and incidents."""
     feed, timeline = ui.feed, ui.navigation.timeline
-    known = feed.findings()
-    moments = sorted(((shown_from(found, known), found) for found in known), key=lambda pair: pair[0])
+    findings, incidents = feed.findings(), feed.newest.stalls.incidents.all
+    stops: list[tuple[float, Finding | Incident]] = [
+        (shown_from(found, findings), found) for found in findings
+    ]
+    stops += [(incident.time, incident) for incident in incidents]
+    stops.sort(key=lambda stop: stop[0])
     if timeline.finding_number is not None:
         index = timeline.finding_number + direction
     else:
-        index = sum(moment <= timeline.cursor for moment, _ in moments) - (direction < 0)
-    if not 0 <= index < len(moments):
-        ui.shell.say(f"there is no {'later' if direction > 0 else 'earlier'} finding")
+        index = sum(moment <= timeline.cursor for moment, _ in stops) - (direction < 0)
+    if not 0 <= index < len(stops):
+        ui.shell.say(f"there is no {'later' if direction > 0 else 'earlier'} finding or stall")
         return
-    found = moments[index][1]
-    timeline.go_to_finding(found)
+    stop = stops[index][1]
+    number = sum(type(other) is type(stop) for _, other in stops[: index + 1])
+    if isinstance(stop, Incident):
+        timeline.go_to(stop.time)
+        words = filter(None, (describe_stalls(feed.newest, stop, 2), describe_companions(stop)))
+        ui.shell.say(f"stall {number} of {len(incidents)}: {'; '.join(words)}")
+    else:
+        timeline.go_to_finding(stop)
+        disks = listed([disk.title for disk_id in stop.disks if (disk := feed.state.disks.get(disk_id))], 3)
+        ui.shell.say(f"finding {number} of {len(findings)}: {stop.kind}{disks and f', {disks}'}")
     timeline.finding_number = index
-    disks = listed([disk.title for disk_id in found.disks if (disk := feed.state.disks.get(disk_id))], 3)
-    ui.shell.say(f"finding {index + 1} of {len(moments)}: {found.kind}{disks and f', {disks}'}")

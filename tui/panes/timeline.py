@@ -12,6 +12,7 @@ from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
 from baytop.engine.series.scales import latency_level
 from baytop.engine.state import State
+from baytop.engine.text.stalls import describe_stalls
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
 from baytop.tui.charts import Values, columns, heat_style, latency_spark, round_top
@@ -57,7 +58,7 @@ class TimelineView(View):
         self._beyond: float | None = None
         """Where the cursor is when it has gone back past the oldest state, among the summaries."""
         self.finding_number: int | None = None
-        """Of the finding that the cursor was last sent to, until it is sent elsewhere."""
+        """Of the finding or incident that the cursor was last sent to, until it is sent elsewhere."""
 
     @property
     def cursor(self) -> float:
@@ -154,9 +155,9 @@ class TimelineView(View):
 
     def _marks(self) -> Iterator[Row]:
         feed = self.scene.feed
-        lanes: dict[str, list[Span]] = {
-            name: [(" ", "dim")] * self._cells for name in ("findings", "events", "stress, notes")
-        }
+        incidents = feed.newest.stalls.incidents.all
+        names = ("findings", *(["stalls"] if incidents else []), "events", "stress, notes")
+        lanes: dict[str, list[Span]] = {name: [(" ", "dim")] * self._cells for name in names}
 
         def mark(lane: str, start: float, end: float, glyph: str, style: str) -> None:
             for column in range(max(0, self._column(start)), min(self._cells - 1, self._column(end)) + 1):
@@ -170,6 +171,8 @@ class TimelineView(View):
                 "━",
                 LEVEL_STYLES.get(found.severity, "text"),
             )
+        for incident in incidents:
+            mark("stalls", incident.end, incident.end, "▲", "warning")
         began = None
         for entry in feed.events():
             if entry.source == "stress":
@@ -211,6 +214,22 @@ class TimelineView(View):
                     LEVEL_STYLES.get(found.severity, "text"),
                 )
             ]
+        stalled = list(self._incident_rows())[: max(0, room - len(holding))]
+        yield from stalled
         earlier = [entry for entry in feed.events() if self._start <= entry.time <= cursor]
-        for entry in earlier[::-1][: max(0, room - len(holding))]:
+        for entry in earlier[::-1][: max(0, room - len(holding) - len(stalled))]:
             yield event_row(self.scene, entry)
+
+    def _incident_rows(self) -> Iterator[Row]:
+        """Yield the incident under the cursor, with what else happened then."""
+        feed, cursor = self.scene.feed, self.cursor
+        near = (
+            incident
+            for incident in feed.newest.stalls.incidents.all
+            if incident.start - self._step <= cursor <= incident.time + self._step
+        )
+        if incident := min(near, key=lambda incident: abs(incident.time - cursor), default=None):
+            moment = format_moment(feed.wall(incident.start), feed.state.wall)
+            yield [(moment, "dim"), (f" ▲ stall: {describe_stalls(feed.newest, incident)}", "warning")]
+            for companion in sorted(incident.companions, key=lambda companion: companion.by_chance):
+                yield [(" " * len(moment) + "   meanwhile ", "dim"), (companion.text, "text")]

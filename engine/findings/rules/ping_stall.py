@@ -134,7 +134,9 @@ class PingStall(Rule):
             evidence=[Evidence(evidence[0], "round_trip", spikes.worst_ms, "ms"), *evidence[1:]],
             remedy=Remedy(advice),
             disks=ids(disks),
+            covers=() if disks else (Subject("target", name),),
             start=start,
+            latest=model.time,
         )
 
 

@@ -18,7 +18,7 @@ from baytop.engine.findings.pool_advice import pull_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
 from baytop.engine.model.model import Model
-from baytop.engine.model.slowness import WINDOW
+from baytop.engine.model.readings import WINDOW
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.excerpt import BeforeCut

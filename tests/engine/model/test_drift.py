@@ -1,0 +1,32 @@
+from itertools import product
+
+import pytest
+
+from benchmarks.generated_machines import Machine
+
+ROTATING = 1
+NVME = 2
+"""Seeds that give a mirror of those disks."""
+
+
+def named_after(seed, slowdown, load, width):
+    """The seconds until the first disk of a vdev under one load is named, or None."""
+    machine = Machine(seed, width)
+    assert len(machine.vdevs) == 1
+    faulty = machine.drives[0]
+    machine.hold_load(load, faulty)
+    for second in range(-120, 150):
+        faulty.slowdown = slowdown if second >= 0 else 1.0
+        if found := machine.simulation.run(1, machine.second()).findings.active:
+            assert [(finding.kind, finding.disks) for finding in found] == [("slow_disk", (faulty.id,))]
+            return second
+    return None
+
+
+@pytest.mark.parametrize(
+    ("seed", "load"),
+    [(ROTATING, "one busy disk"), *product((ROTATING, NVME), ("idle", "moderate", "bursts", "scrub"))],
+)
+def test_three_times_slower_is_found_and_twice_is_not(seed, load):
+    assert named_after(seed, 2, load, 2) is None
+    assert 0 < named_after(seed, 3, load, 2) < 120
