@@ -24,7 +24,7 @@ def disk_options(paths):
     return [word for path in paths for word in ("--disk", path)]
 
 
-def contenders(paths, folder):
+def contenders(paths, folder, baseline):
     disks = disk_options(paths)
     probes = "".join(f"ioping -D {shlex.quote(path)} & " for path in paths)
     commands = {
@@ -35,6 +35,9 @@ def contenders(paths, folder):
         "glances": ["glances", "--time", "1", "--disable-check-update", "--disable-plugin", "ip,ports,cloud"],
         "btop": ["btop", "--utf-force"],
     }
+    if baseline:
+        compileall.compile_dir(baseline, quiet=1)
+        commands["baseline"] = ["env", f"PYTHONPATH={baseline}/.dev", *BAYTOP, *disks]
     Path(folder, "btop").mkdir()
     Path(folder, "btop", "btop.conf").write_text("#? Config file for btop\nupdate_ms = 1000\n")
     return commands
@@ -78,6 +81,9 @@ def main():
     parser.add_argument("--fio-threads", action="store_true", help="in place of a process for each disk")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", metavar="NAME", help="some of the contenders, or `keys`")
+    parser.add_argument(
+        "--baseline", metavar="CHECKOUT", help="another version of baytop, to take turns with"
+    )
     options = parser.parse_args()
     # As pip does when it installs, and did for glances.
     for package in Path(next(iter(baytop.__path__))).iterdir():
@@ -88,7 +94,7 @@ def main():
         fio_load(paths, *load, threads=options.fio_threads),
         tempfile.TemporaryDirectory() as folder,
     ):
-        commands = contenders(paths, folder)
+        commands = contenders(paths, folder, options.baseline)
         environment = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), folder)
         results = {name: [] for name in commands if not options.only or name in options.only}
         for name in [name for name in results if not is_installed(commands[name])]:

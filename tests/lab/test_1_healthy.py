@@ -1,4 +1,6 @@
+import itertools
 import json
+import time
 
 import pytest
 
@@ -6,6 +8,7 @@ from tests.lab.machine import HOME, Watch
 from tests.support.command import snapshot
 
 pytestmark = pytest.mark.lab
+_FIO = "fio --thread --name=load --runtime=25 --time_based"
 
 
 def test_host_brings_its_own_sampler(lab, programs):
@@ -43,18 +46,31 @@ def test_the_single_file_runs_the_screen_and_keys_light_the_right_bay(lab):
     assert lab.lit_bays() == []
 
 
+_LOADS = (
+    "timeout 40 sh -c 'while :; do zpool scrub -w tank; done'",
+    "baytop stress read tank --seconds 25 --yes",
+    f"{_FIO} --readonly --filename=$(disk BAY10) --rw=randread --direct=1 --ioengine=libaio --iodepth=32",
+    f"{_FIO} --filename=/vault/mixed --size=64M --rw=randrw --bs=64k --rate=4m",
+    f"{_FIO} --filename=/tank/synced --size=16M --rw=write --bs=8k --fsync=1 --rate_iops=50",
+    "zpool scrub vault; cp /tank/filler /backup/copy; zpool sync backup; rm /backup/copy; zpool wait vault",
+    f"{_FIO} --filename=/dev/md0 --size=64M --rw=randrw --direct=1 --rate_iops=100",
+    "sleep 20",
+)
+
+
 @pytest.mark.long
-def test_a_healthy_machine_gets_no_finding(lab):
-    lab.run("head -c 300M /dev/zero >/tank/filler; zpool sync tank")
+def test_twenty_minutes_of_mixed_load_and_scrubs_raise_no_warning(lab):
+    lab.run("head -c 200M /dev/zero >/tank/filler; zpool sync tank")
     with Watch(lab, "healthy") as watch:
         watch.settle(20)
-        lab.run("timeout 30 sh -c 'while :; do zpool scrub -w tank; done'", None)
-        lab.run("baytop stress read tank --seconds 25 --yes")
-        busy = "--rw=randread --direct=1 --ioengine=libaio --iodepth=32 --runtime=25 --time_based"
-        lab.run(f"fio --thread --readonly --name=busy --filename=$(disk BAY10) {busy}")
-        watch.observe(5)
-    lab.run("zpool wait -t scrub tank; rm /tank/filler")
-    assert [found.summary for found in watch.state.findings.all] == []
+        end = time.monotonic() + 20 * 60
+        for load in itertools.takewhile(lambda _: time.monotonic() < end, itertools.cycle(_LOADS)):
+            lab.run(load, None)
+    lab.run("zpool wait -t scrub tank; rm /tank/filler /tank/synced /vault/mixed")
+    assert [found.summary for found in watch.state.findings.all if found.severity != "info"] == []
+    assert all(
+        watch.disk(serial).io_totals.write_bytes > 1 << 20 for serial in ("CMR0", "SMR0", "USB0", "NVME0")
+    )
 
 
 def test_disks_can_be_wiped_and_pools_exported_while_it_watches(lab):
