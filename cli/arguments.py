@@ -13,7 +13,7 @@ from baytop.engine.times import parse_duration
 from baytop.engine.units import parse_bytes
 from baytop.engine.version import VERSION
 
-_NOT_FOR_ALL = ("record", "host", "disk")
+_NOT_FOR_ALL = ("record", "host", "group", "disk")
 """The monitor's flags can stand before any command. To ignore one of these would mislead; the others only
 get a warning where a command does not take them, since they may come from a shell alias."""
 _MEASURING_FLAGS = {"ping", "interval", "no_probe", "always_probe"}
@@ -116,7 +116,15 @@ def _sampling(parser: Parser) -> None:
         help="probe idle and sleeping disks too, which keeps them spinning",
     )
     add("--read-only", action="store_true", help="allow no stress runs and no LEDs")
-    add("--host", type=_host, metavar="[USER@]HOST", help="sample that machine, through ssh")
+    add(
+        "--host",
+        action="append",
+        type=_host,
+        metavar="[USER@]HOST",
+        help="sample that machine, through ssh; can be repeated",
+    )
+    add("--local", action="store_true", help="with --host or --group: sample this machine too")
+    add("--group", action="append", metavar="NAME", help="sample the hosts of that group in the config")
     add("--sudo", action="store_true", help="with --host: run the sampler under `sudo -n`")
     add("--remote-python", metavar="PATH", help="with --host: its Python (default: python3)")
     add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
@@ -286,7 +294,7 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     given = vars(parser.parse_args(words))
     # argparse lets a command's own list replace what came before the command.
     lists = Parser(add_help=False, argument_default=argparse.SUPPRESS, allow_abbrev=False)
-    for flag in ("--disk", "--ping"):
+    for flag in ("--disk", "--ping", "--host", "--group"):
         lists.add_argument(flag, action="append")
     for name, values in vars(lists.parse_known_args(words)[0]).items():
         given[name] = list(dict.fromkeys([*values, *given.get(name, ())]))
@@ -294,6 +302,7 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     for flag in _NOT_FOR_ALL:
         if getattr(options, flag) and flag not in _flags_taken(options.command):
             parser.error(f"--{flag} does not go with `{options.command}`")
+    options.hosts, options.host = options.host, None  # `load_config` sets `host`, if there is just one
     return options
 
 
@@ -322,5 +331,5 @@ def idle_flags(options: Options) -> Iterator[str]:
     for flag in build_parser().flags:
         if flag.dest not in taken and getattr(options, flag.dest) is not None:
             yield f"{flag.option_strings[0]} has no effect on `{options.command}`"
-    if options.remote_python and not options.host and "host" in taken:
+    if options.remote_python and not (options.hosts or options.group) and "host" in taken:
         yield "--remote-python has no effect without --host"

@@ -8,7 +8,7 @@ from typing import Any
 
 import tomli
 
-from baytop.cli import config_findings
+from baytop.cli import config_findings, config_hosts
 from baytop.cli.arguments import Options, is_host
 from baytop.cli.config_checks import (
     Check,
@@ -35,6 +35,8 @@ class Config:
     sudo: bool = False
     remote_python: str = "python3"
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    targets: tuple[str, ...] = ()
+    """The hosts to sample, if there are several."""
 
     def with_settings(self, **changes: Any) -> "Config":
         return replace(self, settings=replace(self.settings, **changes))
@@ -119,6 +121,7 @@ _KEYS: dict[str, Check] = {
     "bell": flag,
     "keys": _named(texts),
     "record_directory": text,
+    "groups": _named(config_hosts.group),
     "sudo": flag,
     "remote_python": text,
 }
@@ -129,7 +132,12 @@ def _check_placement(table: dict[str, Any], sections: tuple[str, ...] = ()) -> N
     for written, value in table.items():
         if isinstance(value, dict):
             _check_placement(value, (*sections, written))
-        elif sections and as_key(written) in _KEYS and not config_findings.is_limit(*sections, written):
+        elif (
+            sections
+            and sections != ("groups",)
+            and as_key(written) in _KEYS
+            and not config_findings.is_limit(*sections, written)
+        ):
             raise ValueError(
                 f"`{written}` is under [{'.'.join(sections)}]; move it above the first [section]"
             )
@@ -145,7 +153,12 @@ def load_config(options: Options) -> Config:
             raise ValueError('`heartbeat_interval` needs "heartbeat" in `alert_on`')
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
-    if options.sudo and not options.host:
+    targets = config_hosts.targets_of(options, values.pop("groups", {}))
+    if len(targets) > 1:
+        values["targets"] = targets
+    elif targets:
+        options.host = targets[0]
+    if options.sudo and not targets:
         raise UsageError("--sudo goes with --host; on this machine, run `sudo baytop`")
     if options.no_probe and options.always_probe:
         raise UsageError("--no-probe and --always-probe cannot both be given")

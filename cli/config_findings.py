@@ -22,8 +22,9 @@ _ANY_RANGE = (0, 1e12)
 def _kinds() -> Mapping[str, Kind]:
     """Load the rules only for a config that names them, since the first screen waits for the config."""
     from baytop.engine.findings.catalog import KINDS
+    from baytop.engine.findings.fleet_kinds import FLEET_KINDS
 
-    return KINDS
+    return KINDS | FLEET_KINDS
 
 
 def alert_changes(value: Any) -> tuple[str, ...]:

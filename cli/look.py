@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config
 from baytop.cli.errors import Failure
-from baytop.cli.session import live_feed, settle, wait_until
+from baytop.cli.session import is_settled, live_feed, settle, wait_until
 from baytop.engine.state import State
 
 _LOOK_S = 3.0
@@ -17,8 +19,7 @@ _LONGEST_OUTAGE_S = 15.0
 
 def look(options: Options, config: Config, seconds: float | None = None) -> State:
     """Watch for some seconds, and a little longer while trouble is only suspected."""
-    interval = min(config.settings.interval, _LONGEST_INTERVAL_S)
-    config = config.with_settings(interval=interval, alert_command=())
+    config = for_a_look(config)
     length = _LOOK_S if seconds is None else seconds
     with live_feed(options, config, mention_leds=False) as feed:
         settle(feed, config.settings)
@@ -32,6 +33,24 @@ def look(options: Options, config: Config, seconds: float | None = None) -> Stat
             raise Failure(feed.playback.problem or "the sampler has stopped answering")
         wait_until(feed, lambda state: not _is_in_doubt(state), _LONGEST_DOUBT_S)
         return feed.newest
+
+
+def for_a_look(config: Config) -> Config:
+    return config.with_settings(interval=min(config.settings.interval, _LONGEST_INTERVAL_S), alert_command=())
+
+
+def end_of_look(seconds: float | None) -> Callable[[State], bool]:
+    """Return a test of whether a host has been watched for as long as `look` would."""
+    judged_at: dict[State, int] = {}
+
+    def has_looked(state: State) -> bool:
+        if is_settled(state):
+            judged_at.setdefault(state, state.frames + _FRAMES_PER_ROUND)
+        left = (_LOOK_S if seconds is None else seconds) - (state.time - state.started)
+        is_judged = state in judged_at and state.frames >= judged_at[state]
+        return is_judged and left <= (-_LONGEST_DOUBT_S if _is_in_doubt(state) else 0)
+
+    return has_looked
 
 
 def _is_in_doubt(state: State) -> bool:

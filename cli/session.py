@@ -30,6 +30,12 @@ def tell(line: str) -> None:
     print(printable(line), file=sys.stderr, flush=True)
 
 
+def end_on_signals() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, signal.default_int_handler)
+
+
 @contextmanager
 def live_feed(
     options: Options, config: Config, mention_leds: bool = True, sampler: "Popen[bytes] | None" = None
@@ -41,9 +47,7 @@ def live_feed(
     else:
         link = Link(config.settings, sampler)
     feed = LiveFeed(link)
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
-            signal.signal(number, signal.default_int_handler)
+    end_on_signals()
     try:
         yield feed
     finally:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from baytop.engine.findings.finding import Finding
+from baytop.engine.fleet.fleet import HostFinding
+from baytop.engine.fleet.overview import Overview
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Notice, RecordingStatus
@@ -41,6 +43,39 @@ class Playback:
     """One line, while the sampler is silent, the link is down or the file is damaged."""
 
 
+class Hosts(Protocol):
+    """What a feed of several hosts has besides. Its times are those of the common clock."""
+
+    @property
+    def target(self) -> str:
+        """The selected host: the one that the feed shows, and that its commands go to."""
+
+    @property
+    def shift(self) -> float:
+        """What makes a time of the feed one of the common clock."""
+
+    @property
+    def overview(self) -> Overview:
+        """All hosts at the playhead."""
+
+    @property
+    def latest(self) -> Overview: ...
+
+    def select(self, target: str) -> None: ...
+
+    def all_findings(self) -> Sequence[HostFinding]:
+        """Those of every host and those across hosts, from start to end, oldest first, one for each cause."""
+
+    def events_of(self, target: str) -> Sequence[LogEntry]:
+        """They are in the time of that host's stream."""
+
+    def series_of(
+        self, target: str, metric: str, key: str, start: float, end: float, buckets: int
+    ) -> list[float | None]: ...
+
+    def send_to(self, target: str, command: Command) -> int: ...
+
+
 class Feed(Protocol):
     """Use it from one thread. Only `seek` does more than a moment's work."""
 
@@ -54,6 +89,10 @@ class Feed(Protocol):
 
     @property
     def playback(self) -> Playback: ...
+
+    @property
+    def hosts(self) -> Hosts | None:
+        """None if it is of one host."""
 
     @property
     def recording(self) -> RecordingStatus: ...

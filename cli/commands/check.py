@@ -25,8 +25,13 @@ def run(options: Options) -> int:
     handler = signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, timeout)
     try:
-        verdict = _examine(options, load_config(options))
-        status, output = verdict.exit_status, verdict.as_json() if options.json else verdict.as_line()
+        if (config := load_config(options)).targets:
+            from baytop.cli.several import check_hosts
+
+            status, output = check_hosts(options, config, timeout)
+        else:
+            verdict = _examine(options, config)
+            status, output = verdict.exit_status, verdict.as_json() if options.json else verdict.as_line()
     except (Failure, StreamError) as error:
         status, output = failure_output(str(error), bool(options.json))
     except Exception as error:  # Python would exit with 1, which means a warning

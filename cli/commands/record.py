@@ -18,6 +18,7 @@ from baytop.cli.session import ask, check_patterns, live_feed, real_location, te
 from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Notice
+from baytop.engine.samples.ties import LOCAL
 from baytop.engine.state import State
 from baytop.engine.stress.plan import recording_warning
 from baytop.engine.times import format_clock
@@ -28,6 +29,8 @@ from baytop.stream.sampler.metrics_file import may_replace
 from baytop.stream.transport.pipe_writer import PipeWriter
 
 _MOST_WAITING_LINES = 1000
+_LONGEST_CONNECT_S = 10.0
+"""How long --seconds waits for the last of several hosts before it begins to count."""
 _LONGEST_START_S = 5.0
 """How long the start waits for sources, so that a wrong --disk or a warning can still be told."""
 
@@ -61,7 +64,10 @@ class _Console:
             state.findings.change_count,
         )
         for found in (change.finding for change in changes if change.is_news):
-            self.say(f"{format_clock(state.wall)} {found.kind}: {found.summary}", self._bell)
+            self.alarm(f"{format_clock(state.wall)} {found.kind}: {found.summary}")
+
+    def alarm(self, line: str) -> None:
+        self.say(line, self._bell)
 
 
 class _Job:
@@ -81,6 +87,8 @@ class _Job:
 
     def run(self) -> int:
         try:
+            if self._config.targets:
+                return self._of_hosts()
             return self._remotely() if self._options.host else self._here()
         finally:
             self._console.pipe.drain(1.0)
@@ -125,6 +133,34 @@ class _Job:
             console.say(line)
         return int(sampler.recording_cut_short)
 
+    def _of_hosts(self) -> int:
+        from baytop.cli import hosts
+        from baytop.engine.fleet.overview import News
+
+        console, news, ended = self._console, News(), list[bool]()
+        with hosts.live_session(self._config) as session, contextlib.suppress(KeyboardInterrupt):
+            if self._config.settings.disks:
+                hosts.watch_each(session, lambda state: state.facts.get(Inventory), _LONGEST_START_S)
+                hosts.check_patterns(session, self._config.settings, self._warnings.append)
+            hosts.start_recording(session, self._order)
+            _on_being_ended(lambda: ended.append(True))
+            self._started()
+            end, problem, has_begun = time.monotonic() + self._seconds + _LONGEST_CONNECT_S, "", False
+            while time.monotonic() < end and not ended:
+                session.wait()
+                if not has_begun and all(
+                    feed.link_state[0] != "connecting" for feed in session.feeds.values()
+                ):
+                    has_begun, end = True, min(end, time.monotonic() + self._seconds)
+                for line in news.among(session.latest):
+                    console.alarm(f"{format_clock(session.now)} {line}")
+                for notice in session.take_notices():
+                    console.notice(notice)
+                was, problem = problem, session.recording.problem
+                if problem and not was:
+                    console.say(f"warning: {problem}")
+        return int(session.recorder.cut_short)
+
     def _remotely(self) -> int:
         console = self._console
         with live_feed(self._options, self._config) as feed, contextlib.suppress(KeyboardInterrupt):
@@ -152,7 +188,10 @@ def run(options: Options) -> int:
     if options.max_size is not None and options.max_size < SMALLEST_CAP_BYTES:
         raise UsageError("--max-size must be at least 1M")
     order = StartRecording(real_location(options.file), options.max_size or 0).numbered(1)
-    if options.host:
+    streams = len(config.targets) + 1
+    if config.targets and options.max_size is not None and options.max_size < streams * SMALLEST_CAP_BYTES:
+        raise UsageError(f"--max-size must be at least {streams}M for these hosts")
+    if options.host or (config.targets and LOCAL not in config.targets):
         config = config.with_settings(metrics_file=options.metrics_file or "")
     else:
         metrics = _metrics_path(options.metrics_file, order.path) if options.metrics_file else ""

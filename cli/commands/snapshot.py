@@ -38,6 +38,15 @@ def run(options: Options) -> int:
     def has_watched(state: State) -> bool:
         return state.time - state.started >= seconds - min(interval, 1.0) / 2
 
+    if config.targets:
+        from baytop.cli.several import snapshot_hosts
+
+        def is_done(state: State) -> bool:
+            is_late = state.time - state.started > seconds + 3 * interval + _TIME_TO_TELL_HUNG_S
+            is_ready = is_settled(state) and _has_probed(state) and not _may_be_hung(state)
+            return has_watched(state) and (is_ready or is_late)
+
+        return snapshot_hosts(options, config, is_done, seconds + interval + _LONGEST_OUTAGE)
     with live_feed(options, config, mention_leds=False) as feed:
         settle(feed, config.settings)
         if options.record:

@@ -61,7 +61,7 @@ def build_document(state: State) -> Json:
             | {"code": it.code or None, "fields": dict(it.fields)}
             for it in state.log.entries
         ],
-        "findings": [_finding(state, found) for found in state.findings.all],
+        "findings": [finding_json(state, found) for found in state.findings.all],
         "incidents": [incident_document(state, incident) for incident in state.stalls.incidents.all],
         "sources": [
             {"name": it.name, "state": it.state, "detail": it.detail or None, "broken": it.broken}
@@ -220,7 +220,7 @@ def _node(node: Node) -> Json:
     }
 
 
-def _finding(state: State, found: Finding) -> Json:
+def finding_json(state: State, found: Finding) -> Json:
     return {
         "id": found.id,
         "kind": found.kind,

@@ -96,7 +96,7 @@ class Verdict:
             "recorders": recorders,
             "counts": self._counts(),
             "blind_spots": self.doubts,
-            "findings": [_finding(found) for found in self.findings],
+            "findings": [finding_json(found) for found in self.findings],
         }
         return _document(self.state, self.summary, details)
 
@@ -147,7 +147,7 @@ def _document(state: str, summary: str, details: dict[str, Any]) -> str:
     return json.dumps(opening | details, indent=1)
 
 
-def _finding(found: Finding) -> dict[str, Any]:
+def finding_json(found: Finding) -> dict[str, Any]:
     plain = ("id", "kind", "subject", "status", "severity", "muted", "disks", "summary", "evidence", "advice")
     return {name: getattr(found, name) for name in plain} | {
         "command": found.command or None,

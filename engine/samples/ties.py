@@ -16,6 +16,11 @@ from baytop.engine.samples.base import (
     Text,
 )
 
+LOCAL = "local"
+"""The target of the machine that the viewer runs on."""
+LinkState = Literal["connecting", "up", "lost", "failed"]
+"""`lost` has been up, and `failed` has not."""
+
 
 @dataclass(frozen=True)
 class Identity(Fact):
@@ -81,8 +86,7 @@ class HostLink(Fact):
 
     kind = "host_link"
     target: HostName
-    state: Literal["connecting", "up", "lost", "failed"]
-    """`lost` has been up, and `failed` has not."""
+    state: LinkState
     since: float
     reason: Text = ""
 

@@ -14,6 +14,7 @@ from queue import Empty, SimpleQueue
 from baytop.engine.feed import Playback
 from baytop.engine.protocol.commands import Command, Heartbeat, SetPingTargets, StartRecording, StopRecording
 from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.engine.samples.ties import LinkState
 from baytop.engine.units import format_duration
 from baytop.stream.format.chunks import NOTICE, Located
 from baytop.stream.format.messages import read_notice
@@ -21,17 +22,19 @@ from baytop.stream.playback.player import Player
 from baytop.stream.queues import get_within
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
+from baytop.stream.recording.writer_thread import Recorder
 from baytop.stream.transport.local import Link
 
 
 class LiveFeed(Player):
-    """Plays a sampler's stream. A remote one is recorded here, while a local one records by itself."""
+    """Plays a sampler's stream. A lone local one records by itself, and any other is recorded here."""
 
     def __init__(self, link: Link) -> None:
         self.recording_cut_short = False
         """Set by `close`, for a recording that was written here."""
         self._link = link
-        self._ring = Ring(keep_older_summaries=link.remote)
+        self._records_here = link.remote or link.among_others
+        self._ring = Ring(keep_older_summaries=self._records_here)
         super().__init__(self._ring)
         self._notices: deque[Notice] = deque(maxlen=100)
         self._recording = RecordingController(self._ring, self._notify)
@@ -52,16 +55,40 @@ class LiveFeed(Player):
 
     @property
     def recording(self) -> RecordingStatus:
-        if self._link.remote:
+        if self._records_here:
             return self._recording.status
         return self.newest.facts.get(RecordingStatus) or RecordingStatus()
 
     @property
     def playback(self) -> Playback:
-        problem, silence = self._link.problem, self._link.silence
-        if not problem and silence > 2 * self._link.settings.interval + 2:
-            problem = f"no data from the sampler for {format_duration(silence)}"
+        problem = self._link.problem
+        if not problem and self._is_silent:
+            problem = f"no data from the sampler for {format_duration(self._link.silence)}"
         return replace(self.describe(True, problem=problem), link="lost" if self._link.problem else "up")
+
+    @property
+    def link_state(self) -> tuple[LinkState, str]:
+        """How it stands with its sampler, and the reason."""
+        reason = self._link.reason
+        if not self.newest.frames:
+            return ("failed", reason) if reason else ("connecting", "")
+        if reason or self._is_silent:
+            return "lost", reason or "it has fallen silent"
+        return "up", ""
+
+    @property
+    def _is_silent(self) -> bool:
+        return self._link.silence > 2 * self._link.settings.interval + 2
+
+    def record_to(self, order: StartRecording, notify: Callable[[Notice], None]) -> Recorder:
+        """Record as a part of something larger, whose owner ends the recorder after `stop_recording`."""
+        with self._recording_lock:
+            self._recording.recorder = Recorder(order, self._ring.everything(), notify)
+            return self._recording.recorder
+
+    def stop_recording(self) -> None:
+        with self._recording_lock:
+            self._recording.recorder = None
 
     def on_data(self, wake: Callable[[], None]) -> None:
         self._wake = wake
@@ -89,7 +116,7 @@ class LiveFeed(Player):
             self._unanswered_orders[command.request] = command
         elif isinstance(command, StopRecording):
             self._unanswered_orders, self._recording_order = {}, None
-        if self._link.remote and isinstance(command, (StartRecording, StopRecording)):
+        if self._records_here and isinstance(command, (StartRecording, StopRecording)):
             with self._recording_lock:
                 self._recording.handle(command, self.newest.time)
         elif not self._link.send(command):
@@ -98,6 +125,8 @@ class LiveFeed(Player):
 
     def close(self) -> list[str]:
         lines = self._link.close()
+        if self._link.among_others:
+            return lines
         with self._recording_lock:
             ending = self._recording.close(wait=1.0)
         self.recording_cut_short = bool(ending and not ending.ok)
@@ -113,7 +142,7 @@ class LiveFeed(Player):
 
     def _resume(self) -> None:
         order = self._recording_order
-        if order and not self._link.remote:
+        if order and not self._records_here:
             self._link.send(replace(order, resume=True))
         self._notify(Notice("reconnected" if self._link.remote else "the sampler ended and was restarted"))
 

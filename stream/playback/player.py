@@ -22,6 +22,8 @@ _NEARLY_LIVE_INTERVALS = 3
 
 
 class Player:
+    hosts = None
+
     def __init__(self, store: Store) -> None:
         self._store = store
         self._series = SeriesQuery(store)
@@ -50,10 +52,31 @@ class Player:
     def is_growing(self) -> bool:
         return True
 
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """Its start, and the earliest time that has state; None before the first frame."""
+        if not (segments := self._store.segments):
+            return None
+        earliest, summarised = segments[0].start, self._summaries.start
+        return earliest if summarised is None else min(earliest, summarised), earliest
+
+    @property
+    def is_seeking(self) -> bool:
+        return self._seek is not None
+
+    @property
+    def is_busy(self) -> bool:
+        return self.is_seeking or self._series.segment_cache.busy
+
+    @property
+    def playback(self) -> Playback:
+        return self.describe(False)
+
+    def close(self) -> list[str]:
+        return []
+
     def describe(self, live: bool, title: str = "", problem: str | None = None) -> Playback:
-        segments, head = self._store.segments, self._head.state
-        earliest = segments[0].start if segments else 0.0
-        start = earliest if self._summaries.start is None else min(earliest, self._summaries.start)
+        head, (start, earliest) = self._head.state, self.span or (0.0, 0.0)
         if not problem and (self._series.met_damage or self._head.met_damage):
             problem = "part of the stream is damaged and was left out"
         return Playback(
@@ -65,7 +88,7 @@ class Player:
             end=head.time,
             earliest_seek=earliest,
             playhead=self._playhead,
-            busy=bool(self._seek) or self._series.segment_cache.busy,
+            busy=self.is_busy,
             finished=not self.is_growing,
             title=title,
             problem=problem or "",
@@ -77,7 +100,7 @@ class Player:
 
     def poll(self) -> bool:
         self._series.take_summaries()
-        has_time = _one_turn()
+        has_time = one_turn()
         return self._advance(has_time) | (not self._seek and self._series.segment_cache.step(has_time))
 
     def seek(self, time: float) -> None:
@@ -92,7 +115,21 @@ class Player:
         if goal == here and time - here > self.state.host.interval:  # a step forward crosses a gap
             goal = min(frame_after(self._store, here), self.newest.time)
         self._aim(goal).until = until
-        self._step_seek(_one_turn())
+        self._step_seek(one_turn())
+
+    def aim(self, time: float) -> None:
+        """Pause, and leave it to later polls to reach a time."""
+        if self._store.segments:
+            goal = frame_time(self._store, min(time, self.newest.time))
+            if not (self._paused and goal == self._playhead):
+                self._aim(goal)
+
+    def frame_after(self, time: float) -> float:
+        return frame_after(self._store, time)
+
+    def seek_from(self, cursor: Cursor | None, time: float) -> Seek:
+        """Plan a seek for a cursor of the caller's own, which leaves the playhead where it is."""
+        return Seek(self._store, self._summaries, time, cursor)
 
     def pause(self) -> None:
         if self._view is None:
@@ -176,6 +213,6 @@ class Player:
         )
 
 
-def _one_turn() -> TimeBudget:
+def one_turn() -> TimeBudget:
     deadline = time.monotonic() + _TURN_S
     return lambda: time.monotonic() < deadline

@@ -1,0 +1,95 @@
+"""Several hosts as JSON and as sections. Every time is on the common clock."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from baytop.cli.reports.document import Json, build_document, finding_json
+from baytop.cli.reports.layout import Section, Table
+from baytop.engine.fleet.fleet import HostFinding
+from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.overview import Overview, describe_clock
+from baytop.engine.state import State
+from baytop.engine.times import format_moment
+from baytop.engine.units import counted, format_duration, listed
+
+
+def hosts_document(
+    overview: Overview, across: Iterable[HostFinding], documents: dict[str, Json] | None = None
+) -> Json:
+    """`documents` are the hosts' own, by target, where they hold more than their states do."""
+    clock = State(detecting=False)
+    clock.time = clock.wall = overview.time
+    return {
+        "schema": 1,
+        "hosts": [
+            _host(overview, member, (documents or {}).get(member.target)) for member in overview.members
+        ],
+        "findings": [finding_json(clock, each.finding) | across_json(each) for each in across],
+    }
+
+
+def across_json(each: HostFinding) -> Json:
+    return {"hosts": each.hosts, "explains": sorted(f"{target}/{key}" for target, key in each.has_covered)}
+
+
+def _host(overview: Overview, member: Member, document: Json | None) -> Json:
+    clock = member.clock
+    document = {"target": member.target} | (document or build_document(member.shown))
+    document["clock"] = {"offset_s": clock and clock.ahead, "error_s": clock and clock.error}
+    if not member.state.frames:
+        document |= {"host": None, "time": None}
+    if member.link and not member.is_current(overview.time):  # its last word may have been "all is well"
+        document["level"], document["summary"] = overview.headline_of(member)
+    return document
+
+
+def opening_sections(title: str, overview: Overview, findings: Sequence[HostFinding]) -> list[Section]:
+    rows = [
+        [member.name, line.level, describe_clock(member.clock) if member.state.frames else "--", line.text]
+        for member, line in overview.rows
+    ]
+    lines = [overview.headline.text, *clock_remarks(overview)]
+    return [
+        Section(title, lines, Table(("host", "state", "clock", "summary"), rows)),
+        Section("Findings of all hosts", [line for each in findings for line in _finding(overview, each)]),
+    ]
+
+
+def clock_remarks(overview: Overview) -> list[str]:
+    unmeasured = [member.name for member in overview.members if member.state.frames and not member.clock]
+    if not unmeasured:
+        return []
+    return [
+        f"no clock offset was measured for {listed(unmeasured)}: those times are as the host's own clock had them"
+    ]
+
+
+def period_of(overview: Overview, each: HostFinding) -> str:
+    found = each.finding
+    start = found.start or overview.time
+    length = format_duration((found.end or overview.time) - start)
+    standing = (", and still" if found.end is None else "") + ("; muted" if found.muted else "")
+    return f"from {format_moment(start, overview.time)} for {length}{standing}"
+
+
+def _finding(overview: Overview, each: HostFinding) -> list[str]:
+    """A host's own finding has its evidence under that host."""
+    found = each.finding
+    details = [period_of(overview, each)]
+    if each.across:
+        details += [*found.evidence, found.advice and f"next: {found.advice}"]
+    return [
+        f"{found.severity.upper()} {found.kind}: {overview.describe(each)}",
+        *(f"  {line}" for line in details if line),
+    ]
+
+
+def under_host(member: Member, sections: Sequence[Section]) -> list[Section]:
+    """Put a host's name before each of its sections."""
+    return [replace(section, title=f"[{member.name}] {section.title}") for section in sections]
+
+
+def hosts_title(overview: Overview) -> str:
+    return f"{counted(len(overview.members), 'host')}, {format_moment(overview.time)}"

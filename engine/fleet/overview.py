@@ -1,0 +1,167 @@
+"""Several hosts at a glance: their findings as one list, and a line for each host and for all."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from baytop.engine.findings.catalog import rank
+from baytop.engine.findings.finding import Finding
+from baytop.engine.fleet.fleet import HostFinding
+from baytop.engine.fleet.member import ClockOffset, Member
+from baytop.engine.samples.session import SEVERITY_RANK
+from baytop.engine.text.headline import Headline, describe_with_age, doubts_of, headline
+from baytop.engine.units import counted, format_duration, format_ms
+
+_LEVELS = ("critical", "warning", "unknown", "info", "ok")
+_MOST_REMEMBERED = 2000
+_LINGERS_S = 60.0
+"""How much longer a host's finding can last than the one that stood in for it."""
+
+
+class HostRow(NamedTuple):
+    member: Member
+    headline: Headline
+
+
+@dataclass(frozen=True)
+class Overview:
+    """All hosts at one time of the common clock."""
+
+    time: float
+    members: Sequence[Member]
+    across: Sequence[HostFinding]
+    """The findings across hosts that hold then."""
+    doubts: Sequence[HostFinding] = ()
+    """Those that are only suspected."""
+    failure: str | None = None
+
+    def member(self, target: str) -> Member:
+        return next(member for member in self.members if member.target == target)
+
+    @cached_property
+    def active(self) -> list[HostFinding]:
+        """One for each cause, most important first and the muted last."""
+        covered = {pair for each in self.across for pair in each.covers}
+        own = [
+            HostFinding(self._as_shown(member, found), (member.target,))
+            for member in self.members
+            if member.is_current(self.time) or (member.link and member.time < self.time)
+            for found in member.state.findings.active
+            if (member.target, found.id) not in covered
+        ]
+        return sorted([*self.across, *own], key=lambda each: (each.finding.muted, rank(each.finding)))
+
+    @cached_property
+    def rows(self) -> list[HostRow]:
+        """Worst first. Of the hosts in one finding, that with the fault comes first."""
+        active, keyed = [each for each in self.active if not each.finding.muted], []
+        for member in self.members:
+            theirs = [each for each in active if member.target in each.hosts]
+            line = self._headline_of(member, theirs)
+            place = (
+                (rank(theirs[0].finding), theirs[0].hosts[0] != member.target)
+                if theirs
+                else ((9, 9, 9), False)
+            )
+            keyed.append(((_LEVELS.index(line.level), place), HostRow(member, line)))
+        return [row for _, row in sorted(keyed, key=lambda item: item[0])]
+
+    @property
+    def headline(self) -> Headline:
+        member, (level, text) = self.rows[0]
+        active = [each for each in self.active if not each.finding.muted]
+        if active and active[0].finding.severity == level:
+            more = f" (+{len(active) - 1} more)" if len(active) > 1 else ""
+            return Headline(level, self.describe(active[0], with_age=True) + more)
+        if self.failure:
+            return Headline("unknown", self.failure)
+        if level != "ok":
+            return Headline(level, text if member.name in text else f"{member.name}: {text}")
+        disks = sum(disk.gone_since is None for each in self.members for disk in each.state.disks)
+        return Headline("ok", f"all is well: {counted(len(self.members), 'host')}, {counted(disks, 'disk')}")
+
+    def headline_of(self, member: Member) -> Headline:
+        theirs = [each for each in self.active if member.target in each.hosts and not each.finding.muted]
+        return self._headline_of(member, theirs)
+
+    def describe(self, each: HostFinding, with_age: bool = False) -> str:
+        text = describe_with_age(each.finding, self.time) if with_age else each.finding.summary
+        return text if each.across else f"{self.member(each.hosts[0]).name}: {text}"
+
+    def _as_shown(self, member: Member, found: Finding) -> Finding:
+        found = member.on_common_clock(found)
+        return found if member.is_current(self.time) else replace(found, status="unknown")
+
+    def _headline_of(self, member: Member, findings: Sequence[HostFinding]) -> Headline:
+        top = findings[0] if findings else None
+        if top and (top.finding.severity != "info" or (top.across and not doubts_of(member.state))):
+            more = f" (+{len(findings) - 1} more)" if len(findings) > 1 else ""
+            return Headline(top.finding.severity, describe_with_age(top.finding, self.time) + more)
+        for doubt in (doubt for doubt in self.doubts if member.target in doubt.hosts):
+            return Headline("unknown", doubt.finding.summary)
+        if not member.is_current(self.time):
+            return Headline("unknown", "no samples at this time")
+        return headline(member.state)
+
+
+class News:
+    """Tells what is worth a bell, for a reader that does not see every update."""
+
+    def __init__(self) -> None:
+        self._worst: dict[tuple[str, str, float | None], int] = {}
+
+    def among(self, overview: Overview) -> list[str]:
+        """Return a line for each finding that is new or worse since the last call."""
+        lines = []
+        for each in (each for each in overview.active if not each.finding.muted):
+            key, level = (each.hosts[0], *each.finding.episode), SEVERITY_RANK.get(each.finding.severity, 0)
+            if level > self._worst.get(key, -1):
+                self._worst[key] = level
+                lines.append(f"{each.finding.kind}: {overview.describe(each)}")
+        if len(self._worst) > _MOST_REMEMBERED + len(overview.active):
+            held = {(each.hosts[0], *each.finding.episode) for each in overview.active}
+            self._worst = {key: level for key, level in self._worst.items() if key in held}
+        return lines
+
+
+def holding_at(findings: Iterable[HostFinding], time: float) -> list[HostFinding]:
+    return [
+        each._replace(finding=replace(each.finding, end=None, status="active"), covers=each.has_covered)
+        for each in findings
+        if (each.finding.start or 0.0) <= time < (each.finding.end or float("inf"))
+    ]
+
+
+def joined(across: Sequence[HostFinding], own: Iterable[HostFinding]) -> list[HostFinding]:
+    """Return the findings of a whole period, oldest first, without those that one across hosts stands in for."""
+    by_covered: dict[tuple[str, str], list[HostFinding]] = {}
+    for each in across:
+        for pair in each.has_covered:
+            by_covered.setdefault(pair, []).append(each)
+
+    def is_covered(found: Finding, target: str) -> bool:
+        ties = by_covered.get((target, found.id), ())
+        if found.end is None:
+            return any(tie.finding.end is None and (target, found.id) in tie.covers for tie in ties)
+        return any(
+            (tie.finding.start or 0.0) <= found.end <= (tie.finding.end or found.end) + _LINGERS_S
+            for tie in ties
+        )
+
+    shown = [*across, *(each for each in own if not is_covered(each.finding, each.hosts[0]))]
+    return sorted(shown, key=lambda each: each.finding.start or 0.0)
+
+
+def describe_clock(clock: ClockOffset | None) -> str:
+    """Return a host's offset with its error, as `+5 min ±2 ms`."""
+    if clock is None:
+        return "not measured"
+    size = format_duration(abs(clock.ahead)) if abs(clock.ahead) >= 60 else _short(abs(clock.ahead))
+    return f"{'-' if clock.ahead < 0 else '+'}{size} ±{_short(clock.error)}"
+
+
+def _short(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else format_ms(seconds * 1000)

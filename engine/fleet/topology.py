@@ -1,0 +1,108 @@
+"""Works out who serves whom, from mounts, addresses and serials."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+
+from baytop.engine.fleet.member import Member
+from baytop.engine.model.disk import DiskState
+from baytop.engine.samples.disks import Disk, Mounts
+from baytop.engine.samples.system import NfsMount, NfsMounts
+from baytop.engine.samples.ties import Identity, Servers, VirtualMachine, VirtualMachines
+
+_STOCK_SERIAL = re.compile(r"drive-\w+\d|QM\d{5}|0*|0?123456789\w*|.{0,3}", re.I)
+"""What hypervisors and bridges give to every disk."""
+_VIRTUAL_MODEL = re.compile(r"QEMU|VMware|VBOX|Virtual|BHYVE", re.I)
+
+
+def identity_of(member: Member) -> Identity:
+    return member.state.facts.get(Identity) or Identity()
+
+
+def servers_of(member: Member) -> Servers:
+    return member.state.facts.get(Servers) or Servers()
+
+
+def nfs_mounts(member: Member) -> tuple[NfsMount, ...]:
+    return (member.state.facts.get(NfsMounts) or NfsMounts()).mounts
+
+
+def host_at(members: Sequence[Member], asker: Member, address: str, name: str = "") -> Member | None:
+    """Return the other host that has an address, or else a name. One that several have means none of them."""
+    others = [member for member in members if member is not asker]
+    having = [member for member in others if address in identity_of(member).addresses]
+    named = [member for member in having or others if _is_called(member, name or address)]
+    if len(having) == 1 and address not in identity_of(asker).addresses:
+        return having[0]
+    # A host that has told its addresses, and lacks this one, is only a namesake.
+    named = [member for member in named if having or address == name or not identity_of(member).addresses]
+    return named[0] if len(named) == 1 else None
+
+
+def _is_called(member: Member, name: str) -> bool:
+    own = {member.state.host.name.lower(), member.target.rpartition("@")[2].lower()}
+    return name.lower() in own or name.lower().partition(".")[0] in own - {""}
+
+
+def hypervisor_of(members: Sequence[Member], guest: Member) -> tuple[Member, VirtualMachine] | None:
+    """Return the host that runs a guest, if one of all the virtual machines fits it best."""
+    identity = identity_of(guest)
+    serials = {
+        disk.info.serial for disk in guest.state.disks if not _STOCK_SERIAL.fullmatch(disk.info.serial)
+    }
+
+    def fit(machine: VirtualMachine) -> tuple[int, ...]:
+        if machine.uuid and identity.uuid and machine.uuid != identity.uuid:
+            return ()
+        signs = (
+            bool(machine.uuid and identity.uuid),
+            len(set(machine.hardware_addresses) & set(identity.hardware_addresses)),
+            len(serials.intersection(machine.serials)),
+            bool(machine.name) and _is_called(guest, machine.name or ""),
+        )
+        return signs if any(signs) else ()
+
+    fitting = [
+        (signs, member, machine)
+        for member in members
+        if member is not guest
+        for machine in (member.state.facts.get(VirtualMachines) or VirtualMachines()).machines
+        if (signs := fit(machine))
+    ]
+    top = max((signs for signs, _, _ in fitting), default=None)
+    best = [(member, machine) for signs, member, machine in fitting if signs == top]
+    return best[0] if len(best) == 1 else None
+
+
+def disks_under(member: Member, holders: Iterable[str]) -> list[DiskState]:
+    """Return the disks of some pools, datasets and devices."""
+    state, ids = member.state, list[str]()
+    for holder in holders:
+        if holder.startswith("/dev/zd"):  # which pool has it is not known
+            ids += [disk for pool in state.pools.all if pool.family == "zfs" for disk in pool.disks]
+        elif pool := state.pools.get(holder.partition("/")[0]):
+            ids += pool.disks
+        else:
+            ids += state.disks.names.present(holder)
+    return [disk for disk in map(state.disks.get, dict.fromkeys(ids)) if disk]
+
+
+def disks_of_export(server: Member, export: str) -> list[DiskState]:
+    """Return none if the path leads nowhere but to the root, as one below an NFSv4 root of its own does."""
+    mounts = server.state.facts.get(Mounts) or Mounts()
+    holder = mounts.holder_of(export)
+    return disks_under(server, [holder]) if holder and holder != mounts.holder_of("/") else []
+
+
+def is_same_disk(one: Disk, other: Disk) -> bool:
+    """Say whether two hosts see one disk. Virtual disks and USB bridges repeat their serials."""
+    if one.size_bytes != other.size_bytes or all(map(_may_repeat_serial, (one, other))):
+        return False
+    if one.wwn and other.wwn:
+        return one.wwn == other.wwn
+    return one.serial == other.serial and not _STOCK_SERIAL.fullmatch(one.serial)
+
+
+def _may_repeat_serial(disk: Disk) -> bool:
+    return disk.transport in ("usb", "virtio", "loop") or bool(_VIRTUAL_MODEL.search(disk.model))

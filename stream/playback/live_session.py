@@ -1,0 +1,134 @@
+"""Several running samplers. Each connects on its own thread, so none holds up another."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from queue import Empty, SimpleQueue
+
+from baytop.engine.fleet.fleet import EVERY_S, Fleet
+from baytop.engine.protocol.commands import Command, StartRecording, StopRecording
+from baytop.engine.protocol.settings import Settings
+from baytop.engine.samples.session import Limits, Notice, RecordingStatus
+from baytop.engine.samples.ties import HostLink
+from baytop.stream.playback.cursor import TimeBudget
+from baytop.stream.playback.live_host import LiveFeed
+from baytop.stream.playback.session import Session
+from baytop.stream.playback.session_recorder import SessionRecorder
+from baytop.stream.queues import get_within
+from baytop.stream.transport.local import Link
+from baytop.stream.transport.viewer_clock import viewer_time
+
+_LINKS_KEPT = 200
+
+
+class LiveSession(Session[LiveFeed]):
+    def __init__(self, links: Mapping[str, Link], settings: Settings) -> None:
+        """Each link is one `among_others`."""
+        super().__init__({target: LiveFeed(link) for target, link in links.items()}, {}, Fleet())
+        self.after_judging: list[Callable[[], None]] = []
+        self._config = (settings.mute, Limits(settings.limits))
+        now = viewer_time()
+        self._links = {target: deque([HostLink(target, "connecting", now)], _LINKS_KEPT) for target in links}
+        self._notices: deque[Notice] = deque(maxlen=100)
+        self._requests = itertools.count(1)
+        self._arrived: SimpleQueue[None] = SimpleQueue()
+        self._wake: Callable[[], None] = lambda: None
+        self.recorder = SessionRecorder(self.feeds, self.notify)
+        self.recorder.note_links(now, [history[-1] for history in self._links.values()])
+        for feed in self.feeds.values():
+            feed.on_data(self._announce)
+
+    @property
+    def now(self) -> float:
+        return viewer_time()
+
+    @property
+    def recording(self) -> RecordingStatus:
+        return self.recorder.status
+
+    def link_at(self, target: str, time: float) -> HostLink:
+        history = self._links[target]
+        return next((link for link in reversed(history) if link.since <= time), history[0])
+
+    def on_data(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+
+    def wait(self, timeout: float = 0.5) -> bool:
+        """Waits until something arrives or the time is up, and then polls."""
+        with contextlib.suppress(Empty):
+            get_within(self._arrived, 0.0 if self._is_busy() else timeout)
+        return self.poll()
+
+    def judge_now(self) -> None:
+        """Take in all that has arrived, and run the rules across hosts out of turn."""
+        for feed in self.feeds.values():
+            feed.poll()
+        self._note_links(self.now)
+        self._update()
+
+    def take_notices(self) -> list[Notice]:
+        """Those of a host begin with its name."""
+        notices = [self._notices.popleft() for _ in range(len(self._notices))]
+        for target, feed in self.feeds.items():
+            notices += [
+                replace(notice, message=f"{target}: {notice.message}") for notice in feed.take_notices()
+            ]
+        return notices
+
+    def notify(self, notice: Notice) -> None:
+        self._notices.append(notice)
+        self._announce()
+
+    def send(self, command: Command) -> int:
+        """A recording is of all hosts. Any other command goes to the selected one."""
+        if isinstance(command, (StartRecording, StopRecording)):
+            order = command.numbered(-next(self._requests))  # the hosts count upwards
+            self.recorder.handle(order, self.now)
+            return order.request
+        return self.send_to(self.target, command)
+
+    def send_to(self, target: str, command: Command) -> int:
+        return self.feeds[target].send(command)
+
+    def close(self) -> list[str]:
+        with ThreadPoolExecutor(len(self.feeds)) as pool:
+            endings = list(pool.map(LiveFeed.close, self.feeds.values()))
+        lines = [f"{target}: {line}" for target, ending in zip(self.feeds, endings) for line in ending]
+        return [*lines, *self.recorder.close(self.now)]
+
+    def _judge(self, has_time: TimeBudget) -> bool:
+        now = self.now
+        if relinked := self._note_links(now) or now - self.fleet.time >= EVERY_S:
+            self._update()
+        return bool(relinked and self.fleet.findings.changes)
+
+    def _update(self) -> None:
+        now = self.now
+        self.fleet.update(now, self.members_at(now), self._config)
+        for call in self.after_judging:
+            call()
+
+    def _note_links(self, now: float) -> bool:
+        """A loss counts from when it is noticed, since the viewer itself may have been suspended."""
+        news = []
+        for target, feed in self.feeds.items():
+            history, (state, reason) = self._links[target], feed.link_state
+            if state != history[-1].state:
+                history.append(HostLink(target, state, now, reason))
+            elif reason != history[-1].reason:
+                history[-1] = replace(history[-1], reason=reason)
+            else:
+                continue
+            news.append(history[-1])
+        self.recorder.note_links(now, news)
+        return bool(news)
+
+    def _announce(self) -> None:
+        if self._arrived.empty():
+            self._arrived.put(None)
+        self._wake()

@@ -1,0 +1,253 @@
+"""Several hosts under one playhead. As a `Feed` it shows the selected host, in the time of that host's stream."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Generic, TypeVar
+
+from baytop.engine.feed import Hosts, Playback
+from baytop.engine.findings.finding import Finding
+from baytop.engine.fleet.fleet import Fleet, HostFinding
+from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.overview import Overview, holding_at, joined
+from baytop.engine.model.event_log import LogEntry
+from baytop.engine.protocol.commands import Command
+from baytop.engine.samples.ties import HostLink
+from baytop.engine.state import State
+from baytop.engine.times import parse_moment
+from baytop.stream.playback.cursor import TimeBudget
+from baytop.stream.playback.player import Player, one_turn
+
+HostT = TypeVar("HostT", bound=Player)
+_NEARLY_LIVE_S = 3.0
+
+
+class Session(Generic[HostT]):
+    """The hosts' own playheads either all follow their ends, or all stand where this one puts them."""
+
+    def __init__(self, feeds: Mapping[str, HostT], shifts: Mapping[str, float], fleet: Fleet) -> None:
+        self.feeds: Mapping[str, HostT] = feeds
+        self.fleet = fleet
+        self.target = next(iter(feeds))
+        self._shifts = shifts
+        self._position: float | None = None
+        """On the common clock; None while following."""
+        self._paused = self._follows_selected = False
+        self._speed = 1.0
+        self._moved_at = 0.0
+        self._unpolled: list[str] = []
+        self._overview: Overview | None = None
+        """Kept until the next poll or move."""
+
+    @property
+    def now(self) -> float:
+        """The latest time that there is, on the common clock."""
+        raise NotImplementedError
+
+    def link_at(self, target: str, time: float) -> HostLink | None:
+        raise NotImplementedError
+
+    def _judge(self, has_time: TimeBudget) -> bool:
+        """Bring `fleet` up to date, as far as there is time. True if it has changed."""
+        raise NotImplementedError
+
+    def send_to(self, target: str, command: Command) -> int:
+        raise NotImplementedError
+
+    @property
+    def hosts(self) -> Hosts:
+        return self
+
+    @property
+    def shift(self) -> float:
+        return self._shifts.get(self.target, 0.0)
+
+    def select(self, target: str) -> None:
+        self.target = target
+
+    def members_at(self, time: float, states: Mapping[str, State] | None = None) -> list[Member]:
+        """Without `states`, they have their newest."""
+        return [
+            Member(
+                target,
+                states[target] if states and target in states else feed.newest,
+                self.link_at(target, time),
+                self._shifts.get(target, 0.0),
+            )
+            for target, feed in self.feeds.items()
+        ]
+
+    @property
+    def latest(self) -> Overview:
+        fleet, now = self.fleet, self.now
+        across = list(map(fleet.placed, fleet.findings.active))
+        return Overview(now, self.members_at(now), across, fleet.suspected, fleet.failure)
+
+    @property
+    def overview(self) -> Overview:
+        if self._overview is None:
+            self._overview = self.latest if self._position is None else self._overview_at(self._position)
+        return self._overview
+
+    def _overview_at(self, position: float) -> Overview:
+        members = self.members_at(position, {target: feed.state for target, feed in self.feeds.items()})
+        return Overview(position, members, holding_at(self.fleet.all, position), failure=self.fleet.failure)
+
+    def all_findings(self) -> list[HostFinding]:
+        own = (
+            HostFinding(member.on_common_clock(found), (member.target,))
+            for member in self.members_at(self.now)
+            for found in _ended_with_stream(member, self.now)
+        )
+        return joined(self.fleet.all, own)
+
+    def events_of(self, target: str) -> Sequence[LogEntry]:
+        return self.feeds[target].events()
+
+    def series_of(
+        self, target: str, metric: str, key: str, start: float, end: float, buckets: int
+    ) -> list[float | None]:
+        shift = self._shifts.get(target, 0.0)
+        return self.feeds[target].series(metric, key, start - shift, end - shift, buckets)
+
+    @property
+    def state(self) -> State:
+        return self.feeds[self.target].state
+
+    @property
+    def newest(self) -> State:
+        return self.feeds[self.target].newest
+
+    @property
+    def playback(self) -> Playback:
+        feed, shift = self.feeds[self.target], self.shift
+        own, end = feed.playback, self.now - shift
+        spans = [(each.span, self._shifts.get(target, 0.0) - shift) for target, each in self.feeds.items()]
+        starts = [(span[0] + ahead, span[1] + ahead) for span, ahead in spans if span] or [(end, end)]
+        playhead, problem = end if self._position is None else self._position - shift, own.problem
+        if feed.span and abs(own.playhead - playhead) <= 2 * feed.state.host.interval + _NEARLY_LIVE_S:
+            playhead = own.playhead
+        elif self._position is not None or not own.live:
+            problem = f"there are no samples of {self.target} at this time"
+        return replace(
+            own,
+            following=self._position is None,
+            paused=self._paused,
+            speed=self._speed,
+            start=min(start for start, _ in starts),
+            end=end,
+            earliest_seek=min(earliest for _, earliest in starts),
+            playhead=playhead,
+            busy=self._is_busy(),
+            finished=not any(each.is_growing for each in self.feeds.values()),
+            problem=problem,
+        )
+
+    def _is_busy(self) -> bool:
+        return bool(self._unpolled) or any(feed.is_busy for feed in self.feeds.values())
+
+    def poll(self) -> bool:
+        changed, self._overview = self._poll(), None
+        return changed
+
+    def _poll(self) -> bool:
+        has_time, selected = one_turn(), self.feeds[self.target]
+        changed = selected.poll()
+        if self._position is not None:
+            changed |= self._move(self._position)
+        self._unpolled = self._unpolled or [target for target in self.feeds if target != self.target]
+        while self._unpolled:
+            feed = self.feeds[self._unpolled.pop()]
+            was_busy = feed.is_busy
+            # Every frame of every host would be too many redraws.
+            changed |= feed.poll() and was_busy and not feed.is_busy
+            if not has_time():
+                return changed
+        return self._judge(has_time) or changed
+
+    def _move(self, position: float) -> bool:
+        """Play on, or bring the others to where the selected host's seek has ended."""
+        selected, now = self.feeds[self.target], time.monotonic()
+        if self._follows_selected and not selected.is_seeking:
+            self._follows_selected = False
+            self._aim(max(position, selected.state.time + self.shift))
+        if self._paused or any(feed.is_seeking for feed in self.feeds.values()):
+            return False
+        position += (now - self._moved_at) * self._speed
+        self._moved_at = now
+        if not any(member.is_current(position) for member in self._overview_at(position).members):
+            upcoming = (
+                feed.frame_after(position - shift) + shift
+                for target, feed in self.feeds.items()
+                for shift in [self._shifts.get(target, 0.0)]
+            )
+            position = min(upcoming)
+        if position >= self.now - (0.0 if self.playback.finished else _NEARLY_LIVE_S):
+            self.follow()
+            return True
+        self._aim(position)
+        return False
+
+    def _aim(self, position: float) -> None:
+        self._position, self._overview = position, None
+        for target, feed in self.feeds.items():
+            feed.aim(position - self._shifts.get(target, 0.0))
+
+    def start_seek(self, time: float, until: Callable[[State], bool] | None = None) -> None:
+        playback, selected = self.playback, self.feeds[self.target]
+        time = min(max(time, playback.earliest_seek), playback.end)
+        self._aim(time + self.shift)
+        self._paused, self._follows_selected = True, until is not None
+        if until:
+            selected.start_seek(time, until)
+        else:
+            selected.poll()
+
+    def seek(self, time: float) -> None:
+        self.start_seek(time)
+        while any(feed.is_seeking for feed in self.feeds.values()):
+            for feed in self.feeds.values():
+                feed.poll()
+        self._overview = None
+
+    def pause(self) -> None:
+        if self._position is None:
+            self._position = self.now
+            for feed in self.feeds.values():
+                feed.pause()
+        self._paused = True
+
+    def play(self, speed: float = 1.0) -> None:
+        self._paused, self._speed, self._moved_at = False, speed, time.monotonic()
+
+    def follow(self) -> None:
+        self._position, self._paused, self._follows_selected, self._speed = None, False, False, 1.0
+        self._overview = None
+        for feed in self.feeds.values():
+            feed.follow()
+
+    def series(self, metric: str, key: str, start: float, end: float, buckets: int) -> list[float | None]:
+        return self.feeds[self.target].series(metric, key, start, end, buckets)
+
+    def events(self) -> Sequence[LogEntry]:
+        return self.feeds[self.target].events()
+
+    def findings(self) -> Sequence[Finding]:
+        return self.feeds[self.target].findings()
+
+    def wall(self, time: float) -> float:
+        """Return the time of the common clock, whatever the host's own says."""
+        return time + self.shift
+
+    def time_of(self, text: str) -> float:
+        playback = self.playback
+        return parse_moment(text, self.wall(playback.start), self.wall(playback.end)) - self.shift
+
+
+def _ended_with_stream(member: Member, now: float) -> list[Finding]:
+    """Return a host's findings. Those of a recording that ends before the others are not drawn out beyond it."""
+    if member.link or member.is_current(now):
+        return member.state.findings.all
+    return [replace(found, end=found.end or member.state.time) for found in member.state.findings.all]
