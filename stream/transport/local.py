@@ -168,7 +168,8 @@ class Link:
         watched, stderr_tail, opening, splitter = [output, errors], b"", b"", None
         # Counted in waits rather than by the clock, which runs on while this process is suspended.
         silent_waits, timeout = 0, _GIVE_UP_AFTER_S + 3 * self.settings.interval
-        while silent_waits < (timeout if splitter or self.problem else 20 * timeout):
+        # On a slow machine, a sampler that must first be compiled is long in giving its first frame.
+        while silent_waits < (timeout if self._heard_at is not None or self.problem else 20 * timeout):
             ready = select.select(watched, [], [], 1.0)[0]
             silent_waits += not ready
             if errors in ready:
