@@ -135,6 +135,8 @@ def _screen(parser: Parser) -> None:
     add("--theme", metavar="NAME", help="dark, light, terminal, colorblind, or a file of your own")
     add("--ascii", action="store_true", help="draw with ASCII only")
     add("--low-bandwidth", action="store_true", help="16 colours and fewer redraws, for a poor connection")
+    add("--no-mouse", action="store_true", help="leave the mouse to the terminal")
+    add("--compact", action="store_true", help="start in the compact view")
 
 
 def _add_stress(stress: Parser) -> None:
@@ -226,6 +228,13 @@ def build_parser() -> Parser:
         metavar="N",
         help="give up after N seconds (default: 30 more than --seconds)",
     )
+    add = command("status", "print one line for tmux or a prompt, at once if a baytop is running")
+    add("--format", choices=("plain", "ansi", "tmux"), help="how it is coloured (default: plain)")
+    add("--width", type=_within(3, 1000, int), metavar="N", help="at most N characters (default: 60)")
+    add("--quiet", action="store_true", help="print nothing while all is well and nothing is rebuilt")
+    add("--no-wait", action="store_true", help="if no baytop is running, say so and do not look")
+    add("--ascii", action="store_true", help="print ASCII only")
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("mute", "mute a finding until it gets worse, or list the findings and their mutes")
     add("id", nargs="?", metavar="ID", help="as the list gives it")
     add("--for", dest="duration", type=_duration, metavar="TIME", help="for this long at most: 30m, 2h, 7d")

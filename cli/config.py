@@ -34,6 +34,8 @@ class Config:
     record_directory: str = "."
     sudo: bool = False
     remote_python: str = "python3"
+    mouse: bool = True
+    compact: bool = False
     keys: dict[str, tuple[str, ...]] = field(default_factory=dict)
     targets: tuple[str, ...] = ()
     """The hosts to sample, if there are several."""
@@ -119,6 +121,8 @@ _KEYS: dict[str, Check] = {
     "ascii": flag,
     "low_bandwidth": flag,
     "bell": flag,
+    "mouse": flag,
+    "compact": flag,
     "keys": _named(texts),
     "record_directory": text,
     "groups": _named(config_hosts.group),
@@ -164,6 +168,7 @@ def load_config(options: Options) -> Config:
         raise UsageError("--no-probe and --always-probe cannot both be given")
     flags = {name: getattr(options, name) for name in _KEYS}
     flags |= {"disks": options.disk and tuple(options.disk), "ping": options.ping and tuple(options.ping)}
+    flags["mouse"] = False if options.no_mouse else None
     flags["probe"] = False if options.no_probe else options.always_probe
     values |= {name: value for name, value in flags.items() if value is not None}
     for_sampler = {each.name: values.pop(each.name) for each in fields(Settings) if each.name in values}

@@ -1,6 +1,5 @@
 """Chooses the look of the screen, and opens it."""
 
-import locale
 import os
 import sys
 from collections.abc import Callable
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from baytop.cli.config import Config, config_folder, read_toml
 from baytop.cli.errors import Failure, UsageError
+from baytop.cli.screen_encoding import has_utf8
 from baytop.themes.palette import BUILT_IN, Palette, built_in, palette_from
 
 if TYPE_CHECKING:
@@ -40,16 +40,6 @@ def choose_palette(config: Config) -> Palette:
         raise UsageError(f"{path}: {error}") from None
 
 
-def _has_utf8() -> bool:
-    """By the user's own variables first, since Python quietly turns the C locale into UTF-8."""
-    chosen = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_CTYPE", "LANG"))), "C")
-    coerced = chosen == os.environ.get("LC_CTYPE") == "C.UTF-8" and os.environ.get("LANG") in ("C", "POSIX")
-    named = "utf8" in chosen.lower().replace("-", "")
-    return not coerced and (
-        named or ("." not in chosen and locale.nl_langinfo(locale.CODESET) == "UTF-8" and len(chosen) > 5)
-    )
-
-
 def open_screen(
     feed: "Feed",
     config: Config,
@@ -70,11 +60,13 @@ def open_screen(
     ready()
     options = ScreenOptions(
         palette,
-        config.ascii or not _has_utf8(),
+        config.ascii or not has_utf8(),
         config.low_bandwidth,
         config.bell,
         os.path.abspath(os.path.expanduser(config.record_directory)),
         remember_targets,
         config.keys,
+        config.mouse,
+        config.compact,
     )
     return run_screen(feed, options)

@@ -1,13 +1,16 @@
-"""The two lines at the top of the screen and the one at the bottom."""
+"""The lines at the top of the screen."""
 
 from baytop.engine.feed import Feed
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.time_left import format_range
+from baytop.engine.state import State
 from baytop.engine.text.headline import headline
 from baytop.engine.text.scans import format_progress
 from baytop.engine.times import format_clock, format_moment
 from baytop.engine.units import format_duration
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, fit, joined, spread, width_of, wrapped
 
+_NAMED_FROM_COLUMNS = 56
 POOL_STYLES = {
     "ONLINE": "good",
     "DEGRADED": "bold warning",
@@ -32,7 +35,6 @@ def _mode(feed: Feed, width: int) -> list[Span]:
         return [
             (" REPLAY ", "bold reverse accent"),
             (how + (f", {where}" if width >= 72 else "") + on_its_way, "accent"),
-            (playback.title, "dim"),
         ]
     spans = []
     if not playback.following:
@@ -52,31 +54,59 @@ def _mode(feed: Feed, width: int) -> list[Span]:
         spans.append((" STRESS ", "bold reverse warning"))
     if lit := sum(place.lit for place in now.bays.places):
         spans.append((f"◉ {lit} lit", "bold led"))
-    return [*spans, ("read-only" * state.host.read_only, "dim")]
+    return [*spans, ("read-only", "dim")] if state.host.read_only else spans
 
 
-def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
+def header_row(feed: Feed, width: int) -> Row:
+    """Return the first line: the host, the time, what baytop is doing, and the pools that are not at rest."""
     state, playback = feed.state, feed.playback
     wall = state.wall if playback.playhead == state.time else feed.wall(playback.playhead)
     clock = format_clock(wall) if playback.live or width < 110 else format_moment(wall)
     left = joined(
         [
-            (" baytop", "bold accent"),
-            (state.host.name, "bold text"),
-            (clock * bool(state.frames), "text"),
+            (" baytop" if width >= _NAMED_FROM_COLUMNS else "", "bold accent"),
+            (state.host.name if width >= _NAMED_FROM_COLUMNS else f" {state.host.name}", "bold text"),
+            (clock if state.frames else "", "text"),
             *_mode(feed, width),
         ],
         width,
     )
-    right: Row = []
-    for pool in sorted(state.pools.all, key=lambda pool: (pool.state == "ONLINE", not pool.active_scans))[:1]:
-        if pool.state != "ONLINE" or pool.active_scans:
-            parts = [(f"{pool.name} {pool.state}", pool_style(pool.state))]
-            for progress in pool.active_scans[:1]:
-                parts.append((f"{progress.title} {format_progress(progress.percent)}", "text"))
-                if seconds := progress.eta_range:
-                    parts.append((f"{format_range(seconds)} left", "text"))
-            right = [*joined(parts, width - width_of(left) - 3), (" ", "text")]
+    right = _restless_pools(state, width - width_of(left) - 3)
+    if width_of([*left, (playback.title, ""), *right]) + 4 <= width:
+        left.append((f"  {playback.title}", "dim"))
+    return fit(spread(left, right, width), width)
+
+
+def pool_rank(pool: PoolState) -> tuple[bool, ...]:
+    """Order pools with the worst first."""
+    return (
+        not pool.suspended,
+        pool.state in ("ONLINE", "DEGRADED"),
+        pool.state == "ONLINE",
+        not pool.active_scans,
+    )
+
+
+def _restless_pools(state: State, width: int) -> Row:
+    """Name every pool that is not well before any scan's progress is given."""
+    pools = sorted(
+        (pool for pool in state.pools.all if pool.state != "ONLINE" or pool.active_scans), key=pool_rank
+    )
+    names = [(f"{pool.name} {pool.state}", pool_style(pool.state)) for pool in pools]
+    if not pools:
+        return []
+    for shown in range(len(pools) - 1, 0, -1):
+        if width_of(names) + 2 * (len(names) - 1) > width:
+            names[shown:] = [(f"+{len(pools) - shown}", names[shown][1])]
+    for progress in pools[-1].active_scans[:1] if len(names) == len(pools) else ():
+        names.append((f"{progress.title} {format_progress(progress.percent)}", "text"))
+        if seconds := progress.eta_range:
+            names.append((f"{format_range(seconds)} left", "text"))
+    return [*joined(names, width), (" ", "text")]
+
+
+def headline_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
+    state, playback = feed.state, feed.playback
     level, text = headline(state)
     if level == "ok" and playback.live and not playback.following and (active := feed.newest.findings.active):
         level, text = "info", f"all was well at this moment. Now (End): {active[0].summary}"
@@ -87,13 +117,5 @@ def top_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
         text, f"bold {style}" if level != "ok" else style, width, (f" {LEVEL_MARKS[level]} ", style)
     )
     if len(lines) > most_lines:
-        lines[most_lines - 1].append((" " + lines[most_lines][1][0], lines[0][1][1]))
-    return [fit(row, width) for row in (spread(left, right, width), *lines[:most_lines])]
-
-
-def hint_row(hints: str, width: int) -> Row:
-    """`key what, key what`. The last two always stay, and the others give way from the right."""
-    pairs = [hint.partition(" ")[::2] for hint in hints.split(", ")]
-    while len(pairs) > 2 and sum(len(key) + len(what) + 3 for key, what in pairs) > width + 1:
-        del pairs[-3]
-    return fit([span for key, what in pairs for span in ((f" {key}", "accent"), (f" {what} ", "dim"))], width)
+        lines[most_lines - 1].append((f" {lines[most_lines][1][0]}…", lines[0][1][1]))
+    return [fit(row, width) for row in lines[:most_lines]]

@@ -1,4 +1,4 @@
-"""The border around a pane or a dialog."""
+"""The border around a pane."""
 
 from baytop.tui.rows import Row, fit, width_of
 
@@ -36,3 +36,9 @@ class Border:
                 before[line] if same else (row, [("│ ", border), *fit(row, inner), (" │", border)])
             )
         return [top, *(framed for _, framed in self._rows), bottom]
+
+
+def folded(title: Row, summary: Row, width: int) -> Row:
+    """Return a pane that is folded into one line."""
+    row = [("▸ ", "border"), *title, ("  ", "text"), *summary]
+    return fit(row, width)

@@ -62,6 +62,11 @@ class Canvas(UnfilteredWidget):
                 pieces += [_difference(x, y, old[x], row) for x, row in line.items() if row != old[x]]
         return pieces
 
+    def repaint(self, pieces: list[Piece]) -> None:
+        """Have Textual send the pieces, since it alone knows what covers them."""
+        if pieces:
+            self.refresh(*(Region(x, y, width_of(row), 1) for x, y, row in pieces))
+
     def strips(self, first: int, end: int) -> list[Strip]:
         """Return lines for Textual's own repaints."""
         return [self._painter.strip(_whole(line)) for line in self._lines[first:end]]

@@ -89,15 +89,17 @@ def graph(
     values: Values, height: int, top: float, style: str, show: Callable[[float], str], name: str = ""
 ) -> list[Row]:
     """`graph_width` values beside an axis."""
-    labels = [show(top), name, *[""] * height]
+    labels = [show(top), name, *[""] * height] if height > 1 else [name or show(top)]
     lines = columns([None if value is None else value / top for value in values], height)
     return [
         [(f"{label:>{_AXIS - 1}.{_AXIS - 1}} ", "dim"), (line, style)] for label, line in zip(labels, lines)
     ]
 
 
-def latency_graph(values: Values, height: int) -> list[Row]:
+def latency_graph(values: Values, height: int, name: str = "") -> list[Row]:
     """On the shared logarithmic scale. Each line is labelled with the latency at its top."""
+    if height == 1:
+        return [[(f"{name:>{_AXIS - 1}} ", "dim"), *latency_spark(values)]]
     lines = columns([None if value is None else latency_level(value) for value in values], height)
     return [[(label, "dim"), (text, style)] for (label, style), text in zip(_latency_axis(height), lines)]
 

@@ -21,7 +21,7 @@ SPANS = (60, 120, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
 SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
 GROUPS = ("", "pool", "controller", "enclosure")
 _STATUS_RANKS = {"hung": 0, "slow": 1, "failed": 2, "gone": 2, "suspect": 3}
-_RESORT_EVERY = 10.0
+_RESORT_EVERY_S = 10.0
 FRAMES_PER_CELL = 2
 
 STATUS_STYLES = {
@@ -78,6 +78,8 @@ class ViewContext:
         self.group = GROUPS[0]
         self.span = SPANS[1]
         """The seconds that full-screen graphs show."""
+        self.is_held = False
+        """Someone has just used a key or the mouse, so rows and panes keep their places."""
         self._sparks = Memo[dict[tuple[str, int], Row]]()
         self._graphs = Memo[dict[tuple[str, str], tuple[float, Values]]]()
         self._orders: dict[str, tuple[object, float, list[str]]] = {}
@@ -106,7 +108,7 @@ class ViewContext:
         known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))
         if (
             known != signature
-            or abs(state.time - sorted_at) >= _RESORT_EVERY
+            or (abs(state.time - sorted_at) >= _RESORT_EVERY_S and not self.is_held)
             or (state.frames < 6 and state.time != sorted_at)
         ):
             shown = [disk for disk in state.disks if not self.filter or self.matches(*_words_of(disk))]
@@ -118,11 +120,10 @@ class ViewContext:
             self._orders[sort] = (signature, state.time, order := fresh)
         return list(filter(None, map(state.disks.by_id.get, order)))
 
-    def worst_disk(self) -> str:
-        """The id of the disk that is most in trouble, if any is."""
+    def troubled_disks(self) -> list[DiskState]:
+        """Return the disks that a rule has marked or that have gone, worst first."""
         troubled = (disk for disk in self.state.disks if disk.health in _STATUS_RANKS)
-        worst = min(troubled, key=lambda disk: _STATUS_RANKS[disk.health], default=None)
-        return worst.id if worst else ""
+        return sorted(troubled, key=lambda disk: _STATUS_RANKS[disk.health])
 
     def grouped(self, disks: list[DiskState], group: str) -> dict[str, list[DiskState]]:
         groups: dict[str, list[DiskState]] = {}
@@ -136,18 +137,18 @@ class ViewContext:
             return -math.floor(math.log(value, 4)) if value else math.inf
 
         keys: dict[str, Callable[[DiskState], object]] = {
-            "worst": lambda it: (
-                _STATUS_RANKS.get(it.health, 4 if it.probe_error else 5),
-                coarse(it.recent_figures().p99_ms),
+            "worst": lambda disk: (
+                _STATUS_RANKS.get(disk.health, 4 if disk.probe_error else 5),
+                coarse(disk.recent_figures().p99_ms),
             ),
-            "name": lambda it: 0,
-            "bay": lambda it: (it.bay is None, natural_key(it.bay or "")),
-            "latency": lambda it: -(it.recent_figures().p99_ms or 0.0),
-            "throughput": lambda it: (
-                _STATUS_RANKS.get(it.health, 4),
-                coarse(it.io.bytes_per_s if it.io else None),
+            "name": lambda disk: 0,
+            "bay": lambda disk: (disk.bay is None, natural_key(disk.bay or "")),
+            "latency": lambda disk: -(disk.recent_figures().p99_ms or 0.0),
+            "throughput": lambda disk: (
+                _STATUS_RANKS.get(disk.health, 4),
+                coarse(disk.io.bytes_per_s if disk.io else None),
             ),
-            "temperature": lambda it: -(it.temperature_c or 0.0),
+            "temperature": lambda disk: -(disk.temperature_c or 0.0),
         }
         return keys[sort]
 

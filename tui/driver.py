@@ -17,10 +17,12 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
+_MOUSE_ON = "\x1b[?1000h\x1b[?1002h\x1b[?1006h"
+"""Buttons, and motion only while one is down. Textual would ask for every motion."""
+_MOUSE_OFF = "\x1b[?1016l\x1b[?1002l\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l"
 RESTORE_TERMINAL = (
-    b"\x1b[?1000l\x1b[?1003l\x1b[?1015l\x1b[?1006l"  # the mouse
-    b"\x1b[<u\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[0m\x1b[?1049l\x1b[?25h"
-)
+    f"{_MOUSE_OFF}\x1b[<u\x1b[?2048l\x1b[?2004l\x1b[?1004l\x1b[?7h\x1b[0m\x1b[?1049l\x1b[?25h"
+).encode()
 """What Textual's driver sends as it stops, for when it cannot."""
 _TICK_S = 0.02
 _TICKING_FOR_S = 1.0
@@ -84,6 +86,16 @@ class QuietDriver(LinuxDriver):
         if not isinstance(self.exit_event, _SelectableEvent):
             self.exit_event = _SelectableEvent()
         super().start_application_mode()  # type: ignore[no-untyped-call]
+
+    def _enable_mouse_support(self) -> None:
+        if self._mouse:
+            self.write(_MOUSE_ON)
+            self.flush()
+
+    def _disable_mouse_support(self) -> None:
+        if self._mouse:
+            self.write(_MOUSE_OFF)
+            self.flush()
 
     def run_input_thread(self) -> None:
         parser, decoder = XTermParser(), codecs.getincrementaldecoder("utf-8")("replace")

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
+from textual.events import Key
+
 _LABELS = {
     "up": "↑",
     "down": "↓",
@@ -41,6 +43,13 @@ class Binding:
 
 
 B = TypeVar("B", bound=Binding, covariant=True)
+
+
+def key_of(event: Key) -> str:
+    """Return a key's name in the table: the character that it types, if any."""
+    return (
+        event.character if event.is_printable and event.character and event.character.strip() else event.key
+    )
 
 
 def key_label(key: str) -> str:

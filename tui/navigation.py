@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from baytop.tui.context import ViewContext
-from baytop.tui.panes.registry import VIEWS
+from baytop.tui.panes.registry import PANES, VIEWS
 from baytop.tui.panes.timeline import TimelineView
 from baytop.tui.view import View
 
@@ -14,13 +14,16 @@ _RESULT_SHOWN_FOR_S = 300.0
 
 
 class Navigation:
-    def __init__(self, scene: ViewContext) -> None:
+    def __init__(self, scene: ViewContext, compact: bool = False) -> None:
         self._scene = scene
         self.views = {kind.id: kind(scene) for kind in VIEWS}
         self.timeline = self.view_of(TimelineView)
         self.focus = VIEWS[0].id
         self.on_screen: list[str] = []
         """The panes of the first screen, in the order of their numbers."""
+        self.is_cramped = False
+        """The terminal is too small for the panes."""
+        self._wants_compact = compact
         self._opened: list[str] = []
         self._dismissed_run: float | None = None
 
@@ -34,7 +37,25 @@ class Navigation:
 
     @property
     def view(self) -> View:
-        return self.views[self.zoomed or self.focus]
+        return self.views[self.zoomed or (self.focus if self.shows_panes else "compact")]
+
+    @property
+    def shows_panes(self) -> bool:
+        return not (self.zoomed or self._wants_compact or self.is_cramped)
+
+    @property
+    def panes(self) -> list[View]:
+        """The views of the first screen, in the order in which they are stacked."""
+        return [self.views[name] for name in PANES if name != "stress" or self.shows_stress]
+
+    def put_on_screen(self, view_ids: list[str]) -> None:
+        self.on_screen = [view_id for view_id in self.views if view_id in view_ids]
+        if self.on_screen and self.focus not in self.on_screen:
+            self.focus = self.on_screen[0]
+
+    def toggle_compact(self) -> None:
+        self._wants_compact = not self._wants_compact or bool(self._opened)
+        self._opened = []
 
     @property
     def shows_stress(self) -> bool:

@@ -16,3 +16,5 @@ class ScreenOptions:
     remember_targets: Callable[[tuple[str, ...]], None] = lambda targets: None
     keys: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The user's own keys, by the id of their action."""
+    mouse: bool = True
+    compact: bool = False

@@ -5,6 +5,7 @@ from __future__ import annotations
 from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style
+from rich.text import Text
 from textual.strip import Strip
 
 from baytop.engine.units import printable
@@ -26,6 +27,16 @@ class Painter:
 
     def strip(self, row: Row) -> Strip:
         return Strip([Segment(text, self._style(name)) for text, name in self._spelled(row)]).simplify()
+
+    def text(self, row: Row, on_any_ground: bool = False) -> Text:
+        """Return a row for one of Textual's widgets."""
+        text = Text()
+        for words, name in row:
+            style = self._style(name)
+            text.append(
+                printable(words), Style(color=style.color, bold=style.bold) if on_any_ground else style
+            )
+        return text
 
     def codes(self, pieces: list[tuple[int, int, Row]]) -> str:
         """Return the codes that put each piece at its column and line, with no needless change of colour."""

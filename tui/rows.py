@@ -55,7 +55,11 @@ def fit(row: Row, width: int) -> Row:
     for text, style in row:
         text, size = _measured(text)
         if size > width:
-            fitted.append((cell(text, width) if text[width:].strip() else set_cell_size(text, width), style))
+            is_cut = bool(text[width:].strip())
+            if is_cut and not width and fitted:  # the mark of the cut needs a cell of the span before
+                last, last_style = fitted.pop()
+                return [*fitted, (cell(f"{last}…", cell_len(last)), last_style)]
+            fitted.append((cell(text, width) if is_cut else set_cell_size(text, width), style))
             return fitted
         if size:
             fitted.append((text, style))

@@ -43,10 +43,10 @@ def _run_app(feed: Feed, options: ScreenOptions) -> int:
             deadline.start()
             loop.call_soon_threadsafe(app.exit)
 
-    for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT):
+    for number in (signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGQUIT):
         signal.signal(number, end)
     try:
-        app.run(mouse=False, loop=loop)
+        app.run(mouse=options.mouse, loop=loop)
     finally:
         deadline.cancel()
     return app.return_code or 0

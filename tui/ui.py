@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from baytop.engine.feed import Feed
 from baytop.engine.samples.bays import Led
 from baytop.tui.context import ViewContext
 from baytop.tui.dialogs.form import Dialog
+from baytop.tui.memo import Memo
 from baytop.tui.navigation import Navigation
 from baytop.tui.options import ScreenOptions
 from baytop.tui.view import Line, View
@@ -20,6 +21,12 @@ class Shell(Protocol):
     def ask(self, dialog: Dialog) -> None: ...
 
     def say(self, message: str, ok: bool = True) -> None: ...
+
+    def open_palette(self) -> None: ...
+
+    def copy(self, text: str, description: str) -> None: ...
+
+    def save_screen(self, ending: Literal["txt", "svg"]) -> None: ...
 
     def next_theme(self) -> None: ...
 
@@ -34,6 +41,8 @@ class Ui:
     options: ScreenOptions
     asked_leds: dict[tuple[str, Led], tuple[bool, int]] = field(default_factory=dict)
     """What each bay's LED was last told, and at which frame."""
+    command_on_offer: Memo[str | None] = field(default_factory=Memo)
+    """For the hints only: finding it is too dear for every frame."""
 
     @property
     def feed(self) -> Feed:

@@ -11,9 +11,11 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.model.bays import BaySlot
 from baytop.engine.units import format_duration
 from baytop.tui.context import ViewContext
+from baytop.tui.layout import Need
 from baytop.tui.rows import Row, fit, restyled, wrapped
 
 Motion = Literal["up", "down", "left", "right", "page_up", "page_down", "next", "previous"]
+_WHEEL_LINES = 3
 
 
 @dataclass(**SLOTS)
@@ -26,6 +28,7 @@ class Line:
     time: float | None = None
     place: BaySlot | None = None
     finding: Finding | None = None
+    pool: str = ""
 
 
 class View:
@@ -35,6 +38,8 @@ class View:
     """The key that opens it, unless the config gives another."""
     opens_on_top: ClassVar[bool] = False
     """Whether going back from it leads to the view before, rather than to the first screen."""
+    weight: ClassVar[float] = 1.0
+    """Its share of the first screen, when the panes there want more than there is."""
 
     def __init__(self, scene: ViewContext) -> None:
         self.scene = scene
@@ -42,7 +47,10 @@ class View:
         self.focused = False
         self.hidden_lines = ""
         self._lines: list[Line] = []
+        self._in_sight: list[tuple[Row, int, Line]] = []
+        """Each line as it was last drawn: its row, and the column at which it began."""
         self._key = ""
+        self._wanted_key: str | None = None
         self._disk_at_move = ""
         self._top = 0
         self._page = 1
@@ -54,6 +62,39 @@ class View:
     def caption(self) -> Row:
         """For the right of the top border."""
         return []
+
+    def need(self, width: int) -> Need:
+        """Say how many lines it could use as a pane of the first screen."""
+        raise NotImplementedError
+
+    def summary(self, width: int) -> Row:
+        """Return the one line that stands for it when it is folded, and in the compact view."""
+        return []
+
+    def alarm_style(self) -> str | None:
+        """Return the style of its border, if it holds trouble."""
+        return None
+
+    def click(self, x: int, y: int, rows: list[Row]) -> bool:
+        """Select what is at that cell of the rows that `draw` last gave, and say whether anything is."""
+        hits = [
+            line for row, start, line in self._in_sight if y < len(rows) and row is rows[y] and start <= x
+        ]
+        if not (hits and hits[-1].key):
+            return False
+        self.select(hits[-1])
+        return True
+
+    def drag(self, x: int) -> None:
+        """Follow the mouse after a click, while its button is down."""
+
+    def scroll(self, step: int) -> None:
+        """Follow a notch of the wheel."""
+        self.move(step if self._selected() else step * _WHEEL_LINES)
+
+    def select_key(self, key: str) -> None:
+        """Select the line with that key, once it is next drawn."""
+        self._wanted_key = key
 
     def opened_from(self, other: View) -> None:
         """Called just before this view fills the screen, with the view that the user is leaving."""
@@ -97,6 +138,11 @@ class View:
     def scrolled_rows(self, lines: Iterable[Line], width: int, height: int) -> list[Row]:
         """Scrolls so that the selected line is in sight."""
         self._lines, self._page = list(lines), max(1, height - 1)
+        if wanted := self._wanted_key and next(
+            (line for line in self._lines if line.key == self._wanted_key), None
+        ):
+            self.select(wanted)
+        self._wanted_key = None
         current = self._selected()
         marked = current if current and (self.focused or current.disk == self.scene.disk != "") else None
         index = next(index for index, line in enumerate(self._lines) if line is marked) if marked else 0
@@ -108,11 +154,26 @@ class View:
         self.hidden_lines = " ".join(
             filter(None, [(f"↑{self._top}" if self._top else ""), (f"↓{below}" if below else "")])
         )
-        rows = []
+        rows, self._in_sight = [], []
         for line in self._lines[self._top : self._top + max(0, height)]:
             row = line.draw() if callable(line.draw) else line.draw
             rows.append(restyled(fit(row, width), "selected") if line is marked else row)
+            self._in_sight.append((rows[-1], 0, line))
         return rows
+
+    def scrolled_columns(self, lines: Iterable[Line], column_width: int, height: int) -> list[Row]:
+        """Like `scrolled_rows`, with the second half of the lines beside the first, after one cell's gap."""
+        rows = self.scrolled_rows(lines, column_width, 2 * height)
+        half, in_sight = (len(rows) + 1) // 2, self._in_sight
+        pairs = [
+            [*fit(left, column_width), (" ", "text"), *right]
+            for left, right in zip(rows[:half], [*rows[half:], []])
+        ]
+        self._in_sight = [
+            (pairs[index % half], index // half * (column_width + 1), line)
+            for index, (_, _, line) in enumerate(in_sight)
+        ]
+        return pairs
 
     def source_warning(self, width: int, *sources: str) -> list[Row]:
         """One line for the first of these sources that is stale or unavailable."""

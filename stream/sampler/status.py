@@ -1,4 +1,4 @@
-"""What a monitor or a recorder has found, kept in a file for `baytop check` and `baytop mute`."""
+"""What a monitor or a recorder has found, kept in a file for `baytop check`, `mute` and `status`."""
 
 from __future__ import annotations
 
@@ -16,27 +16,27 @@ from baytop.collectors.source import Source
 from baytop.collectors.state_files import state_folder
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import mutes_in_force, subject_names
+from baytop.engine.model.pools.time_left import format_range
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.mutes import Mutes
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.state import State
-from baytop.engine.text.headline import doubts_of
+from baytop.engine.text.headline import doubts_of, headline
+from baytop.engine.text.scans import format_progress
 from baytop.stream.sampler.absence import Viewpoint
 from baytop.stream.sampler.runtime_folder import (
-    is_owned_by,
     make_runtime_folder,
-    read_held,
     remove_abandoned,
     runtime_folder,
     write_held,
 )
+from baytop.stream.sampler.status_line import STATUS_FILES, StatusLine, status_texts
 
 _EVERY_S = 5.0
 _FRESH_FOR_S = 20.0
 _LONGEST_START_S = 20.0
-_FILES = "status-*.json"
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,7 @@ class Status:
     state_folder: str = ""
     fresh_until: float = 0.0
     """On the monotonic clock, which the processes of a machine share."""
+    line: StatusLine = field(default_factory=StatusLine)
 
     @classmethod
     def of(cls, state: State, settings: Settings) -> Status:
@@ -80,6 +81,7 @@ class Status:
             os.getpid(),
             str(state_folder()),
             time.monotonic() + _FRESH_FOR_S + 2 * settings.interval,
+            line_of(state),
         )
 
     def narrowed_to(self, disks: tuple[str, ...]) -> Status:
@@ -94,12 +96,18 @@ class Status:
 
 def running_statuses(root: str) -> Iterator[Status]:
     """Yield the status of each baytop that is alive, and is root's or this user's. No other is trusted."""
-    for user in {0, os.geteuid()}:
-        folder = runtime_folder(root, user)
-        for path in sorted(folder.glob(_FILES)) if is_owned_by(folder, user) else ():
-            if text := read_held(path):
-                with contextlib.suppress(ValueError):  # from a version that this one cannot read
-                    yield from_plain(Status, json.loads(text))
+    for text in status_texts(root):
+        with contextlib.suppress(ValueError):  # from a version that this one cannot read
+            yield from_plain(Status, json.loads(text))
+
+
+def line_of(state: State) -> StatusLine:
+    scans = []
+    for pool in state.pools.all:
+        for progress in pool.active_scans:
+            left = f", {format_range(progress.eta_range)} left" if progress.eta_range else ""
+            scans.append(f"{pool.name} {progress.title} {format_progress(progress.percent)}{left}")
+    return StatusLine(*headline(state), tuple(scans))
 
 
 def has_started(state: State) -> bool:
@@ -137,7 +145,7 @@ class StatusFile(Source):
             if previous:
                 previous.close()
             else:
-                remove_abandoned(folder, _FILES)
+                remove_abandoned(folder, STATUS_FILES)
         except OSError as error:
             place = runtime_folder(self.machine.settings.root)
             raise Unavailable(

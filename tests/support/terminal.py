@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import os
+import re
 import select
 import struct
 import subprocess
@@ -72,12 +73,24 @@ class Terminal:
         return "\n".join(line.rstrip() for line in self._screen.display)
 
     @property
+    def modes_on(self):
+        """The private modes that the program has set and not reset."""
+        last = dict(re.findall(rb"\x1b\[\?(\d+)([hl])", bytes(self.output)))
+        return {int(mode) for mode, switch in last.items() if switch == b"h"}
+
+    @property
     def is_restored(self):
         left_screen = self.output.rfind(b"\x1b[?1049l") > self.output.rfind(b"\x1b[?1049h")
         shows_cursor = self.output.rfind(b"\x1b[?25h") > self.output.rfind(b"\x1b[?25l")
-        return left_screen and shows_cursor and termios.tcgetattr(self.slave) == self.mode_before
+        only_usual_modes = self.modes_on <= {7, 25}  # wrapping and the cursor
+        return (
+            left_screen
+            and shows_cursor
+            and only_usual_modes
+            and termios.tcgetattr(self.slave) == self.mode_before
+        )
 
-    def until(self, text, limit=60.0):
+    def until(self, text, limit=15.0):
         try:
             wait_for(lambda: text in self.text, limit)
         except AssertionError:
@@ -85,6 +98,11 @@ class Terminal:
 
     def type(self, keys):
         os.write(self.master, keys.encode())
+
+    def click(self, words):
+        self.until(words)
+        x, y = next((line.index(words), y) for y, line in enumerate(self.text.splitlines()) if words in line)
+        self.type(f"\x1b[<0;{x + 1};{y + 1}M\x1b[<0;{x + 1};{y + 1}m")
 
     def resize(self, columns, lines):
         fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("HHHH", lines, columns, 0, 0))

@@ -65,7 +65,7 @@ async def test_the_stress_dialog_refuses_a_device(live):
         await screen.until("Slot 01")
         await screen.press("x", "right", "right", "right", "down")
         await screen.type("/dev/sda")
-        assert "/dev/sda is under /dev" in screen.text and "Go ahead" not in screen.text
+        assert "/dev/sda is under /dev" in screen.text and "go ahead" not in screen.text
 
 
 async def test_read_only_turns_both_off(live):

@@ -147,8 +147,8 @@ async def test_no_size_breaks_a_view(replay):
     async with replay(160) as screen:
         for size in ((1, 1), (19, 5), (20, 6), (33, 8), (60, 15), (72, 9), (250, 70)):
             await screen.pilot.resize_terminal(*size)
-            for key in "1h234567890d?G":
-                screen.app._press(key)
+            for key in "1h234567890du?zz":
+                screen.app.press(key)
                 screen.app.draw()
             await screen.press("escape", "escape", "escape", "escape")
         assert "sdc is slow" in screen.text

@@ -49,7 +49,9 @@ def family_with_prober(terminal):
     return wait_for(lambda: len(family := terminal.family()) >= 3 and family)
 
 
-@pytest.mark.parametrize("ending", ["q", "\x03", signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+@pytest.mark.parametrize(
+    "ending", ["q", "\x03", signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGQUIT]
+)
 def test_however_it_is_ended_the_terminal_is_restored_and_nothing_is_left(monitor, ending):
     terminal = monitor()
     family = family_with_prober(terminal)
@@ -152,6 +154,10 @@ def test_quitting_names_the_leds_that_were_left_on(monitor):
     wait_for(lambda: b"locate LED left on: Slot 01" in terminal.output)
 
 
+def test_no_mouse_leaves_the_mouse_to_the_terminal(monitor):
+    assert not re.search(rb"\?100[0-36]h", monitor("--no-mouse").output)
+
+
 def test_without_utf8_it_draws_in_ascii(monitor):
     assert monitor(env={"LANG": "C"}).output.isascii()
 
@@ -173,13 +179,13 @@ def test_what_is_sent_piece_by_piece_adds_up_to_what_a_full_redraw_shows(tmp_pat
         terminal.until("paused")
         terminal.type(" ")
         terminal.until("at the end")
-        terminal.type("X")  # its answer, on the last line, comes after every earlier piece
+        terminal.type("X")  # its answer, above the hints, comes after every earlier piece
         terminal.until("▸")
-        pieced = terminal.text.splitlines()[:-1]
+        pieced = terminal.text.splitlines()[:-2]
         terminal.type("?")
         terminal.until("Next theme")
         terminal.type("?")
-        assert wait_for(lambda: terminal.text.splitlines()[:-1] == pieced)
+        assert wait_for(lambda: terminal.text.splitlines()[:-2] == pieced)
 
 
 def test_a_dialog_cuts_a_wide_character_in_half_without_shifting_the_line():

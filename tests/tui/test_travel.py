@@ -4,12 +4,11 @@ from importlib.resources import files
 from unittest import mock
 
 import pytest
-from textual.events import Key
 
 from baytop.cli.commands.demo import DEMOS
 from baytop.stream.playback import player
 from baytop.stream.playback.recorded_host import ReplayFeed
-from baytop.tui.bars import top_rows
+from baytop.tui.bars import header_row
 from tests.support.recordings import chunks_of, night, write_chunks
 from tests.support.scenes import demo_at_its_end
 from tests.support.screen import open_screen
@@ -50,9 +49,9 @@ async def test_moving_in_time(replay):
 async def test_a_step_back_is_answered_before_its_figures_are_ready(replay):
     async with replay(110) as screen:
         app = screen.app
-        with mock.patch.object(player, "_TURN", 0.0):
-            app.on_key(Key("left_square_bracket", "["))
-        assert "108 s of 7 min…" in "".join(text for text, _ in top_rows(app.feed, 160, 1)[0])
+        with mock.patch.object(player, "_TURN_S", 0.0):
+            app.press("[")
+        assert "108 s of 7 min…" in "".join(text for text, _ in header_row(app.feed, 160))
         await screen.until("108 s of 7 min  ")
         assert app.feed.state.time == START + 109
 
@@ -71,7 +70,7 @@ async def test_a_step_after_playing_starts_from_the_playhead(replay):
 async def test_space_pauses_a_recording_that_is_still_growing(tmp_path):
     frames = [replace(frame, wall=time.time()) for frame in night(30)]
     path = write_chunks(tmp_path / "growing", chunks_of(frames, finish=False))
-    with mock.patch("baytop.stream.playback.recorded_host._STILL_GROWING_FOR", 600):
+    with mock.patch("baytop.stream.playback.recorded_host._STILL_GROWING_FOR_S", 600):
         async with open_screen(feed := ReplayFeed(path)) as screen:
             assert "following" in screen.text
             await screen.press("space")

@@ -1,6 +1,7 @@
 """When a hint is worth its room."""
 
 from baytop.tui.actions.action import Condition
+from baytop.tui.actions.copying import selected_command
 from baytop.tui.ui import Ui
 
 
@@ -52,6 +53,19 @@ def has_findings(ui: Ui) -> bool:
 def is_on_a_disk(ui: Ui) -> bool:
     line = ui.line
     return bool(line and line.disk) and ui.navigation.zoomed != "details"
+
+
+def has_command(ui: Ui) -> bool:
+    line, state = ui.line, ui.feed.state
+    inputs = (
+        state,
+        state.time // 5,
+        state.findings.change_count,
+        ui.view.id,
+        line and line.key,
+        ui.scene.disk,
+    )
+    return ui.command_on_offer.get(inputs, lambda: selected_command(ui)) is not None
 
 
 def is_on_a_bay(ui: Ui) -> bool:

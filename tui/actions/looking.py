@@ -20,7 +20,7 @@ def next_of(choices: Sequence[T], current: T, step: int = 1) -> T:
 def go(ui: Ui, motion: Motion) -> None:
     """Move within the view, or else to another pane of the first screen."""
     navigation = ui.navigation
-    if not ui.view.go(motion) and motion in _FOCUS_STEPS and not navigation.zoomed and navigation.on_screen:
+    if not ui.view.go(motion) and motion in _FOCUS_STEPS and navigation.shows_panes and navigation.on_screen:
         navigation.focus = next_of(navigation.on_screen, navigation.focus, _FOCUS_STEPS[motion])
 
 
@@ -36,7 +36,7 @@ def open_selected(ui: Ui) -> None:
         navigation.open("timeline")
     elif line and line.disk:
         open_disk(ui)
-    elif not navigation.zoomed:
+    elif navigation.shows_panes:
         if line:
             ui.view.select(line)
         navigation.open(navigation.focus)

@@ -9,7 +9,7 @@ from typing import Any
 
 from baytop.engine.protocol.commands import ClearLeds, StopStress
 from baytop.tui.actions import conditions as when
-from baytop.tui.actions import looking, machine, playback
+from baytop.tui.actions import copying, looking, machine, playback
 from baytop.tui.actions.action import Action, Hint
 from baytop.tui.panes.bays import BaysView
 from baytop.tui.panes.latency import LatencyView
@@ -74,7 +74,7 @@ _SECTIONS = {
         _motion("previous", "shift+tab", "Previous pane"),
         _action("open", "enter", "Open the disk, pool, event or finding", looking.open_selected,
                 Hint("timeline", 20, when.within("findings")), Hint("go there", 20, when.within("events")),
-                Hint("details", 18, when.is_on_a_disk), in_palette=False),
+                Hint("details", 17, when.is_on_a_disk), in_palette=False),
         _action("back", "escape", "Go back, or clear the selection", lambda ui: ui.navigation.go_back(),
                 Hint("back", 0, when.is_zoomed), in_palette=False),
     ),
@@ -94,6 +94,8 @@ _SECTIONS = {
                 Hint("heat map", 21), view="latency"),
         _action("bay_colours", "c", "Colour by state or latency",
                 lambda ui: ui.navigation.view_of(BaysView).toggle_colours(), Hint("colours", 23), view="bays"),
+        _action("compact_view", "z", "Compact view, on or off", lambda ui: ui.navigation.toggle_compact(),
+                Hint("all panes", 30, lambda ui: ui.view.id == "compact" and not ui.navigation.is_cramped)),
         _action("next_theme", "t", "Next theme", lambda ui: ui.shell.next_theme()),
     ),
     "Act": (
@@ -118,14 +120,24 @@ _SECTIONS = {
         _action("note", "m", "Mark this moment with a note", machine.add_note,
                 Hint("note", 60, when.is_watching), needs="machine"),
     ),
+    "Copy": (
+        _action("copy_command", "y", "Copy the suggested command", copying.copy_command,
+                Hint("copy command", 13, when.has_command)),
+        _action("copy_finding", "Y", "Copy the finding with its evidence", copying.copy_finding,
+                Hint("copy finding", 17, when.within("findings"))),
+        _action("copy_serial", "S", "Copy the disk's serial", copying.copy_serial,
+                Hint("copy serial", 21, when.within("details")), Hint("copy serial", 25, when.within("bays"))),
+        _action("save_text", "w", "Save the screen as text", lambda ui: ui.shell.save_screen("txt")),
+        _action("save_picture", "W", "Save the screen as SVG", lambda ui: ui.shell.save_screen("svg")),
+    ),
     "Time": (
         _action("pause", "space", "Pause or play", playback.pause_or_play,
                 Hint("play", 6, when.is_paused), Hint("play again", 6, when.has_played_out),
                 Hint("pause", 8, when.is_travelling), Hint("pause", 58)),
         _action("next_finding", "n", "Next finding or stall", partial(playback.go_to_finding, direction=1),
-                Hint("finding", 19, when.is_travelling), Hint("finding", 27, when.within("timeline"))),
+                Hint("finding", 18, when.is_travelling), Hint("finding", 27, when.within("timeline"))),
         _action("previous_finding", "N", "Previous finding or stall", partial(playback.go_to_finding, direction=-1),
-                Hint("finding", 19, when.is_travelling), Hint("finding", 27, when.within("timeline"))),
+                Hint("finding", 18, when.is_travelling), Hint("finding", 27, when.within("timeline"))),
         _action("step_back", "[", "Back a sample", partial(playback.step_samples, count=-1),
                 Hint("step", 41, when.is_travelling)),
         _action("step_forward", "]", "Forward a sample", partial(playback.step_samples, count=1),
@@ -140,9 +152,11 @@ _SECTIONS = {
                 Hint("go to", 28, when.within("timeline")), Hint("go to", 43, when.is_travelling)),
         _action("go_to_start", "home", "Go to the start", playback.go_to_start),
         _action("go_to_latest", "end", "Go to the latest", playback.go_to_latest,
-                Hint("latest", 7, when.is_behind)),
+                Hint("latest", 14, when.is_behind)),
     ),
     "baytop": (
+        _action("palette", ": ctrl+p", "Find a disk, pool, finding or action", lambda ui: ui.shell.open_palette(),
+                Hint("find", 19), in_palette=False),
         _action("help", "?", "Help", lambda ui: ui.navigation.toggle("help"),
                 Hint("help", LAST_RANK + 1)),
         _action("quit", "q", "Quit", lambda ui: ui.shell.leave(), Hint("quit", LAST_RANK + 2)),

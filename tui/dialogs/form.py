@@ -1,57 +1,41 @@
-"""A few fields and a question. Dialogs are drawn with the same rows as the panes, so they share the themes."""
+"""What a dialog asks and does. `screen.py` shows it, so nothing here needs Textual."""
+
+from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from baytop.tui.rows import Row, Span, fit, restyled, wrapped
-
-_LONGEST_TEXT = 500
+from baytop.tui.rows import Span
 
 
-@dataclass
+@dataclass(eq=False)
 class Field:
     """Text, or with `choices` one of those."""
 
     label: str
     value: str = ""
-    choices: Sequence[str] = field(default=())
+    choices: Sequence[str] = ()
     note: str = ""
     untouched: bool = True
-    """Typing replaces a suggested value."""
+    """It still holds the suggested value, which typing replaces."""
 
-    def press(self, key: str, character: str) -> None:
-        if self.choices:
-            if step := {"right": 1, "space": 1, "left": -1}.get(key):
-                self.value = self.choices[(self.choices.index(self.value) + step) % len(self.choices)]
-            return
-        if key in ("backspace", "ctrl+u"):
-            self.value = self.value[:-1] if key == "backspace" else ""
-        elif character:
-            self.value = ("" if self.untouched else self.value) + character
-        self.value, self.untouched = self.value[:_LONGEST_TEXT], False
-
-    def row(self, label_width: int, width: int, focused: bool) -> Row:
-        room = width - label_width - 2
-        shown = f"‹ {self.value} ›" if self.choices else self.value[-room:] + "▁" * focused
-        value = [(shown, "bold text"), ((f"  {self.note}" if self.note else ""), "dim")]
-        return [
-            (self.label.ljust(label_width), "dim"),
-            *(restyled(fit(value, room + 1), "selected") if focused else value),
-        ]
+    def turn(self, step: int) -> None:
+        self.value = self.choices[(self.choices.index(self.value) + step) % len(self.choices)]
 
 
 class Dialog:
-    hints = "enter OK, esc cancel"
+    accept_keys: tuple[str, ...] = ("enter",)
+    cancel_keys: tuple[str, ...] = ("escape",)
+    accept_words = "OK"
 
     def __init__(self, title: str, fields: Sequence[Field] = ()) -> None:
         self.title = title
         self.fields = list(fields)
         self.closed = False
-        self.error = ""
-        self._focus = 0
+        self.error: str | None = None
 
     def accept(self) -> None:
-        """Raises ValueError to stay open and show why."""
+        """Act on the answers. Raises ValueError to stay open and show why."""
 
     def changed(self) -> None:
         """Called after each edit."""
@@ -60,30 +44,15 @@ class Dialog:
         self.closed = True
 
     def remarks(self) -> list[Span]:
+        """Return the paragraphs below the fields."""
         return []
 
-    def press(self, key: str, character: str) -> None:
-        self.error = ""
-        if key == "escape":
-            self.cancel()
-        elif key == "enter":
-            try:
-                self.closed = True
-                self.accept()
-            except ValueError as error:
-                self.closed, self.error = False, str(error)
-        elif self.fields and key in ("down", "tab", "up", "shift+tab"):
-            self._focus = (self._focus + (1 if key in ("down", "tab") else -1)) % len(self.fields)
-        elif self.fields:
-            self.fields[self._focus].press(key, character)
-            self.changed()
-
-    def draw(self, width: int) -> list[Row]:
-        label_width = max((len(it.label) + 2 for it in self.fields if it.label), default=0)
-        rows = [it.row(label_width, width, number == self._focus) for number, it in enumerate(self.fields)]
-        remarks = [(self.error, "bold critical")] if self.error else self.remarks()
-        rows += [[]] if rows and remarks else []
-        return rows + [row for text, style in remarks for row in wrapped(text, style, width)]
+    def submit(self) -> None:
+        try:
+            self.accept()
+            self.closed = True
+        except ValueError as error:
+            self.error = str(error)
 
 
 class Prompt(Dialog):
@@ -101,16 +70,16 @@ class Prompt(Dialog):
 class Confirm(Dialog):
     """Only `y` agrees, so that a second Enter starts nothing."""
 
-    hints = "y yes, esc no"
+    accept_keys = ("y", "Y")
+    cancel_keys = ("escape", "n", "N", "q")
+    accept_words = "go ahead"
 
     def __init__(self, title: str, remarks: list[Span], on_yes: Callable[[], object]) -> None:
         super().__init__(title)
         self._remarks, self._on_yes = remarks, on_yes
 
     def remarks(self) -> list[Span]:
-        return [*self._remarks, ("Go ahead? Press y.", "bold accent")]
+        return self._remarks
 
-    def press(self, key: str, character: str) -> None:
-        self.closed = key in ("y", "Y", "n", "N", "escape", "q")
-        if key in ("y", "Y"):
-            self._on_yes()
+    def accept(self) -> None:
+        self._on_yes()

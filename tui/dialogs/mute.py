@@ -11,7 +11,7 @@ _TERMS_S = {"until it gets worse": None, "1 hour": 3600, "8 hours": 28800, "1 da
 
 
 class MuteDialog(Dialog):
-    hints = "←→ choose, enter mute, esc cancel"
+    accept_words = "mute"
 
     def __init__(self, found: Finding, send: Callable[[MuteFinding], object]) -> None:
         super().__init__("Mute", [Field("how long", next(iter(_TERMS_S)), list(_TERMS_S))])

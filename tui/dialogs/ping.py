@@ -11,8 +11,6 @@ _MOST = 12
 
 
 class PingDialog(Dialog):
-    hints = "↑↓ move, space switch, enter OK, esc cancel"
-
     def __init__(self, state: State, on_choice: Callable[[tuple[str, ...]], None]) -> None:
         known = state.facts.get(PingTargets) or PingTargets()
         active = [target.name for target in known.targets if target.name != "localhost"]

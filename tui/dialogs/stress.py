@@ -48,7 +48,7 @@ def _number(field: Field) -> float:
 
 
 class StressDialog(Dialog):
-    hints = "↑↓ move, ←→ change, enter next, esc cancel"
+    accept_words = "next"
 
     def __init__(self, state: State, disk: DiskState | None, on_plan: Callable[[StressPlan], None]) -> None:
         super().__init__("Stress run")

@@ -37,6 +37,8 @@ class BaysView(View):
         self._by_latency = False
         self._grid: list[list[BaySlot]] = []
         self._chosen, self._chosen_with = "", ""
+        self._rows_of_bays: list[tuple[Row, list[BaySlot], int]] = []
+        """Each row as it was last drawn, with its bays and their width."""
 
     def caption(self) -> Row:
         return [(f"coloured by {'latency' if self._by_latency else 'state'}", "dim")]
@@ -47,7 +49,7 @@ class BaysView(View):
         own = next(
             (place for place in places if place.key == self._chosen and self._chosen_with == disk), None
         )
-        disk = disk or self.scene.worst_disk()
+        disk = disk or next((troubled.id for troubled in self.scene.troubled_disks()), "")
         place = own or next(
             (place for place in places if place.disk and place.disk.id == disk), next(iter(places), None)
         )
@@ -66,10 +68,25 @@ class BaysView(View):
                 if place.key == current.key
             )
             row = self._grid[min(max(y + steps[motion][0], 0), len(self._grid) - 1)]
-            place = row[min(max(x + steps[motion][1], 0), len(row) - 1)]
-            self.scene.disk = place.disk.id if place.disk else self.scene.disk
-            self._chosen, self._chosen_with = place.key, self.scene.disk
+            self._choose(row[min(max(x + steps[motion][1], 0), len(row) - 1)])
         return motion in steps
+
+    def _choose(self, place: BaySlot) -> None:
+        self.scene.disk = place.disk.id if place.disk else self.scene.disk
+        self._chosen, self._chosen_with = place.key, self.scene.disk
+
+    def select_key(self, key: str) -> None:
+        self._chosen, self._chosen_with = key, self.scene.disk
+
+    def scroll(self, step: int) -> None:
+        self.go("down" if step > 0 else "up")
+
+    def click(self, x: int, y: int, rows: list[Row]) -> bool:
+        for row, places, cells in self._rows_of_bays:
+            if y < len(rows) and row is rows[y] and x // cells < len(places):
+                self._choose(places[x // cells])
+                return True
+        return False
 
     def draw(self, width: int, height: int) -> list[Row]:
         state = self.scene.state
@@ -91,7 +108,7 @@ class BaysView(View):
                 break
         self._grid = [row for grid in grids for row in grid]
         current = self.current
-        rows, at = list[Row](), 0
+        rows, at, self._rows_of_bays = list[Row](), 0, []
         for shelf, grid, (lines, cells) in zip(shelves, grids, sizes):
             filled = sum(bool(place.disk and place.disk.gone_since is None) for place in shelf.places)
             count = (
@@ -104,6 +121,7 @@ class BaysView(View):
                 draw = partial(self._box if lines == _BOXED else self._flat, width=cells)
                 drawn = [draw(place, bool(current and place.key == current.key)) for place in places]
                 rows += [[span for bay in drawn for span in bay[line]] for line in range(lines)]
+                self._rows_of_bays += [(row, places, cells) for row in rows[-lines:]]
                 at = len(rows) if current and any(place.key == current.key for place in places) else at
         rows = rows[max(0, at - room) :][: max(0, room)]
         return [

@@ -104,7 +104,7 @@ class ConsumersView(View):
         selected_disk = self.scene.disk
         line = other.current if other.zoomed or selected_disk or other.id == "pools" else None
         self._disk = (line.disk if line else selected_disk) or None
-        self._pool = line.key.removeprefix("pool ") if line and line.key.startswith("pool ") else None
+        self._pool = (line.pool or None) if line else None
 
     def go(self, motion: Motion) -> bool:
         if motion not in ("next", "previous"):

@@ -9,6 +9,7 @@ from baytop.engine.model.system import Load, Node
 from baytop.engine.series import metrics
 from baytop.engine.units import format_bytes, format_count, format_percent
 from baytop.tui.charts import bar, graph, graph_width, spark
+from baytop.tui.layout import WITH_GRAPHS, Need
 from baytop.tui.rows import Row, joined
 from baytop.tui.view import Line, View
 
@@ -29,15 +30,33 @@ class CpuView(View):
 
     def caption(self) -> Row:
         legend = [("■ user ", "good"), ("■ system ", "write"), ("□ iowait", "warning")]
-        return [*legend, ("  " * self.zoomed, "dim"), *self.span_caption()]
+        return [*legend, ("  " if self.zoomed else "", "dim"), *self.span_caption()]
+
+    def need(self, width: int) -> Need:
+        lines = len(self._figures(width, WITH_GRAPHS, zoomed=False))
+        return Need(0, lines, WITH_GRAPHS)
+
+    def summary(self, width: int) -> Row:
+        system = self.scene.state.system
+        loads = [node.load.busy for node in system.nodes.values() if node.load]
+        busy = sum(loads) / len(loads) if loads else None
+        parts = [
+            (f"{format_percent(busy)} busy", "text"),
+            (f"stalled on I/O {format_percent(system.io_pressure)}", "dim"),
+        ]
+        return joined(parts, width)
 
     def draw(self, width: int, height: int) -> list[Row]:
+        rows = self._figures(width, height, self.zoomed)
+        return self.scrolled_rows(map(Line, [*rows, *self._graphs(width, height - len(rows))]), width, height)
+
+    def _figures(self, width: int, height: int, zoomed: bool) -> list[Row]:
         state = self.scene.state
         system, rows = state.system, self.source_warning(width, "cpu", "numa")
         roomy = height >= 2 * len(system.nodes) + 1
         for node in system.nodes.values():
             rows += [self._load(node, width), *([self._memory(node, width)] if roomy else [])]
-            rows += self._cores(node, width) if self.zoomed else []
+            rows += self._cores(node, width) if zoomed else []
         pressure = system.io_pressure
         stalled = [(f"stalled on I/O {format_percent(pressure)}", "text" if pressure else "dim")]
         stalled += (
@@ -47,12 +66,12 @@ class CpuView(View):
         )
         rows += self.source_warning(width, "pressure")[:1] or [joined(stalled, width, ", ")]
         starved = state.findings.severity_of("memory")
-        if self.zoomed or starved:
+        if zoomed or starved:
             rows += [
                 [(describe_socket(it), "warning" if starved else "dim")] for it in state.hardware.sockets
             ]
             rows += self.source_warning(width, "dimms")
-        return self.scrolled_rows(map(Line, [*rows, *self._graphs(width, height - len(rows))]), width, height)
+        return rows
 
     def _load(self, node: Node, width: int) -> Row:
         load = node.load
@@ -113,7 +132,7 @@ class CpuView(View):
                 (metrics.IO_PRESSURE_PERCENT, metrics.HOST, "warning", "I/O stall"),
             ]
         each = max(2 * self.zoomed, height // len(shown))
-        for metric, key, style, name in shown if each >= 2 else ():
+        for metric, key, style, name in shown if each else ():
             yield from graph(
                 self.scene.series(metric, key, graph_width(width), self.zoomed),
                 each,

@@ -8,10 +8,13 @@ from baytop.engine.text.hardware import describe_usb, usb_tree
 from baytop.engine.times import format_moment
 from baytop.engine.units import listed
 from baytop.tui.context import ViewContext
+from baytop.tui.layout import Need
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, View
 
 _MOST_IN_A_PANE = 100
+_RECENT_ENTRIES = 4
+_MOST_ENTRIES_IN_SPARE_ROOM = 12
 
 
 def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) -> Row:
@@ -25,7 +28,9 @@ def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) ->
     )
     disks = [disk for disk_id in entry.disks if (disk := state.disks.get(disk_id))]
     unnamed = [
-        f"{'now ' * bool(disk.former_names)}{disk.title}" for disk in disks if disk.name not in entry.message
+        f"now {disk.title}" if disk.former_names else disk.title
+        for disk in disks
+        if disk.name not in entry.message
     ]
     mark = " " if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, " ")
     return [
@@ -40,6 +45,16 @@ def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) ->
 
 class EventsView(View):
     id, title, hotkey = "events", "USB and kernel events", "6"
+
+    def need(self, width: int) -> Need:
+        count, warning = len(self.scene.state.log.entries), len(self.source_warning(width, "kernel log")[:1])
+        # In steps, or each new event would move the panes.
+        older = min(count, _MOST_ENTRIES_IN_SPARE_ROOM) // _RECENT_ENTRIES * _RECENT_ENTRIES
+        return Need(0, warning + max(1, min(count, _RECENT_ENTRIES)), warning + older)
+
+    def summary(self, width: int) -> Row:
+        entries = self.scene.state.log.entries
+        return event_row(self.scene, entries[-1]) if entries else [("no event", "dim")]
 
     def draw(self, width: int, height: int) -> list[Row]:
         scene = self.scene

@@ -1,5 +1,7 @@
 """Pane 1: each disk's probes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -7,14 +9,19 @@ from functools import partial
 from baytop.engine.model.disk import DiskState
 from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_celsius, format_duration, format_ms
+from baytop.tui.calm_rows import CalmRows
 from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
 from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, ViewContext
+from baytop.tui.layout import WITH_GRAPHS, Need
 from baytop.tui.memo import Memo
-from baytop.tui.rows import Row, Span, cell, heading
+from baytop.tui.rows import Row, Span, cell, fit, heading, joined, width_of
 from baytop.tui.view import Line, View
 
 _SPARK = 30
+_MANY_DISKS = 24
+_TWO_TABLES_FROM_COLUMNS = 100
+_LEAST_LINES = 4
 
 
 def disk_mark(scene: ViewContext, disk: DiskState) -> Span:
@@ -42,11 +49,13 @@ def name_cells(scene: ViewContext, disk: DiskState) -> dict[str, Span]:
 
 class LatencyView(View):
     id, title, hotkey = "latency", "Latency", "1"
+    weight = 4.0
     _heat_map = False
 
     def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._tables = Memo[tuple[Columns, list[Line]]]()
+        self._calm_rows = CalmRows(scene)
         self._strips = Memo[list[Row]]()
 
     def caption(self) -> Row:
@@ -54,6 +63,32 @@ class LatencyView(View):
         choices = [scene.filter and f"/{scene.filter}", (f"by {scene.sort}" if scene.sort != "worst" else "")]
         chosen = [(f"{choice}  ", "accent") for choice in choices if choice]
         return [*chosen, *(self.span_caption() or [(counted(len(scene.state.disks), "disk"), "dim")])]
+
+    def need(self, width: int) -> Need:
+        scene = self.scene
+        disks, troubled = list(scene.state.disks), len(scene.troubled_disks())
+        lines = len(disks) + (len(scene.grouped(disks, scene.group)) if scene.group else 0)
+        lines = math.ceil(lines / 2) if width >= _TWO_TABLES_FROM_COLUMNS and lines > _MANY_DISKS else lines
+        above = len(self.source_warning(width, "disks", "probes")) + 1
+        full = above + max(1, lines)
+        return Need(min(full, max(troubled + 2, _LEAST_LINES)), full, WITH_GRAPHS)
+
+    def summary(self, width: int) -> Row:
+        scene = self.scene
+        timed = [disk for disk in scene.state.disks if disk.latency_now_ms is not None]
+        if not timed:
+            return next(
+                iter(self.source_warning(width, "disks", "probes")), [("no probe has been answered", "dim")]
+            )
+        slowest = max(timed, key=lambda disk: disk.latency_now_ms or 0.0)
+        parts = [
+            (f"{format_ms(slowest.latency_now_ms):>7}", STATUS_STYLES[slowest.health]),
+            (f"slowest of {len(scene.state.disks)}", "dim"),
+        ]
+        row = joined(parts, width, " ")
+        cells = width - width_of(row) - 1
+        history = scene.series(metrics.LATENCY_MS, metrics.HOST, cells, False) if cells > 3 else []
+        return [*row, (" ", "text"), *latency_spark(history)]
 
     def toggle_heat_map(self) -> None:
         self._heat_map = not self._heat_map
@@ -66,17 +101,30 @@ class LatencyView(View):
             return rows or [[(f"no disk matches /{scene.filter}" if scene.filter else "no disk", "dim")]]
         if self.zoomed and self._heat_map:
             return self._map(disks, width, height)
-        inputs = (scene.arrangement, disks, width, self.zoomed)
-        table, lines = self._tables.get(inputs, lambda: self._table(disks, width))
+        in_two = not self.zoomed and width >= _TWO_TABLES_FROM_COLUMNS and len(disks) >= height - len(rows)
+        table_width = (width - 1) // 2 if in_two else width
+        inputs = (scene.arrangement, disks, table_width, self.zoomed)
+        table, lines = self._tables.get(inputs, lambda: self._table(disks, table_width))
         covered = format_duration(min(table.rest, _SPARK) * FRAMES_PER_CELL * scene.state.host.interval)
-        rows += [table.heads("history" if self.zoomed else f"last {covered}")] if height > 3 else []
-        room = height - len(rows)
-        strip = self._strip(width, min(room - 2, max(3, room // 4))) if len(lines) > room > 2 else []
-        rows += self.scrolled_rows(lines, width, room - len(strip)) + strip
-        if (spare := height - len(rows)) >= 4 and not strip:
-            values = scene.series(metrics.LATENCY_MS, metrics.HOST, graph_width(width), self.zoomed)
-            rows += [[("the slowest disk at each moment", "dim")], *latency_graph(values, spare - 1)]
-        return rows
+        heads = table.heads("history" if self.zoomed else f"last {covered}")
+        if height > min(3, len(lines)):
+            rows.append([*fit(heads, table_width + 1), *heads] if in_two else heads)
+        room, across = height - len(rows), 2 if in_two else 1
+        is_cut = len(lines) > room * across and room > 2
+        strip = self._strip(width, min(room - 2, max(3, room // 4))) if is_cut else []
+        room -= len(strip)
+        lit = [place.key for place in scene.state.bays.places if place.lit]
+        self._calm_rows.start_frame(0 if self.zoomed else min(len(lines), room * across), (table, lit))
+        rows += (self.scrolled_columns if in_two else self.scrolled_rows)(lines, table_width, room) + strip
+        return rows + self._graph(width, height - len(rows))
+
+    def _graph(self, width: int, height: int) -> list[Row]:
+        if height <= 0:
+            return []
+        values = self.scene.series(metrics.LATENCY_MS, metrics.HOST, graph_width(width), self.zoomed)
+        if height <= 2:
+            return latency_graph(values, height, "slowest")
+        return [[("the slowest disk at each moment", "dim")], *latency_graph(values, height - 1)]
 
     def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, list[Line]]:
         figures = [Column("now", 7), Column("p50", 7, 5), Column("p99", 7, 2), Column("max", 7, 6)]
@@ -94,7 +142,9 @@ class LatencyView(View):
             if name:
                 yield Line(heading(f"{name}, {counted(len(members), 'disk')}", 0))
             for disk in members:
-                yield Line(partial(self._row, disk, table), disk.id, disk.id)
+                yield Line(
+                    partial(self._calm_rows.row, disk, partial(self._row, disk, table)), disk.id, disk.id
+                )
 
     def _row(self, disk: DiskState, table: Columns) -> Row:
         scene, style, cells = self.scene, STATUS_STYLES[disk.health], name_cells(self.scene, disk)
@@ -122,7 +172,7 @@ class LatencyView(View):
     def _strip(self, width: int, most: int) -> list[Row]:
         """Every disk as one mark, vdev by vdev. Where that is too long, a mark is the worst of several."""
         scene = self.scene
-        looks = [(it.health, not it.recent_probes) for it in scene.state.disks]
+        looks = [(disk.health, not disk.recent_probes) for disk in scene.state.disks]
         return self._strips.get((scene.arrangement, looks, width, most), lambda: self._new_strip(width, most))
 
     def _new_strip(self, width: int, most: int) -> list[Row]:

@@ -1,5 +1,7 @@
 """Pane 4: pings, interfaces, bonds and NFS."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 
 from baytop.engine.model.network import LATE_MS, Target
@@ -16,9 +18,12 @@ from baytop.engine.units import (
     format_rate,
 )
 from baytop.tui.charts import graph_width, latency_graph, latency_spark, round_top, spark
+from baytop.tui.layout import WITH_GRAPHS, Need
 from baytop.tui.rows import LEVEL_STYLES, Row, Span, cell, joined
 from baytop.tui.view import Line, View
 
+_OWN_KINDS = ("bond_degraded", "nfs_slow")
+_MOST_ZOOMED_GRAPH_LINES = 12
 _BESIDE_NAME = len(" 0.30 ms ±0.05 ms")
 
 
@@ -33,11 +38,34 @@ class NetworkView(View):
             else []
         )
 
+    def need(self, width: int) -> Need:
+        state = self.scene.state
+        targets, bonds = state.network.active_targets, list(self._bonds(width))
+        others = len([*bonds, *self._nfs(width), *self._interfaces(width)])
+        troubled = any(target.silent_for for target in targets) or self._severity() in ("warning", "critical")
+        urgent = len(targets) + len(bonds) + len(list(self._nfs(width))) if troubled else 0
+        lines = 2 * len(targets) or len(self.source_warning(width, "ping"))
+        return Need(urgent, max(1, lines + others), WITH_GRAPHS if targets else 0)
+
+    def _severity(self) -> str | None:
+        active = self.scene.state.findings.active
+        return next(
+            (found.severity for found in active if found.kind in _OWN_KINDS and not found.muted), None
+        )
+
+    def summary(self, width: int) -> Row:
+        targets = self.scene.state.network.active_targets
+        if not targets:
+            return next(iter(self.source_warning(width, "ping")), [])
+        worst = max(targets, key=lambda target: (target.silent_for or 0.0, target.info.name != "localhost"))
+        return next(self._target(worst, width, 0))
+
     def draw(self, width: int, height: int) -> list[Row]:
         targets = self.scene.state.network.active_targets
         others = [*self._bonds(width), *self._nfs(width), *self._interfaces(width)]
         count = max(1, len(targets))
-        each = min((height - min(len(others), height // 2)) // count - 1, 12)
+        each = (height - min(len(others), max(height // 2, height - 2 * count))) // count - 1
+        each = min(each, _MOST_ZOOMED_GRAPH_LINES) if self.zoomed else each
         rows = [] if targets else self.source_warning(width, "ping")
         for target in targets:
             rows += self._target(target, width, each)
@@ -52,7 +80,10 @@ class NetworkView(View):
             now = (f"no reply for {format_duration(max(1.0, target.silent_for))}", "bold critical")
         else:
             late = (target.last_ms or 0.0) > LATE_MS
-            now = (f"{format_ms(target.last_ms):>7}" + " late" * late, "bold warning" if late else "text")
+            now = (
+                f"{format_ms(target.last_ms):>7}" + (" late" if late else ""),
+                "bold warning" if late else "text",
+            )
         shown, jitter = cell(name, max(8, width - _BESIDE_NAME)).rstrip(), format_ms(target.jitter_ms)
         roomy = len(f"{shown} {now[0]} jitter {jitter}") + 2 * (width >= 50) <= width
         parts: list[Span] = [
@@ -74,7 +105,7 @@ class NetworkView(View):
             ]
             parts += [
                 (f"{target.lost} of {target.sent} lost", "dim"),
-                (target.info.address * (target.info.address != name), "dim"),
+                (target.info.address if target.info.address != name else "", "dim"),
             ]
         yield joined(parts, width, " " if width < 50 else "  ")
         if graph_height == 1:

@@ -1,6 +1,7 @@
 """Every view. One with a `hotkey` gets an action `show_<id>`, and with that its place in the help and the palette."""
 
 from baytop.tui.panes.bays import BaysView
+from baytop.tui.panes.compact import CompactView
 from baytop.tui.panes.consumers import ConsumersView
 from baytop.tui.panes.cpu import CpuView
 from baytop.tui.panes.details import DetailsView
@@ -29,4 +30,7 @@ VIEWS: tuple[type[View], ...] = (
     ConsumersView,
     DetailsView,
     HelpView,
+    CompactView,
 )
+PANES = ("latency", "pools", "throughput", "stress", "network", "cpu", "events")
+"""The views of the first screen, from the top down. Each has a `weight`, a `need` and a `summary`."""

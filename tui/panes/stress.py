@@ -4,12 +4,14 @@ from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.units import format_duration, format_rate
 from baytop.tui.charts import bar
 from baytop.tui.columns import Column, Columns
+from baytop.tui.layout import Need
 from baytop.tui.rows import Row, wrapped
 from baytop.tui.view import Line, View
 
 
 class StressView(View):
     id, title, hotkey = "stress", "Stress", "0"
+    weight = 3.0
 
     def caption(self) -> Row:
         run, label = self.scene.state.stress, self.scene.keys.label
@@ -23,7 +25,16 @@ class StressView(View):
             ),
         ]
 
-    def draw(self, width: int, height: int) -> list[Row]:
+    def need(self, width: int) -> Need:
+        run, lines = self.scene.state.stress, len(self._outcome(width))
+        results = max(len(run.rows), len(run.plan.disks) if run.plan else 0, 1)
+        return Need(lines + 2, lines + 1 + results)
+
+    def summary(self, width: int) -> Row:
+        return self._outcome(width)[0]
+
+    def _outcome(self, width: int) -> list[Row]:
+        """Return the run's progress, or how it ended."""
         state = self.scene.state
         run = state.stress
         if run.plan is None:
@@ -50,6 +61,12 @@ class StressView(View):
                 for line in run.verdict
                 for row in wrapped(line, "bold warning" if run.suspects else "text", width)
             ]
+        return rows
+
+    def draw(self, width: int, height: int) -> list[Row]:
+        run, rows = self.scene.state.stress, self._outcome(width)
+        if run.plan is None:
+            return rows
         heads, cells = stress_table(run)
         widths = [max(len(row[at]) for row in (heads, *cells)) for at in range(len(heads))]
         table = Columns(

@@ -7,13 +7,15 @@ from functools import partial
 
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.disks import total_io
-from baytop.engine.samples.system import Processes
+from baytop.engine.samples.system import Process, Processes
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
+from baytop.tui.calm_rows import CalmRows
 from baytop.tui.charts import bar, graph, graph_width, round_top, spark
 from baytop.tui.columns import Column, Columns
 from baytop.tui.context import STATUS_STYLES, ViewContext
+from baytop.tui.layout import WITH_GRAPHS, Need
 from baytop.tui.memo import Memo
 from baytop.tui.panes.latency import name_cells, name_columns
 from baytop.tui.rows import Row, Span, joined, spread
@@ -51,6 +53,7 @@ class ThroughputView(View):
     def __init__(self, scene: ViewContext) -> None:
         super().__init__(scene)
         self._total: Io | None = None
+        self._calm_rows = CalmRows(scene)
         self._tables = Memo[tuple[Columns, dict[str, list[DiskState]]]]()
 
     def caption(self) -> Row:
@@ -59,9 +62,22 @@ class ThroughputView(View):
         return [
             (f"read {read}", "read"),
             (f"  write {written}", "write"),
-            ("  " * self.zoomed, "dim"),
+            ("  " if self.zoomed else "", "dim"),
             *self.span_caption(),
         ]
+
+    def need(self, width: int) -> Need:
+        scene, disks = self.scene, list(self.scene.state.disks)
+        groups = scene.grouped(disks, scene.group or "controller")
+        return Need(
+            0, len(self.source_warning(width, "disk counters")) + len(disks) + len(groups) + 2, WITH_GRAPHS
+        )
+
+    def summary(self, width: int) -> Row:
+        total = total_io(self.scene.state.disks)
+        read, written = map(format_rate, total[:2] if total else (None, None))
+        labels = ("read", "write") if width >= 31 else ("r", "w")
+        return joined([(f"{labels[0]} {read}", "read"), (f"{labels[1]} {written}", "write")], width)
 
     def draw(self, width: int, height: int) -> list[Row]:
         scene, disks = self.scene, self.scene.disks(by_load=True)
@@ -69,8 +85,9 @@ class ThroughputView(View):
         rows = self.source_warning(width, "disk counters")
         inputs = (scene.arrangement, disks, width, self.zoomed)
         table, groups = self._tables.get(inputs, lambda: self._table(disks, width))
-        processes = self._processes(width) if height >= 10 else []
-        wanted = len(disks) + len(groups) + 1 + len(processes)
+        wanted = len(rows) + len(disks) + len(groups) + 1
+        processes = self._processes(width) if height >= 10 or (height > wanted and not self.zoomed) else []
+        wanted += len(processes)
         graphs = self._graphs(width, max(height - wanted, height // 4 if self.zoomed and height > 20 else 0))
         rows += graphs + ([table.heads()] if height > 3 else [])
         room = height - len(rows) - len(processes)
@@ -78,7 +95,10 @@ class ThroughputView(View):
             shown = {disk.id for disk in disks[: max(room - len(groups), room // 2)]} | {scene.disk}
         else:
             shown = {disk.id for disk in disks}
+        self._calm_rows.start_frame(0 if self.zoomed else min(len(disks), room), table)
         listed = self.scrolled_rows(self._lines_of(groups, shown, table, width), width, room)
+        if len(shown) < len(disks) and not self.hidden_lines:
+            self.hidden_lines = f"↓{len(disks) - len(shown.intersection(disk.id for disk in disks))}"
         return rows + listed + [Row()] * (room - len(listed)) + processes
 
     def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, dict[str, list[DiskState]]]:
@@ -99,7 +119,9 @@ class ThroughputView(View):
             yield Line(partial(self._group_row, name, members, totals[name], top, width))
             for disk in members:
                 if disk.id in shown:
-                    yield Line(partial(self._row, disk, table), disk.id, disk.id)
+                    yield Line(
+                        partial(self._calm_rows.row, disk, partial(self._row, disk, table)), disk.id, disk.id
+                    )
 
     def _group_row(self, name: str, members: list[DiskState], io: Io | None, top: float, width: int) -> Row:
         it, cells = self.scene.state.hardware.controllers.get(name), min(20, width // 5)
@@ -139,28 +161,27 @@ class ThroughputView(View):
 
     def _graphs(self, width: int, height: int) -> list[Row]:
         rows = []
-        for metric, style in (
-            ((metrics.READ_BYTES, "read"), (metrics.WRITE_BYTES, "write")) if height >= 4 else ()
-        ):
+        tracks = (
+            (metrics.READ_BYTES, "read", (height + 1) // 2),
+            (metrics.WRITE_BYTES, "write", height // 2),
+        )
+        for metric, style, lines in tracks if height >= len(tracks) else ():
             values = self.scene.series(metric, metrics.HOST, graph_width(width), self.zoomed)
-            rows += graph(values, height // 2, round_top(peak(values), _MIB), style, format_rate, style)
+            rows += graph(values, lines, round_top(peak(values), _MIB), style, format_rate, style)
         return rows
 
     def _processes(self, width: int) -> list[Row]:
-        seen = self.scene.state.facts.get(Processes) or Processes()
-        processes, seconds = seen.processes, max(seen.seconds, 0.1)
-        writers = [
-            (f"{it.name} {format_rate(it.write_bytes / (it.seconds or seconds))}", "write")
-            for it in processes
-            if it.write_bytes
-        ]
-        by_reads = sorted(processes, key=lambda it: -it.read_bytes)
-        readers = [
-            (f"{it.name} {format_rate(it.read_bytes / (it.seconds or seconds))}", "read")
-            for it in by_reads
-            if it.read_bytes
-        ]
-        stuck = [(f"{it.name} ({it.pid})", "warning") for it in processes if it.stuck]
+        seen = self.scene.state.facts.get(Processes)
+        if seen is None:
+            return [[(f"processes  {UNKNOWN_TEXT}", "dim")]]
+
+        def rate(process: Process, count: int) -> str:
+            return f"{process.name} {format_rate(count / (process.seconds or max(seen.seconds, 0.1)))}"
+
+        by_reads = sorted(seen.processes, key=lambda process: -process.read_bytes)
+        writers = [(rate(each, each.write_bytes), "write") for each in seen.processes if each.write_bytes]
+        readers = [(rate(each, each.read_bytes), "read") for each in by_reads if each.read_bytes]
+        stuck = [(f"{each.name} ({each.pid})", "warning") for each in seen.processes if each.stuck]
         if not self.zoomed:
             spans = [*writers[:2], *readers[:2], *((f"{name} stuck", style) for name, style in stuck[:2])]
             return [joined([("processes", "dim"), *(spans or [("none is doing I/O", "dim")])], width)]

@@ -89,6 +89,19 @@ class TimelineView(View):
             self.go_to(self.cursor + steps[motion] * max(self._step, interval) + interval / 2)
         return motion in steps
 
+    def scroll(self, step: int) -> None:
+        self.go("right" if step > 0 else "left")
+
+    def click(self, x: int, y: int, rows: list[Row]) -> bool:
+        if x > _LABEL:
+            self.drag(x)
+        return False
+
+    def drag(self, x: int) -> None:
+        # Not to the very edge, where the picture would move under the pointer.
+        column = min(max(x - _LABEL - 1, 1), self._cells - 2)
+        self.go_to(self._start + (column + 0.5) * self._step + self.scene.state.elapsed / 2)
+
     def draw(self, width: int, height: int) -> list[Row]:
         feed, span = self.scene.feed, self.scene.span
         self._cells = cells = max(1, width - _LABEL - 1)
