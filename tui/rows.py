@@ -51,7 +51,7 @@ def fit(row: Row, width: int) -> Row:
     whole = "".join([text for text, _ in row])
     if len(whole) <= width and _SINGLE_WIDTH.issuperset(whole):
         return [*row, (" " * (width - len(whole)), "text")]
-    fitted = []
+    fitted: Row = []
     for text, style in row:
         text, size = _measured(text)
         if size > width:

@@ -22,7 +22,7 @@ class StatusLine:
     scans: tuple[str, ...] = ()
 
 
-def status_texts(root: str) -> Iterator[str]:
+def status_texts(root: str) -> Iterator[bytes]:
     """Yield the status file of each baytop that is alive, and is root's or this user's. No other is trusted."""
     for user in {0, os.geteuid()}:
         folder = runtime_folder(root, user)
