@@ -271,6 +271,18 @@ def build_parser() -> Parser:
     )
     add("--redact", action="store_true", help="replace serials, WWNs, UUIDs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
+    add = command("history", "show months of each disk and pool, or take recordings into that history")
+    add("target", nargs="?", metavar="DISK|POOL", help="a name, bay, serial or WWN (default: all in brief)")
+    add("--json", action="store_true", help="print one JSON object")
+    add(
+        "--import",
+        dest="imports",
+        action="extend",
+        nargs="+",
+        metavar="FILE",
+        help="add these recordings; what is there already is not counted again",
+    )
+    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("compare", "set two recordings side by side")
     add("before", metavar="BEFORE")
     add("after", metavar="AFTER")

@@ -106,6 +106,7 @@ _KEYS: dict[str, Check] = {
     "always_probe": flag,
     "rest_after": number(1, 604800),
     "read_only": flag,
+    "history": flag,
     "pool_reader": _reader,
     "smart_interval": number(10, 604800),
     "stress_temperature_limit": number(20, 100),

@@ -30,6 +30,10 @@ def format_moment(wall: float, today: float | None = None, seconds: bool = True)
     return clock if moment.date() == _local(today).date() else f"{moment:%b} {moment.day} {clock}"
 
 
+def format_day(wall: float) -> str:
+    return f"{_local(wall):%Y-%m-%d}"
+
+
 def iso_time(wall: float) -> str:
     return _local(wall).astimezone().isoformat(timespec="milliseconds")
 

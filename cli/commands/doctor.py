@@ -13,7 +13,7 @@ _WORDS = {"ok": "works", "stale": "STALE", "unavailable": "lacking"}
 
 def run(options: Options) -> int:
     config = load_config(options)
-    config = config.with_settings(interval=min(config.settings.interval, 1.0))
+    config = config.with_settings(interval=min(config.settings.interval, 1.0), diagnose=True)
     if options.alert and not config.settings.alert_command:
         raise UsageError("--alert needs an `alert_command` in the config")
     with live_feed(options, config, mention_leds=False) as feed:

@@ -52,3 +52,6 @@ class Settings:
     """A monitor and a recorder keep their findings where other commands can read them."""
     always_on: bool = False
     """It is the one recorder that keeps the store: `baytop record` with no file."""
+    history: bool = True
+    diagnose: bool = False
+    """Sources also try what they would otherwise load only when they need it."""

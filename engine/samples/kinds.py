@@ -1,6 +1,7 @@
 """Every kind of sample, by its name in the stream. Importing a module registers its kinds."""
 
 from baytop.engine.samples import (
+    baselines,
     bays,
     consumers,
     disks,
@@ -22,6 +23,7 @@ from baytop.engine.samples.base import SAMPLE_KINDS
 
 __all__ = [
     "SAMPLE_KINDS",
+    "baselines",
     "bays",
     "consumers",
     "disks",

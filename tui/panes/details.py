@@ -15,6 +15,7 @@ from baytop.engine.text.hardware import describe_path, describe_smart
 from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
 from baytop.tui.context import STATUS_STYLES
+from baytop.tui.panes.disk_past import past_rows
 from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, Motion, View
@@ -65,6 +66,7 @@ class DetailsView(View):
             for row in wrapped(text, "text", width, (f"{label:10}", "dim"))
         ]
         rows += [*self._latency(disk, width, max(3, min(6, height // 8))), *self._history(disk, width)]
+        rows += past_rows(state, disk, width)
         if events := [entry for entry in state.log.entries if disk.id in entry.disks]:
             rows += [heading("Events", width), *(event_row(self.scene, entry) for entry in events[:-21:-1])]
         return self.scrolled_rows(map(Line, rows), width, height)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import errno
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from baytop.engine.findings.disk_errors import DiskErrors, Tally, is_about_one_disk
@@ -17,7 +18,9 @@ from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.findings.smart_signs import Harm, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.past import baselines_of
 from baytop.engine.samples.base import Frame
+from baytop.engine.samples.baselines import Baselines, DiskPast
 from baytop.engine.samples.disks import SHORT_READ
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.kernel import KernelLine
@@ -31,7 +34,7 @@ DISK_HEALTH = Kind(
     needs=("smart", "kernel log"),
     marks={"warning": "suspect", "critical": "failed"},
     limits={
-        "reallocated": Limit(100, "sectors", "reallocated before baytop started; any new one counts"),
+        "reallocated": Limit(100, "sectors", "reallocated long ago; any new one counts"),
         "pending_failing": Limit(100, "sectors", "pending, at which it is critical"),
         "wear": Limit(95, "%", "of the rated writes"),
         "medium_days": Limit(7, "days", "for which a medium error in the kernel's log counts"),
@@ -100,7 +103,7 @@ class DiskHealth(Rule):
                     self._harmed.add(disk.id)
                     yield Unknown(DISK_HEALTH, Subject("disk", disk.id))
                     continue
-            signs = self._signs(disk, smart, limits) if smart else []
+            signs = self._signs(model, disk, smart, limits) if smart else []
             medium = errors.of_the_medium(medium_since) if errors else None
             failed = errors.of_any_cause(model.time - _IO_ERRORS_COUNT_FOR_S) if errors else None
             failed = failed if failed and model.time - failed.first > _SETTLE_S else None
@@ -116,14 +119,31 @@ class DiskHealth(Rule):
             worst = max(records, key=lambda record: record.medium is not None)
             yield _harmed(model, [record.disk for record in records], worst)
 
-    def _signs(self, disk: DiskState, smart: Smart, limits: SmartLimits) -> list[Sign]:
-        basis, judged = (smart, disk.temperature_c, limits), self._judged.get(disk.id)
+    def _signs(self, model: Model, disk: DiskState, smart: Smart, limits: SmartLimits) -> list[Sign]:
+        basis, judged = (
+            (smart, disk.temperature_c, limits, model.facts.get(Baselines)),
+            self._judged.get(disk.id),
+        )
         if judged is None or judged[0] != basis:
             if not smart.problem:
                 self._first_readings.setdefault(disk.id, smart)
-            first = self._first_readings.get(disk.id, smart)
+            first = _earliest(self._first_readings.get(disk.id, smart), baselines_of(model).of_disk(disk.id))
             judged = self._judged[disk.id] = (basis, signs_in(smart, first, disk.temperature_c, limits))
         return judged[1]
+
+
+def _earliest(first: Smart, past: DiskPast | None) -> Smart:
+    """Return the first reading with the counts of a month ago, so that a restart does not make new ones old."""
+
+    def lowest(counter: str, count: int | None) -> int | None:
+        counts = (count, past.count_before_growth(counter) if past else None)
+        return min((count for count in counts if count is not None), default=None)
+
+    return replace(
+        first,
+        reallocated=lowest("reallocated", first.reallocated),
+        failed_reads=lowest("failed_reads", first.failed_reads),
+    )
 
 
 def _drive_of(disk: DiskState) -> str:

@@ -29,6 +29,7 @@ from baytop.engine.findings.kind import Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
 from baytop.engine.model.model import Model
+from baytop.engine.model.past import baselines_of, port_of
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import Phy, Smart
 from baytop.engine.samples.kernel import Category, KernelLine
@@ -74,6 +75,9 @@ class LinkErrors(Rule):
         self._crc_counts: dict[str, int] = {}
         self._crc_growth: dict[str, tuple[float, int]] = {}
         """When each disk's own count of CRC errors last grew, and by how much in all."""
+        self._recalled: set[str] = set()
+        """The disks whose history has been looked at."""
+        self._counted_earlier: set[str] = set()
         self._occupants: dict[str, tuple[str, ...]] = {}
         self._plugged_at: dict[str, float] = {}
 
@@ -105,12 +109,15 @@ class LinkErrors(Rule):
                         model.time,
                         self._crc_growth.get(disk_id, (0.0, 0))[1] + grown,
                     )
+        self._recall_growth(model)
         for disk_id, (latest, count) in list(self._crc_growth.items()):
             disk, limit = model.disks.get(disk_id), LINK_ERRORS.limit(model, "sata_errors")
             if model.time - latest >= fading_time(model, LINK_ERRORS):
                 del self._crc_growth[disk_id]
+                self._counted_earlier.discard(disk_id)
             elif disk and count >= limit:
-                text = f"{counted(count, 'new CRC error')} while baytop watched"
+                when = "since an earlier run" if disk_id in self._counted_earlier else "while baytop watched"
+                text = f"{counted(count, 'new CRC error')} {when}"
                 yield Problem(
                     LINK_ERRORS,
                     Subject("disk", disk_id),
@@ -121,6 +128,22 @@ class LinkErrors(Rule):
                     (disk_id,),
                     explains_until=latest + _AFTERMATH_S,
                 )
+
+    def _recall_growth(self, model: Model) -> None:
+        """Take over, once for each disk, the growth from before this start, unless it is now on another port."""
+        for past in baselines_of(model).disks:
+            if past.disk in self._recalled or past.disk not in self._crc_counts:
+                continue
+            self._recalled.add(past.disk)
+            disk, count = model.disks.get(past.disk), self._crc_counts[past.disk]
+            before = past.count_before_growth("crc_errors", model.wall - fading_time(model, LINK_ERRORS))
+            if disk is None or before is None or port_of(disk.info) != past.port:
+                continue
+            if count - before > self._crc_growth.get(disk.id, (0.0, 0))[1]:
+                times_grown = [step.at for step in past.growth if step.counter == "crc_errors"]
+                latest = model.wall if count > past.counts["crc_errors"] else max(times_grown)
+                self._crc_growth[disk.id] = (model.time - (model.wall - latest), count - before)
+                self._counted_earlier.add(disk.id)
 
     def _phys(self, model: Model) -> Iterator[Problem]:
         hardware = model.hardware

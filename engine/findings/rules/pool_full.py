@@ -72,6 +72,7 @@ class PoolFull(Rule):
                     "Free some space, starting with old snapshots, or add a vdev. Writes slow down as a pool fills.",
                     shlex.join(["zfs", "list", "-o", "space", "-r", pool.name]),
                 ),
+                covers=(Subject("pool", pool.name),),
             )
 
 

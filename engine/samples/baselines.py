@@ -1,0 +1,103 @@
+"""What the history says of the time before now. It travels in the stream, so that a replay agrees.
+
+Times are on the machine's own clock. Every keyframe restates all of this, so it is kept small.
+"""
+
+from dataclasses import dataclass, field
+from typing import Optional
+
+from baytop.engine.samples.base import DiskId, Fact, Serial, Text
+
+DAY_S = 86400
+GROWTH_KEPT_S = 30 * DAY_S
+TREND_STEP_WEEKS = 4
+
+
+@dataclass(frozen=True)
+class Growth:
+    counter: str
+    at: int
+    by: int
+
+
+@dataclass(frozen=True)
+class DiskPast:
+    disk: DiskId
+    since: int
+    """The start of the day on which it was first seen."""
+    port: str = ""
+    """The controller and port on which it was last seen."""
+    vdev: Text = ""
+    """`pool vdev`."""
+    latencies: tuple[tuple[int, float, float, float], ...] = ()
+    """For each of its commonest levels of load: the level, its latency in ms at first and lately, and the
+    ratio of the later load to the earlier."""
+    compared_from: int = 0
+    """The start of the weeks that "at first" means."""
+    trend_ms: tuple[Optional[float], ...] = ()
+    """Its latency under its commonest load in each `TREND_STEP_WEEKS` of the last year."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """The last reading of each counter whose growth is judged."""
+    growth: tuple[Growth, ...] = ()
+    """Within `GROWTH_KEPT_S`, oldest first."""
+    grown_in_all: dict[str, int] = field(default_factory=dict)
+    former_places: tuple[tuple[Text, int], ...] = ()
+    """The last few, each with when it was last there."""
+
+    def count_before_growth(self, counter: str, since: float = 0.0) -> Optional[int]:
+        """Return what a counter read before it grew as it has since then."""
+        if counter not in self.counts:
+            return None
+        grown = sum(step.by for step in self.growth if step.counter == counter and step.at >= since)
+        return max(0, self.counts[counter] - grown)
+
+
+@dataclass(frozen=True)
+class PastScrub:
+    ended: int
+    seconds: int
+    size_bytes: int
+    other_bytes_per_s: Optional[int] = None
+    """What was written to the pool's disks meanwhile."""
+
+
+@dataclass(frozen=True)
+class PoolPast:
+    pool: Text
+    size_bytes: int = 0
+    used_percent: tuple[Optional[float], ...] = ()
+    """The least of each day up to today, as a share of today's size."""
+    scrubs: tuple[PastScrub, ...] = ()
+    """Those that finished with no pause, oldest first."""
+
+
+@dataclass(frozen=True)
+class Occupant:
+    disk: DiskId
+    serial: Serial
+    since: int
+    until: int
+    troubles: tuple[tuple[str, int], ...] = ()
+    """The kinds of finding that began, and the counters that grew, while it was there; and when each last did."""
+
+
+@dataclass(frozen=True)
+class PlacePast:
+    """A bay or a port in which more than one disk has had trouble."""
+
+    id: Text
+    label: Text
+    is_bay: bool
+    occupants: tuple[Occupant, ...] = ()
+    """Oldest first."""
+
+
+@dataclass(frozen=True)
+class Baselines(Fact):
+    kind = "baselines"
+    disks: tuple[DiskPast, ...] = ()
+    pools: tuple[PoolPast, ...] = ()
+    places: tuple[PlacePast, ...] = ()
+
+    def of_disk(self, disk_id: str) -> Optional[DiskPast]:
+        return next((past for past in self.disks if past.disk == disk_id), None)
