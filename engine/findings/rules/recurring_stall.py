@@ -36,6 +36,8 @@ RECURRING_STALL = Kind(
     marks={"warning": "suspect"},
     limits={"per_hour": Limit(4, "stalls", "in an hour, where they have no period")},
 )
+_MOST_SEARCHES = 8
+"""In one frame, since a period takes milliseconds to find and every disk may stall at once."""
 _RARE_GAP_S = 30.0
 """Pings that spike more often than this are left to `ping_stall`."""
 _LONGER_THAN_USUAL = 1.5
@@ -80,6 +82,7 @@ class RecurringStall(Rule):
         judged, self._judged = self._judged, {}
         self._in_doubt = set()
         per_hour = RECURRING_STALL.limit(model, "per_hour")
+        searches = 0
         for key, newest_first in by_key.items():
             occasions = _unexplained(model, newest_first[:MOST_OCCASIONS])
             if len(occasions) < 2:
@@ -89,16 +92,15 @@ class RecurringStall(Rule):
             glimpses = list(model.stalls.glimpses.get(key[0], ()))
             if in_doubt:
                 self._in_doubt.add(key[0])
-            self._judged[key] = (
-                len(occasions),
-                occasions[-1].stall.end,
-                glimpses[-1] if in_doubt and glimpses else 0.0,
-            )
+            news = len(occasions), occasions[-1].stall.end, glimpses[-1] if in_doubt and glimpses else 0.0
             found = earlier.get(key)
-            if self._judged[key] != judged.get(key):
-                found = find_recurrence(occasions, glimpses, model.host.interval, per_hour) or (
-                    found and found.continued_by(occasions)
-                )
+            if news != judged.get(key) and searches == _MOST_SEARCHES:
+                self._revision, news = None, (len(occasions), 0.0, 0.0)
+            elif news != judged.get(key):
+                searches += 1
+                anew = find_recurrence(occasions, glimpses, model.host.interval, per_hour)
+                found = anew or (found and found.continued_by(occasions))
+            self._judged[key] = news
             if found and found.over_at >= model.time:
                 current = {occasion.stall: occasion for occasion in occasions}
                 refreshed = tuple(current.get(occasion.stall, occasion) for occasion in found.occasions)

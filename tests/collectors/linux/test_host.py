@@ -37,6 +37,9 @@ def test_pressure(rig, tree):
     tree.write("/proc/pressure/io", "some avg10=1.00 total=5000\nfull avg10=0.00 total=2000")
     watch.step()
     assert [(it.some_ms, it.full_ms) for it in watch.of(Pressure)] == [([5], [2])]
+    tree.write("/proc/pressure/cpu", "some avg10=1.00 total=9000")
+    watch.step()
+    assert (watch.of(Pressure)[-1].keys, watch.of(Pressure)[-1].some_ms) == (("io", "cpu"), [5, 9])
 
 
 def test_processes_that_write_and_that_are_stuck(rig, tree):

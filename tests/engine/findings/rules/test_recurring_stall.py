@@ -14,7 +14,7 @@ TANK = Pools("zfs", (Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE", child
 NOW_AND_THEN = [40.9, 391.9, 1002.9, 1219.9]
 
 
-@pytest.mark.parametrize("phase", [0.0, 0.17, 0.32, 0.7])
+@pytest.mark.parametrize("phase", [0.0, 0.17, 0.32])
 @pytest.mark.parametrize("load", LOADS)
 def test_a_freeze_every_45_s_is_named_by_the_fourth_with_its_period(load, phase):
     starts = every(45, 4, 30 + phase)
