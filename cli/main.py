@@ -33,7 +33,8 @@ def _run_command(arguments: Sequence[str]) -> int:
     for warning in idle_flags(options):
         print(f"warning: {warning}", file=sys.stderr)
     # Each command loads only what it needs: the first screen comes sooner, and `record` stays small.
-    return int(import_module(f"baytop.cli.commands.{options.command or 'monitor'}").run(options))
+    module = (options.command or "monitor").replace("-", "_")
+    return int(import_module(f"baytop.cli.commands.{module}").run(options))
 
 
 def _failure_status(arguments: Sequence[str]) -> int:

@@ -11,7 +11,7 @@ from collections.abc import Iterable
 from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.smart_readings import SmartReadings
-from baytop.collectors.smartctl import Question
+from baytop.collectors.smartctl import WITH_SMART, Question
 from baytop.collectors.source import Source
 from baytop.engine.model.disk import IDLE_STATUSES, DiskState
 from baytop.engine.samples.base import Sample
@@ -19,7 +19,6 @@ from baytop.engine.samples.disks import Disk, DiskPower
 from baytop.engine.state import State
 from baytop.engine.units import listed
 
-_ASKED = ("sata", "sas", "scsi", "nvme", "usb")
 _AT_ONCE = 3
 _LOSES_TURN_AFTER_S = 2.0
 _STUCK_AFTER_S = 10.0
@@ -60,7 +59,7 @@ class SmartSource(Source):
         self._spinning = {disk.id for disk in doubted if disk and _is_spinning(disk, state.time)}
 
     def read(self) -> Iterable[Sample]:
-        disks = [disk for disk in self.machine.wait_for_disks() if disk.transport in _ASKED]
+        disks = [disk for disk in self.machine.wait_for_disks() if disk.transport in WITH_SMART]
         if not disks:
             raise Unavailable("no disk here has SMART")
         if lack := self._lack():

@@ -8,8 +8,10 @@ from typing import Any, Literal
 
 from baytop.collectors import smart_attributes
 from baytop.collectors.loose_json import dig, integer, load_object, text
+from baytop.collectors.smart_details import parse_details
 from baytop.collectors.smart_self_tests import parse_self_tests
 from baytop.engine.samples.hardware import ScsiException, Smart
+from baytop.engine.samples.smart_details import SmartDetails
 
 Outcome = Literal["answered", "asleep", "power_unknown", "denied", "no_smart", "too_old", "failed"]
 
@@ -26,6 +28,7 @@ class SmartReading:
     smart: Smart
     celsius: float | None = None
     serial: str = ""
+    details: SmartDetails | None = None
 
 
 def no_reading(disk_id: str, outcome: Outcome, problem: str) -> SmartReading:
@@ -55,7 +58,8 @@ def parse_smartctl(disk_id: str, output: str) -> SmartReading:
     problem = "" if answered else next(filter(None, messages), "this disk offers no SMART data")[:200]
     outcome: Outcome = "answered" if answered else "denied" if _DENIED.search(problem) else "no_smart"
     smart = _smart(disk_id, answer, attributes, problem)
-    return SmartReading(outcome, smart, celsius, text(answer, "serial_number").strip())
+    details = parse_details(disk_id, answer) if answered else None
+    return SmartReading(outcome, smart, celsius, text(answer, "serial_number").strip(), details)
 
 
 def _smart(

@@ -87,6 +87,8 @@ class SmartReadings:
         yield DiskPower(disk_id, "awake" if awake else "unknown")
         if question.health or not awake:
             yield self._with_last_good(reading.smart)
+        if question.health and question.self_tests and reading.details:
+            yield reading.details
 
     def _owner(self, asked: Disk, reading: SmartReading) -> Disk | None:
         """The disk that answered, or None for one that is not listed yet.

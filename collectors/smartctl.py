@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
+from baytop.collectors.programs import Output
 from baytop.collectors.smart_json import SmartReading, no_reading, parse_smartctl, parse_version
 from baytop.engine.samples.disks import Disk
 
 # Naming the type spares smartctl the probing that can wake a disk. A USB bridge's is looked up by its id.
 # Some NVMe drives log an error if they are asked for the health of one namespace, so all are named.
 _LINUX_TYPES = {"sata": "sat", "sas": "scsi", "scsi": "scsi", "nvme": "nvme,0xffffffff"}
+WITH_SMART = ("sata", "sas", "scsi", "nvme", "usb")
 _SCSI = ("sas", "scsi")
 _SPARES_SCSI_SINCE = (7, 2)
 _TIME_LIMIT_S = 120.0
@@ -25,6 +27,7 @@ class Question(NamedTuple):
     health: bool
     """False asks only whether it is awake."""
     self_tests: bool
+    """Whether to read its logs too."""
     spinning: bool
     """It has just done I/O, so nothing can wake it."""
 
@@ -63,6 +66,32 @@ class Smartctl:
             return self._run(question, disk.name, unless="never")  # some bridges pass all but that question
         return reading
 
+    def command(self, disk: Disk, *arguments: str, timeout: float) -> Output:
+        """Runs smartctl with those arguments, even if that wakes the disk. Raises `Unavailable`."""
+        node = self._node_of(disk)
+        return self._machine.programs.run(
+            "smartctl",
+            *("--json", *self._type_of(disk), *arguments, str(self._machine.path(f"/dev/{node}"))),
+            timeout=timeout,
+            most_mib=_MOST_OUTPUT_MIB,
+        )
+
+    def _node_of(self, disk: Disk) -> str:
+        if disk.name.startswith("nda") and disk.paths[0].hops:
+            return disk.paths[0].hops[0].name
+        if not disk.name.startswith(("nvd", "nda")):
+            return disk.name
+        if disk.serial not in self._controller_serials.values():
+            self._ask_each_controller(Question(disk, health=False, self_tests=False, spinning=True))
+        for controller, serial in self._controller_serials.copy().items():
+            if serial == disk.serial:
+                return controller
+        raise Unavailable("no NVMe controller bears its serial")
+
+    def _type_of(self, disk: Disk) -> list[str]:
+        known = self._machine.platform == "linux" and disk.transport in _LINUX_TYPES
+        return ["-d", _LINUX_TYPES[disk.transport]] if known else []
+
     def _ask_each_controller(self, question: Question) -> SmartReading:
         """FreeBSD's smartctl takes the controller, and nvd numbers namespaces over all controllers."""
         disk, serials = question.disk, self._controller_serials
@@ -83,11 +112,9 @@ class Smartctl:
 
     def _run(self, question: Question, node: str, unless: str = "standby,3") -> SmartReading:
         machine, disk = self._machine, question.disk
-        arguments = ["--json", "-n", unless]
-        if machine.platform == "linux" and disk.transport in _LINUX_TYPES:
-            arguments += ["-d", _LINUX_TYPES[disk.transport]]
+        arguments = ["--json", "-n", unless, *self._type_of(disk)]
         arguments += ["-i", "-H", "-A"] if question.health else ["-i"]
-        if question.health and disk.transport in _SCSI:
+        if question.health and (disk.transport in _SCSI or question.self_tests):
             arguments += ["-l", "error"]
         if question.health and question.self_tests:
             arguments += ["-l", "selftest"]

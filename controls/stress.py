@@ -116,13 +116,9 @@ class StressRunner(Source):
     def _start(self, plan: StressPlan, request: int) -> None:
         machine, disks = self.machine, loaded_disks(self._state, plan)
         devices = [
-            Device(
-                disk.id,
-                disk.name,
+            Device.of(
+                disk.info,
                 str(machine.path(f"/dev/{disk.name}")),
-                disk.info.size_bytes,
-                disk.info.sector_bytes,
-                disk.info.node_inode,
                 awake=disk.probe_mode == ProbeMode.PROBING or disk.info.rotating is False,
             )
             for disk in (disks if plan.kind in ON_DISKS else ())

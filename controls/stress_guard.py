@@ -1,4 +1,4 @@
-"""The reasons for which a stress run is stopped without being asked."""
+"""The reasons for which a stress run or a burn-in is stopped without being asked."""
 
 from __future__ import annotations
 
@@ -8,8 +8,11 @@ from baytop.collectors.machine import Machine
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.protocol.settings import Settings
+from baytop.engine.samples.disks import Disk
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
+from baytop.engine.stress.burn_in_plan import use_of
+from baytop.engine.stress.burn_in_sheet import Stop
 from baytop.engine.stress.plan import FIO_LAYOUT_SECONDS, ON_DISKS, ON_FILES, SPIN_UP_SECONDS
 
 _VIEWER_SILENCE_S = 10.0
@@ -20,11 +23,15 @@ _PATH_FAULTS = ("uas", "controller")
 """Families of the kernel's categories. A fault of the path puts other disks at risk, so it ends any run."""
 
 
+def temperature_limit(settings: Settings, disk: Disk) -> float:
+    flash = disk.rotating is False
+    return settings.stress_flash_temperature_limit if flash else settings.stress_temperature_limit
+
+
 def too_hot(settings: Settings, disks: Iterable[DiskState]) -> str | None:
     """Names a disk that is over its temperature limit, if there is one."""
     for disk in disks:
-        flash = disk.info.rotating is False
-        limit = settings.stress_flash_temperature_limit if flash else settings.stress_temperature_limit
+        limit = temperature_limit(settings, disk.info)
         if (disk.temperature_c or 0.0) > limit:
             return f"{disk.title} is at {disk.temperature_c:.0f} °C, over the limit of {limit:.0f} °C"
     return None
@@ -70,6 +77,34 @@ def disks_to_withdraw(state: State, run: StressRun) -> dict[str, str]:
         if entry.last_time >= run.started and _is_one_disks_own(entry, run)
         if (disk := state.disks.get(entry.disks[0])) and disk.id in run.loaded_disks
     }
+
+
+def faults_logged(state: State, disk: DiskState, since: float) -> list[LogEntry]:
+    """Returns the kernel's complaints about a disk or its path."""
+    return [
+        entry
+        for entry in state.log.entries[-_RECENT_ENTRIES:]
+        if entry.time >= since and disk.id in entry.disks and _is_fault(entry, _DISK_FAULTS + _PATH_FAULTS)
+    ]
+
+
+def reason_to_stop_burn_in(settings: Settings, state: State, disk: DiskState, since: float) -> Stop | None:
+    """Says why one disk's burn-in must stop. It goes on through bad sectors, unless the disk is in use."""
+    returned = any(
+        entry.code == "disk_returned" and entry.time > since and disk.id in entry.disks
+        for entry in state.log.entries[-_RECENT_ENTRIES:]
+    )
+    if disk.gone_since is not None or returned:
+        return Stop("dropped", "it dropped off its bus")
+    for entry in faults_logged(state, disk, since):
+        if _is_fault(entry, _PATH_FAULTS):
+            return Stop("guard", f"its path logged an error ({entry.code}), which puts other disks at risk")
+        if use_of(disk):
+            return Stop("guard", f"it logged an error ({entry.code}) while in use, so it is spared the rest")
+    if (pool := state.pools.get(disk.pool)) and pool.suspended:
+        return Stop("guard", f"{pool.name} is suspended")
+    heat = too_hot(settings, [disk])
+    return Stop("guard", heat) if heat else None
 
 
 def _is_fault(entry: LogEntry, families: tuple[str, ...]) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Optional
 
 from baytop.controls.load.meter import Meter
-from baytop.engine.samples.disks import Mounts
+from baytop.engine.samples.disks import Disk, Mounts
 from baytop.engine.samples.stress import StressPlan, StressRow, StressStage
 
 
@@ -20,6 +20,10 @@ class Device:
     node_inode: int
     awake: bool = False
     """It is known to be spinning, so a slow first answer has no excuse."""
+
+    @classmethod
+    def of(cls, disk: Disk, path: str, awake: bool = False) -> Device:
+        return cls(disk.id, disk.name, path, disk.size_bytes, disk.sector_bytes, disk.node_inode, awake)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import mmap
-import os
 import random
 import threading
 import time
 from collections.abc import Iterator
 
+from baytop.controls.load.device import aligned_buffer, opened, read_fully
 from baytop.controls.load.job import Device, Job, Load, LoadError, Phase
 from baytop.controls.load.meter import Meter
 from baytop.engine.samples.stress import NO_ANSWER_SECONDS
@@ -89,13 +88,8 @@ class Reads(Load):
         trouble = meter.trouble
         trouble.begin_wait()
         try:
-            descriptor = os.open(device.path, os.O_RDONLY | os.O_DIRECT)
-            try:
-                if device.node_inode and os.fstat(descriptor).st_ino != device.node_inode:
-                    raise LoadError("another disk has taken its name")
+            with opened(device) as descriptor:
                 self._read_from(descriptor, device, meter, seconds)
-            finally:
-                os.close(descriptor)
         except (OSError, LoadError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             advice = "; run with sudo" if isinstance(error, PermissionError) else ""
@@ -108,13 +102,12 @@ class Reads(Load):
         length = max(device.sector_bytes, _RANDOM_BYTES)
         if kind in ("read", "survey"):
             length = max(length, min(_SEQUENTIAL_BYTES, device.size_bytes // length * length))
-        buffers = [mmap.mmap(-1, length, mmap.MAP_PRIVATE)]  # page-aligned, as uncached reads need
+        buffer = aligned_buffer(length)
         offsets = self._offsets(device, length)
 
         def read_block() -> None:
             trouble.begin_wait()
-            if os.preadv(descriptor, buffers, next(offsets)) != length:
-                raise LoadError("it returned less than was asked, as a removed disk does")
+            read_fully(descriptor, buffer, next(offsets))
             trouble.end_wait(excused_seconds=0.0 if device.id in self._awake else SPIN_UP_SECONDS)
             self._awake.add(device.id)
 

@@ -1,0 +1,25 @@
+"""What the command and the burn-in process tell each other. The process answers with a list of sheets."""
+
+from dataclasses import dataclass, field
+from typing import Optional
+
+from baytop.engine.protocol.settings import Settings
+from baytop.engine.stress.burn_in_sheet import Sheet, Stop
+
+
+@dataclass(frozen=True)
+class Order:
+    settings: Settings
+    sheets: list[Sheet]
+    """A new one for each disk."""
+    earlier: list[Optional[Sheet]]
+    """For each, the one to go on with if it proves to be that disk's."""
+
+
+@dataclass(frozen=True)
+class GuardNote:
+    """What the guard has seen since its last note, by disk id. While none comes, the reads pause."""
+
+    stops: dict[str, Stop] = field(default_factory=dict)
+    celsius: dict[str, float] = field(default_factory=dict)
+    new_errors: dict[str, dict[str, int]] = field(default_factory=dict)

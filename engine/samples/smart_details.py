@@ -1,0 +1,46 @@
+"""All that a disk says of itself, as its seller would want to see it. No rule reads it."""
+
+from dataclasses import dataclass
+from typing import Literal, Optional
+
+from baytop.engine.samples.base import DiskId, Fact
+
+AttributeRow = tuple[int, str, Optional[int], Optional[int], Optional[int], str, str]
+"""An ATA attribute: its number, name, value, worst value, threshold, raw value, and when it failed."""
+
+
+@dataclass(frozen=True)
+class LoggedSelfTest:
+    test: Literal["short", "long", "other"]
+    outcome: Literal["passed", "failed", "interrupted", "running"]
+    words: str = ""
+    power_on_hours: Optional[int] = None
+    sector: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class LoggedError:
+    number: Optional[int] = None
+    words: str = ""
+    power_on_hours: Optional[int] = None
+
+
+@dataclass(frozen=True)
+class SmartDetails(Fact):
+    """It is read seldom, with the disk's logs. Each log has its newest entry first."""
+
+    kind = "smart_details"
+    disk: DiskId
+    firmware: str = ""
+    family: str = ""
+    attributes: tuple[AttributeRow, ...] = ()
+    counters: tuple[tuple[str, str], ...] = ()
+    """What SAS and NVMe disks have in place of attributes, by smartctl's names."""
+    self_tests: tuple[LoggedSelfTest, ...] = ()
+    errors: tuple[LoggedError, ...] = ()
+    error_count: Optional[int] = None
+    """In the disk's whole life; the log keeps only the last few. None if it has no such log."""
+
+    @property
+    def key(self) -> str:
+        return self.disk
