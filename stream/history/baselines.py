@@ -71,6 +71,7 @@ def _disk_past(life: Life, now: float) -> DiskPast:
         ),
         grown_in_all=life.grown(),
         former_places=tuple(former.items())[-_FORMER_PLACES:],
+        serial=life.disk.serial if life.disk.serial in life.disk.id else "",
     )
 
 
