@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 
 from baytop.engine.model.disk import DiskState
@@ -11,9 +10,11 @@ from baytop.tui.context import ViewContext
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row
 
-_NEVER_RESTING_ROWS = 24
-_ROWS_PER_S = 12
-_LONGEST_REST_S = 6
+_NEVER_RESTING_DISKS = 24
+_FEW_ROWS = 12
+_MANY_ROWS = 48
+_REST_S = 4
+_REST_OF_MANY_ROWS_S = 6
 _SPIKE_HEAT_STEPS = 2
 
 
@@ -28,10 +29,11 @@ class CalmRows:
     def start_frame(self, rows_in_sight: int, inputs: object) -> None:
         """All rows are drawn anew when `inputs` change."""
         scene, state = self._scene, self._scene.state
-        if rows_in_sight <= _NEVER_RESTING_ROWS or not scene.feed.playback.following:
+        is_short = rows_in_sight <= _FEW_ROWS or len(state.disks) <= _NEVER_RESTING_DISKS
+        if is_short or not scene.feed.playback.following:
             self._kept = None
             return
-        rest_s = min(_LONGEST_REST_S, math.ceil(rows_in_sight / _ROWS_PER_S))
+        rest_s = _REST_OF_MANY_ROWS_S if rows_in_sight > _MANY_ROWS else _REST_S
         turn = state.time if state.frames < 4 or scene.feed.playback.finished else state.time // rest_s
         self._kept = self._rounds.get((inputs, turn), dict)
 

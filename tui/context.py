@@ -94,6 +94,10 @@ class ViewContext:
         state = self.state
         return state, state.disks.revision, state.facts.revision_of(Enclosures, Labels, Pools), self.group
 
+    @property
+    def lit_bays(self) -> list[str]:
+        return [place.key for place in self.state.bays.places if place.lit]
+
     def matches(self, *texts: str | None) -> bool:
         if not self.filter:
             return True

@@ -18,7 +18,7 @@ RELEASED = """
     left move_left  right move_right  pageup move_page_up  pagedown move_page_down  / filter  s sort  g group
     + more_time  = more_time  - less_time  l locate  L clear_leds  x start_stress  X stop_stress  r record  m note
     p choose_pings  space pause  < slower  > faster  [ step_back  ] step_forward  { minute_back  } minute_forward
-    n next_finding  N previous_finding  G go_to_time  home go_to_start  end go_to_latest
+    n next_finding  N previous_finding  G go_to_time  home go_to_start  end go_to_latest  ctrl+q quit
 """.split()  # noqa: SIM905
 
 

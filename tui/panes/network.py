@@ -65,6 +65,7 @@ class NetworkView(View):
         others = [*self._bonds(width), *self._nfs(width), *self._interfaces(width)]
         count = max(1, len(targets))
         each = (height - min(len(others), max(height // 2, height - 2 * count))) // count - 1
+        each = max(each, int(height >= 2 * count and not self._severity()))
         each = min(each, _MOST_ZOOMED_GRAPH_LINES) if self.zoomed else each
         rows = [] if targets else self.source_warning(width, "ping")
         for target in targets:

@@ -11,6 +11,7 @@ from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.text.scans import describe_ended
 from baytop.tui.context import ViewContext
+from baytop.tui.memo import Memo
 from baytop.tui.panes import pool_lines
 from baytop.tui.panes.latency import disk_mark
 from baytop.tui.panes.pool_lines import INDENT
@@ -19,6 +20,7 @@ from baytop.tui.rows import Row, cell
 from baytop.tui.view import Line
 
 _MOST_CARDS = 3
+_MARKS_KEPT_S = 4
 
 
 class Rank(IntEnum):
@@ -42,8 +44,27 @@ Part = dict[Rank, list[Line]]
 """One thing to say, in ever longer forms, each with the rank at which it is worth its lines."""
 
 
-def parts_of(scene: ViewContext, width: int) -> list[Part]:
-    return [part for pool in pool_lines.worst_first(scene.state) for part in _pool_parts(scene, pool, width)]
+class MemberMarks:
+    """A mark for each member of a vdev. They are kept until a disk or a pool changes, or for a few seconds."""
+
+    def __init__(self, scene: ViewContext) -> None:
+        self._scene = scene
+        self._rounds = Memo[dict[tuple[str, int], Row]]()
+        self._kept: dict[tuple[str, int], Row] = {}
+
+    def start_frame(self, width: int) -> None:
+        scene, state = self._scene, self._scene.state
+        inputs = (scene.arrangement, state.findings.disk_marks, scene.lit_bays, state.time // _MARKS_KEPT_S, width)
+        self._kept = self._rounds.get(inputs, dict)
+
+    def row(self, pool: PoolState, number: int, width: int) -> Row:
+        if (pool.name, number) not in self._kept:
+            self._kept[pool.name, number] = _marks(self._scene, pool.top_vdevs[number], width)
+        return self._kept[pool.name, number]
+
+
+def parts_of(scene: ViewContext, marks: MemberMarks, width: int) -> list[Part]:
+    return [part for pool in pool_lines.worst_first(scene.state) for part in _pool_parts(scene, marks, pool, width)]
 
 
 def lines_up_to(parts: Iterable[Part], last: Rank) -> int:
@@ -71,7 +92,7 @@ def _lines(rows: Iterable[Row]) -> list[Line]:
     return list(map(Line, rows))
 
 
-def _pool_parts(scene: ViewContext, pool: PoolState, width: int) -> Iterator[Part]:
+def _pool_parts(scene: ViewContext, marks: MemberMarks, pool: PoolState, width: int) -> Iterator[Part]:
     state = scene.state
     title, cards = pool_lines.title_lines(state, pool, width), cards_for(state, pool, _MOST_CARDS)
     pressing = [card for card in cards if card.severity != "info"]
@@ -97,9 +118,9 @@ def _pool_parts(scene: ViewContext, pool: PoolState, width: int) -> Iterator[Par
     if pool.info.not_understood:
         words = f"some lines were not understood ({scene.keys.label('show_pools')} shows them)"
         yield {Rank.LIMIT: [Line([INDENT, (words, "warning")])]}
-    for top in pool.top_vdevs:
+    for number, top in enumerate(pool.top_vdevs):
         if top.vdev.role != "spare":
-            yield {Rank.MEMBERS: [Line(partial(_marks, scene, top, width))]}
+            yield {Rank.MEMBERS: [Line(partial(marks.row, pool, number, width))]}
     if pool.scans and not pool.active_scans:
         newest = max(pool.scans, key=lambda progress: progress.scan.ended or 0.0)
         yield {Rank.ASIDE: [Line([INDENT, (describe_ended(newest, state.wall), "dim")])]}

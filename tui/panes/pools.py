@@ -14,9 +14,10 @@ from baytop.engine.text.scans import describe_ended
 from baytop.engine.units import counted, format_bytes, format_duration, format_ms, format_percent, format_rate
 from baytop.tui.bars import pool_rank, pool_style
 from baytop.tui.charts import graph, graph_width, round_top
+from baytop.tui.context import ViewContext
 from baytop.tui.layout import WITH_GRAPHS, Need
 from baytop.tui.panes import pool_lines
-from baytop.tui.panes.pool_brief import Rank, chosen_lines, lines_up_to, parts_of
+from baytop.tui.panes.pool_brief import MemberMarks, Rank, chosen_lines, lines_up_to, parts_of
 from baytop.tui.panes.pool_lines import INDENT
 from baytop.tui.panes.scan_limit import limit_rows
 from baytop.tui.panes.vdev_tree import tree_lines
@@ -30,6 +31,10 @@ _GRAPH_LINES = 4
 class PoolsView(View):
     id, title, hotkey = "pools", "Pools", "3"
     weight = 3.0
+
+    def __init__(self, scene: ViewContext) -> None:
+        super().__init__(scene)
+        self._marks = MemberMarks(scene)
 
     def caption(self) -> Row:
         state = self.scene.state
@@ -45,7 +50,7 @@ class PoolsView(View):
         return pool_style(worst.state).removeprefix("bold ") if worst and worst.state != "ONLINE" else None
 
     def need(self, width: int) -> Need:
-        parts, above = parts_of(self.scene, width), len(self._warning(width))
+        parts, above = parts_of(self.scene, self._marks, width), len(self._warning(width))
         urgent, full = (lines_up_to(parts, last) for last in (Rank.TIME_LEFT, Rank.ASIDE))
         scanning = any(pool.active_scans for pool in self.scene.state.pools.all)
         return Need(urgent and above + urgent, above + full, WITH_GRAPHS if scanning else 0)
@@ -74,7 +79,8 @@ class PoolsView(View):
         if self.zoomed:
             lines = [line for pool in pool_lines.worst_first(state) for line in self._in_full(pool, width)]
             return rows + self.scrolled_rows([*lines, *self._tunables(width)], width, room)
-        parts = parts_of(self.scene, width)
+        self._marks.start_frame(width)
+        parts = parts_of(self.scene, self._marks, width)
         lines = chosen_lines(parts, room)
         rows += self.scrolled_rows(lines, width, room)
         if lines_up_to(parts, Rank.ASIDE) > len(lines) and not self.hidden_lines:

@@ -97,8 +97,8 @@ class ThroughputView(View):
             shown = {disk.id for disk in disks}
         self._calm_rows.start_frame(0 if self.zoomed else min(len(disks), room), table)
         listed = self.scrolled_rows(self._lines_of(groups, shown, table, width), width, room)
-        if len(shown) < len(disks) and not self.hidden_lines:
-            self.hidden_lines = f"↓{len(disks) - len(shown.intersection(disk.id for disk in disks))}"
+        if len(shown) < len(disks):
+            self.hidden_lines = f"↓{len(disks) - sum(bool(line.disk) for _, _, line in self._in_sight)}"
         return rows + listed + [Row()] * (room - len(listed)) + processes
 
     def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, dict[str, list[DiskState]]]:
