@@ -7,7 +7,7 @@ from baytop.engine.state import State
 from baytop.tui.dialogs.form import Dialog, Field
 from baytop.tui.rows import Span
 
-_MOST = 12
+_MOST_TARGETS = 12
 
 
 class PingDialog(Dialog):
@@ -20,9 +20,9 @@ class PingDialog(Dialog):
                 name,
                 "on" if name in active else "off",
                 ("off", "on"),
-                ", ".join(filter(None, [it.address * (it.address != name), it.note])),
+                ", ".join(filter(None, [offer.address if offer.address != name else None, offer.note])),
             )
-            for name, it in offers.items()
+            for name, offer in offers.items()
         ]
         super().__init__("Ping", [*switches, Field("other hosts")])
         self._on_choice = on_choice
@@ -39,9 +39,12 @@ class PingDialog(Dialog):
         *switches, others = self.fields
         targets = tuple(
             dict.fromkeys(
-                [*(it.label for it in switches if it.value == "on"), *others.value.replace(",", " ").split()]
+                [
+                    *(switch.label for switch in switches if switch.value == "on"),
+                    *others.value.replace(",", " ").split(),
+                ]
             )
         )
-        if len(targets) > _MOST or any(target.startswith("-") for target in targets):
-            raise ValueError(f"name at most {_MOST} hosts, none beginning with -")
+        if len(targets) > _MOST_TARGETS or any(target.startswith("-") for target in targets):
+            raise ValueError(f"name at most {_MOST_TARGETS} hosts, none beginning with -")
         self._on_choice(targets)

@@ -24,18 +24,18 @@ _KINDS: dict[StressKind, str] = {
 
 
 def _scopes(state: State, disk: DiskState | None) -> dict[str, list[DiskState]]:
-    present = [it for it in state.disks if it.gone_since is None]
+    present = [other for other in state.disks if other.gone_since is None]
     scopes = {}
     if disk in present and disk:
         scopes[disk.title] = [disk]
         if disk.pool:
             scopes[f"{disk.pool} {disk.vdev}"] = [
-                it for it in present if (it.pool, it.vdev) == (disk.pool, disk.vdev)
+                other for other in present if (other.pool, other.vdev) == (disk.pool, disk.vdev)
             ]
-            scopes[f"pool {disk.pool}"] = [it for it in present if it.pool == disk.pool]
+            scopes[f"pool {disk.pool}"] = [other for other in present if other.pool == disk.pool]
         if disk.controller:
             scopes[f"controller {disk.controller}"] = [
-                it for it in present if it.controller == disk.controller
+                other for other in present if other.controller == disk.controller
             ]
     return scopes | {"all disks": present}
 
@@ -107,7 +107,7 @@ class StressDialog(Dialog):
                 server=self._server.value.strip(),
             )
         if kind in ON_FILES:
-            preset = self._preset.value * (kind == "fio")
+            preset = self._preset.value if kind == "fio" else ""
             plan = replace(
                 plan,
                 directory=self._directory.value.strip(),

@@ -68,7 +68,8 @@ class CpuView(View):
         starved = state.findings.severity_of("memory")
         if zoomed or starved:
             rows += [
-                [(describe_socket(it), "warning" if starved else "dim")] for it in state.hardware.sockets
+                [(describe_socket(socket), "warning" if starved else "dim")]
+                for socket in state.hardware.sockets
             ]
             rows += self.source_warning(width, "dimms")
         return rows
@@ -91,9 +92,9 @@ class CpuView(View):
         state = self.scene.state
         sockets = state.hardware.sockets if len(state.hardware.sockets) == len(state.system.nodes) else []
         dimms = [
-            (f"{len(it.modules)} of {it.slots} DIMMs", "dim")
-            for it in sockets
-            if it.number == node.info.node + 1 and it.slots > 1
+            (f"{len(socket.modules)} of {socket.slots} DIMMs", "dim")
+            for socket in sockets
+            if socket.number == node.info.node + 1 and socket.slots > 1
         ]
         loads = [load and load.busy for load in map(state.system.core, node.info.cpus)]
         cores = spark(loads, 100, "good") if not self.zoomed and 1 < len(loads) <= width // 3 else []

@@ -63,19 +63,28 @@ class EventsView(View):
         entries = scene.state.log.entries[None if self.zoomed else -_MOST_IN_A_PANE :]
         lines = [
             Line(
-                partial(event_row, scene, it, self.zoomed),
-                str(it.identity),
-                next(iter(it.disks), ""),
-                time=it.time,
+                partial(event_row, scene, entry, self.zoomed),
+                str(entry.identity),
+                next(iter(entry.disks), ""),
+                time=entry.time,
             )
-            for it in reversed(entries if self.focused or self.zoomed else entries[-height:])
-            if not self.zoomed or scene.matches(it.message, it.source)
+            for entry in reversed(entries if self.focused or self.zoomed else entries[-height:])
+            if not self.zoomed or scene.matches(entry.message, entry.source)
         ]
         room = height - len(rows) - len(usb)
-        shown = self.scrolled_rows(lines or [Line([("no event", "dim")])], width, room - 2 * self.zoomed)
+        shown = self.scrolled_rows(
+            lines or [Line([("no event", "dim")])], width, room - 2 if self.zoomed else room
+        )
         current = self.current if self.zoomed else None
         chosen = (
-            next((it for it in entries if it.time == current.time and str(it.identity) == current.key), None)
+            next(
+                (
+                    entry
+                    for entry in entries
+                    if entry.time == current.time and str(entry.identity) == current.key
+                ),
+                None,
+            )
             if current
             else None
         )

@@ -113,7 +113,9 @@ class LatencyView(View):
         is_cut = len(lines) > room * across and room > 2
         strip = self._strip(width, min(room - 2, max(3, room // 4))) if is_cut else []
         room -= len(strip)
-        self._calm_rows.start_frame(0 if self.zoomed else min(len(lines), room * across), (table, scene.lit_bays))
+        self._calm_rows.start_frame(
+            0 if self.zoomed else min(len(lines), room * across), (table, scene.lit_bays)
+        )
         rows += (self.scrolled_columns if in_two else self.scrolled_rows)(lines, table_width, room) + strip
         return rows + self._graph(width, height - len(rows))
 

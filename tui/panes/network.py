@@ -31,7 +31,9 @@ class NetworkView(View):
     id, title, hotkey = "network", "Network", "4"
 
     def caption(self) -> Row:
-        only_loopback = [it.info.name for it in self.scene.state.network.active_targets] == ["localhost"]
+        only_loopback = [target.info.name for target in self.scene.state.network.active_targets] == [
+            "localhost"
+        ]
         return self.span_caption() or (
             [(f"{self.scene.keys.label('choose_pings')} adds a target", "dim")]
             if only_loopback and self.scene.feed.playback.live
@@ -128,35 +130,39 @@ class NetworkView(View):
         state = self.scene.state
         interfaces = (state.facts.get(Interfaces) or Interfaces()).interfaces
         yield from self.source_warning(width, "interfaces")[:1]
-        names = min(12, max((len(it.name) for it in interfaces), default=0))
-        for it in interfaces:
-            rates = state.network.interfaces.get(it.name)
+        names = min(12, max((len(interface.name) for interface in interfaces), default=0))
+        for interface in interfaces:
+            rates = state.network.interfaces.get(interface.name)
             received, sent = map(format_rate, rates[:2] if rates else (None, None))
             parts = [
-                (cell(it.name, names), "text"),
+                (cell(interface.name, names), "text"),
                 *(
                     [(f"↓{received:>9}", "read"), (f"↑{sent:>9}", "write")]
-                    if it.up
+                    if interface.up
                     else [("down", "critical")]
                 ),
             ]
             parts += [(counted(rates.errors, "error"), "warning")] if rates and rates.errors else []
-            parts += [(format_link_speed(it.speed_mbit), "dim")] if it.speed_mbit is not None else []
+            parts += (
+                [(format_link_speed(interface.speed_mbit), "dim")] if interface.speed_mbit is not None else []
+            )
             yield joined(parts, width, " " if width < 50 else "  ")
             for metric, style in (
                 ((metrics.RECEIVED_BYTES, "read"), (metrics.SENT_BYTES, "write"))
-                if self.zoomed and it.up
+                if self.zoomed and interface.up
                 else ()
             ):
-                values = self.scene.series(metric, it.name, graph_width(width), True)
+                values = self.scene.series(metric, interface.name, graph_width(width), True)
                 top = round_top(peak(values), 1 << 17)
                 yield [(f"{format_rate(top):>9} ", "dim"), *spark(values, top, style)]
 
     def _bonds(self, width: int) -> Iterator[Row]:
         for bond in (self.scene.state.facts.get(Bonds) or Bonds()).bonds:
             members = [
-                (f"■ {it.name}", "good") if it.up and it.aggregated else (f"✖ {it.name}", "critical")
-                for it in bond.members
+                (f"■ {member.name}", "good")
+                if member.up and member.aggregated
+                else (f"✖ {member.name}", "critical")
+                for member in bond.members
             ]
             faults = [
                 (fault, LEVEL_STYLES[found.severity])
@@ -180,21 +186,21 @@ class NetworkView(View):
                 ],
                 width,
             )
-        for it in nfs.client:
-            if it.per_s or self.zoomed:
+        for load in nfs.client:
+            if load.per_s or self.zoomed:
                 style = LEVEL_STYLES.get(
-                    self.scene.state.findings.severity_of(it.mountpoint, "nfs_slow") or "", "text"
+                    self.scene.state.findings.severity_of(load.mountpoint, "nfs_slow") or "", "text"
                 )
                 parts = [
-                    (f"{it.mountpoint} {it.operation}", "text"),
-                    (f"rtt {format_ms(it.round_trip_ms)}", style),
+                    (f"{load.mountpoint} {load.operation}", "text"),
+                    (f"rtt {format_ms(load.round_trip_ms)}", style),
                 ]
                 parts += [
-                    (f"exe {format_ms(it.execute_ms)}", style),
-                    (f"{format_count(it.per_s)} ops/s", "dim"),
+                    (f"exe {format_ms(load.execute_ms)}", style),
+                    (f"{format_count(load.per_s)} ops/s", "dim"),
                 ]
                 parts += [
-                    (format_rate(it.bytes_per_s), "dim"),
-                    ((f"{it.retransmissions} resent" if it.retransmissions else ""), "warning"),
+                    (format_rate(load.bytes_per_s), "dim"),
+                    ((f"{load.retransmissions} resent" if load.retransmissions else ""), "warning"),
                 ]
                 yield joined(parts, width)

@@ -54,7 +54,13 @@ class MemberMarks:
 
     def start_frame(self, width: int) -> None:
         scene, state = self._scene, self._scene.state
-        inputs = (scene.arrangement, state.findings.disk_marks, scene.lit_bays, state.time // _MARKS_KEPT_S, width)
+        inputs = (
+            scene.arrangement,
+            state.findings.disk_marks,
+            scene.lit_bays,
+            state.time // _MARKS_KEPT_S,
+            width,
+        )
         self._kept = self._rounds.get(inputs, dict)
 
     def row(self, pool: PoolState, number: int, width: int) -> Row:
@@ -64,7 +70,11 @@ class MemberMarks:
 
 
 def parts_of(scene: ViewContext, marks: MemberMarks, width: int) -> list[Part]:
-    return [part for pool in pool_lines.worst_first(scene.state) for part in _pool_parts(scene, marks, pool, width)]
+    return [
+        part
+        for pool in pool_lines.worst_first(scene.state)
+        for part in _pool_parts(scene, marks, pool, width)
+    ]
 
 
 def lines_up_to(parts: Iterable[Part], last: Rank) -> int:

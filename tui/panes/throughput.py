@@ -113,7 +113,10 @@ class ThroughputView(View):
         self, groups: dict[str, list[DiskState]], shown: set[str], table: Columns, width: int
     ) -> Iterator[Line]:
         everything = len(self.scene.state.disks)
-        totals = {name: self._total if len(it) == everything else total_io(it) for name, it in groups.items()}
+        totals = {
+            name: self._total if len(members) == everything else total_io(members)
+            for name, members in groups.items()
+        }
         top = round_top(max((io.bytes_per_s for io in totals.values() if io), default=0.0), _MIB)
         for name, members in groups.items():
             yield Line(partial(self._group_row, name, members, totals[name], top, width))
@@ -124,13 +127,13 @@ class ThroughputView(View):
                     )
 
     def _group_row(self, name: str, members: list[DiskState], io: Io | None, top: float, width: int) -> Row:
-        it, cells = self.scene.state.hardware.controllers.get(name), min(20, width // 5)
-        node = f"node{it.numa_node}" if it and it.numa_node is not None else ""
+        controller, cells = self.scene.state.hardware.controllers.get(name), min(20, width // 5)
+        node = f"node{controller.numa_node}" if controller and controller.numa_node is not None else ""
         parts = [
             (name.removeprefix("0000:"), "accent"),
             (counted(len(members), "disk"), "dim"),
             (node, "dim"),
-            (it.driver if it else "", "dim"),
+            (controller.driver if controller else "", "dim"),
         ]
         shares = [(io[0] / top, "read"), (io[1] / top, "write")] if io else []
         right = [*bar(shares, cells), (f" {format_rate(io and io.bytes_per_s):>9}", "accent")]
@@ -146,8 +149,8 @@ class ThroughputView(View):
         row = table.row(cells)
         if self.zoomed and table.rest >= 8:
             reads, writes = (
-                scene.series(it, disk.id, table.rest, True)
-                for it in (metrics.READ_BYTES, metrics.WRITE_BYTES)
+                scene.series(metric, disk.id, table.rest, True)
+                for metric in (metrics.READ_BYTES, metrics.WRITE_BYTES)
             )
             values = [
                 None if read is None else read + (written or 0.0) for read, written in zip(reads, writes)
