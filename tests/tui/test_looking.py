@@ -173,7 +173,7 @@ async def test_no_color_uses_none(replay, monkeypatch):
 
 @pytest.mark.parametrize(
     ("disks", "size", "label"),
-    [(90, (80, 17), "worst of"), (900, (160, 50), "worst of"), (90, (160, 50), "all 90")],
+    [(90, (80, 13), "worst of"), (900, (160, 50), "worst of"), (90, (160, 50), "all 90")],
 )
 async def test_the_worst_disk_and_the_strip_stay_however_many_disks_there_are(replay, disks, size, label):
     simulation = Simulation([make_disk(number) for number in range(disks)])

@@ -17,6 +17,7 @@ from baytop.tui.search import Entry, best_matches
 _KIND_WIDTH = 8
 _MOST_WIDTH = 96
 _FRAME_WIDTH = 4
+_LIST_ACTIONS = {"up": "cursor_up", "down": "cursor_down", "pageup": "page_up", "pagedown": "page_down"}
 
 
 class _Entries(Provider):
@@ -84,7 +85,9 @@ class PaletteScreen(CommandPalette):
 
     async def take_key(self, event: events.Key) -> None:
         results, typed = self.query_one(CommandList), self.query_one(Input).value
-        if event.key != "enter":
+        if event.key in _LIST_ACTIONS:
+            await results.run_action(_LIST_ACTIONS[event.key])
+        elif event.key != "enter":
             await press_key(self, event)
             if self.query_one(Input).value != typed and results.highlighted:
                 results.highlighted = 0
