@@ -1,4 +1,4 @@
-"""Opening and seeking in a day's recording of 90 disks, and memory over a week.
+"""Opening, seeking in and reporting on a day's recording of 90 disks, and memory over a week.
 
 Run it with `python -m benchmarks.long_recording`. Each measurement has a process of its own.
 """
@@ -17,6 +17,8 @@ from typing import Any, NamedTuple
 
 import psutil
 
+from baytop.cli.reports.digest import digest_recording
+from baytop.cli.reports.sections import report_sections
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
@@ -123,6 +125,12 @@ def _measure_replay(path: Path) -> bool:
     return opening.seconds <= 2 and seeks[-1].seconds <= 0.5 and memory < 200
 
 
+def _measure_report(path: Path) -> bool:
+    cost = _timed(lambda: report_sections(digest_recording(str(path))))
+    print(f"  a report: {cost}; goal: 5 s")
+    return cost.seconds <= 5
+
+
 def _is_flat(who: str, daily: list[float]) -> bool:
     """The first days fill the day of summaries and the bounded logs."""
     print(f"{who}, MB at the end of each day: {' '.join(f'{mb:.1f}' for mb in daily)}")
@@ -168,7 +176,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         day, spool = Path(folder, "day"), Path(folder, "week")
         _write_day(day)
-        met = [_apart(_measure_replay, day)]
+        met = [_apart(_measure_replay, day), _apart(_measure_report, day)]
         if days:
             met += [_apart(_measure_sampler, spool, days), _apart(_measure_viewer, spool)]
     return int(not all(met))

@@ -139,6 +139,29 @@ def _screen(parser: Parser) -> None:
     add("--compact", action="store_true", help="start in the compact view")
 
 
+def _recordings(parser: Parser) -> None:
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help="recordings, or folders of them (default: the store)")
+    add(
+        "--from",
+        dest="start",
+        metavar="TIME",
+        help="03:10, 'yesterday 03:10', 2026-03-01T03:10, +90s from the start, or -2d from the end",
+    )
+    add("--to", dest="end", metavar="TIME", help="likewise")
+
+
+def _recorder(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "--max-size",
+        type=_size,
+        metavar="SIZE",
+        help="rotate, and keep all parts together under this size (the store's default: 1G)",
+    )
+    add("--metrics-file", metavar="PATH", help="keep a Prometheus text file there")
+
+
 def _add_stress(stress: Parser) -> None:
     kinds = stress.add_subparsers(dest="kind", metavar="KIND", required=True)
 
@@ -199,6 +222,9 @@ def build_parser() -> Parser:
     )
     parser.add_argument("--version", action="version", version=f"baytop {VERSION}")
     parser.add_argument("--record", metavar="FILE", help="record to this new file while watching")
+    parser.add_argument(
+        "--no-attach", action="store_true", help="sample by itself, even if the always-on recorder runs"
+    )
     _screen(parser)
     _sampling(parser)
     commands = parser.add_subparsers(dest="command", metavar="COMMAND", title="commands")
@@ -256,20 +282,27 @@ def build_parser() -> Parser:
     add("--json", action="store_true", help="print the result as JSON")
     add("--detach", action="store_true", help="go on in the background; the same command shows how it goes")
     add("--restart", action="store_true", help="start anew, instead of resuming")
-    add = command("record", "record with no screen", _sampling)
-    add("file", metavar="FILE")
+    add = command("record", "record with no screen", _sampling, _recorder)
+    add("file", nargs="?", metavar="FILE", help="a new file (default: the rolling store in the state folder)")
     add("--seconds", type=_within(0, 1e9), metavar="N", help="stop after this long")
     add("--detach", action="store_true", help="go on in the background, also after logout")
-    add("--max-size", type=_size, metavar="SIZE", help="rotate, and keep all parts together under this size")
-    add("--metrics-file", metavar="PATH", help="keep a Prometheus text file there")
-    add = command("replay", "play a recording", _screen)
-    add("file", metavar="FILE")
+    add = command(
+        "service", "print the service that runs `baytop record` from each boot", _sampling, _recorder
+    )
+    add(
+        "system",
+        nargs="?",
+        choices=("systemd", "rc", "truenas"),
+        default=None,
+        help="(default: this machine's)",
+    )
+    add = command("replay", "play a recording", _recordings, _screen)
     add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("demo", "play a bundled recording of an incident in a test VM", _screen)
     add("name", nargs="?", metavar="NAME")
     add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
-    add = command("report", "sum up a recording")
-    add("file", metavar="FILE")
+    add = command("report", "sum up a recording", _recordings)
+    add("--from-frames", action="store_true", help="judge every sample anew, which is slow")
     add(
         "--format",
         choices=("text", "markdown", "html", "json"),
@@ -293,17 +326,9 @@ def build_parser() -> Parser:
     add("before", metavar="BEFORE")
     add("after", metavar="AFTER")
     add("--format", choices=("text", "markdown"), help="(default: text)")
-    add = command("export", "write a recording's figures, or a stretch of it")
-    add("file", metavar="FILE")
+    add = command("export", "write a recording's figures, or a stretch of it", _recordings)
     add("--format", choices=("csv", "jsonl", "recording"), required=True)
     add("--table", choices=("disks", "ping", "host", "events"), help="for CSV (default: disks)")
-    add(
-        "--from",
-        dest="start",
-        metavar="TIME",
-        help="03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end",
-    )
-    add("--to", dest="end", metavar="TIME", help="likewise")
     add("--redact", action="store_true", help="replace serials, WWNs, UUIDs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
     command("completion", "print a shell's completion script")("shell", choices=("bash", "zsh", "fish"))

@@ -1,28 +1,95 @@
-"""Reads a recording for a command, and writes that command's result."""
+"""Chooses and reads recordings for a command, and writes that command's result."""
 
 from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
-from baytop.cli.errors import Failure
+from baytop.cli.arguments import Options
+from baytop.cli.errors import Failure, UsageError
 from baytop.cli.session import tell
 from baytop.cli.status_line import StatusLine
+from baytop.collectors.state_files import store_folder
 from baytop.engine.samples.base import Frame
+from baytop.engine.times import format_moment
+from baytop.engine.units import counted, listed
+from baytop.stream.recording.excerpt import Stretch
+from baytop.stream.recording.parts import find_recordings, host_of
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.redact import Redactor
+from baytop.stream.recording.store import recording_in
+from baytop.stream.recording.timeline import Timeline
+from baytop.stream.sampler.status import known_stores
+
+WARM_UP_S = 600.0
+"""Seconds before a stretch that the engine sees, so that it knows which disks are slow."""
+_LATE_NOTES_S = 3600.0
+"""How long after a stretch a note that marks a moment within it is looked for."""
+
+
+class Choice(NamedTuple):
+    """Recordings of one host, and the stretch of them that is wanted."""
+
+    paths: list[str]
+    stretch: Stretch
+
+    @classmethod
+    def of(cls, places: Sequence[str], start: str | None = None, end: str | None = None) -> Choice:
+        """Takes files and folders, and times as they were typed."""
+        paths = find_recordings(places)
+        if len(paths) > 1 and len(hosts := sorted(set(filter(None, map(host_of, paths))))) > 1:
+            raise UsageError(f"these recordings are of different hosts: {listed(hosts)}; give those of one")
+        return cls(paths, Stretch() if start is None and end is None else _stretch_of(paths, start, end))
+
+    @property
+    def title(self) -> str:
+        return self.paths[0] if len(self.paths) == 1 else counted(len(self.paths), "recording")
+
+
+def places_of(options: Options) -> list[str]:
+    """Returns the files and folders that were named, or else the store."""
+    if options.files:
+        return list(options.files)
+    for folder in known_stores(os.environ.get("BAYTOP_ROOT") or "/"):
+        if os.path.exists(path := recording_in(folder)):
+            return [path]
+    raise UsageError(
+        f"name a recording: {store_folder()} holds none. `baytop record` keeps one there, "
+        "and a store of root's takes sudo"
+    )
+
+
+def choose(options: Options) -> Choice:
+    return Choice.of(places_of(options), options.start, options.end)
+
+
+def _stretch_of(paths: list[str], start: str | None, end: str | None) -> Stretch:
+    timeline, now, given = Timeline(paths), time.time(), {"start": start, "end": end}
+    try:
+        times = {name: timeline.time_of(text, now) for name, text in given.items() if text is not None}
+    except ValueError as error:
+        raise UsageError(str(error)) from None
+    stretch, first = Stretch(**times), timeline.first_frame
+    if max(first, stretch.start) > min(timeline.end, stretch.end):
+        period = " to ".join(format_moment(timeline.wall(moment)) for moment in (first, timeline.end))
+        if timeline.start < first:
+            period += f", after summaries that begin at {format_moment(timeline.wall(timeline.start))}"
+        raise Failure(f"the recording holds no samples between --from and --to; they run from {period}")
+    return stretch
 
 
 @contextmanager
-def reading(path: str) -> Iterator[Recording]:
-    """Afterwards it warns of any damage that was met."""
-    with Recording(path) as recording:
+def reading(choice: Choice) -> Iterator[Recording]:
+    """Opens the stretch and its margins. Afterwards it warns of any damage that was met."""
+    window = (choice.stretch.start - WARM_UP_S, choice.stretch.end + _LATE_NOTES_S)
+    with Recording(*choice.paths, window=window) as recording:
         yield recording
         if recording.warning:
-            tell(f"warning: {path}: {recording.warning}")
+            tell(f"warning: {choice.title}: {recording.warning}")
 
 
 def frames_of(recording: Recording, doing: str = "reading", since: float = float("-inf")) -> Iterator[Frame]:

@@ -46,7 +46,13 @@ def live_feed(
         link: Link = SshLink(config.settings, options.host, config.sudo, config.remote_python)
     else:
         link = Link(config.settings, sampler)
-    feed = LiveFeed(link)
+    with closing_feed(LiveFeed(link), mention_leds) as feed:
+        yield feed
+
+
+@contextmanager
+def closing_feed(feed: LiveFeed, mention_leds: bool = True) -> Iterator[LiveFeed]:
+    """Closes a feed however the command ends, and tells its last words."""
     end_on_signals()
     try:
         yield feed

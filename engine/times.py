@@ -7,10 +7,18 @@ from datetime import datetime, timedelta
 
 from baytop.engine.compat import fromisoformat
 
-_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 _LATEST = 1e11
 _YEAR_S = 366 * 86400
-_OFFSET = re.compile(r"([+-]?)([0-9]{1,9}(?:\.[0-9]+)?) ?(s|m|min|h|d|)")
+_OFFSET = re.compile(r"([+-]?)([0-9]{1,9}(?:\.[0-9]+)?) ?(s|m|min|h|d|w|)")
+_CLOCK = r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?"
+_DAYS_AGO = {"today": 0, "yesterday": 1}
+_NAMED_DAY = re.compile(rf"(today|yesterday)(?: +{_CLOCK})?")
+
+
+def _at(day: datetime, clock: tuple[str | None, ...]) -> datetime:
+    hour, minute, second = (int(part or 0) for part in clock)
+    return day.replace(hour=hour, minute=minute, second=second, microsecond=0)
 
 
 def _local(wall: float) -> datetime:
@@ -50,20 +58,24 @@ def is_offset(text: str) -> bool:
     return bool(_OFFSET.fullmatch(text.strip()))
 
 
-def parse_moment(text: str, start: float, end: float) -> float:
-    """`03:10`, `2026-03-01 03:10:30`, `+90s` from the start or `-5m` from the end. Raises ValueError."""
-    text = text.strip()
+def parse_moment(text: str, start: float, end: float, now: float | None = None) -> float:
+    """Return the time of `03:10`, `yesterday 03:10`, `2026-03-01 03:10:30`, `+90s` from the start or `-5m`
+    from the end. `now`, or else the end, says which day it is today. Raises ValueError."""
+    text, now = text.strip(), end if now is None else now
+    if text.lower() == "now":
+        return now
     if match := _OFFSET.fullmatch(text):
         offset = float(match[2]) * _UNITS[match[3]]
         return end - offset if match[1] == "-" else start + offset
     try:
-        if match := re.fullmatch(r"([0-9]{1,2}):([0-9]{2})(?::([0-9]{2}))?", text):
-            hour, minute, second = (int(part or 0) for part in match.groups())
-            latest = _local(end).replace(hour=hour, minute=minute, second=second, microsecond=0)
+        if match := _NAMED_DAY.fullmatch(text.lower()):
+            return _at(_local(now) - timedelta(days=_DAYS_AGO[match[1]]), match.groups()[1:]).timestamp()
+        if match := re.fullmatch(_CLOCK, text):
+            latest = _at(_local(end), match.groups())
             days = ((latest - timedelta(days=back)).timestamp() for back in (0, 1, -1))
             return min(days, key=lambda moment: max(start - moment, moment - end, 0))
         return fromisoformat(text).timestamp()
     except (ValueError, OverflowError):
         raise ValueError(
-            f"{text!r} is not a time; write it like 03:10, 2026-03-01T03:10, +90s or -5m"
+            f"{text!r} is not a time; write it like 03:10, yesterday 03:10, 2026-03-01T03:10, +90s or -5m"
         ) from None

@@ -1,5 +1,7 @@
-"""Waits on a queue for a limited time. Use it in place of `SimpleQueue.get(timeout=...)`."""
+"""Waits for a limited time. Use `get_within` in place of `SimpleQueue.get(timeout=...)`."""
 
+import threading
+from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TypeVar
 
@@ -16,3 +18,22 @@ def get_within(queue: "SimpleQueue[T]", seconds: float) -> T:
         return queue.get_nowait()
     except Empty:
         return queue.get(timeout=max(0.0, seconds))
+
+
+def call_within(seconds: float, work: Callable[[], T]) -> T:
+    """Do what may hang on a thread of its own. Raises what it raises, or `TimeoutError`."""
+    results: list[T] = []
+    errors: list[Exception] = []
+
+    def call() -> None:
+        try:
+            results.append(work())
+        except Exception as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=call, daemon=True)
+    thread.start()
+    thread.join(seconds)
+    if not results:
+        raise errors[0] if errors else TimeoutError("it does not answer")
+    return results[0]

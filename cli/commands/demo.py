@@ -28,4 +28,4 @@ def run(options: Options) -> int:
         print("".join(f"  {known:10} {text}\n" for known, text in DEMOS.items()))
         from baytop.cli.commands import report
 
-        return report.run(Options(file=str(path)))
+        return report.run(Options(files=[str(path)]))

@@ -9,12 +9,12 @@ from typing import BinaryIO
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.recorded import frames_of, output_to, reading, redactor_for
+from baytop.cli.recorded import choose, frames_of, output_to, reading, redactor_for
 from baytop.cli.reports.rows import COLUMNS, Tables, events_of, spreadsheet_safe, tables_of
 from baytop.cli.session import tell
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
-from baytop.engine.times import format_moment, iso_time
+from baytop.engine.times import iso_time
 from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import new_identity, pack_header
 from baytop.stream.format.encoder import StreamEncoder
@@ -23,17 +23,15 @@ from baytop.stream.playback.player import Player
 from baytop.stream.recording.excerpt import Stretch, starting_at, summaries_within, with_log_of
 from baytop.stream.recording.reader import Recording
 
-_WARM_UP = 600.0
-"""Seconds before the stretch that the engine sees, so that it knows which disks are slow."""
-
 
 def run(options: Options) -> int:
     if options.format == "recording" and options.output in (None, "-") and sys.stdout.isatty():
         raise UsageError("a recording is not text: give --output FILE, or redirect it")
     if options.table and options.format != "csv":
         raise UsageError("--table goes with --format csv")
-    with reading(options.file) as recording, output_to(options.output) as output:
-        stretch, frames = _chosen_frames(options, recording)
+    choice = choose(options)
+    with reading(choice) as recording, output_to(options.output) as output:
+        stretch, frames = choice.stretch, _chosen_frames(choice.stretch, recording)
         earlier = summaries_within(stretch, recording.earlier_summaries())
         if options.redact:
             redactor = redactor_for(recording)
@@ -45,27 +43,15 @@ def run(options: Options) -> int:
         else:
             written = _write_csv(_rows(earlier, frames, stretch.start), options.table or "disks", output)
         if not written:
-            raise Failure(f"{options.file} holds no samples that can be read in that time")
+            raise Failure(f"{choice.title} holds no samples that can be read in that time")
     return 0
 
 
-def _chosen_frames(options: Options, recording: Recording) -> tuple[Stretch, Iterator[Frame]]:
-    """The stretch, and its frames after a warm-up."""
-    if options.start is None and options.end is None:
-        return Stretch(), frames_of(recording)
-    player, first, last = Player(recording), recording.segments[0].start, recording.segments[-1].end
-    given = {"start": options.start, "end": options.end}
-    try:
-        stretch = Stretch(**{name: player.time_of(text) for name, text in given.items() if text is not None})
-    except ValueError as error:
-        raise UsageError(str(error)) from None
-    if max(first, stretch.start) > min(last, stretch.end):
-        period = " to ".join(format_moment(player.wall(time)) for time in (first, last))
-        if (start := player.describe(False).start) < first:
-            period += f", after summaries that begin at {format_moment(player.wall(start))}"
-        raise Failure(f"the recording holds no samples between --from and --to; they run from {period}")
-    frames = frames_of(recording, since=stretch.start - _WARM_UP)
-    return stretch, with_log_of(stretch, frames, player.events())
+def _chosen_frames(stretch: Stretch, recording: Recording) -> Iterator[Frame]:
+    """The frames of the stretch, after a warm-up."""
+    if stretch == Stretch():
+        return frames_of(recording)
+    return with_log_of(stretch, frames_of(recording), Player(recording).events())
 
 
 def _rows(earlier: Iterator[Summary], frames: Iterator[Frame], start: float) -> Iterator[tuple[str, Tables]]:

@@ -16,15 +16,24 @@ def run(options: Options) -> int:
 
         return snapshot.run(options)
     sampler = None if options.host else start_sampler()  # first, so that it loads while the rest does here
+    from baytop.cli.attaching import attach
     from baytop.cli.ping_memory import PingMemory
-    from baytop.cli.session import check_patterns, live_feed, start_recording, wait_until
+    from baytop.cli.session import check_patterns, closing_feed, live_feed, start_recording, wait_until
 
     memory = PingMemory(options, config.settings)
-    with live_feed(options, replace(config, settings=memory.apply(config.settings)), sampler=sampler) as feed:
+    if sampler and not options.no_attach and (attached := attach(options, config.settings)):
+        sampler.kill()  # it has not been greeted, so it has done nothing
+        sampler.communicate()
+        session = closing_feed(attached)
+    else:
+        attached = None
+        session = live_feed(options, replace(config, settings=memory.apply(config.settings)), sampler=sampler)
+    with session as feed:
 
         def ready() -> None:
             wait_until(feed, lambda state: state.frames)
-            check_patterns(feed.newest, config.settings)
+            if not attached:
+                check_patterns(feed.newest, config.settings)
             if options.record:
                 start_recording(feed, options.record)
 

@@ -10,11 +10,13 @@ import signal
 import sys
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
+from baytop.collectors.state_files import store_folder
 from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Notice
@@ -22,11 +24,15 @@ from baytop.engine.samples.ties import LOCAL
 from baytop.engine.state import State
 from baytop.engine.stress.plan import recording_warning
 from baytop.engine.times import format_clock
-from baytop.engine.units import printable
+from baytop.engine.units import format_bytes, printable
 from baytop.stream.format.chunks import StreamError
+from baytop.stream.recording.store import DEFAULT_CAP_BYTES, recording_in
 from baytop.stream.recording.writer import SMALLEST_CAP_BYTES
 from baytop.stream.sampler.metrics_file import may_replace
 from baytop.stream.transport.pipe_writer import PipeWriter
+
+if TYPE_CHECKING:
+    from baytop.stream.sampler.loop import Sampler
 
 _MOST_WAITING_LINES = 1000
 _LONGEST_CONNECT_S = 10.0
@@ -98,17 +104,25 @@ class _Job:
             self._parent(
                 [*self._warnings, f"warning: {about_the_place}"] if about_the_place else self._warnings
             )
-        for line in (f"recording to {self._order.path}; Ctrl-C stops it", *self._warnings):
+        for line in (f"recording to {_describe(self._order)}; Ctrl-C stops it", *self._warnings):
             self._console.say(line)
 
     def _here(self) -> int:
+        from baytop.cli.always_on import open_store
         from baytop.collectors.machine import Machine
         from baytop.stream.sampler.loop import Sampler
         from baytop.stream.sampler.sources import create_sources
 
         settings, console = self._config.settings, self._console
-        machine = Machine(settings)
-        sampler = Sampler(machine, create_sources(machine), on_notice=console.notice)
+        if not settings.always_on:
+            machine = Machine(settings)
+            return self._sample(Sampler(machine, create_sources(machine), on_notice=console.notice))
+        sampler, viewers = open_store(store_folder().absolute(), settings, console.notice)
+        with contextlib.closing(viewers):
+            return self._sample(sampler)
+
+    def _sample(self, sampler: Sampler) -> int:
+        settings, console = self._config.settings, self._console
         _on_being_ended(lambda: sampler.commands.put(Quit()))
         state, told = sampler.encoder.state, False
 
@@ -183,11 +197,30 @@ class _Job:
         return int(feed.recording_cut_short)
 
 
-def run(options: Options) -> int:
-    config = load_config(options).with_settings(role="recorder")
+def check_cap(options: Options) -> None:
     if options.max_size is not None and options.max_size < SMALLEST_CAP_BYTES:
         raise UsageError("--max-size must be at least 1M")
-    order = StartRecording(real_location(options.file), options.max_size or 0).numbered(1)
+
+
+def _order(options: Options) -> StartRecording:
+    check_cap(options)
+    if options.file is not None:
+        return StartRecording(real_location(options.file), options.max_size or 0)
+    if options.hosts or options.group:
+        raise UsageError("the store is this machine's: with --host, name a FILE")
+    path = real_location(recording_in(store_folder()))
+    return StartRecording(path, options.max_size or DEFAULT_CAP_BYTES, resume=True, is_store=True)
+
+
+def _describe(order: StartRecording) -> str:
+    if order.is_store:
+        return f"{os.path.dirname(order.path)} (the last {format_bytes(order.max_bytes)} are kept)"
+    return order.path
+
+
+def run(options: Options) -> int:
+    config = load_config(options).with_settings(role="recorder", always_on=options.file is None)
+    order = _order(options).numbered(1)
     streams = len(config.targets) + 1
     if config.targets and options.max_size is not None and options.max_size < streams * SMALLEST_CAP_BYTES:
         raise UsageError(f"--max-size must be at least {streams}M for these hosts")
@@ -213,10 +246,10 @@ def _metrics_path(given: str, recording: str) -> str:
     return path
 
 
-def _print_directions(path: str, child: int) -> None:
+def _print_directions(order: StartRecording, child: int) -> None:
     lines = (
-        f"recording to {path} in the background, as process {child}",
-        f"watch it: baytop replay {shlex.quote(path)}",
+        f"recording to {_describe(order)} in the background, as process {child}",
+        "watch it: baytop" if order.is_store else f"watch it: baytop replay {shlex.quote(order.path)}",
         f"stop it:  kill {child}",
     )
     for line in lines:
@@ -237,7 +270,7 @@ def _detach(options: Options, config: Config, order: StartRecording) -> int:
             raise (UsageError if status == UsageError.status else Failure)(*lines)
         for line in lines:
             tell(line)
-        _print_directions(order.path, child)
+        _print_directions(order, child)
         return 0
 
     def answer(status: int, lines: list[str]) -> None:

@@ -2,20 +2,32 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
+from baytop.cli.recorded import Choice, choose
 from baytop.cli.screen import choose_palette, open_screen, require_terminal
 from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.recording.reader import Recording
 
 
 def run(options: Options) -> int:
-    return play(options, options.file)
+    return play(options, choose(options))
 
 
-def play(options: Options, path: str, title: str = "") -> int:
+def play(options: Options, source: "str | Choice", title: str = "") -> int:
     config = load_config(options)
     palette = choose_palette(config)
-    feed = ReplayFeed(path, title)
+    choice = Choice.of([source]) if isinstance(source, str) else source
+    feed = open_replay(choice, title)
     try:
         require_terminal("baytop report FILE")
         return open_screen(feed, config, palette)
     finally:
         feed.close()
+
+
+def open_replay(choice: Choice, title: str = "") -> ReplayFeed:
+    """Returns a feed of the chosen minutes, which plays from the chosen moment if there is one."""
+    feed = ReplayFeed(Recording(*choice.paths, window=choice.stretch), title or choice.title)
+    if choice.stretch.start > feed.playback.earliest_seek:
+        feed.seek(choice.stretch.start)
+        feed.play()
+    return feed

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from baytop.cli.reports.charts import heat_map, series_of, timeline
 from baytop.cli.reports.digest import Digest
+from baytop.cli.reports.gaps import describe_coverage
 from baytop.cli.reports.layout import Section, Table, html_text
 from baytop.cli.reports.sections import describe_period, detail_sections, finding_period
 from baytop.cli.reports.style import STYLE
@@ -52,7 +53,7 @@ def _tone(level: str) -> str:
 def _opening(digest: Digest) -> Iterator[str]:
     state = digest.state
     yield f'<div class="label dim">baytop report</div><h1>{html_text(state.host.name)}</h1>'
-    yield f'<p class="dim">{describe_period(state)}</p>'
+    yield f'<p class="dim">{describe_period(state)}{describe_coverage(digest)}</p>'
     level, text = headline(state)
     yield _banner(level, "At the end", text)
     if digest.warning:

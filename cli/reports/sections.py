@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from baytop.cli.reports.consumers import consumers_section, zfs_section
+from baytop.cli.reports.gaps import describe_coverage, gaps_section
 from baytop.cli.reports.layout import Section, Table
 from baytop.cli.reports.scan_limits import bedtime_lines, limit_lines
 from baytop.cli.reports.stalls import stalls_section
@@ -65,7 +66,7 @@ def report_sections(digest: "Digest") -> list[Section]:
     state = digest.state
     count = len(state.findings.all)
     lines = [
-        describe_period(state),
+        describe_period(state) + describe_coverage(digest),
         f"{counted(count, 'finding') if count else 'no finding'} in this time",
         f"at the end: {headline(state).text}",
         *bedtime_lines(state),
@@ -79,6 +80,7 @@ def report_sections(digest: "Digest") -> list[Section]:
 def detail_sections(digest: "Digest") -> list[Section]:
     state = digest.state
     return [
+        gaps_section(digest),
         _events(state, _REPORT_EVENTS),
         stalls_section(state, _REPORT_STALLS),
         *map(stress_section, digest.runs),

@@ -133,6 +133,13 @@ class Findings:
                 self._carried.append((episode.problem, found.end or known_until))
         self._publish(self.suspected)
 
+    def adopt(self, findings: Iterable[Finding]) -> None:
+        """Show these in place of its own, at the end of a stream of which it has seen only the last minutes."""
+        findings = list(findings)
+        self._ended = {found.episode: found for found in findings if found.end is not None}
+        shown = (found for found in findings if found.end is None)
+        self.active = sorted(shown, key=lambda found: (found.muted, rank(found)))
+
     def _track(self, model: Model, results: Results) -> None:
         firm, suspected = self._sort_problems(model, results)
         unknown = {key for key, problem in firm.items() if _lacks_data(model, problem, _STALE_TOO_LONG_S)}

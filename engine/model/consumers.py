@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -71,6 +72,10 @@ class Consumers:
     def totals(self) -> list[Total]:
         """Those that have moved the most bytes since the start, by their rate while they were busy."""
         return sorted(self._largest(), key=lambda total: -total.mean.bytes_per_s)
+
+    def restore(self, totals: Iterable[Total]) -> None:
+        """Take over the totals of a longer time."""
+        self._totals = {total.latest.identity: total for total in totals}
 
     def update(self, context: Context) -> None:
         revision = context.facts.revision_of(

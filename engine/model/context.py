@@ -13,12 +13,19 @@ _CLOCK_STEP_S = 2.0
 _NO_HOST = HostInfo("")
 
 
+def gap_event(start: float, end: float) -> Event:
+    return Event(start, "baytop", f"gap: no data for {format_duration(end - start)}", "warning", code="gap")
+
+
 class Context:
     def __init__(self, history_seconds: float) -> None:
         self.time = self.wall = self.started = self._first_frame = 0.0
         self.elapsed = 0.0
         """The seconds that the latest frame covers."""
         self.frames = 0
+        self.follows_gap = False
+        self.resumed = False
+        """The latest frame is the first of another sampler, so counters may be those of another boot."""
         self.facts = Facts()
         self.history = History()
         self.log = EventLog()
@@ -44,6 +51,10 @@ class Context:
             (offset for until, offset in self._earlier_clocks if time <= until), self.wall - self.time
         )
 
+    def restore_clock(self, started: float, earlier_clocks: list[tuple[float, float]]) -> None:
+        """Take over an earlier start, and what the machine's clock was ahead until each time that it was set."""
+        self.started, self._earlier_clocks = started, earlier_clocks
+
     def _begin_frame(self, frame: Frame) -> None:
         """Take in a frame's facts and events, and move the clock to it."""
         for sample in frame.samples:
@@ -65,9 +76,12 @@ class Context:
             self._earlier_clocks = [*self._earlier_clocks[-100:], (self.time, self.wall - self.time)]
             message = f"the clock went {'forward' if step > 0 else 'back'} by {format_duration(abs(step))}"
             self.log.add(Event(frame.time, "baytop", message, code="clock_step"))
-        if self.elapsed > 2 * interval + 2:
-            message = f"gap: no data for {format_duration(self.elapsed)}"
-            self.log.add(Event(self.time, "baytop", message, "warning", code="gap"))
-            self.elapsed = interval
+        told = any(event.code == "gap" and event.time == self.time for event in frame.of(Event))
+        self.follows_gap = told or self.elapsed > 2 * interval + 2
+        self.resumed = self.follows_gap and bool(frame.of(HostInfo))
+        if self.follows_gap:
+            if not told:
+                self.log.add(gap_event(self.time, frame.time))
+            self.elapsed = min(self.elapsed, interval)
         self.time, self.wall = frame.time, frame.wall
         self.frames += 1

@@ -65,6 +65,10 @@ class Disks:
         return self.by_id.get(disk_id) if disk_id else None
 
     def update(self, context: Context, frame: Frame) -> None:
+        if context.resumed:
+            self._increases = CounterDeltas()
+            for disk in self.by_id.values():
+                disk.uncounted_probes = 0
         inventory = context.facts.get(Inventory)
         if inventory is not None and inventory is not self._inventory:
             self._take_inventory(context, inventory)

@@ -41,7 +41,8 @@ class Hardware:
         """When each phy's error counters grew in the last ten minutes, and by how much."""
         self.hottest: dict[str, float] = {}
         self._phy_increases = CounterDeltas[PhyErrors]()
-        self._revision = -1
+        self.revision = -1
+        """Changes whenever the parts or their temperatures do."""
         self._recorded_at = float("-inf")
 
     def usb_device_of(self, disk: DiskState) -> UsbDevice | None:
@@ -51,10 +52,12 @@ class Hardware:
         )
 
     def update(self, context: Context, frame: Frame) -> None:
+        if context.resumed:
+            self._phy_increases = CounterDeltas()
         facts = context.facts
         revision = facts.revision_of(Controllers, UsbTree, Phys, Dimms, Temperature) + self._disks.revision
-        if revision != self._revision:
-            self._revision = revision
+        if revision != self.revision:
+            self.revision = revision
             self._take_facts(context)
         if self.hottest and context.time - self._recorded_at >= _TEMPERATURE_EVERY:
             values = {disk.id: disk.temperature_c or -1.0 for disk in self._disks}

@@ -49,7 +49,8 @@ class Target:
     """RFC 3550's running figure, over consecutive round trips."""
     new_replies: list[Reply] = field(default_factory=list)
     """Those of the latest frame."""
-    _changes_ms: float = 0.0
+    changes_ms: float = 0.0
+    """The sum of the changes between consecutive round trips."""
     _recent: deque[_Tally] = field(default_factory=deque)
 
     @property
@@ -60,7 +61,7 @@ class Target:
     @property
     def period_jitter_ms(self) -> float | None:
         """The mean change between consecutive round trips, which is what the running figure tends to."""
-        return self._changes_ms / (self.histogram.count - 1) if self.histogram.count > 1 else None
+        return self.changes_ms / (self.histogram.count - 1) if self.histogram.count > 1 else None
 
     @property
     def recent_loss_percent(self) -> float | None:
@@ -78,7 +79,7 @@ class Target:
         for _, ms in replies:
             if self.last_ms is not None:
                 change = abs(ms - self.last_ms)
-                self._changes_ms += change
+                self.changes_ms += change
                 self.jitter_ms = (
                     change if self.jitter_ms is None else self.jitter_ms + (change - self.jitter_ms) / 16
                 )
@@ -105,6 +106,10 @@ class Network:
         return [target for target in self.targets.values() if target.active]
 
     def update(self, context: Context, frame: Frame) -> None:
+        if context.resumed:
+            self._increases = CounterDeltas()
+            for target in self.targets.values():
+                target.last_ms = None
         listed = context.facts.get(PingTargets)
         if listed and listed is not self._listed:
             self._listed = listed

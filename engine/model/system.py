@@ -70,6 +70,8 @@ class System:
         return _load(*ticks) if ticks else None
 
     def update(self, context: Context, frame: Frame) -> None:
+        if context.resumed:
+            self._cpu = CounterDeltas()
         layout = context.facts.get(NumaLayout)
         if layout and layout is not self._layout:
             self._layout = layout

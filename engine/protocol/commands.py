@@ -58,6 +58,8 @@ class StartRecording(Command):
     """Rotate so that all parts together stay under this; 0 for no cap."""
     resume: bool = False
     """Go on with a recording that an earlier sampler began."""
+    is_store: bool = False
+    """It has its folder to itself, and may be read by those who may read that."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 _STEPS_PER_OCTAVE = 32  # so a percentile is within 1.1% of the true one
 
@@ -17,6 +17,10 @@ def _rank(count: int, percent: float) -> int:
     return max(1, math.ceil(count * percent / 100))
 
 
+def step_of(value: float) -> int:
+    return round(math.log2(value) * _STEPS_PER_OCTAVE) if value > 1e-6 else -20 * _STEPS_PER_OCTAVE
+
+
 class Histogram:
     __slots__ = ("_counts", "count", "maximum", "minimum")
 
@@ -26,8 +30,16 @@ class Histogram:
         self.maximum: float | None = None
         self._counts: dict[int, int] = {}
 
+    @classmethod
+    def from_steps(cls, counts: Mapping[int, int], minimum: float, maximum: float) -> Histogram:
+        """Builds one from how many values had each `step_of`."""
+        histogram = cls()
+        histogram._counts, histogram.count = dict(counts), sum(counts.values())
+        histogram.minimum, histogram.maximum = minimum, maximum
+        return histogram
+
     def add(self, value: float) -> None:
-        step = round(math.log2(value) * _STEPS_PER_OCTAVE) if value > 1e-6 else -20 * _STEPS_PER_OCTAVE
+        step = step_of(value)
         self._counts[step] = self._counts.get(step, 0) + 1
         self.count += 1
         if self.maximum is None or value > self.maximum:

@@ -1,4 +1,4 @@
-"""Turns frames into chunks: a keyframe to begin each minute, and a summary to end it."""
+"""Turns frames into chunks: a keyframe to begin each minute, and its totals and summary to end it."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import FRAME, KEYFRAME, Chunk
 from baytop.stream.format.codec import SegmentEncoder
 from baytop.stream.format.summary import Summary
+from baytop.stream.format.tally import Tally
 
 SEGMENT_SECONDS = 60.0
 CLOCK_STEP_S = 1.0
@@ -23,6 +24,7 @@ class StreamEncoder:
         self._segment_start = 0.0
         self._counters: dict[str, Table] = {}
         self._cut = False
+        self._tally = Tally(self.state)
 
     def encode(self, frame: Frame) -> list[Chunk]:
         state, chunks = self.state, []
@@ -38,6 +40,7 @@ class StreamEncoder:
         else:
             chunks.append(Chunk(FRAME, frame.time, self._segment.encode(frame)))
         self.fault = apply_guarded(state, frame) or self.fault
+        self._tally.observe(frame)
         for sample in frame.samples:
             if isinstance(sample, Table) and Column.COUNTER in columns_of(type(sample)).values():
                 self._counters[sample.kind] = sample
@@ -51,7 +54,8 @@ class StreamEncoder:
         if self._segment is None:
             return []
         self._segment, self._cut = None, False
-        return [Summary.take(self.state, self._segment_start).to_chunk()]
+        summary = Summary.take(self.state, self._segment_start)
+        return [self._tally.take(summary.peaks).to_chunk(summary.end), summary.to_chunk()]
 
     def _ends_before(self, frame: Frame) -> bool:
         state = self.state

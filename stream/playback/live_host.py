@@ -29,12 +29,12 @@ from baytop.stream.transport.local import Link
 class LiveFeed(Player):
     """Plays a sampler's stream. A lone local one records by itself, and any other is recorded here."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, ring: Ring | None = None) -> None:
         self.recording_cut_short = False
         """Set by `close`, for a recording that was written here."""
         self._link = link
         self._records_here = link.remote or link.among_others
-        self._ring = Ring(keep_older_summaries=self._records_here)
+        self._ring = ring or Ring(keep_older_summaries=self._records_here)
         super().__init__(self._ring)
         self._notices: deque[Notice] = deque(maxlen=100)
         self._recording = RecordingController(self._ring, self._notify)

@@ -24,8 +24,9 @@ class ReplayFeed(Player):
 
     recording = RecordingStatus()
 
-    def __init__(self, path: str, title: str = "") -> None:
-        self._file = Recording(path)
+    def __init__(self, source: str | Recording, title: str = "") -> None:
+        self._file = Recording(source) if isinstance(source, str) else source
+        path = self._file.path
         self._title = title or path
         self._notices: list[Notice] = []
         self._requests = itertools.count(1)

@@ -1,10 +1,10 @@
-"""Reads a recording from disk, with its rotated parts, while it may still be growing."""
+"""Reads recordings from disk, with their rotated parts, while the last may still be growing."""
 
 from __future__ import annotations
 
 import contextlib
+import math
 import os
-import stat
 from collections.abc import Callable, Iterator, Sequence
 
 from baytop.engine.compat import bisect_left
@@ -12,82 +12,30 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.units import counted
 from baytop.stream.format.chunks import (
     FRAME,
-    HEADER_BYTES,
     KEYFRAME,
     SUMMARY,
+    TOTALS,
     Chunk,
     ChunkSplitter,
     Damage,
-    Located,
     StreamError,
-    read_header,
 )
 from baytop.stream.format.codec import SegmentDecoder
 from baytop.stream.format.summary import Summary
-from baytop.stream.recording.ring_buffer import Segment
+from baytop.stream.recording.parts import Part, open_parts
 
-_BLOCK_BYTES = 1 << 20
-
-
-def rotated_parts(path: str) -> list[tuple[int, str]]:
-    """`FILE.1`, `FILE.2` and so on with their numbers, oldest first."""
-    folder, name = os.path.split(path)
-    try:
-        endings = [
-            entry[len(name) + 1 :] for entry in os.listdir(folder or ".") if entry.startswith(name + ".")
-        ]
-    except OSError:
-        return []
-    return sorted((int(ending), f"{path}.{ending}") for ending in endings if ending.isdecimal())
+WHOLE = (-math.inf, math.inf)
 
 
-class _Part:
-    def __init__(self, path: str) -> None:
-        try:
-            self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        except OSError as error:
-            raise StreamError(f"cannot open {path}: {error.strerror}") from error
-        try:
-            if not stat.S_ISREG(os.fstat(self.descriptor).st_mode):
-                raise StreamError(f"{path} is not a file")
-            self.identity = read_header(self.read(0, HEADER_BYTES), path)
-        except StreamError:
-            self.close()
-            raise
-        self.splitter = ChunkSplitter(HEADER_BYTES)
-        self._position = HEADER_BYTES
-
-    def is_at(self, path: str) -> bool:
-        try:
-            return os.path.samestat(os.stat(path), os.fstat(self.descriptor))
-        except OSError:
-            return False
-
-    def close(self) -> None:
-        if self.descriptor >= 0:
-            os.close(self.descriptor)
-            self.descriptor = -1
-
-    def read(self, start: int, stop: int) -> bytes:
-        try:
-            return os.pread(self.descriptor, stop - start, start) if self.descriptor >= 0 else b""
-        except OSError as error:
-            raise StreamError(f"cannot read the recording: {error.strerror}") from error
-
-    def new_chunks(self) -> Iterator[Located]:
-        while data := self.read(self._position, self._position + _BLOCK_BYTES):
-            self._position += len(data)
-            yield from self.splitter.feed(data)
-        yield from self.splitter.feed(b"", at_end=True)
-
-
-class _FileSegment:
-    def __init__(self, part: _Part, number: int, time: float, first_byte: int, stop_byte: int) -> None:
+class FileSegment:
+    def __init__(self, part: Part, number: int, time: float, first_byte: int, stop_byte: int) -> None:
         self.start = self.end = time
         self.number = number
         self.count = 1
         self.first_byte, self.stop_byte = first_byte, stop_byte
         self.part = part
+        self.endings: dict[bytes, tuple[int, int]] = {}
+        """Where its totals and its summary are, by the type of chunk."""
 
     def __len__(self) -> int:
         return self.count
@@ -96,23 +44,34 @@ class _FileSegment:
         found = ChunkSplitter().feed(self.part.read(self.first_byte, self.stop_byte))
         return [located.chunk for located in found if located.chunk.type in (KEYFRAME, FRAME)][skip:]
 
+    def ending(self, kind: bytes) -> Chunk:
+        """Returns its totals or its summary. Raises `Damage` if it has none."""
+        for located in ChunkSplitter().feed(self.part.read(*self.endings.get(kind, (0, 0)))):
+            return located.chunk
+        raise Damage("the minute has no ending")
+
 
 class Recording:
-    """A recording's index. Opening checks every chunk's checksum and unpacks none."""
+    """The index of one host's recordings, as one stream. Opening checks checksums and unpacks nothing."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *others: str, window: tuple[float, float] = WHOLE) -> None:
+        """With a `window` of time, it leaves out the minutes outside it, and does not read their parts."""
         self.path = path
+        """That of the latest recording, which is the one that may grow."""
+        self._window = window
+        self._latest = -math.inf
+        self._overlaps = False
         self.finished = False
         """It ends with a summary, as one does whose recorder was stopped."""
-        self._segments: list[_FileSegment] = []
-        self._summaries: list[tuple[_Part, int, int]] = []
-        self._earlier_summaries: list[tuple[_Part, int, int]] = []
-        self._open_segment: _FileSegment | None = None
+        self._segments: list[FileSegment] = []
+        self._summaries: list[tuple[Part, int, int]] = []
+        self._earlier_summaries: list[tuple[Part, int, int]] = []
+        self._open_segment: FileSegment | None = None
         self._damaged_stretches = 0
         self._unreadable_segments: set[int] = set()
-        self._parts: list[_Part] = []
+        self._parts: list[Part] = []
         try:
-            self._add_parts(_Part(path))
+            self._open((path, *others))
             if not self._segments:
                 raise StreamError(f"{path} holds no samples" + (" that can be read" if self.warning else ""))
         except StreamError:
@@ -126,7 +85,7 @@ class Recording:
         self.close()
 
     @property
-    def segments(self) -> Sequence[Segment]:
+    def segments(self) -> Sequence[FileSegment]:
         return self._segments
 
     @property
@@ -134,7 +93,7 @@ class Recording:
         count = self._damaged_stretches + len(self._unreadable_segments)
         count += sum(part.splitter.in_damage for part in self._parts)
         if not count:
-            return None
+            return "the recordings overlap; the earlier is used for that time" if self._overlaps else None
         return (
             f"the recording is damaged in {counted(count, 'place')}; the rest of each such minute is missing"
         )
@@ -147,15 +106,12 @@ class Recording:
     def refresh(self) -> None:
         """Take in what has been written since, also after a rotation."""
         last = self._parts[-1]
-        try:
-            newest = None if last.is_at(self.path) else _Part(self.path)
-        except StreamError:  # between the rename and the new header
-            newest = None
+        if self.finished and self._window[1] < math.inf:
+            return
+        has_rotated = not last.is_at(self.path)
         self._index(last)
-        if newest and newest.identity == last.identity:
-            self._add_parts(newest)
-        elif newest:
-            newest.close()
+        if has_rotated:
+            self._add_new_parts()
         self._drop_deleted_parts()
 
     def frames(
@@ -166,17 +122,22 @@ class Recording:
         latest = float("-inf")
         for done, segment in enumerate(segments):
             on_progress(done / len(segments))
-            decoder = SegmentDecoder()
-            try:
-                for chunk in segment.chunks():
-                    frame = decoder.decode(chunk.time, chunk.payload)
-                    if decoder.left_out:
-                        self._unreadable_segments.add(segment.number)
-                    if frame.time > latest:
-                        latest = frame.time
-                        yield frame
-            except Damage:
-                self._unreadable_segments.add(segment.number)
+            for frame in self.frames_in(segment):
+                if frame.time > latest:
+                    latest = frame.time
+                    yield frame
+
+    def frames_in(self, segment: FileSegment) -> Iterator[Frame]:
+        """A segment's keyframe and frames, as far as they can be read."""
+        decoder = SegmentDecoder()
+        try:
+            for chunk in segment.chunks():
+                frame = decoder.decode(chunk.time, chunk.payload)
+                if decoder.left_out:
+                    self._unreadable_segments.add(segment.number)
+                yield frame
+        except Damage:
+            self._unreadable_segments.add(segment.number)
 
     def earlier_summaries(self) -> Iterator[Summary]:
         """Yields the summaries from before the first frame, which a recording that was begun late has."""
@@ -189,20 +150,47 @@ class Recording:
         for part in self._parts:
             part.close()
 
-    def _add_parts(self, newest: _Part) -> None:
-        """Opens and indexes the newest part, and the earlier ones of this recording that are not yet open."""
-        known = len(self._parts)
-        for _, path in rotated_parts(self.path):
-            if not any(part.is_at(path) for part in (*self._parts, newest)):
-                with contextlib.suppress(StreamError):
-                    if (part := _Part(path)).identity == newest.identity:
-                        self._parts.append(part)
-                    else:
-                        part.close()
-        self._parts.append(newest)
-        for part in self._parts[known:]:
+    def _open(self, paths: Sequence[str]) -> None:
+        """Opens the parts that reach into the window, in the order of time."""
+        recordings = []
+        for path in paths:
+            self._parts += (parts := open_parts(path))
+            recordings.append((next(filter(None, map(Part.first_time, parts)), math.inf), path, parts))
+        recordings.sort(key=lambda recording: recording[0])
+        self.path = recordings[-1][1]
+        wanted = [part for _, _, parts in recordings for part in self._within_window(parts)]
+        for part in set(self._parts) - set(wanted):
+            part.close()
+        self._parts = wanted
+        for part in wanted:
             self._open_segment = None
             self._index(part)
+
+    def _within_window(self, parts: list[Part]) -> list[Part]:
+        start, end = self._window
+        if self._window == WHOLE:
+            return parts
+        timed = [(time, part) for part in parts if (time := part.first_time()) is not None]
+        ends = [*(time for time, _ in timed[1:]), math.inf]
+        chosen = [part for (first, part), last in zip(timed, ends) if first <= end and last >= start]
+        return [*chosen, parts[-1]] if end == math.inf and parts[-1] not in chosen else chosen
+
+    def _add_new_parts(self) -> None:
+        """Opens and indexes the parts that have been begun since the last look."""
+        try:
+            parts = open_parts(self.path)
+        except StreamError:  # between the rename and the new header
+            return
+        last, known_until = self._parts[-1], self._latest
+        for part in parts:
+            first = part.first_time()
+            is_new = part is parts[-1] if first is None else first >= known_until
+            if is_new and part.identity == last.identity and not any(map(part.is_same, self._parts)):
+                self._parts.append(part)
+                self._open_segment = None
+                self._index(part)
+            else:
+                part.close()
 
     def _drop_deleted_parts(self) -> None:
         """Closes the parts that were deleted. Held open, they would keep their space and break the cap."""
@@ -213,26 +201,37 @@ class Recording:
             self._segments = [segment for segment in self._segments if segment.part is not part]
             part.close()
 
-    def _index(self, part: _Part) -> None:
-        kind = None
+    def _index(self, part: Part) -> None:
+        kind, (first, last) = None, self._window
         for (kind, time, _), start, stop, after_damage in part.new_chunks():
+            if time > last:
+                kind = SUMMARY  # no more will be taken in, so it is finished
+                break
             if after_damage:
-                self._damaged_stretches += 1
+                self._damaged_stretches += time >= first
                 self._open_segment = None
             segment = self._open_segment
             if kind == FRAME and segment is not None and time >= segment.end:
-                segment.end, segment.stop_byte = time, stop
+                self._latest, segment.end, segment.stop_byte = time, time, stop
                 segment.count += 1
-            elif kind == SUMMARY:
-                self._summaries.append((part, start, stop))
-                if not self._segments:
-                    self._earlier_summaries.append((part, start, stop))
-            elif kind in (KEYFRAME, FRAME) and self._segments and time < self._segments[-1].end:
-                self._unreadable_segments.add(self._segments[-1].number)  # seeking needs time in order
+            elif kind in (SUMMARY, TOTALS) and time >= first:
+                if segment and time == segment.end:
+                    segment.endings[kind] = (start, stop)
+                if kind == SUMMARY:
+                    self._summaries.append((part, start, stop))
+                    if not self._segments:
+                        self._earlier_summaries.append((part, start, stop))
+            elif kind in (KEYFRAME, FRAME) and time < self._latest:  # seeking needs time in order
                 self._open_segment = None
+                if self._segments[-1].part.identity == part.identity:
+                    self._unreadable_segments.add(self._segments[-1].number)
+                else:
+                    self._overlaps = True
             elif kind == KEYFRAME:
                 number = self._segments[-1].number + 1 if self._segments else 0
-                self._open_segment = _FileSegment(part, number, time, start, stop)
+                if self._segments and self._segments[-1].end < first:
+                    self._segments.pop()
+                self._latest, self._open_segment = time, FileSegment(part, number, time, start, stop)
                 self._segments.append(self._open_segment)
         if kind:
             self.finished = kind == SUMMARY

@@ -1,11 +1,13 @@
 """Where a player finds its chunks, and the store that keeps them in memory."""
 
+from __future__ import annotations
+
 import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
-from baytop.stream.format.chunks import FRAME, KEYFRAME, SUMMARY, Chunk
+from baytop.stream.format.chunks import FRAME, KEYFRAME, SUMMARY, TOTALS, Chunk
 
 RING_SECONDS = 3600.0
 _RING_BYTES = 48 << 20
@@ -39,6 +41,7 @@ class _MemorySegment:
         self.number = number
         self.size = len(keyframe.payload)
         self.held = [keyframe]
+        self.totals: Chunk | None = None
         self.summary: Chunk | None = None
 
     def __len__(self) -> int:
@@ -51,7 +54,8 @@ class _MemorySegment:
 class Ring:
     """The last hour in full, and a day of summaries. One thread may add while another reads."""
 
-    def __init__(self, keep_older_summaries: bool = True) -> None:
+    def __init__(self, keep_older_summaries: bool = True, first_number: int = 0) -> None:
+        self._first_number = first_number
         self._segments: list[_MemorySegment] = []
         self._older: deque[Chunk] = deque(maxlen=_SUMMARIES_KEPT if keep_older_summaries else 0)
         self._untaken: deque[Chunk] = deque(maxlen=_SUMMARIES_KEPT)
@@ -71,6 +75,8 @@ class Ring:
                 segment = self._segments[-1]
                 segment.held.append(chunk)
                 segment.end, segment.size = chunk.time, segment.size + len(chunk.payload)
+            elif chunk.type == TOTALS and not self._broken:
+                self._segments[-1].totals = chunk
             elif chunk.type == SUMMARY and self._segments:
                 self._segments[-1].summary = chunk
                 self._untaken.append(chunk)
@@ -85,11 +91,11 @@ class Ring:
         with self._lock:
             chunks = list(self._older)
             for segment in self._segments:
-                chunks += [*segment.held, segment.summary] if segment.summary else segment.held
+                chunks += [*segment.held, *filter(None, (segment.totals, segment.summary))]
         return chunks
 
     def _begin(self, keyframe: Chunk) -> None:
-        number = self._segments[-1].number + 1 if self._segments else 0
+        number = self._segments[-1].number + 1 if self._segments else self._first_number
         segments = [*self._segments, _MemorySegment(keyframe, number)]
         size = sum(segment.size for segment in segments)
         while len(segments) > 2 and (size > _RING_BYTES or keyframe.time - segments[0].end > RING_SECONDS):

@@ -12,18 +12,31 @@ from baytop.stream.format.chunks import (
     pack_header,
     read_header,
 )
-from baytop.stream.recording.reader import rotated_parts
+from baytop.stream.recording.parts import rotated_parts
 
 SMALLEST_CAP_BYTES = 1 << 20
 _PARTS_PER_CAP = 8
+_PARTS_PER_STORE = 128
+"""Small parts let a reader open little beyond the hours that it wants."""
+
+
+def share_like_folder(descriptor: int, folder: str) -> None:
+    """Lets those who may read a folder read a file in it, and nobody else."""
+    status = os.stat(folder)
+    with contextlib.suppress(PermissionError):  # it stays private if the folder's group is not ours to give
+        os.fchmod(descriptor, 0o600)
+        os.fchown(descriptor, -1, status.st_gid)
+        os.fchmod(descriptor, 0o600 | status.st_mode & 0o044)
 
 
 class RecordingFile:
     """The file being written. With a cap, it is rotated to `FILE.1`, `FILE.2` and on, and the oldest go."""
 
-    def __init__(self, path: str, max_bytes: int = 0, resume: bool = False) -> None:
+    def __init__(self, path: str, max_bytes: int = 0, resume: bool = False, is_store: bool = False) -> None:
         self.path = path
         self._max_bytes = max_bytes
+        self._is_store = is_store
+        self._part_bytes = max_bytes // (_PARTS_PER_STORE if is_store else _PARTS_PER_CAP)
         self._identity = new_identity()
         self._older: list[tuple[int, str]] = []
         try:
@@ -44,7 +57,7 @@ class RecordingFile:
         if chunk.type == KEYFRAME and not os.fstat(self._descriptor).st_nlink:
             self._begin_again()  # it has been deleted, and all that was written to it would be lost
         if self._max_bytes:
-            if chunk.type == KEYFRAME and self._size >= self._max_bytes // _PARTS_PER_CAP:
+            if chunk.type == KEYFRAME and self._size >= self._part_bytes:
                 self._rotate()
             self._make_room(len(data))
         try:
@@ -66,6 +79,8 @@ class RecordingFile:
     def _create(self) -> None:
         descriptor = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
         try:
+            if self._is_store:
+                share_like_folder(descriptor, os.path.dirname(self.path))
             self._size = os.write(descriptor, pack_header(self._identity))
         except OSError:
             os.close(descriptor)
@@ -79,7 +94,7 @@ class RecordingFile:
         self._size = os.fstat(self._descriptor).st_size
         for _, older in rotated_parts(self.path):
             with contextlib.suppress(StreamError, OSError):
-                if _identity_of(older) == self._identity:
+                if self._is_store or _identity_of(older) == self._identity:
                     self._older.append((os.path.getsize(older), older))
 
     def _rotate(self) -> None:

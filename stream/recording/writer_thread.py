@@ -65,7 +65,7 @@ class Recorder:
     def _run(self) -> None:
         order = self._order
         try:
-            file = RecordingFile(order.path, order.max_bytes, order.resume)
+            file = RecordingFile(order.path, order.max_bytes, order.resume, order.is_store)
         except StreamError as error:
             self.failure = str(error)
             self._notify(Notice(self.failure, ok=False, request=order.request))

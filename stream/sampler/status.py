@@ -8,12 +8,13 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import IO
+from pathlib import Path
+from typing import IO, Optional
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.collectors.state_files import state_folder
+from baytop.collectors.state_files import state_folder, store_folder
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import mutes_in_force, subject_names
 from baytop.engine.model.pools.time_left import format_range
@@ -61,6 +62,8 @@ class Status:
     fresh_until: float = 0.0
     """On the monotonic clock, which the processes of a machine share."""
     line: StatusLine = field(default_factory=StatusLine)
+    store: Optional[str] = None
+    """The folder of an always-on recorder's recordings and socket."""
 
     @classmethod
     def of(cls, state: State, settings: Settings) -> Status:
@@ -82,6 +85,7 @@ class Status:
             str(state_folder()),
             time.monotonic() + _FRESH_FOR_S + 2 * settings.interval,
             line_of(state),
+            str(store_folder().absolute()) if settings.always_on else None,
         )
 
     def narrowed_to(self, disks: tuple[str, ...]) -> Status:
@@ -108,6 +112,12 @@ def line_of(state: State) -> StatusLine:
             left = f", {format_range(progress.eta_range)} left" if progress.eta_range else ""
             scans.append(f"{pool.name} {progress.title} {format_progress(progress.percent)}{left}")
     return StatusLine(*headline(state), tuple(scans))
+
+
+def known_stores(root: str) -> list[Path]:
+    """Return the stores of the recorders that are running, and then this user's own."""
+    running = (Path(status.store) for status in running_statuses(root) if status.store)
+    return list(dict.fromkeys([*running, store_folder().absolute()]))
 
 
 def has_started(state: State) -> bool:

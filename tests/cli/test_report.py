@@ -65,6 +65,7 @@ def test_the_json_is_what_the_engine_knew_at_the_end(command, path):
     report = json.loads(command("report", path, "--format", "json").out)
     assert report == json.loads(to_json(build_document(state_after(FRAMES)))) | {
         "duration_s": 419,
+        "gaps": [],
         "warnings": [],
     }
     assert report["disks"][0]["probe"] == {

@@ -23,6 +23,11 @@ class Like(NamedTuple):
 
 
 CORRECTED = {
+    # These still take one file. They also take none, for the store, and all but `record` take several.
+    "flags/record/argument 1": "?",
+    "flags/replay/argument 1": "*",
+    "flags/report/argument 1": "*",
+    "flags/export/argument 1": "*",
     # A suspended mirror whose disks had both failed writes was said to be able to lose one.
     "usb-crash/report/pools/backup#1/*can_lose": None,
     'usb-crash/metrics/*/baytop_pool_redundancy_disks{pool="backup"}': 0.0,

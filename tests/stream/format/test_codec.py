@@ -11,7 +11,7 @@ from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.kinds import SAMPLE_KINDS
 from baytop.engine.samples.network import InterfaceCounters
 from baytop.engine.samples.session import Event, HostInfo
-from baytop.stream.format.chunks import FRAME, KEYFRAME, SUMMARY
+from baytop.stream.format.chunks import FRAME, KEYFRAME, SUMMARY, TOTALS
 from baytop.stream.format.codec import SegmentDecoder, SegmentEncoder
 from tests.support.recordings import chunks_of, night, read_frames, segment_of, write_recording
 from tests.support.simulation import START
@@ -73,9 +73,9 @@ def test_a_recording_gives_back_its_frames(tmp_path):
     assert read_frames(write_recording(tmp_path / "night", frames)) == frames
 
 
-def test_each_minute_is_a_keyframe_then_frames_then_a_summary():
+def test_each_minute_is_a_keyframe_then_frames_then_totals_and_a_summary():
     kinds = b"".join(chunk.type for chunk in chunks_of(night(131)))
-    assert kinds == (KEYFRAME + FRAME * 60 + SUMMARY) * 2 + KEYFRAME + FRAME * 10 + SUMMARY
+    assert kinds == (KEYFRAME + FRAME * 60 + TOTALS + SUMMARY) * 2 + KEYFRAME + FRAME * 10 + TOTALS + SUMMARY
 
 
 def test_unknown_kinds_fields_and_columns_are_skipped():

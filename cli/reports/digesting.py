@@ -1,0 +1,259 @@
+"""Goes through a recording for a report: by the totals of each minute where it can, and else by frames."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from baytop.cli.errors import Failure
+from baytop.cli.recorded import WARM_UP_S
+from baytop.cli.reports.finding_book import MOST_FINDINGS, FindingBook
+from baytop.cli.status_line import StatusLine
+from baytop.engine.model.event_log import EventLog, LogEntry
+from baytop.engine.samples.base import Frame
+from baytop.engine.series.history import History
+from baytop.engine.series.metrics import HOST
+from baytop.engine.state import State
+from baytop.stream.format.applying import apply_guarded
+from baytop.stream.format.chunks import SUMMARY, TOTALS, Damage
+from baytop.stream.format.encoder import CLOCK_STEP_S
+from baytop.stream.format.summary import Summary
+from baytop.stream.format.tally import Tally, install
+from baytop.stream.format.totals import MergedTotals, Totals
+from baytop.stream.playback.summary_index import SummaryIndex
+from baytop.stream.recording.excerpt import Stretch, summaries_within
+from baytop.stream.recording.reader import FileSegment, Recording
+from baytop.stream.recording.redact import Redactor
+
+CHART_STEPS = 300
+_SHORT_WARM_UP_S = 110.0
+_SETTLING_S = 110.0
+"""For so long after a sampler's start its own engine knows less than one that has seen what came before."""
+_CHARTED_BY_MINUTE_FROM_S = 3600.0
+
+
+class _Minute(NamedTuple):
+    summary: Summary
+    totals: Totals
+
+
+class Digester:
+    def __init__(self, recording: Recording, stretch: Stretch, redactor: Redactor | None) -> None:
+        self.totals = MergedTotals()
+        self.peaks = History()
+        self.warning: str | None = None
+        self._recording, self._stretch, self._redactor = recording, stretch, redactor
+        self._segments = recording.segments
+        self._counted = [
+            segment
+            for segment in self._segments
+            if segment.end >= stretch.start and segment.start <= stretch.end
+        ]
+        if not self._counted:
+            raise Failure("the recording holds no samples between --from and --to: that time is in a gap")
+        start = max(stretch.start, self._counted[0].start)
+        self._seconds = min(stretch.end, self._counted[-1].end) - start
+        self._step = self._seconds / CHART_STEPS
+        self._index, self._book = SummaryIndex(), FindingBook()
+        self._started: float | None = None
+        self._done_until = -math.inf
+        self._clocks: list[tuple[float, float]] = []
+        self._unmerged_peaks, self._peaks_since = History(), start
+        self._status = StatusLine()
+
+    @property
+    def is_too_short_to_chart_by_minute(self) -> bool:
+        return self._seconds < _CHARTED_BY_MINUTE_FROM_S
+
+    def run(self, by_totals: bool) -> State:
+        """Returns the state at the end, with the figures, events and findings of the whole stretch."""
+        earlier = self._recording.earlier_summaries()
+        for summary in earlier if self._stretch == Stretch() else summaries_within(self._stretch, earlier):
+            self._index.add(self._redactor.redact_summary(summary) if self._redactor else summary)
+        # The last minutes are played in any case.
+        is_brief = self._seconds <= WARM_UP_S and self._segments[0].start > self._stretch.start - WARM_UP_S
+        with self._status:
+            state = (
+                self._go_by_totals() if by_totals and not is_brief else self._play(self._counted, WARM_UP_S)
+            )
+        if self._started is None:
+            raise Failure(f"{self._recording.path} holds no samples that can be read")
+        install(self.totals, state)
+        state.restore_clock(self._started, self._clocks[:-1])
+        self._keep_to_stretch(state)
+        if forgotten := state.findings.forgotten + self._book.forgotten:
+            self.warning = f"the oldest {forgotten} findings are left out: the limit is {MOST_FINDINGS}"
+        return state
+
+    def _go_by_totals(self) -> State:
+        before = [segment for segment in self._segments if segment.end < self._stretch.start][-1:]
+        if before and before[0].end == self._counted[0].start and (minute := _recorded(before[0])):
+            self._book.add(minute.summary)
+        waiting: list[FileSegment] = []
+        settled_at, previous_end, minute = math.inf, -math.inf, None
+        for segment in self._counted:
+            if segment.start > previous_end:
+                settled_at = segment.start + _SETTLING_S
+            previous_end = segment.end
+            is_whole = segment.start >= settled_at and segment.end <= self._stretch.end
+            minute = _recorded(segment) if is_whole else None
+            if minute and waiting:
+                self._play(waiting, _SHORT_WARM_UP_S)
+                waiting = []
+            if minute and segment is not self._counted[-1]:
+                self._show_progress(segment)
+                self._take_minute(minute)
+            else:
+                waiting.append(segment)
+        if minute:
+            self._book.add(minute.summary)
+        recorded = self._book.all
+        state = self._play(waiting, WARM_UP_S)
+        if minute:
+            state.findings.adopt(recorded)
+        return state
+
+    def _take_minute(self, minute: _Minute) -> None:
+        summary, totals = minute
+        self.totals.add(totals)
+        self._book.add(summary)
+        self._index.add(replace(summary, peaks={}, findings=()))
+        self._note_clock(summary.end, summary.wall)
+        self._unmerged_peaks.begin(summary.start, summary.end)
+        exact = totals.highs.get("host", {})  # a summary has three digits
+        for metric, values in summary.peaks.items():
+            self._unmerged_peaks.put(metric, {**values, HOST: exact[metric]} if metric in exact else values)
+        self._done_until = summary.end
+        if summary.end - self._peaks_since >= self._step:
+            self._merge_peaks()
+
+    def _merge_peaks(self) -> None:
+        if self._unmerged_peaks.tracks:
+            self._note_peaks(self._unmerged_peaks, self._done_until)
+            self._unmerged_peaks = History()
+
+    def _note_peaks(self, history: History, until: float) -> None:
+        self.peaks.begin(self._peaks_since, until)
+        for metric, values in history.peaks_since(self._peaks_since).items():
+            self.peaks.put(metric, values)
+        self._peaks_since = until
+
+    def _note_clock(self, time: float, wall: float) -> None:
+        if self._clocks and abs(wall - time - self._clocks[-1][1]) <= 2 * CLOCK_STEP_S:
+            self._clocks.pop()
+        self._clocks.append((time, wall - time))
+
+    def _play(self, segments: Sequence[FileSegment], warm_up_s: float) -> State:
+        """Runs a new engine through some segments, after those before them, and takes what it counted."""
+        self._merge_peaks()
+        state = State(history_seconds=2 * self._step + 120, most_ended=MOST_FINDINGS)
+        tally = None
+        for frame in self._frames(segments, warm_up_s):
+            if frame.time <= self._done_until or frame.time < self._stretch.start:
+                apply_guarded(state, frame)
+                continue
+            if tally is None:
+                tally = Tally(state)
+                if state.frames:
+                    self._hand_over(state, segments)
+            self._count(state, tally, frame)
+        if tally:
+            self._note_peaks(state.history, state.time)
+            self.totals.add(tally.take({}))
+            self._book.replace_all(state.findings.all)
+            self._index.add(replace(Summary.take(state, state.time), peaks={}, findings=()))
+            self._done_until = state.time
+        return state
+
+    def _frames(self, segments: Sequence[FileSegment], warm_up_s: float) -> Iterator[Frame]:
+        first, latest = segments[0], -math.inf
+        since = max(first.start, self._stretch.start) - warm_up_s
+        earlier = [segment for segment in self._segments if segment.number < first.number]
+        # However long a gap is, the engine must see both its sides.
+        warm_up = [segment for segment in earlier if segment.end > since] or earlier[-2:]
+        for segment in (*warm_up, *segments):
+            self._show_progress(segment)
+            frames = self._recording.frames_in(segment)
+            for frame in self._redactor.redact(frames) if self._redactor else frames:
+                if latest < frame.time <= self._stretch.end:
+                    latest = frame.time
+                    yield frame
+
+    def _count(self, state: State, tally: Tally, frame: Frame) -> None:
+        if state.frames and frame.time - state.time > 2 * max(self._step, state.host.interval + 1):
+            self._note_peaks(state.history, state.time)  # so that a gap stays one
+            self._peaks_since = frame.time - state.host.interval
+        self.warning = apply_guarded(state, frame) or self.warning
+        tally.observe(frame)
+        self._note_clock(frame.time, frame.wall)
+        if self._started is None:
+            self._started = self._peaks_since = frame.time
+            if self._index.start is not None:
+                self._index.restore(state)
+        if state.time - self._peaks_since >= self._step:
+            self._note_peaks(state.history, state.time)
+
+    def _hand_over(self, state: State, segments: Sequence[FileSegment]) -> None:
+        """Gives an engine that has warmed up what happened before. It is trusted with what it has found too."""
+        own = state.findings.all
+        held = {found.id for found in own if found.end is None}
+        known = self._book.all
+        if self._started is None:
+            state.log.take_changed()
+            known += [found for found in own if found.id not in {each.id for each in known}]
+        else:
+            state.log = EventLog()
+            self._index.restore(state)
+        if self._started is not None or self._book.all:
+            ends = [state.time, *(segment.end for segment in segments)]
+            restarts = (segment.start for segment, end in zip(segments, ends) if segment.start > end)
+            soon = math.nextafter(state.time, math.inf)
+            state.restore_findings(
+                (replace(found, end=found.end or soon) if found.id in held else found for found in known),
+                next(restarts, math.inf),
+            )
+
+    def _keep_to_stretch(self, state: State) -> None:
+        stretch = self._stretch
+        if stretch == Stretch():
+            return
+        state.log.merge(self._later_notes())
+        state.log.entries = [entry for entry in state.log.entries if stretch.holds(entry.time)]
+        incidents = state.stalls.incidents
+        incidents.restore([each for each in incidents.all if stretch.holds(each.time)], math.inf)
+        state.findings.adopt(
+            replace(found, start=max(found.start or stretch.start, stretch.start))
+            for found in state.findings.all
+            if found.end is None or found.end >= stretch.start
+        )
+
+    def _later_notes(self) -> Iterator[LogEntry]:
+        """A note can be written after the moment that it marks."""
+        for segment in self._segments:
+            if segment.end > self._stretch.end and (summary := _summary_of(segment)):
+                summary = self._redactor.redact_summary(summary) if self._redactor else summary
+                yield from (entry for entry in summary.log if entry.source == "note")
+
+    def _show_progress(self, segment: FileSegment) -> None:
+        done = (segment.number - self._counted[0].number) / len(self._counted)
+        self._status.show(f"reading {os.path.basename(self._recording.path)}: {max(done, 0):.0%}")
+
+
+def _summary_of(segment: FileSegment) -> Summary | None:
+    try:
+        return Summary.from_chunk(segment.ending(SUMMARY))
+    except Damage:
+        return None
+
+
+def _recorded(segment: FileSegment) -> _Minute | None:
+    """Returns what the recorder made of a minute; None if that is missing, or cannot stand for the frames."""
+    try:
+        totals = Totals.from_chunk(segment.ending(TOTALS))
+    except Damage:
+        return None
+    summary = _summary_of(segment)
+    return _Minute(summary, totals) if summary and not totals.gaps else None

@@ -1,0 +1,96 @@
+"""The rolling store: one recording that the always-on recorder goes on with at every start."""
+
+from __future__ import annotations
+
+import contextlib
+import fcntl
+import os
+import time
+from pathlib import Path
+
+from baytop.engine.samples.base import Frame
+from baytop.stream.format.chunks import HEADER_BYTES, StreamError, new_identity, pack_header
+from baytop.stream.recording.parts import Part, last_frame_of, parts_of, rotated_parts
+from baytop.stream.recording.writer import share_like_folder
+
+DEFAULT_CAP_BYTES = 1 << 30
+_SHORTEST_GAP_S = 0.1
+_LONGEST_GAP_S = 366 * 86400.0
+"""Beyond this, one of the two readings of the clock is taken to be wrong."""
+_LOCK_WAIT_S = 2.0
+"""A recorder that has just been told to stop needs a moment."""
+
+
+def recording_in(folder: Path) -> str:
+    return str(folder / "store.baytop")
+
+
+def continue_clock(last: Frame, now: float) -> float:
+    """Returns where the steady clock goes on: after the last frame, whatever the machine's clock says."""
+    gaps = (now - last.wall, now - last.time)
+    gap = next((gap for gap in gaps if 0 < gap < _LONGEST_GAP_S), 0.0)
+    return last.time + max(gap, _SHORTEST_GAP_S)
+
+
+class HeldStore:
+    """The store, made ready to be appended to, and locked until `release` or the end of this process."""
+
+    def __init__(self, folder: Path) -> None:
+        """It may block. Raises `StreamError`."""
+        self.folder, self.path = folder, recording_in(folder)
+        try:
+            folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            folder.mkdir(mode=0o700, exist_ok=True)
+            self._lock = _take_lock(folder)
+            self._mend()
+            with parts_of(self.path) as parts:
+                self.last_frame = last_frame_of(parts)
+                for part in parts:
+                    share_like_folder(part.descriptor, str(folder))
+        except OSError as error:
+            raise StreamError(f"cannot keep a store in {folder}: {error.strerror}") from error
+
+    def release(self) -> None:
+        os.close(self._lock)
+
+    def _mend(self) -> None:
+        """Undoes what a power cut can leave: half a chunk at the end, or a newest part with no header."""
+        try:
+            newest = Part(self.path)
+        except StreamError:
+            self._begin_part()
+            return
+        with contextlib.closing(newest):
+            os.truncate(self.path, max((found.stop for found in newest.new_chunks()), default=HEADER_BYTES))
+
+    def _begin_part(self) -> None:
+        older, identity = rotated_parts(self.path), new_identity()
+        for _, path in older:
+            with contextlib.suppress(StreamError), contextlib.closing(Part(path)) as part:
+                identity = part.identity
+        if os.path.lexists(self.path):  # it is kept until its turn comes to be deleted
+            os.rename(self.path, f"{self.path}.{older[-1][0] + 1 if older else 1}")
+        with open(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.write(pack_header(identity))
+
+
+def already_running(pid: object, folder: object) -> StreamError:
+    return StreamError(f"a recorder (pid {pid}) already keeps the store in {folder}; `baytop` attaches to it")
+
+
+def _take_lock(folder: Path) -> int:
+    lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    deadline = time.monotonic() + _LOCK_WAIT_S
+    while True:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            break
+        except BlockingIOError:
+            if time.monotonic() > deadline:
+                pid = os.read(lock, 20).decode(errors="replace").strip()
+                os.close(lock)
+                raise already_running(pid or "unknown", folder) from None
+            time.sleep(0.05)
+    with contextlib.suppress(OSError):  # the disk may be full
+        os.write(lock, f"{os.getpid():<20}".encode())
+    return lock
