@@ -13,6 +13,7 @@ from baytop.cli.recorded import WARM_UP_S
 from baytop.cli.reports.finding_book import MOST_FINDINGS, FindingBook
 from baytop.cli.status_line import StatusLine
 from baytop.engine.model.event_log import EventLog, LogEntry
+from baytop.engine.model.stalls.incident import Incident
 from baytop.engine.samples.base import Frame
 from baytop.engine.series.history import History
 from baytop.engine.series.metrics import HOST
@@ -29,7 +30,7 @@ from baytop.stream.recording.reader import FileSegment, Recording
 from baytop.stream.recording.redact import Redactor
 
 CHART_STEPS = 300
-_SHORT_WARM_UP_S = 110.0
+_SHORT_WARM_UP_S = 170.0
 _SETTLING_S = 110.0
 """For so long after a sampler's start its own engine knows less than one that has seen what came before."""
 _CHARTED_BY_MINUTE_FROM_S = 3600.0
@@ -60,6 +61,9 @@ class Digester:
         self._index, self._book = SummaryIndex(), FindingBook()
         self._started: float | None = None
         self._done_until = -math.inf
+        self._is_scanning = True
+        self._seams: list[float] = []
+        """Where one engine's account gives way to another's."""
         self._clocks: list[tuple[float, float]] = []
         self._unmerged_peaks, self._peaks_since = History(), start
         self._status = StatusLine()
@@ -83,6 +87,7 @@ class Digester:
             raise Failure(f"{self._recording.path} holds no samples that can be read")
         install(self.totals, state)
         state.restore_clock(self._started, self._clocks[:-1])
+        self._drop_doubled_incidents(state)
         self._keep_to_stretch(state)
         if forgotten := state.findings.forgotten + self._book.forgotten:
             self.warning = f"the oldest {forgotten} findings are left out: the limit is {MOST_FINDINGS}"
@@ -111,7 +116,8 @@ class Digester:
         if minute:
             self._book.add(minute.summary)
         recorded = self._book.all
-        state = self._play(waiting, WARM_UP_S)
+        # With the recorder's findings at hand, only a scan's outlook needs a long look back.
+        state = self._play(waiting, WARM_UP_S if self._is_scanning else _SHORT_WARM_UP_S)
         if minute:
             state.findings.adopt(recorded)
         return state
@@ -119,6 +125,7 @@ class Digester:
     def _take_minute(self, minute: _Minute) -> None:
         summary, totals = minute
         self.totals.add(totals)
+        self._is_scanning = bool(totals.sums["scans"])
         self._book.add(summary)
         self._index.add(replace(summary, peaks={}, findings=()))
         self._note_clock(summary.end, summary.wall)
@@ -166,6 +173,7 @@ class Digester:
             self._book.replace_all(state.findings.all)
             self._index.add(replace(Summary.take(state, state.time), peaks={}, findings=()))
             self._done_until = state.time
+            self._seams += (segments[0].start, state.time)
         return state
 
     def _frames(self, segments: Sequence[FileSegment], warm_up_s: float) -> Iterator[Frame]:
@@ -215,6 +223,16 @@ class Digester:
                 (replace(found, end=found.end or soon) if found.id in held else found for found in known),
                 next(restarts, math.inf),
             )
+
+    def _drop_doubled_incidents(self, state: State) -> None:
+        """Two engines can date an incident differently that was going on where they meet."""
+        kept: list[Incident] = []
+        seams = self._seams[1:-1]
+        for incident in state.stalls.incidents.all:
+            overlaps = kept and incident.time < kept[-1].end
+            if not (overlaps and any(kept[-1].time <= seam <= incident.end for seam in seams)):
+                kept.append(incident)
+        state.stalls.incidents.restore(kept, math.inf)
 
     def _keep_to_stretch(self, state: State) -> None:
         stretch = self._stretch

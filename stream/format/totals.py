@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import zlib
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from itertools import accumulate
 from operator import add, sub
@@ -23,6 +23,7 @@ SUM_COUNTS = {"disks": 12, "targets": 3, "nodes": 4, "interfaces": 1, "scans": 2
 """How many sums a key of each group has. docs/recording-format.md names them."""
 _MOST_RUNS = 100
 _MOST_CONSUMERS = 2000
+_COUNTED_AT_ONCE = 10_000
 _LARGEST = 1e30
 _NAMES = tuple[str, ...]
 _CONSUMER_ROW: Any = tuple[
@@ -34,12 +35,12 @@ _CONSUMER_ROW: Any = tuple[
 class Latencies:
     lowest: float
     highest: float
-    steps: list[int]
+    steps: array[int]
     """The step of the histogram in which each fell."""
 
     @classmethod
     def of(cls, values: list[float]) -> Latencies:
-        return cls(min(values), max(values), sorted(map(step_of, values)))
+        return cls(min(values), max(values), array("h", sorted(map(step_of, values))))
 
 
 @dataclass
@@ -102,8 +103,8 @@ def _checked_sums(rows: dict[str, list[float]], count: int) -> dict[str, list[fl
 
 
 def _read_latencies(row: list[Any]) -> Latencies:
-    steps = list(accumulate(row[2:]))
-    if not (0 <= row[0] <= row[1] < _LARGEST and array("h", steps)):
+    steps = array("h", list(accumulate(row[2:])))
+    if not (0 <= row[0] <= row[1] < _LARGEST and steps):
         raise ValueError("a latency is out of range")
     return Latencies(row[0], row[1], steps)
 
@@ -111,6 +112,30 @@ def _read_latencies(row: list[Any]) -> Latencies:
 def _read_consumer(row: list[Any]) -> Consumer:
     """Fields that a later version has added are left out."""
     return Consumer(*from_plain(_CONSUMER_ROW, row[: len(Consumer._fields)]))
+
+
+class _MergedLatencies:
+    def __init__(self) -> None:
+        self._lowest, self._highest = _LARGEST, 0.0
+        self._counts: Counter[int] = Counter()
+        self._uncounted = array("h")
+
+    def add(self, latencies: Latencies) -> None:
+        if latencies.lowest < self._lowest:
+            self._lowest = latencies.lowest
+        if latencies.highest > self._highest:
+            self._highest = latencies.highest
+        self._uncounted += latencies.steps
+        if len(self._uncounted) > _COUNTED_AT_ONCE:
+            self._count()
+
+    def histogram(self) -> Histogram:
+        self._count()
+        return Histogram.from_steps(self._counts, self._lowest, self._highest)
+
+    def _count(self) -> None:
+        self._counts.update(self._uncounted)
+        del self._uncounted[:]
 
 
 class MergedTotals:
@@ -124,8 +149,7 @@ class MergedTotals:
         self.consumers: dict[str, Consumer] = {}
         self.runs: list[StressRun] = []
         self.gaps: list[tuple[float, float]] = []
-        self._steps: dict[tuple[str, str], Counter[int]] = {}
-        self._extremes: dict[tuple[str, str], tuple[float, float]] = {}
+        self._latencies: dict[str, dict[str, _MergedLatencies]] = {}
 
     def add(self, totals: Totals) -> None:
         self.frames += totals.frames
@@ -137,8 +161,9 @@ class MergedTotals:
             highs = self.highs.setdefault(group, {})
             highs |= {key: value for key, value in values.items() if value > highs.get(key, -1.0)}
         for group, by_key in totals.latencies.items():
+            merged = self._latencies.setdefault(group, defaultdict(_MergedLatencies))
             for key, latencies in by_key.items():
-                self._add_latencies((group, key), latencies)
+                merged[key].add(latencies)
         self.targets |= {target.name: target for target in totals.targets}
         self.consumers |= totals.consumers
         if len(self.consumers) > 2 * _MOST_CONSUMERS:
@@ -146,16 +171,8 @@ class MergedTotals:
         self.runs = [*self.runs, *(run for run in totals.runs if run not in self.runs)][-_MOST_RUNS:]
 
     def histogram(self, group: str, key: str) -> Histogram:
-        if (group, key) not in self._steps:
-            return Histogram()
-        return Histogram.from_steps(self._steps[group, key], *self._extremes[group, key])
-
-    def _add_latencies(self, name: tuple[str, str], latencies: Latencies) -> None:
-        if name not in self._steps:
-            self._steps[name], self._extremes[name] = Counter(), (latencies.lowest, latencies.highest)
-        lowest, highest = self._extremes[name]
-        self._extremes[name] = min(lowest, latencies.lowest), max(highest, latencies.highest)
-        self._steps[name].update(latencies.steps)
+        merged = self._latencies.get(group, {}).get(key)
+        return merged.histogram() if merged else Histogram()
 
     def _forget_small_consumers(self) -> None:
         sums = self.sums["consumers"]

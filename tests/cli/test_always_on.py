@@ -61,6 +61,7 @@ def test_the_recorder_is_restarted_twice_under_a_viewer_and_one_report_covers_it
         recorder = start()
     note("run 2")
     late = attached()
+    wait_for(lambda: (late.wait(0.05), late.newest.time >= feed.newest.time)[1])
     for each in (feed, late):
         codes = [
             entry.code or entry.message
