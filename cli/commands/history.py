@@ -56,12 +56,12 @@ def _document(archive: Archive, name: str | None, trends: Sequence[Finding]) -> 
 
 
 def _import(paths: Sequence[str], as_json: bool) -> None:
-    from baytop.cli.recorded import frames_of, reading
+    from baytop.cli.recorded import Choice, frames_of, reading
     from baytop.stream.history.importing import import_frames
 
     results = []
     for path in paths:
-        with reading(path) as recording:
+        with reading(Choice.of([path])) as recording:
             done = import_frames(history_path(), frames_of(recording, "importing"))
         disks = len(done.disks)
         new, known = (seconds / max(1, disks) for seconds in (done.new_seconds, done.known_seconds))
