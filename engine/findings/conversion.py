@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Evidence, Finding, Status
 from baytop.engine.findings.kind import Layer
+from baytop.engine.findings.pool_advice import unplugging_caution
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.session import SEVERITY_RANK, worst_of
@@ -44,7 +45,7 @@ def make_finding(
         summary=problem.summary,
         evidence=tuple(lines),
         measurements=tuple(line for line in evidence if line.value is not None),
-        advice=" Then, for the file system: ".join([problem.remedy.text, *repairs]),
+        advice=" Then, for the file system: ".join([_advice(model, problem), *repairs]),
         command=problem.remedy.command,
         action=problem.remedy.action,
         disks=problem.disks,
@@ -56,6 +57,15 @@ def make_finding(
     )
 
 
+def _advice(model: Model, problem: Problem) -> str:
+    """Return the remedy. That of a link is to unplug its disks, which their pool must be able to bear."""
+    text = problem.remedy.text
+    if problem.kind.layer != Layer.LINK or not problem.remedy.unplugs:
+        return text
+    caution = unplugging_caution(model, list(filter(None, map(model.disks.get, problem.disks))))
+    return f"{text} {caution}" if caution else text
+
+
 def as_problem(finding: Finding) -> Problem:
     figures = {line.text: line for line in finding.measurements}
     return Problem(
@@ -64,7 +74,7 @@ def as_problem(finding: Finding) -> Problem:
         finding.severity,
         finding.summary,
         evidence=[figures.get(line, line) for line in finding.evidence],
-        remedy=Remedy(finding.advice, finding.command, finding.action),
+        remedy=Remedy(finding.advice, finding.command, finding.action, unplugs=False),
         disks=finding.disks,
         start=finding.start,
     )

@@ -58,10 +58,12 @@ def advise(model: Model, pool: PoolState, leaf: Member) -> Advice:
             "it can be pulled, or brought back",
             shlex.join(["zpool", "online", pool.name, leaf.name]),
         )
+    elif pull is None and not leaf.failed and not replaced:
+        step = "it is still in use, so add the new disk beside it and wait until that is filled"
     elif pull is None:
         step = "it is being replaced" if replaced else "reconnect or replace it"
     else:
-        step = "pull it" if leaf.failed else describe_pull(pull)
+        step = "pull it" if leaf.failed and not pull.along else describe_pull(pull)
     if pull and pull.reason == "needed" and leaf.failed:
         step = f"do not pull it now, {listed(pull.pools)} cannot do without it"
     elif pull and pull.verdict != "can_go":

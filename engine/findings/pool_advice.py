@@ -5,7 +5,7 @@ from __future__ import annotations
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.pools.members import Doubt, Margin, Member
-from baytop.engine.model.pull import Pull, judge_pull
+from baytop.engine.model.pull import Pull, judge_pull, judge_removal
 from baytop.engine.units import counted, listed
 
 _DOUBTS: dict[Doubt, str] = {
@@ -56,20 +56,30 @@ def replacements(model: Model, top: Member) -> list[str]:
 
 
 def describe_pull(pull: Pull) -> str:
+    along = f"; the same drive holds {listed([disk.name for disk in pull.along])}" if pull.along else ""
+    return _describe_reason(pull) + along
+
+
+def _describe_reason(pull: Pull) -> str:
     pools = listed(list(pull.pools))
     if pull.reason == "redundant":
         failed = [other.title for other in pull.others if other.failed_as]
         order = (
             f", after {listed(failed)}" if failed else ", but only one disk at a time" if pull.others else ""
         )
-        return f"it can be replaced ({pull.vdev.partition(':')[0]} {describe_margin(pull.margin)}){order}"
-    hung = listed([other.title for other in pull.others if other.is_silent])
+        # Another drive may hold more members than the vdev can lose.
+        margin = describe_margin(pull.margin) if pull.margin and pull.margin.can_lose else "can do without it"
+        return f"it can be replaced ({pull.vdev.partition(':')[0]} {margin}){order}"
+    in_doubt = listed([other.title for other in pull.in_doubt])
     return {
         "stopped": f"do not pull it now: {pools} has stopped, and may need it to start again",
         "needed": f"do not pull it now: {pools} would stop",
         "journal": f"do not pull it now: it is the journal of {pools}, which would stop taking writes",
         "unsure": f"do not pull it yet: in {pools}, {describe_doubt(pull.doubt)}",
-        "other_hung": f"do not pull it yet: {pools} would depend on {hung}, so wait for an answer from there",
+        "other_hung": f"do not pull it yet: {pools} would depend on {in_doubt}, so wait for an answer from there",
+        "other_damaged": f"do not pull it yet: {pools} would depend on {in_doubt}, where SMART shows damage, "
+        "so add the new disk first and wait until it is filled",
+        "mounted": f"do not pull it now: it also holds {listed(list(pull.mounts))}",
         "filling": "it is still being filled; pulling it loses no data, but the rebuild starts again",
         "log": f"{pools} would go on without this log device, with slower synchronous writes",
         "given_up": f"it can be pulled: {pools} no longer uses it",
@@ -81,3 +91,15 @@ def pull_advice(model: Model, disk: DiskState) -> str:
     """Whether a disk can be spared; empty if it is in no pool."""
     pull = judge_pull(model, disk)
     return describe_pull(pull) if pull else ""
+
+
+def unplugging_caution(model: Model, disks: list[DiskState]) -> str | None:
+    """Return a sentence for advice that takes these disks off their links, unless all is known to survive that."""
+    pull = judge_removal(model, disks)
+    if (
+        pull is None or pull.verdict == "can_go" or pull.reason == "stopped"
+    ):  # which may need them plugged in again
+        return None
+    at_stake = listed(list(pull.mounts or pull.pools))
+    names = listed([disk.name for disk in disks if disk.gone_since is None], 3)
+    return f"Shut down before you unplug anything: {at_stake} may not survive without {names}."

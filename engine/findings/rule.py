@@ -28,6 +28,8 @@ class Remedy(NamedTuple):
     """For the user to copy. baytop never runs it."""
     action: str = ""
     """The id of the screen's action that helps most: events, latency, ping or stress."""
+    unplugs: bool = True
+    """For a link: following it disconnects the disks, so a caution is added if their pool needs them."""
 
 
 @dataclass(frozen=True)

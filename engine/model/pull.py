@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disks import Disks
 from baytop.engine.model.model import Model
 from baytop.engine.model.pools.members import (
     PERHAPS_WHOLE,
@@ -17,14 +18,17 @@ from baytop.engine.model.pools.members import (
     Member,
 )
 from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.samples.hardware import Smart
 
 Verdict = Literal["can_go", "wait", "keep"]
 Reason = Literal[
     "stopped",
     "needed",
     "journal",
+    "mounted",
     "unsure",
     "other_hung",
+    "other_damaged",
     "redundant",
     "filling",
     "log",
@@ -35,8 +39,10 @@ _VERDICTS: dict[Reason, Verdict] = {  # of a disk's several reasons, the first c
     "stopped": "keep",
     "needed": "keep",
     "journal": "keep",
+    "mounted": "keep",
     "unsure": "wait",
     "other_hung": "wait",
+    "other_damaged": "wait",
     "redundant": "can_go",
     "filling": "can_go",
     "log": "can_go",
@@ -44,6 +50,7 @@ _VERDICTS: dict[Reason, Verdict] = {  # of a disk's several reasons, the first c
     "no_data": "can_go",
 }
 _ERROR_DOUBTS = ("outdated", "data_errors", "member_errors")
+_BOOT_MOUNT = re.compile(r"/(boot|efi)(/.*)?")
 
 
 @dataclass(frozen=True)
@@ -56,7 +63,13 @@ class Pull:
     doubt: Doubt | None = None
     """What to wait for, if the reason is `unsure`."""
     others: tuple[DiskState, ...] = ()
-    """The other failed, slow or hung disks of the vdev. The same redundancy is not promised to two."""
+    """The other failed, slow, hung or damaged disks of the vdev. The same redundancy is not promised to two."""
+    in_doubt: tuple[DiskState, ...] = ()
+    """Those of them that `other_hung` or `other_damaged` is about."""
+    along: tuple[DiskState, ...] = ()
+    """The other disks of the same drive."""
+    mounts: tuple[str, ...] = ()
+    """What `mounted` is about."""
 
     @property
     def verdict(self) -> Verdict:
@@ -64,37 +77,69 @@ class Pull:
 
 
 def judge_pull(model: Model, disk: DiskState) -> Pull | None:
-    """None for a disk that is in no pool, or has gone. Its partitions may serve several, and the worst counts."""
-    memberships = model.pools.top_vdevs_by_disk.get(disk.id)
-    if not memberships or disk.gone_since is not None:
+    """Judge the pulling of a disk's whole drive. Return None if that is in no pool, or has gone."""
+    return judge_removal(model, [disk])
+
+
+def judge_removal(model: Model, disks: Iterable[DiskState]) -> Pull | None:
+    """Judge the loss of some drives at once. Their partitions may serve several pools, and the worst counts."""
+    asked = [disk.id for disk in disks if disk.gone_since is None]
+    ids = dict.fromkeys(part for disk_id in asked for part in model.pools.drives.get(disk_id, (disk_id,)))
+    leaving = list(filter(None, map(model.disks.get, ids)))
+    places = dict.fromkeys(
+        place for disk_id in ids for place in model.pools.top_vdevs_by_disk.get(disk_id, ())
+    )
+    if not places:
         return None
-    pulls = [_judge_in(pool, top, disk, model.disks) for pool, top in memberships]
+    pulls = [_judge_in(model, pool, top, set(ids)) for pool, top in places]
     order = list(_VERDICTS)
     worst = min(
         pulls, key=lambda pull: (order.index(pull.reason), pull.margin.at_least if pull.margin else 0)
     )
-    if worst.verdict == "can_go":
-        return worst
-    pools = (name for pull in pulls if pull.reason == worst.reason for name in pull.pools)
-    return replace(worst, pools=tuple(dict.fromkeys(pools)))
+    worst = replace(worst, along=tuple(disk for disk in leaving if disk.id not in asked))
+    if worst.verdict != "can_go":
+        pools = (name for pull in pulls if pull.reason == worst.reason for name in pull.pools)
+        return replace(worst, pools=tuple(dict.fromkeys(pools)))
+    mounts = tuple(mount for disk in leaving for mount in _mounts_beside_pools(model, disk))
+    return replace(worst, reason="mounted", mounts=mounts) if mounts else worst
 
 
-def _judge_in(pool: PoolState, top: Member, disk: DiskState, disks: Disks) -> Pull:
-    neighbours = dict.fromkeys(
-        disk_id for leaf in top.leaves() for disk_id in leaf.disks if disk_id != disk.id
-    )
+def _mounts_beside_pools(model: Model, disk: DiskState) -> list[str]:
+    """List what is mounted from a disk and is in no array, but for its boot loader's partitions."""
+    in_array = any(pool.family != "zfs" for pool, _ in model.pools.top_vdevs_by_disk.get(disk.id, ()))
+    layers = (layer for layer in disk.info.layers if layer.role == "partition" or not in_array)
+    mounts = (*disk.info.mounts, *(mount for layer in layers for mount in layer.mounts))
+    return [mount for mount in mounts if not _BOOT_MOUNT.fullmatch(mount)]
+
+
+def _judge_in(model: Model, pool: PoolState, top: Member, leaving: set[str]) -> Pull:
+    ids = dict.fromkeys(disk_id for leaf in top.leaves() for disk_id in leaf.disks if disk_id not in leaving)
+    neighbours = list(filter(None, map(model.disks.get, ids)))
+    hung = {other.id for other in neighbours if other.is_silent}
+    damaged = {other.id for other in neighbours if not other.failed_as and _reports_damage(model, other)}
+    reason, doubt = _find_reason(pool, top, leaving, hung, damaged)
     ailing = tuple(
-        other
-        for other in map(disks.get, neighbours)
-        if other and (other.failed_as or other.slow or other.is_silent)
+        other for other in neighbours if other.failed_as or other.slow or other.id in hung | damaged
     )
-    reason, doubt = _find_reason(pool, top, disk.id, {other.id for other in ailing if other.is_silent})
-    return Pull(reason, (pool.name,), top.name, top.margin, doubt, ailing)
+    in_doubt = tuple(
+        other for other in neighbours if other.id in (hung if reason == "other_hung" else damaged)
+    )
+    return Pull(reason, (pool.name,), top.name, top.margin, doubt, ailing, in_doubt)
 
 
-def _find_reason(pool: PoolState, top: Member, disk_id: str, hung: set[str]) -> tuple[Reason, Doubt | None]:
-    role = top.vdev.role
-    own = [leaf for leaf in top.leaves() if disk_id in leaf.disks]
+def _reports_damage(model: Model, disk: DiskState) -> bool:
+    """Say whether a disk tells that it is failing, or cannot read some sectors, which its pool may not know yet."""
+    smart = model.facts.get(Smart, disk.id)
+    return smart is not None and (smart.passed is False or bool(smart.pending))
+
+
+def _find_reason(
+    pool: PoolState, top: Member, leaving: set[str], hung: set[str], damaged: set[str]
+) -> tuple[Reason, Doubt | None]:
+    def leaves_on(disk_ids: set[str]) -> list[Member]:
+        return [leaf for leaf in top.leaves() if disk_ids.intersection(leaf.disks)]
+
+    role, own = top.vdev.role, leaves_on(leaving)
     in_use = [leaf for leaf in own if leaf.contents != "none"]
     if pool.stopped:
         return "stopped", None
@@ -118,5 +163,8 @@ def _find_reason(pool: PoolState, top: Member, disk_id: str, hung: set[str]) -> 
         return "unsure", doubt
     if all(leaf.contents == "partial" for leaf in in_use):
         return "filling", None
-    silent = [leaf for leaf in top.leaves() if hung.intersection(leaf.disks)]
-    return "other_hung" if top.redundancy(SURELY_WHOLE, without=own + silent) < 0 else "redundant", None
+    if top.redundancy(SURELY_WHOLE, without=leaves_on(leaving | hung)) < 0:
+        return "other_hung", None
+    if top.redundancy(SURELY_WHOLE, without=leaves_on(leaving | hung | damaged)) < 0:
+        return "other_damaged", None
+    return "redundant", None

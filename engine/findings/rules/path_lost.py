@@ -157,6 +157,7 @@ def _problem(model: Model, controller: str, losses: list[_Loss], stranded: list[
             "Leave the working side alone until this one is back.",
             "gmultipath status" if model.host.system == "freebsd" else "multipath -ll",
             "events",
+            unplugs=False,
         ),
         ids(disks),
         covers=tuple(Subject("disk", loss.path) for loss in losses if loss.disk is None),

@@ -87,7 +87,11 @@ def _evidence(model: Model, pool: PoolState, progress: Progress, culprits: list[
 
 def _held_back(model: Model, pool: PoolState, progress: Progress, slow: list[DiskState]) -> Problem:
     verdicts = [model.slowness.verdicts[disk.id] for disk in slow]
-    pull = pull_advice(model, slow[0])
+    advice = f"Let the {progress.title} finish, then test "
+    if len(slow) > 1:
+        advice += "these disks. Pull none of them until then."
+    else:
+        advice += f"this disk; {pull}." if (pull := pull_advice(model, slow[0])) else "this disk."
     return Problem(
         REBUILD_LIMITED,
         Subject("pool", pool.name),
@@ -95,7 +99,7 @@ def _held_back(model: Model, pool: PoolState, progress: Progress, slow: list[Dis
         f"{titles(slow)} {'is' if len(slow) == 1 else 'are'} holding back the {progress.title} of {pool.name}: "
         + how_slow(verdicts[0], len(slow)),
         (*map(slow_evidence, slow[:6], verdicts), *_evidence(model, pool, progress, slow)),
-        Remedy(f"Let the {progress.title} finish, then test this disk{pull and f'; {pull}'}."),
+        Remedy(advice),
         ids(slow),
         start=min(verdict.since for verdict in verdicts),
     )

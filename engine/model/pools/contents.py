@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from baytop.engine.model.pools.drives import Drives
 from baytop.engine.model.pools.members import PERHAPS_WHOLE, ROLES_WITHOUT_DATA, WORKING, Doubt, Member
 from baytop.engine.model.pools.witness import REPAIRS, Testimony
 from baytop.engine.samples.pools import Pool, Scan
@@ -23,6 +24,7 @@ def assess(
     testimony: Testimony | None,
     outdated: bool,
     gone_disks: set[str],
+    drives: Drives,
 ) -> None:
     """Sets each leaf's contents and each top-level vdev's margin. Only ZFS pools have a testimony."""
     holders = [top for top in top_vdevs if top.vdev.role not in ROLES_WITHOUT_DATA]
@@ -38,7 +40,7 @@ def assess(
     for top in holders:
         if outdated:
             _doubt(top.leaves(), "outdated")
-        top.margin = top.count_margin()
+        top.margin = top.count_margin(drives)
 
 
 def _doubt(leaves: list[Member], doubt: Doubt) -> None:

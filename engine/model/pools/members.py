@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Literal, NamedTuple
 
+from baytop.engine.model.pools.drives import Drives
 from baytop.engine.samples.pools import Vdev
 
 WORKING = ("ONLINE", "DEGRADED")
@@ -24,7 +27,7 @@ Doubt = Literal["outdated", "data_errors", "member_errors", "unfinished", "copyi
 
 
 class Margin(NamedTuple):
-    """How many more members may fail, whichever they are. Negative if too many have."""
+    """How many more drives may fail, whichever they are. Negative if too many have."""
 
     at_least: int
     at_most: int
@@ -136,10 +139,22 @@ class Member:
             return min(map(len, kept)) - 1
         return self.tolerance - sum(lost)
 
-    def count_margin(self) -> Margin:
-        at_most = self.redundancy(PERHAPS_WHOLE)
-        at_least = max(self.redundancy(SURELY_WHOLE), min(0, at_most))
+    def count_margin(self, drives: Drives) -> Margin:
+        at_most = self._spare_drives(PERHAPS_WHOLE, drives)
+        at_least = max(self._spare_drives(SURELY_WHOLE, drives), min(0, at_most))
         return Margin(at_least, at_most, self.first_doubt if at_least < at_most else None)
+
+    def _spare_drives(self, contents: Collection[Contents], drives: Drives) -> int:
+        """Count the drives that could fail, if those that hold the most slots fail first."""
+        spare_slots = self.redundancy(contents)
+        slots_held = Counter(
+            drives.get(leaf.disks[0], leaf.disks) if len(leaf.disks) == 1 else (leaf.name, str(number))
+            for number, leaf in enumerate(self.leaves())
+            if leaf.contents in contents
+        )
+        if spare_slots <= 0 or max(slots_held.values(), default=1) == 1:
+            return spare_slots
+        return sum(lost <= spare_slots for lost in accumulate(sorted(slots_held.values(), reverse=True)))
 
     @property
     def first_doubt(self) -> Doubt | None:

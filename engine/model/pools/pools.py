@@ -12,6 +12,7 @@ from baytop.engine.model.disk import HUNG_AFTER
 from baytop.engine.model.disk_names import DiskNames
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.pools.contents import assess
+from baytop.engine.model.pools.drives import Drives, find_drives
 from baytop.engine.model.pools.members import WORKING, Member, build_member
 from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
@@ -47,6 +48,7 @@ class PoolSet:
         self._disks = disks
         self.all: list[PoolState] = []
         self.top_vdevs_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
+        self.drives: Drives = {}
         self.arc: ArcFigures | None = None
         self.load: dict[str, ZfsLoad] = {}
         """By `pool vdev`."""
@@ -127,11 +129,13 @@ class PoolSet:
                 history = context.facts.get(PoolHistory, pool.name)
                 missed = gap or pool.source_name in silent
                 testimony = pool.witness.look(context.wall, pool.info, own_scans, history, missed)
-            assess(pool.info, pool.top_vdevs, own_scans, testimony, pool.outdated, gone)
+            assess(pool.info, pool.top_vdevs, own_scans, testimony, pool.outdated, gone, self.drives)
 
     def _take_pools(self, context: Context, kstats: dict[str, str]) -> None:
         known = {(pool.family, pool.name): pool for pool in self.all}
-        listed = [(it.family, info) for it in context.facts.all(samples.Pools).values() for info in it.pools]
+        listed = [
+            (fact.family, info) for fact in context.facts.all(samples.Pools).values() for info in fact.pools
+        ]
         if context.facts.get(samples.Pools, "zfs") is None:  # zpool has never answered
             listed += [("zfs", Pool(name, kstat, "text")) for name, kstat in kstats.items()]
         remembered, self._disks_of, self.all = self._disks_of, {}, []
@@ -184,7 +188,7 @@ class PoolSet:
         for disk in self._disks:
             disk.pool = disk.vdev = disk.pool_role = None
             disk.failed_as = ""
-        self.top_vdevs_by_disk = {}
+        self.top_vdevs_by_disk, self.drives = {}, find_drives(self._disks)
         for pool in self.all:
             for top in pool.top_vdevs:
                 for disk_id in {disk_id for leaf in top.leaves() for disk_id in leaf.disks}:
@@ -201,7 +205,7 @@ class PoolSet:
     def _take_scans(self, context: Context) -> None:
         for pool in self.all:
             listed = context.facts.get(Scans, pool.family) or Scans(pool.family)
-            known = {(it.scan.kind, it.scan.vdev, it.title): it for it in pool.scans}
+            known = {(old.scan.kind, old.scan.vdev, old.title): old for old in pool.scans}
             pool.scans = []
             for scan in listed.scans:
                 if scan.pool != pool.name:
@@ -243,7 +247,9 @@ class PoolSet:
 def _can_be_taken(path: str, names: DiskNames) -> bool:
     """True of a kernel name, and of one that stands for a port or a bay."""
     places = [f"disk/by-{kind}/{path.rpartition('/')[2]}" for kind in ("path", "vdev")]
-    return bool(_KERNEL_NAME.fullmatch(path)) or any(names.present(it) or names.gone(it) for it in places)
+    return bool(_KERNEL_NAME.fullmatch(path)) or any(
+        names.present(place) or names.gone(place) for place in places
+    )
 
 
 def _true_state(pool: Pool, kstat: str) -> str:

@@ -191,7 +191,8 @@ def test_a_disk_is_not_to_be_pulled_while_another_pool_needs_it():
 def test_a_disk_that_holds_two_members_counts_twice():
     state = tell(disks(), status(vdev("raidz1-0", "sda1 sda2 sdb1")))
     assert pull_advice(state, state.disks.get("id0")).startswith("do not pull")
-    assert pull_advice(state, state.disks.get("id1")) == "it can be replaced (raidz1-0 can lose 1 more disk)"
+    assert pull_advice(state, state.disks.get("id1")) == "it can be replaced (raidz1-0 can do without it)"
+    assert state.pools.get("tank").can_lose == 0
 
 
 def test_a_spare_that_may_be_all_that_keeps_the_pool_going_is_not_to_be_pulled():
