@@ -13,6 +13,9 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower, SmartPoll
 from baytop.engine.samples.hardware import Smart, Temperature
 
+_NO_IDENTITY = 2
+"""The bit of smartctl's exit status for a device that could not be opened, or did not identify itself."""
+
 
 class SmartReadings:
     """`take` blocks, and may be called from several threads, for different disks."""
@@ -69,8 +72,10 @@ class SmartReadings:
                 yield Temperature(owner.id, reading.celsius)
             reading = no_reading(disk.id, "no_smart", "another disk answered under its name")
         silent = reading.outcome == "no_smart" and (question.health or not reading.smart.model)
-        if silent and disk.id in self._last_good:
-            reading = replace(reading, outcome="failed")  # it did have SMART
+        # Every ATA and NVMe disk can say what it is, even one that has no SMART.
+        nameless = disk.transport in ("sata", "nvme") and owner is disk and not reading.smart.model
+        if silent and (disk.id in self._last_good or (nameless and reading.smart.exit_status & _NO_IDENTITY)):
+            reading = replace(reading, outcome="failed")
         if question.health or not reading.smart.model:
             self.latest[disk.id] = reading
         else:

@@ -103,6 +103,8 @@ class LvmSource(Source):
             yield ThinPools()
             raise Unavailable("no LVM RAID volume or thin pool")
         self.period = _RAID_PERIOD_S if has_raid else _THIN_PERIOD_S
+        if machine.programs.find("dmsetup") is None:
+            raise Broken("its RAID volumes and thin pools cannot be read: dmsetup is not installed", 60.0)
         output = machine.programs.run("dmsetup", "status", "--noflush")
         if output.status and "Permission denied" in output.stderr:
             raise NeedsRoot(f"dmsetup needs root ({output.stderr_tail})")

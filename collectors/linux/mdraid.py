@@ -31,6 +31,8 @@ _PROGRESS = re.compile(
     r"(?: finish=([0-9]{1,12}\.[0-9])min speed=([0-9]{1,12})K)?"
 )
 _SYNOLOGY_SYSTEM_ARRAYS = ("md0", "md1")
+_FEWEST_SLOTS_WITH_ROOM = 5
+"""A mirror of four is one that people build, so its empty slots are losses."""
 
 
 def parse_mdstat(
@@ -99,7 +101,7 @@ def _read_mismatches(attribute: Attribute) -> int | None:
 
 def _has_unused_slots(slots: int, members: int) -> bool:
     """NAS makers give a system mirror a slot for every bay that there could be, such as `[12/2]`."""
-    return slots - members >= 2 and (members >= 2 or slots >= 8)
+    return slots >= _FEWEST_SLOTS_WITH_ROOM and slots - members >= 2 and (members >= 2 or slots >= 8)
 
 
 def _tell_apart(active: list[str], working: int, attribute: Attribute) -> tuple[list[Vdev], list[Vdev]]:

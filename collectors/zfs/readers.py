@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import subprocess
 import sys
 import time
 from importlib.resources import files
 
-from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.loose_json import dig, load_object
 from baytop.collectors.machine import Machine
 from baytop.collectors.programs import Output
@@ -22,14 +23,17 @@ from baytop.engine.samples.pools import Pool, Scan
 Reading = tuple[list[Pool], list[Scan]]
 _SYSTEM_PYTHONS = ("/usr/bin/python3", "/usr/local/bin/python3")
 _POLLS_PER_CHILD = 500  # py-libzfs leaks
+# What libzfs_error_init says on Linux and on FreeBSD, and what FreeBSD's own ZFS said before 13.
+_NO_ZFS = re.compile(
+    r"ZFS modules (are not |cannot be auto-)loaded|/dev/zfs and |there is no /dev/zfs"
+    r"|[Ff]ailed to (load \w+ module|initialize (the libzfs|ZFS) library)"
+)
+_DENIED = re.compile(r"[Pp]ermission denied|must be run as root")
+_POOLS_TO_IMPORT = "/etc/zfs/zpool.cache"
 
 
 class ReaderFailed(Exception):
     """This way of reading does not work here."""
-
-
-class ReaderCrashed(ReaderFailed):
-    """zpool gave up part of the way, so whatever it printed may lack a pool."""
 
 
 class Zpool:
@@ -63,7 +67,7 @@ class TextReader:
         if output.status < 0 or (output.status and pools):
             how = f"signal {-output.status}" if output.status < 0 else f"exit status {output.status}"
             said = output.stderr_tail if output.stderr.strip() or not pools else "its list is cut short"
-            raise ReaderCrashed(f"zpool status said: {said} ({how})")
+            raise ReaderFailed(f"zpool status said: {said} ({how})")
         if not pools and "no pools" not in output.stdout + output.stderr:
             raise ReaderFailed(f"zpool status said: {output.stderr_tail}")
         return pools, scans
@@ -149,6 +153,7 @@ class Readers:
     def __init__(self, machine: Machine, zpool: Zpool) -> None:
         every = (LibzfsReader(machine), JsonReader(zpool), TextReader(zpool))
         self._readers = [reader for reader in every if machine.settings.pool_reader in ("auto", reader.name)]
+        self._machine = machine
         self._failed_at: dict[str, float] = {}
         self.in_use: str | None = None
 
@@ -164,8 +169,18 @@ class Readers:
                 else:
                     self.in_use = reader.name
                     return reading
-        if not self.in_use:
-            self._failed_at.clear()  # none has ever worked, so ZFS itself is missing
-        if self.in_use or isinstance(last_failure, ReaderCrashed):
+        if self.in_use:
             raise Broken(str(last_failure), retry_after=5.0)
-        raise Unavailable(str(last_failure), retry_after=30.0)
+        self._failed_at.clear()  # it is not yet known which of them can work here
+        raise self._lack(str(last_failure))
+
+    def _lack(self, said: str) -> Unavailable:
+        """Tell a machine that has the tools and no use for them from one whose pools cannot be read."""
+        if _DENIED.search(said):
+            return NeedsRoot(said, retry_after=30.0)
+        if not _NO_ZFS.search(said):
+            return Broken(said, retry_after=5.0)
+        with contextlib.suppress(OSError):
+            if self._machine.path(_POOLS_TO_IMPORT).stat().st_size:
+                return Broken(f"{_POOLS_TO_IMPORT} lists pools, but {said}", retry_after=30.0)
+        return Unavailable(said, retry_after=30.0)

@@ -8,7 +8,7 @@ from baytop.engine.findings.catalog import KINDS
 from baytop.engine.model.model import Model
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.samples.session import SourceStatus
-from baytop.engine.units import counted
+from baytop.engine.units import counted, listed
 
 _NEEDED_SOURCES = {"disks", "disk counters", *(name for kind in KINDS.values() for name in kind.needs)}
 _FIRST_LISTING_FRAMES = 3
@@ -25,10 +25,19 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[str]:
             yield f"{source.name}: {source.detail}"
         elif source.needs_root and source.name in _NEEDED_SOURCES:
             yield f"{'SMART' if source.name == 'smart' else source.name} not readable: {_way_to_access(model)}"
+        elif source.name == "probes" and (source.broken or source.state == "stale"):
+            yield f"probes: {source.detail}"  # without them, an idle disk hangs unseen
+        elif source.name == "zpool" and source.state == "unavailable" and (unread := _zfs_pools(model)):
+            yield f"{listed(unread)} cannot be read: {source.detail}"
     if not present:
         yield "no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting"
     elif len(model.facts.all(SourceStatus)) < model.host.source_count:
         yield "starting"
+
+
+def _zfs_pools(model: Model) -> list[str]:
+    """Name the pools of which only the kernel's one word is known."""
+    return [pool.name for pool in model.pools.all if pool.family == "zfs" and not pool.top_vdevs]
 
 
 def _unreadable(model: Model, count: int, total: int) -> str:

@@ -107,7 +107,13 @@ def test_a_broken_raid5_is_offered_no_command(rig, tree, disks):
 
 @pytest.mark.parametrize(
     ("slots", "synology", "expected"),
-    [(12, False, "ONLINE"), (3, False, "DEGRADED"), (3, True, "ONLINE")],
+    [
+        (12, False, "ONLINE"),
+        (3, False, "DEGRADED"),
+        (3, True, "ONLINE"),
+        (4, False, "DEGRADED"),
+        (4, True, "ONLINE"),
+    ],
 )
 def test_the_unused_slots_of_a_system_mirror_are_no_loss(rig, tree, slots, synology, expected):
     tree.write(

@@ -1,7 +1,9 @@
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from baytop.engine.findings.catalog import KINDS, RULES
+from baytop.stream.sampler.sources import create_sources
 
 ROOT = Path(__file__).parents[3]
 
@@ -30,3 +32,23 @@ def test_the_table_in_the_docs_has_each_kind_with_its_layer_and_limits():
 def test_no_rule_reads_what_the_findings_say_of_a_disk():
     for path in (ROOT / "engine/findings/rules").glob("*.py"):
         assert not re.search(r"disk\.(health|mark)\b|\.findings\.(active|all|about)", path.read_text()), path
+
+
+def test_causes_and_effects_are_declared_kinds():
+    named = {name for kind in KINDS.values() for name in (*kind.explains, *kind.explained_by)}
+    assert named - KINDS.keys() == set()
+
+
+def test_no_kind_is_among_the_causes_of_its_causes():
+    causes = {
+        effect.name: [
+            cause.name for cause in KINDS.values() if cause is not effect and cause.can_explain(effect)
+        ]
+        for effect in KINDS.values()
+    }
+    assert sorted(TopologicalSorter(causes).static_order()) == sorted(KINDS)
+
+
+def test_what_a_kind_needs_is_a_source(rig):
+    sources = {source.name for source in create_sources(rig().machine)}
+    assert {name for kind in KINDS.values() for name in kind.needs} - sources == set()
