@@ -60,6 +60,8 @@ def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str | None
     watched = {disk.id: disk for disk in disks}
     for entry in state.log.entries[-_RECENT_ENTRIES:]:
         named = [watched[disk_id] for disk_id in entry.disks if disk_id in watched]
+        if entry.last_time >= run.started and _is_fault(entry, ("hba",)):  # a card's lines name no disk
+            return f"a disk controller logged an error: {entry.message}"
         if not named or entry.last_time < run.started:
             continue
         if _is_fault(entry, _DISK_FAULTS + _PATH_FAULTS) and not _is_one_disks_own(entry, run):

@@ -159,6 +159,12 @@ def test_an_error_in_the_kernels_log_ends_it_but_not_an_old_one_or_anothers(watc
     assert reason_for_ending(watch, machine).startswith("sda logged an error: I/O error, dev sda")
 
 
+def test_a_fault_of_an_hba_ends_it(watch, machine):
+    start(watch)
+    machine.log("mpt3sas_cm0: fault_state(0x2623)!")
+    assert reason_for_ending(watch, machine).startswith("a disk controller logged an error: mpt3sas_cm0")
+
+
 def test_a_pool_that_suspends_ends_the_writes_to_it(watch, machine, folder):
     start(watch, writing(folder))
     root = Vdev("tank", children=(Vdev("sda", "ONLINE"),))
