@@ -79,7 +79,7 @@ def _finding(overview: Overview, each: HostFinding) -> list[str]:
     found = each.finding
     details = [period_of(overview, each)]
     if each.across:
-        details += [*found.evidence, found.advice and f"next: {found.advice}"]
+        details += [*found.evidence, found.advice and f"next: {found.dated_advice}"]
     return [
         f"{found.severity.upper()} {found.kind}: {overview.describe(each)}",
         *(f"  {line}" for line in details if line),

@@ -81,7 +81,7 @@ def _tiles(digest: Digest) -> Iterator[str]:
 def _finding(state: State, found: Finding) -> str:
     kind = html_text(f"{found.severity} · {found.kind.replace('_', ' ')}")
     evidence = "".join(f"<li>{html_text(line)}</li>" for line in found.evidence)
-    advice = f"<p><b>Next:</b> {html_text(found.advice)}</p>" if found.advice else ""
+    advice = f"<p><b>Next:</b> {html_text(found.dated_advice)}</p>" if found.advice else ""
     return (
         f'<article class="{_tone(found.severity)}"><span class="label tone">{kind}</span> &nbsp; '
         f'<span class="dim">{finding_period(state, found)}</span>'

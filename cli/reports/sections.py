@@ -109,7 +109,11 @@ def finding_period(state: State, found: Finding) -> str:
 def _findings(state: State) -> Section:
     lines = []
     for found in state.findings.all:
-        details = (finding_period(state, found), *found.evidence, found.advice and f"next: {found.advice}")
+        details = (
+            finding_period(state, found),
+            *found.evidence,
+            found.advice and f"next: {found.dated_advice}",
+        )
         lines.append(f"{found.severity.upper()} {found.kind}: {found.summary}")
         lines += [f"  {line}" for line in details if line]
     return Section("Findings", lines)

@@ -59,6 +59,13 @@ class Finding:
         return finding_id(self.kind, self.subject)
 
     @property
+    def dated_advice(self) -> str:
+        """Its advice, with a caution once it has ended, since what it says of a pool's margin is not kept up."""
+        if self.end is None or not (self.advice and self.disks):
+            return self.advice
+        return f"{self.advice} That was then: see how things stand now before you pull a disk."
+
+    @property
     def episode(self) -> tuple[str, Optional[float]]:
         """Tells this time from others at which the same trouble was found."""
         return self.id, self.start

@@ -91,6 +91,8 @@ def _as_text(ui: Ui, found: Finding) -> str:
         lines.append(f"disk: {', '.join(filter(None, identity))}")
     lines += [f"evidence: {line}" for line in found.evidence]
     lines += [
-        f"{label}: {text}" for label, text in (("try next", found.advice), ("command", found.command)) if text
+        f"{label}: {text}"
+        for label, text in (("try next", found.dated_advice), ("command", found.command))
+        if text
     ]
     return "\n".join(map(printable, lines))

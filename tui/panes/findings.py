@@ -94,7 +94,7 @@ class FindingsView(View):
         if found.muted:
             yield from wrapped(describe_mute(state, found), "text", width, ("muted     ", "dim"))
         yield from wrapped(", ".join(disks), "text", width, ("disks     ", "dim"))[:2] if disks else ()
-        advice = found.advice
+        advice = found.dated_advice
         if found.action in _ACTION_HINTS:
             action_id, words = _ACTION_HINTS[found.action]
             advice += f" ({self.scene.keys.label(action_id)} {words})"

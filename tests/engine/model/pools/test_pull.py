@@ -124,3 +124,13 @@ def test_what_holds_of_one_slow_disk_is_not_said_of_several():
     pool, slow = state.pools.get("tank"), [disk for disk in state.disks if disk.slow]
     assert [judge_pull(state, disk).verdict == "keep" for disk in slow] == [False, True]
     assert _held_back(state, pool, pool.scans[0], slow).remedy.text.endswith("Pull none of them until then.")
+
+
+def test_the_advice_of_a_finding_that_is_over_is_not_given_as_current():
+    machine = disks(2)
+    tell(machine, status(vdev("mirror-0", "sda sdb")))
+    (found,) = machine.run(8, {"id0": Second(hung=True)}).findings.active
+    assert found.dated_advice.endswith("it can be replaced (mirror-0 can lose 1 more disk).")
+    machine.run(10)
+    ended = tell(machine, status(vdev("mirror-0", "sda sdb:FAULTED"))).findings.all[0]
+    assert ended.id == found.id and ended.dated_advice.endswith("before you pull a disk.")
