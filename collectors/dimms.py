@@ -74,7 +74,7 @@ class DimmSource(Source):
         if not dimms.slots and (slots := parse_udev_dimms(machine.attribute("/run/udev/data/+dmi:id"))):
             sockets = set(re.findall(r"^physical id\s*: (\d+)", machine.attribute("/proc/cpuinfo"), re.M))
             vendor = " ".join(
-                machine.attribute(f"/sys/class/dmi/id/{it}") for it in ("sys_vendor", "product_name")
+                machine.attribute(f"/sys/class/dmi/id/{file}") for file in ("sys_vendor", "product_name")
             )
             dimms = Dimms(slots, len(sockets) or None, None, bool(_HYPERVISORS.search(vendor)))
         if not dimms.slots:

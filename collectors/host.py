@@ -92,8 +92,8 @@ class NetworkInterfaces(Source):
             yield Interfaces(self._shown)
         self._reads += 1
         rows = {
-            shown.name: (it.bytes_recv, it.bytes_sent, it.errin + it.errout)
+            shown.name: (counts.bytes_recv, counts.bytes_sent, counts.errin + counts.errout)
             for shown in self._shown
-            if (it := counters.get(shown.name))
+            if (counts := counters.get(shown.name))
         }
         yield InterfaceCounters.from_rows(at, rows)

@@ -42,7 +42,9 @@ class DiskRegistry:
             self._known[disk_id] = replace(disk, selected=selected)
         self._most_gone = max(self._most_gone, len(present))
         longest_first = dict.fromkeys([*self._gone, *self._known])
-        self._gone = [it for it in longest_first if it in self._known and it not in present]
+        self._gone = [
+            disk_id for disk_id in longest_first if disk_id in self._known and disk_id not in present
+        ]
         for disk_id in self._gone:
             self._known[disk_id] = replace(self._known[disk_id], present=False)
         for disk_id in self._gone[: -self._most_gone]:

@@ -58,4 +58,7 @@ class MountSource(Source):
     def _mounted(self) -> list[tuple[str, str, str]]:
         if self.machine.platform == "linux":  # before 6.0, psutil asks each mount for its limits
             return parse_mounts(self.machine.attribute("/proc/self/mounts"))
-        return [(it.device, it.mountpoint, it.fstype) for it in load_psutil().disk_partitions(all=True)]
+        return [
+            (mount.device, mount.mountpoint, mount.fstype)
+            for mount in load_psutil().disk_partitions(all=True)
+        ]

@@ -122,15 +122,17 @@ def _marks(digest: Digest) -> Iterator[str]:
     state = digest.state
     spans = [
         (
-            it.start or 0.0,
-            it.end or state.time,
-            it.summary,
-            "critical" if it.severity == "critical" else "warning",
+            found.start or 0.0,
+            found.end or state.time,
+            found.summary,
+            "critical" if found.severity == "critical" else "warning",
         )
-        for it in state.findings.all
+        for found in state.findings.all
     ]
     spans += [
-        (it.time, it.time, it.message, "info") for it in state.log.entries if it.source in ("note", "stress")
+        (entry.time, entry.time, entry.message, "info")
+        for entry in state.log.entries
+        if entry.source in ("note", "stress")
     ]
     yield '<text class="name" y="15">Findings and notes</text>'
     yield f'<path class="grid" d="M0 24.5h{_LEFT + _WIDTH}"/>'

@@ -56,39 +56,52 @@ def build_document(state: State) -> Json:
         "ping": [_ping(target) for target in state.network.targets.values()],
         "numa": [_node(node) for node in state.system.nodes.values()],
         "events": [
-            {"time": iso_time(state.wall_at(it.time)), "source": it.source, "message": it.message}
-            | {"severity": it.severity, "count": it.count, "disks": it.disks}
-            | {"code": it.code or None, "fields": dict(it.fields)}
-            for it in state.log.entries
+            {"time": iso_time(state.wall_at(entry.time)), "source": entry.source, "message": entry.message}
+            | {"severity": entry.severity, "count": entry.count, "disks": entry.disks}
+            | {"code": entry.code or None, "fields": dict(entry.fields)}
+            for entry in state.log.entries
         ],
         "findings": [finding_json(state, found) for found in state.findings.all],
         "incidents": [incident_document(state, incident) for incident in state.stalls.incidents.all],
         "sources": [
-            {"name": it.name, "state": it.state, "detail": it.detail or None, "broken": it.broken}
-            for it in state.sources
+            {
+                "name": source.name,
+                "state": source.state,
+                "detail": source.detail or None,
+                "broken": source.broken,
+            }
+            for source in state.sources
         ],
         "bays": [
             {
-                "enclosure": it.enclosure.id,
-                "name": it.bay.name,
-                "label": it.label,
-                "disk": it.bay.disk or None,
+                "enclosure": place.enclosure.id,
+                "name": place.bay.name,
+                "label": place.label,
+                "disk": place.bay.disk or None,
             }
-            | {"locate": it.bay.locate, "fault": it.bay.fault}
-            for it in state.bays.places
-            if it.enclosure and it.bay
+            | {"locate": place.bay.locate, "fault": place.bay.fault}
+            for place in state.bays.places
+            if place.enclosure and place.bay
         ],
         "controllers": [asdict(controller) for controller in hardware.controllers.values()],
         "usb": [asdict(device) for device in hardware.usb.values()],
         "links": [asdict(phy) | {"errors": hardware.phy_totals.get(phy.name)} for phy in hardware.phys],
         "memory": [
-            {"socket": it.number, "slots": it.slots, "modules": len(it.modules), "channels": it.channels}
-            | {"size_bytes": it.size_bytes, "speed_mts": it.speed_mts}
-            for it in hardware.sockets
+            {
+                "socket": socket.number,
+                "slots": socket.slots,
+                "modules": len(socket.modules),
+                "channels": socket.channels,
+            }
+            | {"size_bytes": socket.size_bytes, "speed_mts": socket.speed_mts}
+            for socket in hardware.sockets
         ],
         "interfaces": [{"name": name, **rates._asdict()} for name, rates in state.network.interfaces.items()],
         "bonds": [asdict(bond) for bond in (state.facts.get(Bonds) or Bonds()).bonds],
-        "nfs": {"server": nfs.server and nfs.server._asdict(), "client": [it._asdict() for it in nfs.client]},
+        "nfs": {
+            "server": nfs.server and nfs.server._asdict(),
+            "client": [rates._asdict() for rates in nfs.client],
+        },
         "consumers": consumers_json(state),
         "zfs": zfs_json(state),
         "processes": [asdict(process) for process in (state.facts.get(Processes) or Processes()).processes],

@@ -43,10 +43,11 @@ def parse_devstat(data: bytes) -> Rows | None:
     return rows
 
 
-def row_from_psutil(it: Any) -> list[int]:
+def row_from_psutil(counts: Any) -> list[int]:
     return [
-        it.read_count, it.read_bytes // 512, it.read_time, it.write_count, it.write_bytes // 512, it.write_time,
-        UNKNOWN, UNKNOWN, UNKNOWN, it.busy_time, UNKNOWN, UNKNOWN,
+        counts.read_count, counts.read_bytes // 512, counts.read_time,
+        counts.write_count, counts.write_bytes // 512, counts.write_time,
+        UNKNOWN, UNKNOWN, UNKNOWN, counts.busy_time, UNKNOWN, UNKNOWN,
     ]  # fmt: skip
 
 
@@ -65,7 +66,7 @@ class Devstat(Source):
         before, rows = self._last, self._rows()
         at, self._last = self.machine.clock.now(), rows
         if before and (
-            rows.keys() != before.keys() or any(row[0] < before[it][0] for it, row in rows.items())
+            rows.keys() != before.keys() or any(row[0] < before[name][0] for name, row in rows.items())
         ):
             self.machine.wake("disks")
         by_id = {}
@@ -81,5 +82,5 @@ class Devstat(Source):
         self.detail = "through psutil, so queue depths are not known" if rows is None else ""
         if rows is None:
             counters = load_psutil().disk_io_counters(perdisk=True, nowrap=False)
-            rows = {name: row_from_psutil(it) for name, it in counters.items()}
+            rows = {name: row_from_psutil(counts) for name, counts in counters.items()}
         return rows

@@ -30,9 +30,13 @@ def parse_geom(xml: str) -> list[Disk]:
     for geom_class in fromstring(xml).findall("class"):
         kind = geom_class.findtext("name", "")
         for geom in geom_class.findall("geom"):
-            providers = [it for it in geom.findall("provider") if _is_live(geom) and _is_live(it)]
+            providers = [
+                provider for provider in geom.findall("provider") if _is_live(geom) and _is_live(provider)
+            ]
             for consumed in geom.findall("consumer/provider"):
-                above.setdefault(consumed.get("ref", ""), []).extend((kind, it) for it in providers)
+                above.setdefault(consumed.get("ref", ""), []).extend(
+                    (kind, provider) for provider in providers
+                )
             if kind in ("DISK", "MD"):
                 disks += providers
     described = (_describe(provider, above) for provider in disks)
@@ -87,7 +91,7 @@ def _climb(provider: Element, plain_name: str, above: _Above, layers: dict[str, 
     """
     name = _text(provider, "name")
     aliases = ([name] if name != plain_name else []) + [
-        it.text for it in provider.findall("alias") if it.text
+        alias.text for alias in provider.findall("alias") if alias.text
     ]
     for kind, upper in above.get(provider.get("id", ""), ()):
         if kind == "LABEL":

@@ -45,7 +45,7 @@ def _read_layout(sysctl: Sysctl) -> NumaLayout:
     # With one domain, a CPU has none named.
     domains = [sysctl.domain_of(f"cpu{cpu}") or 0 for cpu in range(sysctl.number("hw.ncpu") or 0)]
     nodes = (
-        NumaNode(node, tuple(cpu for cpu, it in enumerate(domains) if it == node), totals.get(node))
+        NumaNode(node, tuple(cpu for cpu, domain in enumerate(domains) if domain == node), totals.get(node))
         for node in range(sysctl.number("vm.ndomains") or 0)
     )
     return NumaLayout(tuple(nodes))

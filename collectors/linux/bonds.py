@@ -24,7 +24,9 @@ def _number(label: str, text: str) -> int | None:
 def parse_bond(name: str, text: str) -> Bond:
     head, *blocks = text.split("Slave Interface: ")
     aggregators = [_number("Aggregator ID", block) for block in blocks]
-    working = (it for it, block in zip(aggregators, blocks) if _value("MII Status", block) == "up")
+    working = (
+        aggregator for aggregator, block in zip(aggregators, blocks) if _value("MII Status", block) == "up"
+    )
     active = _number("Aggregator ID", head) or next(working, None)  # only root is told which
     members = tuple(
         BondMember(

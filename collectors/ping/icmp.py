@@ -70,9 +70,12 @@ class IcmpSocket:
                 if len(stamp) == _TIMEVAL.size:
                     seconds, microseconds = _TIMEVAL.unpack(stamp)
                     # It is on the wall clock, which may have been stepped since.
-                    guesses = [seconds + microseconds / 1e6 - it for it in (self._clock_offset, before)]
+                    guesses = [
+                        seconds + microseconds / 1e6 - offset for offset in (self._clock_offset, before)
+                    ]
                     arrived = next(
-                        (min(it, arrived) for it in guesses if since - 0.01 < it < arrived + 0.01), arrived
+                        (min(guess, arrived) for guess in guesses if since - 0.01 < guess < arrived + 0.01),
+                        arrived,
                     )
             yield number, arrived
 

@@ -41,7 +41,7 @@ class Ledger:
             self._replies.append((sent, max(time - sent, 1e-6)))
             self._newest_answered = max(self._newest_answered, sent)
             self._silent_since = next(
-                (it for it in self._waiting.values() if it > self._newest_answered), None
+                (sent for sent in self._waiting.values() if sent > self._newest_answered), None
             )
 
     def take(self, target: str, now: float, clock: Clock) -> Pings:

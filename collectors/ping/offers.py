@@ -32,6 +32,6 @@ def find_offers(machine: Machine) -> tuple[PingTarget, ...]:
     ]
     mounts = (machine.latest_facts.get(NfsMounts) or NfsMounts()).mounts
     offers += [
-        PingTarget(server, server, "NFS server") for server in dict.fromkeys(it.server for it in mounts)
+        PingTarget(server, server, "NFS server") for server in dict.fromkeys(mount.server for mount in mounts)
     ]
     return tuple(offer for offer in offers if offer.address)

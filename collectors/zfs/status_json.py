@@ -38,7 +38,7 @@ def needs_guids(status: dict[str, Any]) -> bool:
                 yield from interior(children)
 
     for pool in _members(status, "pools").values():
-        found = [it for section in ("vdevs", *_SECTIONS) for it in interior(_members(pool, section))]
+        found = [vdev for section in ("vdevs", *_SECTIONS) for vdev in interior(_members(pool, section))]
         if len(dict(found)) < len(found) or any(not text(vdev, "state") for _, vdev in found):
             return True
     return False

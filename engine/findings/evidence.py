@@ -95,7 +95,7 @@ def top_writer(model: Model) -> Iterator[str]:
 
 def describe_socket(socket: Socket) -> str:
     channels = (
-        f", channel{'s' * (len(socket.channels) > 1)} {listed(socket.channels, 12)}"
+        f", {'channels' if len(socket.channels) > 1 else 'channel'} {listed(socket.channels, 12)}"
         if socket.channels
         else ""
     )

@@ -89,10 +89,16 @@ class Attribution:
         self, owners: dict[str, Guest], processes: list[tuple[Guest, Consumer]]
     ) -> Iterator[Consumer]:
         """A guest's own datasets count all that it does there. Elsewhere, its busiest processes are summed."""
-        own = [(owners[name], it._replace(on=(name,))) for name, it in self._stores.items() if name in owners]
+        own = [
+            (owners[name], usage._replace(on=(name,)))
+            for name, usage in self._stores.items()
+            if name in owners
+        ]
         counted = {(guest.kind, guest.id, part.pool) for guest, part in own}
         counted |= {(kind, guest_id, None) for kind, guest_id, _ in counted}
-        others = [(guest, it) for guest, it in processes if (guest.kind, guest.id, it.pool) not in counted]
+        others = [
+            (guest, usage) for guest, usage in processes if (guest.kind, guest.id, usage.pool) not in counted
+        ]
         groups: dict[tuple[str, str, str | None], list[Consumer]] = {}
         for guest, part in (*own, *others):
             key = (guest.kind, self._name(guest) or self._title(guest), part.pool)

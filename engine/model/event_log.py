@@ -100,12 +100,12 @@ class EventLog:
                 self._open_bursts[entry.source, entry.burst] = entry
         # What is left out is the tail of a burst whose start this log had missed.
         self.entries = sorted(
-            (it for key, it in known.items() if key in taken or not self._is_merged(*key)), key=_start
+            (entry for key, entry in known.items() if key in taken or not self._is_merged(*key)), key=_start
         )
         self._trim()
 
     def _is_merged(self, time: float, source: str, words: str) -> bool:
-        return any(it.time <= time <= it.last_time for it in self._merged.get((source, words), ()))
+        return any(entry.time <= time <= entry.last_time for entry in self._merged.get((source, words), ()))
 
     def take_changed(self) -> tuple[LogEntry, ...]:
         changed, self._changed = self._changed, {}

@@ -13,11 +13,12 @@ from baytop.engine.units import counted, format_link_speed
 
 
 def describe_controller(state: State, name: str) -> str:
-    it, words = state.hardware.controllers.get(name), describe_part(state, name)
-    if it and it.link_gts and it.link_width:
-        words += f", PCIe {it.link_gts:g} GT/s x{it.link_width}"
-        if it.max_link_gts and (it.link_gts, it.link_width) != (it.max_link_gts, it.max_link_width):
-            words += f" of {it.max_link_gts:g} GT/s x{it.max_link_width}"
+    controller, words = state.hardware.controllers.get(name), describe_part(state, name)
+    if controller and controller.link_gts and controller.link_width:
+        words += f", PCIe {controller.link_gts:g} GT/s x{controller.link_width}"
+        best = (controller.max_link_gts, controller.max_link_width)
+        if controller.max_link_gts and (controller.link_gts, controller.link_width) != best:
+            words += f" of {controller.max_link_gts:g} GT/s x{controller.max_link_width}"
     return words
 
 

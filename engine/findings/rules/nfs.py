@@ -40,11 +40,12 @@ class NfsSlow(Rule):
         self._slow: set[tuple[str, str]] = set()
 
     def observe(self, model: Model, frame: Frame) -> None:
-        now = {(it.mountpoint, it.operation): it for it in model.system.nfs.client}
+        now = {(rates.mountpoint, rates.operation): rates for rates in model.system.nfs.client}
         self._recent = {key: self._recent.get(key) or deque(maxlen=_WINDOW_FRAMES) for key in now}
-        for key, it in now.items():
-            slow = (it.execute_ms or 0.0) > NFS_SLOW.limit(model, "ms") and it.bytes_per_s < _BULK_BYTES_PER_S
-            self._recent[key].append(it if slow else None)
+        for key, rates in now.items():
+            is_bulk = rates.bytes_per_s >= _BULK_BYTES_PER_S
+            slow = not is_bulk and (rates.execute_ms or 0.0) > NFS_SLOW.limit(model, "ms")
+            self._recent[key].append(rates if slow else None)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         slow = {key: list(filter(None, recent)) for key, recent in self._recent.items()}
@@ -63,7 +64,7 @@ class NfsSlow(Rule):
             seen = slow[
                 (mountpoint, "write") if (mountpoint, "write") in self._slow else (mountpoint, "read")
             ]
-            execute = median(it.execute_ms or 0.0 for it in seen)
+            execute = median(rates.execute_ms or 0.0 for rates in seen)
             culprits = [
                 disk
                 for disk in (logs if seen[0].operation == "write" else ())
@@ -104,18 +105,18 @@ def _await_ms(model: Model, disk: DiskState) -> float:
 
 
 def _on_client(model: Model, seen: list[Operations], execute: float, logs: list[DiskState]) -> Problem:
-    latest, round_trip = seen[-1], median(it.round_trip_ms or 0.0 for it in seen)
+    latest, round_trip = seen[-1], median(rates.round_trip_ms or 0.0 for rates in seen)
     summary = f"NFS {latest.operation}s on {latest.mountpoint} take {format_ms(execute)}"
     times = f"round trip {format_ms(round_trip)}, {format_ms(execute)} in all, {latest.per_s:.0f} a second"
     evidence: list[Evidence | str] = [
         Evidence(times, "request_time", execute, "ms", NFS_SLOW.limit(model, "ms"))
     ]
-    if resent := sum(it.retransmissions for it in seen):
+    if resent := sum(rates.retransmissions for rates in seen):
         evidence.append(f"{resent} requests were sent again")
     if logs:
         summary += f": they wait on {logs[0].pool}'s log device {titles(logs)}"
         evidence += [
-            *(f"{it.name} takes {format_ms(_await_ms(model, it))} a request" for it in logs),
+            *(f"{disk.name} takes {format_ms(_await_ms(model, disk))} a request" for disk in logs),
             *identities(logs),
         ]
         remedy = _LOG_REMEDY

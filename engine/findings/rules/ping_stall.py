@@ -69,8 +69,8 @@ class PingStall(Rule):
             )
             spikes.frames |= (2 << oldest) - (1 << newest)
             spikes.worst_ms = max(spikes.worst_ms, reply.ms)
-            spikes.latest = [*(it for it in spikes.latest if _arrive_together(it, reply)), reply]
-            steps = [it.ms for it in spikes.latest]
+            spikes.latest = [*(spike for spike in spikes.latest if _arrive_together(spike, reply)), reply]
+            steps = [spike.ms for spike in spikes.latest]
             if len(steps) >= 3 and all(a > b for a, b in pairwise(steps)):
                 spikes.staircase = steps
 
@@ -105,9 +105,7 @@ class PingStall(Rule):
                 f"replies arrive together ({steps} ms): the far end froze, and the network lost nothing"
             )
         if best and disks:
-            summary = (
-                f"{head} when {titles(disks)} stall{'s' * (len(disks) == 1)}: {best.hits} of {count} spikes"
-            )
+            summary = f"{head} when {titles(disks)} {'stalls' if len(disks) == 1 else 'stall'}: {best.hits} of {count} spikes"
             evidence[:0] = [
                 f"{best.hits} of {count} spikes came during a stall, and the disks were stalled for "
                 f"{format_percent(100 * bit_count(self._stalls[disks[0].id]) / spikes.frames.bit_length())} of the time"

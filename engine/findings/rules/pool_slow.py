@@ -105,7 +105,9 @@ class _Diagnosis:
         if strain.busy_percent is None or (strain.await_ms or 0.0) > _SOUND_DISK_MS:
             return
         checks = (self._log_device, self._syncs, self._throttle, self._queues, self._arc, self._sync_writes)
-        causes = sorted(filter(None, (check() for check in checks)), key=lambda it: it.severity == "info")
+        causes = sorted(
+            filter(None, (check() for check in checks)), key=lambda cause: cause.severity == "info"
+        )
         for cause in causes[:1]:
             evidence: list[Evidence | str] = [cause.evidence]
             waits = "" if strain.await_ms is None else f", and takes {format_ms(strain.await_ms)} a request"
@@ -222,9 +224,9 @@ class _Diagnosis:
             return None
         limits = model.zfs.limits
         low = [
-            f"{it} is {limits[it]}"
-            for it in _QUEUE_LIMITS
-            if limits.get(it, _USUAL_MAX_ACTIVE) < _USUAL_MAX_ACTIVE
+            f"{tunable} is {limits[tunable]}"
+            for tunable in _QUEUE_LIMITS
+            if limits.get(tunable, _USUAL_MAX_ACTIVE) < _USUAL_MAX_ACTIVE
         ]
         if not low and self._busy >= _IDLE_PERCENT:
             return None

@@ -99,7 +99,7 @@ class SlowDisks(Rule):
                 yield self._shared_path(model, hop, affected, len(members))
                 explained = affected
             elif sum(disk.id in suspects for disk in members) >= needed:
-                explained = [it for it in affected if self._age(model, it) <= _WAIT_FOR_SIBLINGS_S]
+                explained = [disk for disk in affected if self._age(model, disk) <= _WAIT_FOR_SIBLINGS_S]
             for disk in explained:
                 del troubled[disk]
         hung = [disk for disk in troubled if disk in stopped]
@@ -135,7 +135,9 @@ class SlowDisks(Rule):
 
     def _start(self, model: Model, disks: list[DiskState]) -> float:
         verdicts = model.slowness.verdicts
-        return min(verdicts[it.id].since if it.id in verdicts else model.time - it.silent_for for it in disks)
+        return min(
+            verdicts[disk.id].since if disk.id in verdicts else model.time - disk.silent_for for disk in disks
+        )
 
     def _slow(self, model: Model, disk: DiskState) -> Problem:
         verdict = model.slowness.verdicts[disk.id]
@@ -172,9 +174,13 @@ class SlowDisks(Rule):
             )
             for disk in disks[:6]
         ]
-        stuck = [it for it in (model.facts.get(Processes) or Processes()).processes if it.stuck]
+        stuck = [
+            process for process in (model.facts.get(Processes) or Processes()).processes if process.stuck
+        ]
         if stuck:
-            evidence.append(f"stuck waiting on I/O: {listed([f'{it.name} (pid {it.pid})' for it in stuck])}")
+            evidence.append(
+                f"stuck waiting on I/O: {listed([f'{process.name} (pid {process.pid})' for process in stuck])}"
+            )
         advice = "Look for resets in the events, then check power and cables"
         advice += f"; {pull}." if len(disks) == 1 and (pull := pull_advice(model, disks[0])) else "."
         summary = f"{titles(disks)} {'has' if len(disks) == 1 else 'have'} stopped answering"
@@ -212,7 +218,7 @@ class SlowDisks(Rule):
                 SMR,
                 Subject("pool" if disks[0].pool else "model", subject),
                 "warning",
-                f"{titles(disks)} {stall} under writes{''.join(f', holding back the {it}' for it in rebuilding[:1])}: "
+                f"{titles(disks)} {stall} under writes{''.join(f', holding back the {scan}' for scan in rebuilding[:1])}: "
                 + how_slow(max(verdicts, key=lambda verdict: verdict.latency_ms), len(disks)),
                 (
                     *map(slow_evidence, disks[:6], verdicts),
@@ -236,7 +242,7 @@ class SlowDisks(Rule):
         how = (
             "have stopped answering"
             if hung
-            else f"are slow ({format_ms(max(it.latency_ms for it in verdicts))})"
+            else f"are slow ({format_ms(max(verdict.latency_ms for verdict in verdicts))})"
         )
         count = f"all {total}" if len(affected) == total else f"{len(affected)} of the {total}"
         return Problem(
