@@ -49,7 +49,7 @@ _VERDICTS: dict[Reason, Verdict] = {  # of a disk's several reasons, the first c
     "given_up": "can_go",
     "no_data": "can_go",
 }
-_ERROR_DOUBTS = ("outdated", "data_errors", "member_errors")
+_ERROR_DOUBTS = ("outdated", "data_errors", "member_errors", "unfinished")
 _BOOT_MOUNT = re.compile(r"/(boot|efi)(/.*)?")
 
 

@@ -9,7 +9,7 @@ from baytop.engine.findings.rules.rebuild import _held_back
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.disks import DiskPath, Layer
 from baytop.engine.samples.hardware import Smart
-from tests.engine.model.pools.test_pools import RESILVERING, cards, disks, tell, vdev
+from tests.engine.model.pools.test_pools import RESILVERING, cards, disks, resilvered, tell, vdev
 from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import status
 
@@ -134,3 +134,9 @@ def test_the_advice_of_a_finding_that_is_over_is_not_given_as_current():
     machine.run(10)
     ended = tell(machine, status(vdev("mirror-0", "sda sdb:FAULTED"))).findings.all[0]
     assert ended.id == found.id and ended.dated_advice.endswith("before you pull a disk.")
+
+
+@pytest.mark.parametrize(("scan", "expected"), [(resilvered(63), "wait"), (RESILVERING, "can_go")])
+def test_the_old_disk_stays_if_its_replacement_ended_with_errors(scan, expected):
+    state = tell(disks(), status(vdev("raidz1-0", "sda sdb replacing-2=sdc:FAULTED,sdd"), scan=scan))
+    assert judge_pull(state, state.disks.get("id2")).verdict == expected
