@@ -2,10 +2,16 @@ import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+import pytest
+
 from baytop.engine.findings.catalog import KINDS, RULES
+from baytop.engine.findings.explanation import find_causes
+from baytop.engine.findings.rule import Problem, Subject
 from baytop.stream.sampler.sources import create_sources
 
 ROOT = Path(__file__).parents[3]
+EITHER_WAY = [("hot_disk", "hot_disk"), ("recurring_stall", "hung_disk"), ("recurring_stall", "ping_stall")]
+"""Their rules say, case by case, which is the cause."""
 
 
 def test_each_kind_is_declared_once():
@@ -42,11 +48,22 @@ def test_causes_and_effects_are_declared_kinds():
 def test_no_kind_is_among_the_causes_of_its_causes():
     causes = {
         effect.name: [
-            cause.name for cause in KINDS.values() if cause is not effect and cause.can_explain(effect)
+            cause.name
+            for cause in KINDS.values()
+            if cause.can_explain(effect) and (cause.name, effect.name) not in EITHER_WAY
         ]
         for effect in KINDS.values()
     }
     assert sorted(TopologicalSorter(causes).static_order()) == sorted(KINDS)
+
+
+@pytest.mark.parametrize("names", EITHER_WAY)
+def test_of_two_that_can_explain_each_other_one_is_shown(names):
+    problems = [
+        Problem(KINDS[name], Subject("disk", str(number)), "warning", "", disks=("id0",))
+        for number, name in enumerate(names)
+    ]
+    assert len(find_causes({problem.id: problem for problem in problems})) == 1
 
 
 def test_what_a_kind_needs_is_a_source(rig):
