@@ -26,6 +26,16 @@ COLUMNS = {
         "system_percent",
         "io_pressure_percent",
     ),
+    "nfs": (
+        "role",
+        "mountpoint",
+        "operation",
+        "per_s",
+        "bytes_per_s",
+        "round_trip_ms",
+        "execute_ms",
+        "retransmissions",
+    ),
     "events": ("began", "source", "severity", "count", "message"),
 }
 _FORMULA = re.compile(r"""(^|;)([\s"]*[=+@-])""")
@@ -40,6 +50,7 @@ def tables_of(state: State) -> Tables:
         "ping": _ping(state),
         "host": [_host(state)],
         "events": _events(state),
+        "nfs": _nfs(state),
     }
     return {
         name: [dict(zip(COLUMNS[name], map(rounded, row))) for row in rows] for name, rows in cells.items()
@@ -54,7 +65,7 @@ def events_of(summaries: Iterable[Summary]) -> list[dict[str, Any]]:
         for entry in summary.log:
             rows[entry.identity] = _event(entry, entry.time + offset)
         for found in summary.findings:
-            rows[found.start, found.kind, found.subject] = _finding(
+            rows[found.start, found.kind, found.subject] = finding_row(
                 found, (found.start or summary.end) + offset
             )
     return [dict(zip(COLUMNS["events"], row)) for row in rows.values()]
@@ -89,16 +100,26 @@ def _host(state: State) -> Row:
     )
 
 
+def _nfs(state: State) -> Iterator[Row]:
+    """A server counts its calls together, and only its bytes by direction."""
+    nfs = state.system.nfs
+    yield from (("client", *operations) for operations in nfs.client)
+    if server := nfs.server:
+        yield "server", None, "all", server.calls_per_s, None, None, None, None
+        yield "server", None, "read", None, server.read_bytes_per_s, None, None, None
+        yield "server", None, "write", None, server.written_bytes_per_s, None, None, None
+
+
 def _events(state: State) -> Iterator[Row]:
     for entry in state.log.take_changed():
         yield _event(entry, state.wall_at(entry.time))
     for found in state.findings.raised:
-        yield _finding(found, state.wall_at(found.start or state.time))
+        yield finding_row(found, state.wall_at(found.start or state.time))
 
 
 def _event(entry: LogEntry, wall: float) -> Row:
     return iso_time(wall), entry.source, entry.severity, entry.count, entry.message
 
 
-def _finding(found: Finding, wall: float) -> Row:
+def finding_row(found: Finding, wall: float) -> Row:
     return iso_time(wall), found.kind, found.severity, 1, found.summary

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -133,6 +133,16 @@ def holding_at(findings: Iterable[HostFinding], time: float) -> list[HostFinding
         for each in findings
         if (each.finding.start or 0.0) <= time < (each.finding.end or float("inf"))
     ]
+
+
+def own_findings(members: Iterable[Member], now: float) -> Iterator[HostFinding]:
+    """Yield the hosts' findings. Those of a recording that ends before the others are not drawn out beyond it."""
+    for member in members:
+        is_over = not (member.link or member.is_current(now))
+        for found in map(member.on_common_clock, member.state.findings.all):
+            yield HostFinding(
+                replace(found, end=found.end or member.time) if is_over else found, (member.target,)
+            )
 
 
 def joined(across: Sequence[HostFinding], own: Iterable[HostFinding]) -> list[HostFinding]:

@@ -14,8 +14,7 @@ from baytop.engine.fleet.fleet import EVERY_S, Fleet
 from baytop.engine.fleet.moments import telling_moments
 from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Limits, Notice, RecordingStatus
-from baytop.engine.samples.ties import HostLink, SharedClock
-from baytop.engine.state import State
+from baytop.engine.samples.ties import HostLink
 from baytop.stream.playback.cursor import Cursor, TimeBudget
 from baytop.stream.playback.player import Player
 from baytop.stream.playback.session import Session
@@ -24,11 +23,6 @@ from baytop.stream.recording.ring_buffer import Ring
 
 _MOST_FINDINGS = 50_000
 _REFRESH_EVERY_S = 1.0
-
-
-def shift_of(state: State) -> float:
-    """Return what puts a stream on the common clock. One that shared none can only go by its wall clock."""
-    return 0.0 if state.facts.get(SharedClock) else state.wall - state.time
 
 
 class AbsentHost(Player):
@@ -68,8 +62,9 @@ class LinkHistory:
 class RecordedSession(Session[Player]):
     recording = RecordingStatus()
 
-    def __init__(self, feeds: Mapping[str, Player], links: Sequence[LinkHistory] = ()) -> None:
-        shifts = {target: shift_of(feed.newest) for target, feed in feeds.items()}
+    def __init__(
+        self, feeds: Mapping[str, Player], shifts: Mapping[str, float], links: Sequence[LinkHistory] = ()
+    ) -> None:
         super().__init__(feeds, shifts, Fleet(_MOST_FINDINGS))
         self.target = next((target for target, feed in feeds.items() if feed.span), self.target)
         self._links = links
@@ -84,7 +79,11 @@ class RecordedSession(Session[Player]):
 
     @property
     def now(self) -> float:
-        ends = (feed.newest.time + self._shifts[target] for target, feed in self.feeds.items() if feed.span)
+        ends = (
+            feed.newest.time + self._shifts.get(target, 0.0)
+            for target, feed in self.feeds.items()
+            if feed.span
+        )
         return max(ends, default=max((links.end for links in self._links), default=0.0))
 
     def link_at(self, target: str, time: float) -> HostLink | None:
@@ -136,7 +135,7 @@ class RecordedSession(Session[Player]):
                 continue
             for target, feed in self.feeds.items():
                 if feed.span:
-                    seek = feed.seek_from(cursors.get(target), moment - self._shifts[target])
+                    seek = feed.seek_from(cursors.get(target), moment - self._shifts.get(target, 0.0))
                     while not seek.step(self._has_time):
                         yield
                     cursors[target] = seek.cursor

@@ -11,7 +11,7 @@ from baytop.engine.feed import Hosts, Playback
 from baytop.engine.findings.finding import Finding
 from baytop.engine.fleet.fleet import Fleet, HostFinding
 from baytop.engine.fleet.member import Member
-from baytop.engine.fleet.overview import Overview, holding_at, joined
+from baytop.engine.fleet.overview import Overview, holding_at, joined, own_findings
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.ties import HostLink
@@ -96,12 +96,8 @@ class Session(Generic[HostT]):
         return Overview(position, members, holding_at(self.fleet.all, position), failure=self.fleet.failure)
 
     def all_findings(self) -> list[HostFinding]:
-        own = (
-            HostFinding(member.on_common_clock(found), (member.target,))
-            for member in self.members_at(self.now)
-            for found in _ended_with_stream(member, self.now)
-        )
-        return joined(self.fleet.all, own)
+        now = self.now
+        return joined(self.fleet.all, own_findings(self.members_at(now), now))
 
     def events_of(self, target: str) -> Sequence[LogEntry]:
         return self.feeds[target].events()
@@ -244,10 +240,3 @@ class Session(Generic[HostT]):
     def time_of(self, text: str) -> float:
         playback = self.playback
         return parse_moment(text, self.wall(playback.start), self.wall(playback.end)) - self.shift
-
-
-def _ended_with_stream(member: Member, now: float) -> list[Finding]:
-    """Return a host's findings. Those of a recording that ends before the others are not drawn out beyond it."""
-    if member.link or member.is_current(now):
-        return member.state.findings.all
-    return [replace(found, end=found.end or member.state.time) for found in member.state.findings.all]

@@ -110,6 +110,9 @@ class Redactor:
         for frame in frames:
             yield replace(frame, samples=[_rewrite(sample, None, self._change) for sample in frame.samples])
 
+    def redact_text(self, text: str) -> str:
+        return self._change(Privacy.TEXT, text)
+
     def redact_summary(self, summary: Summary) -> Summary:
         peaks = {
             metric: {key and self._change(Privacy.TEXT, key): value for key, value in values.items()}
