@@ -354,7 +354,9 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     for flag in _NOT_FOR_ALL:
         if getattr(options, flag) and flag not in _flags_taken(options.command):
             parser.error(f"--{flag} does not go with `{options.command}`")
-    options.hosts, options.host = options.host, None  # `load_config` sets `host`, if there is just one
+    # `host` is set if there is just one. Only the config knows a group's hosts, so `load_config` has the last word.
+    options.hosts = options.host
+    options.host = options.hosts[0] if options.hosts else None
     return options
 
 

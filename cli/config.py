@@ -159,10 +159,8 @@ def load_config(options: Options) -> Config:
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from None
     targets = config_hosts.targets_of(options, values.pop("groups", {}))
-    if len(targets) > 1:
-        values["targets"] = targets
-    elif targets:
-        options.host = targets[0]
+    options.host = targets[0] if len(targets) == 1 else None
+    values["targets"] = targets if len(targets) > 1 else ()
     if options.sudo and not targets:
         raise UsageError("--sudo goes with --host; on this machine, run `sudo baytop`")
     if options.no_probe and options.always_probe:

@@ -9,7 +9,7 @@ from baytop.cli.errors import UsageError
 from baytop.engine.samples.ties import LOCAL
 
 _MOST_HOSTS = 64
-_TAKE_SEVERAL = ("snapshot", "check", "record")
+_TAKE_SEVERAL = (None, "snapshot", "check", "record")
 
 
 def group(value: Any) -> tuple[str, ...]:
@@ -35,5 +35,5 @@ def targets_of(options: Options, groups: Mapping[str, tuple[str, ...]]) -> tuple
     if len(targets) > _MOST_HOSTS:
         raise UsageError(f"that is {len(targets)} hosts, and the limit is {_MOST_HOSTS}")
     if len(targets) > 1 and options.command not in _TAKE_SEVERAL:
-        raise UsageError(f"`{options.command or 'baytop'}` works on one host at a time")
+        raise UsageError(f"`{options.command}` works on one host at a time")
     return () if targets == (LOCAL,) and not by_ssh else targets

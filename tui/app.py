@@ -15,6 +15,7 @@ from textual.app import App
 from textual.filter import LineFilter
 
 from baytop.engine.feed import Feed
+from baytop.engine.fleet.overview import News
 from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions.looking import next_of
 from baytop.tui.actions.machine import new_file_path
@@ -66,6 +67,7 @@ class BaytopApp(App[None]):
         self._drawn_at = 0.0
         self._used_at = float("-inf")
         self._changes_told = 0
+        self._news = News()
         self._woken = False
         self._was_covered = False
         self._next_tick: asyncio.TimerHandle | None = None
@@ -180,12 +182,15 @@ class BaytopApp(App[None]):
         self._next_tick = asyncio.get_running_loop().call_later(wait, self.call_next, self.tick)
 
     def _announce_findings(self) -> bool:
-        findings = self.feed.newest.findings
-        new = [change for change in findings.changes_since(self._changes_told) if change.is_news]
-        self._changes_told = findings.change_count
+        if hosts := self.feed.hosts:
+            new = bool(self._news.among(hosts.latest))
+        else:
+            findings = self.feed.newest.findings
+            new = any(change.is_news for change in findings.changes_since(self._changes_told))
+            self._changes_told = findings.change_count
         if new and self.options.bell and self.feed.playback.live:
             self.bell()
-        return bool(new)
+        return new
 
     def draw(self) -> None:
         self._drawn_at = time.monotonic()
@@ -195,6 +200,7 @@ class BaytopApp(App[None]):
         covered = self._overlay.is_open
         if self._was_covered and not covered:
             self._canvas.forget_terminal()
+        self.scene.is_asking = covered
         self.scene.is_held = covered or self._drawn_at - self._used_at < _HOLD_S
         blocks, over = self.page.draw(width, height, self._notice, covered)
         pieces = self._canvas.show(height, blocks, over, self.painter)

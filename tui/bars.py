@@ -1,13 +1,13 @@
 """The lines at the top of the screen."""
 
-from baytop.engine.feed import Feed
+from baytop.engine.feed import Feed, Hosts
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.time_left import format_range
 from baytop.engine.state import State
-from baytop.engine.text.headline import headline
+from baytop.engine.text.headline import Headline, headline
 from baytop.engine.text.scans import format_progress
 from baytop.engine.times import format_clock, format_moment
-from baytop.engine.units import format_duration
+from baytop.engine.units import counted, format_duration, listed
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, fit, joined, spread, width_of, wrapped
 
 _NAMED_FROM_COLUMNS = 56
@@ -61,13 +61,18 @@ def header_row(feed: Feed, width: int) -> Row:
     """Return the first line: the host, the time, what baytop is doing, and the pools that are not at rest."""
     state, playback = feed.state, feed.playback
     wall = state.wall if playback.playhead == state.time else feed.wall(playback.playhead)
+    name, others = state.host.name, list[Span]()
+    if hosts := feed.hosts:
+        wall, name = feed.wall(playback.playhead), hosts.overview.member(hosts.target).name
+        others = _other_hosts(hosts)
     clock = format_clock(wall) if playback.live or width < 110 else format_moment(wall)
     left = joined(
         [
             (" baytop" if width >= _NAMED_FROM_COLUMNS else "", "bold accent"),
-            (state.host.name if width >= _NAMED_FROM_COLUMNS else f" {state.host.name}", "bold text"),
+            (name if width >= _NAMED_FROM_COLUMNS else f" {name}", "bold text"),
             (clock if state.frames else "", "text"),
             *_mode(feed, width),
+            *others,
         ],
         width,
     )
@@ -75,6 +80,22 @@ def header_row(feed: Feed, width: int) -> Row:
     if width_of([*left, (playback.title, ""), *right]) + 4 <= width:
         left.append((f"  {playback.title}", "dim"))
     return fit(spread(left, right, width), width)
+
+
+def _other_hosts(hosts: Hosts) -> list[Span]:
+    """Tell of trouble, and of stress runs, on the hosts that are not shown."""
+    rows = [row for row in hosts.overview.rows if row.member.target != hosts.target]
+    stressed = [row.member.name for row in rows if row.member.state.stress.state == "running"]
+    spans = [(f" STRESS on {listed(stressed, 2)} ", "bold reverse warning")] if stressed else []
+    if troubled := [row for row in rows if row.headline.level in ("critical", "warning", "unknown")]:
+        level = troubled[0].headline.level
+        spans.append((f"{LEVEL_MARKS[level]} {counted(len(troubled), 'other host')}", LEVEL_STYLES[level]))
+    return spans
+
+
+def _among_hosts(hosts: Hosts, of_all: bool) -> Headline:
+    overview = hosts.overview
+    return overview.headline if of_all else overview.headline_of(overview.member(hosts.target))
 
 
 def pool_rank(pool: PoolState) -> tuple[bool, ...]:
@@ -105,12 +126,12 @@ def _restless_pools(state: State, width: int) -> Row:
     return [*joined(names, width), (" ", "text")]
 
 
-def headline_rows(feed: Feed, width: int, most_lines: int) -> list[Row]:
+def headline_rows(feed: Feed, width: int, most_lines: int, of_all_hosts: bool = False) -> list[Row]:
     state, playback = feed.state, feed.playback
-    level, text = headline(state)
+    level, text = _among_hosts(feed.hosts, of_all_hosts) if feed.hosts else headline(state)
     if level == "ok" and playback.live and not playback.following and (active := feed.newest.findings.active):
         level, text = "info", f"all was well at this moment. Now (End): {active[0].summary}"
-    if playback.problem and (playback.live or level == "ok"):
+    if playback.problem and ((playback.live and not feed.hosts) or level == "ok"):
         level, text = "critical" if playback.live else "warning", playback.problem
     style = LEVEL_STYLES[level]
     lines = wrapped(

@@ -78,6 +78,8 @@ class ViewContext:
         self.group = GROUPS[0]
         self.span = SPANS[1]
         """The seconds that full-screen graphs show."""
+        self.is_asking = False
+        """A dialog is open, and what it leads to must happen on the host that it names."""
         self.is_held = False
         """Someone has just used a key or the mouse, so rows and panes keep their places."""
         self._sparks = Memo[dict[tuple[str, int], Row]]()
@@ -97,6 +99,12 @@ class ViewContext:
     @property
     def lit_bays(self) -> list[str]:
         return [place.key for place in self.state.bays.places if place.lit]
+
+    def select_host(self, target: str) -> None:
+        """Show another of several hosts. A disk that was selected means nothing there."""
+        if (hosts := self.feed.hosts) and target != hosts.target and not self.is_asking:
+            hosts.select(target)
+            self.disk, self._orders = "", {}
 
     def matches(self, *texts: str | None) -> bool:
         if not self.filter:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeVar
 
 from baytop.tui.context import ViewContext
-from baytop.tui.panes.registry import PANES, VIEWS
+from baytop.tui.panes.registry import FOR_SEVERAL_HOSTS, PANES, VIEWS
 from baytop.tui.panes.timeline import TimelineView
 from baytop.tui.view import View
 
@@ -16,7 +16,9 @@ _RESULT_SHOWN_FOR_S = 300.0
 class Navigation:
     def __init__(self, scene: ViewContext, compact: bool = False) -> None:
         self._scene = scene
-        self.views = {kind.id: kind(scene) for kind in VIEWS}
+        self.views = {
+            kind.id: kind(scene) for kind in (*VIEWS, *(FOR_SEVERAL_HOSTS if scene.feed.hosts else ()))
+        }
         self.timeline = self.view_of(TimelineView)
         self.focus = VIEWS[0].id
         self.on_screen: list[str] = []
@@ -24,7 +26,7 @@ class Navigation:
         self.is_cramped = False
         """The terminal is too small for the panes."""
         self._wants_compact = compact
-        self._opened: list[str] = []
+        self._opened = ["hosts"] if scene.feed.hosts else []
         self._dismissed_run: float | None = None
 
     def view_of(self, kind: type[V]) -> V:
@@ -69,7 +71,15 @@ class Navigation:
         """Fill the screen with a view. If it is `on_top`, going back leads to the present one."""
         if view_id != self.zoomed:
             self.views[view_id].opened_from(self.view)
-            self._opened = [*self._opened, view_id] if on_top else [view_id]
+            below = ["hosts"] if self._opened[:1] == ["hosts"] and view_id != "hosts" else []
+            self._opened = [*self._opened, view_id] if on_top else [*below, view_id]
+
+    def close_all(self) -> None:
+        self._opened = []
+
+    @property
+    def shows_all_hosts(self) -> bool:
+        return bool(self._scene.feed.hosts) and self.zoomed in ("hosts", "timeline", "findings")
 
     def toggle(self, view_id: str) -> None:
         if view_id == self.zoomed:
@@ -79,9 +89,13 @@ class Navigation:
 
     def go_back(self) -> None:
         scene = self._scene
+        if self._opened == ["hosts"]:
+            return
         if self._opened:
             self._opened.pop()
         elif self.shows_stress and scene.state.stress.state != "running":
             self._dismissed_run = scene.state.stress.started
+        elif scene.feed.hosts and not (scene.filter or scene.disk):
+            self.open("hosts")
         else:
             scene.filter = scene.disk = ""

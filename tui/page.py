@@ -79,10 +79,10 @@ class Page:
         ui = self._ui
         tall = height >= _TWO_HEADLINES_FROM_LINES
         most = max(1, min(3, height // 3)) if ui.view.id == "compact" else 2 if tall else 1
-        rows = headline_rows(ui.feed, width, most)
+        rows = headline_rows(ui.feed, width, most, ui.navigation.shows_all_hosts)
         lines = self._steady_lines(len(rows), (width, height, ui.navigation.zoomed, ui.feed.state))
         if lines < len(rows):
-            rows = headline_rows(ui.feed, width, lines)
+            rows = headline_rows(ui.feed, width, lines, ui.navigation.shows_all_hosts)
         has_bedtime = ui.navigation.zoomed in (None, "pools") and (
             tall or (ui.view.id == "compact" and height > 6)
         )

@@ -15,6 +15,10 @@ def run(options: Options) -> int:
         from baytop.cli.commands import snapshot
 
         return snapshot.run(options)
+    if config.targets:
+        from baytop.cli.several import monitor_hosts
+
+        return monitor_hosts(options, config, palette)
     sampler = None if options.host else start_sampler()  # first, so that it loads while the rest does here
     from baytop.cli.attaching import attach
     from baytop.cli.ping_memory import PingMemory

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from queue import Empty, SimpleQueue
 
 from baytop.engine.fleet.fleet import EVERY_S, Fleet
@@ -24,6 +25,7 @@ from baytop.stream.transport.local import Link
 from baytop.stream.transport.viewer_clock import viewer_time
 
 _LINKS_KEPT = 200
+_BETWEEN_WAKES_S = 0.2
 
 
 class LiveSession(Session[LiveFeed]):
@@ -40,8 +42,9 @@ class LiveSession(Session[LiveFeed]):
         self._wake: Callable[[], None] = lambda: None
         self.recorder = SessionRecorder(self.feeds, self.notify)
         self.recorder.note_links(now, [history[-1] for history in self._links.values()])
-        for feed in self.feeds.values():
-            feed.on_data(self._announce)
+        self._woken_at = 0.0
+        for target, feed in self.feeds.items():
+            feed.on_data(partial(self._hear_from, target))
 
     @property
     def now(self) -> float:
@@ -128,7 +131,13 @@ class LiveSession(Session[LiveFeed]):
         self.recorder.note_links(now, news)
         return bool(news)
 
+    def _hear_from(self, target: str) -> None:
+        """The frames of hosts that are not shown are taken in a few at a time, which costs less."""
+        if target == self.target or self.now - self._woken_at >= _BETWEEN_WAKES_S:
+            self._announce()
+
     def _announce(self) -> None:
+        self._woken_at = self.now
         if self._arrived.empty():
             self._arrived.put(None)
         self._wake()

@@ -29,6 +29,7 @@ class Host(Simulation):
     def __init__(self, name, disks, *samples, address=None, phase=0.0):
         identity = Identity((address,) if address else ())
         super().__init__(disks, HostInfo(name, "linux"), SharedClock("laptop", 2), identity, *samples)
+        del self._first[0]  # the name that a lone simulation has
         self.name, self.frames = name, []
         self.time += phase
         self._nfs = [0] * 5

@@ -30,14 +30,16 @@ class Hint:
 @dataclass(frozen=True)
 class Action(Binding):
     run: Callable[[Ui], object] = field(default=lambda ui: None, compare=False)
-    needs: Literal["nothing", "machine", "control"] = "nothing"
-    """`machine` rules out a replay, and `control` also --read-only."""
+    needs: Literal["nothing", "machine", "control", "hosts"] = "nothing"
+    """`machine` rules out a replay, `control` also --read-only, and `hosts` a single host."""
     hints: tuple[Hint, ...] = ()
     """The first whose condition holds is shown."""
     in_palette: bool = True
 
     def obstacle(self, ui: Ui) -> str | None:
         """Return why this session can never do it."""
+        if self.needs == "hosts":
+            return None if ui.feed.hosts else "there is only one host; give --host more than once"
         if self.needs != "nothing" and not ui.feed.playback.live:
             return NO_MACHINE
         if self.needs == "control" and ui.feed.newest.host.read_only:

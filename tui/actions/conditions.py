@@ -11,7 +11,7 @@ def within(*view_ids: str) -> Condition:
 
 
 def is_zoomed(ui: Ui) -> bool:
-    return ui.navigation.zoomed is not None
+    return ui.navigation.zoomed not in (None, "hosts")
 
 
 def on_first_screen(ui: Ui) -> bool:

@@ -27,7 +27,9 @@ def go(ui: Ui, motion: Motion) -> None:
 def open_selected(ui: Ui) -> None:
     """Open the selected finding, event or disk, or else fill the screen with the pane."""
     navigation, line = ui.navigation, ui.line
-    if line and line.finding:
+    if navigation.zoomed == "hosts":
+        navigation.close_all()
+    elif line and line.finding:
         ui.view.select(line)
         navigation.timeline.go_to_finding(line.finding)
         navigation.open("timeline")

@@ -20,6 +20,7 @@ from baytop.engine.samples.bays import Led
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.stress.plan import describe, warnings_for
 from baytop.tui.actions.action import Refused
+from baytop.tui.actions.hosts import on_host, toggle_mute_across
 from baytop.tui.dialogs.form import Confirm, Prompt
 from baytop.tui.ui import Ui
 
@@ -40,12 +41,13 @@ def toggle_led(ui: Ui, led: Led) -> None:
     place, state = _selected_bay(ui), ui.feed.newest
     if place is None:
         raise Refused("select a disk or a bay first")
+    key = place.key + on_host(ui)
     if place.has_led and place.bay and place.enclosure:
         is_on = bool(getattr(place.bay, led))
-        asked = ui.asked_leds.get((place.key, led))
+        asked = ui.asked_leds.get((key, led))
         if asked and state.frames - asked[1] < _LED_LAG_FRAMES:  # no frame shows the last press yet
             is_on = asked[0]
-        ui.asked_leds[place.key, led] = (not is_on, state.frames)
+        ui.asked_leds[key, led] = (not is_on, state.frames)
         ui.feed.send(SetLed(not is_on, "", place.enclosure.id, place.bay.name, led))
     elif place.disk and place.disk.gone_since is None and led == "locate":
         lack = f"{place.disk.title} has no LED that baytop can control."
@@ -61,20 +63,20 @@ def start_stress(ui: Ui) -> None:
     if state.stress.state == "running":
         raise Refused(f"a stress run is going; {ui.scene.keys.label('stop_stress')} stops it")
     disk = state.disks.get((line and line.disk) or ui.scene.disk)
-    ui.shell.ask(StressDialog(state, disk, partial(_confirm_stress, ui)))
+    ui.shell.ask(StressDialog(state, disk, partial(_confirm_stress, ui), on_host(ui)))
 
 
 def _confirm_stress(ui: Ui, plan: StressPlan, preface: str | None = None) -> None:
     state = ui.feed.newest
     remarks = ([(preface, "text")] if preface else []) + [(describe(state, plan), "text")]
     remarks += [(f"▲ {warning}", "bold warning") for warning in warnings_for(state, plan)]
-    ui.shell.ask(Confirm("Stress run", remarks, partial(ui.feed.send, StartStress(plan))))
+    ui.shell.ask(Confirm(f"Stress run{on_host(ui)}", remarks, partial(ui.feed.send, StartStress(plan))))
 
 
 def new_file_path(ui: Ui, ending: str) -> str:
     """Return a path in the record directory that is named for the host and this second."""
     letters = (letter for letter in ui.feed.newest.host.name if letter.isalnum() or letter in "-.")
-    host = "".join(letters).lstrip(".-") or "baytop"
+    host = "hosts" if ui.feed.hosts else "".join(letters).lstrip(".-") or "baytop"
     return os.path.join(ui.options.record_directory, f"{host}-{datetime.now():%Y%m%d-%H%M%S}.{ending}")
 
 
@@ -91,6 +93,8 @@ def add_note(ui: Ui) -> None:
 def toggle_mute(ui: Ui) -> None:
     from baytop.tui.dialogs.mute import MuteDialog
 
+    if ui.feed.hosts and toggle_mute_across(ui, ui.feed.hosts):
+        return
     line = ui.line
     chosen = line.finding.id if line and line.finding else None
     found = next((each for each in ui.feed.newest.findings.active if each.id == chosen), None)

@@ -10,6 +10,7 @@ from baytop.engine.model.stalls.incident import Incident
 from baytop.engine.text.stalls import describe_companions, describe_stalls
 from baytop.engine.times import format_moment, is_offset
 from baytop.engine.units import listed
+from baytop.tui.actions import hosts
 from baytop.tui.dialogs.form import Prompt
 from baytop.tui.ui import Ui
 
@@ -74,6 +75,9 @@ def _go_to_typed_time(ui: Ui, text: str) -> None:
 def go_to_finding(ui: Ui, direction: int) -> None:
     """Go to the next or the previous of the findings and incidents."""
     feed, timeline = ui.feed, ui.navigation.timeline
+    if feed.hosts:
+        hosts.go_to_finding(ui, feed.hosts, direction)
+        return
     findings, incidents = feed.findings(), feed.newest.stalls.incidents.all
     stops: list[tuple[float, Finding | Incident]] = [
         (shown_from(found, findings), found) for found in findings

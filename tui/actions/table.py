@@ -9,7 +9,7 @@ from typing import Any
 
 from baytop.engine.protocol.commands import ClearLeds, StopStress
 from baytop.tui.actions import conditions as when
-from baytop.tui.actions import copying, looking, machine, playback
+from baytop.tui.actions import copying, hosts, looking, machine, playback
 from baytop.tui.actions.action import Action, Hint
 from baytop.tui.panes.bays import BaysView
 from baytop.tui.panes.latency import LatencyView
@@ -22,10 +22,15 @@ LAST_RANK = 100
 _GRAPHED = when.within("latency", "throughput", "pools", "network", "cpu", "timeline", "details")
 _LISTED = when.within("latency", "throughput")
 _VIEW_HINTS = {
-    "findings": (Hint("findings", 16, when.has_findings), Hint("findings", 70, when.on_first_screen)),
+    "findings": (
+        Hint("findings", 16, when.has_findings),
+        Hint("findings", 70, when.on_first_screen),
+        Hint("findings", 16, when.within("hosts")),
+    ),
+    "hosts": (Hint("hosts", 10, when.on_first_screen),),
     "consumers": (Hint("who", 54, when.on_first_screen),),
     "bays": (Hint("bays", 52, when.on_first_screen),),
-    "timeline": (Hint("timeline", 53, when.on_first_screen),),
+    "timeline": (Hint("timeline", 53, when.on_first_screen), Hint("timeline", 15, when.within("hosts"))),
 }
 
 
@@ -49,7 +54,8 @@ def _views() -> Iterator[Action]:
     for view in VIEWS:
         if view.hotkey:
             run = partial(_show, view_id=view.id)
-            yield _action(f"show_{view.id}", view.hotkey, view.title, run, *_VIEW_HINTS.get(view.id, ()))
+            hints, needs = _VIEW_HINTS.get(view.id, ()), "hosts" if view.id == "hosts" else "nothing"
+            yield _action(f"show_{view.id}", view.hotkey, view.title, run, *hints, needs=needs)
 
 
 _SIDEWAYS = (
@@ -72,7 +78,11 @@ _SECTIONS = {
         _motion("page_down", "pagedown", "Down a page, or half a timeline"),
         _motion("next", "tab", "Next pane", Hint("next pool", 20, when.within("consumers"))),
         _motion("previous", "shift+tab", "Previous pane"),
+        _action("next_host", ")", "Next host", partial(hosts.next_host, step=1),
+                Hint("next host", 11, when.on_first_screen), needs="hosts"),
+        _action("previous_host", "(", "Previous host", partial(hosts.next_host, step=-1), needs="hosts"),
         _action("open", "enter", "Open the disk, pool, event or finding", looking.open_selected,
+                Hint("open the host", 3, when.within("hosts")),
                 Hint("timeline", 20, when.within("findings")), Hint("go there", 20, when.within("events")),
                 Hint("details", 17, when.is_on_a_disk), in_palette=False),
         _action("back", "escape", "Go back, or clear the selection", lambda ui: ui.navigation.go_back(),

@@ -50,8 +50,10 @@ def _number(field: Field) -> float:
 class StressDialog(Dialog):
     accept_words = "next"
 
-    def __init__(self, state: State, disk: DiskState | None, on_plan: Callable[[StressPlan], None]) -> None:
-        super().__init__("Stress run")
+    def __init__(
+        self, state: State, disk: DiskState | None, on_plan: Callable[[StressPlan], None], where: str = ""
+    ) -> None:
+        super().__init__(f"Stress run{where}")
         self._state, self._on_plan, self._scopes = state, on_plan, _scopes(state, disk)
         self._kind = Field("kind", "read", tuple(_KINDS))
         self._scope = Field("disks", next(iter(self._scopes)), tuple(self._scopes))

@@ -27,6 +27,7 @@ def _standing(found: Finding) -> str:
 class FindingsView(View):
     id, title, hotkey = "findings", "Findings", "9"
     _scrolled = _beyond_sight = 0
+    _today = 0.0
 
     def go(self, motion: Motion) -> bool:
         """Where the evidence does not fit, the page keys are for it."""
@@ -45,19 +46,15 @@ class FindingsView(View):
         ]
 
     def draw(self, width: int, height: int) -> list[Row]:
-        state = self.scene.state
-        findings = [
-            *state.findings.active,
-            *(found for found in reversed(state.findings.all) if found.end is not None),
-        ]
-        if not findings:
+        feed, by_key = self.scene.feed, self._listed()
+        self._today = feed.wall(feed.playback.playhead)
+        if not by_key:
             self.scrolled_rows([], width, height)
             return wrapped(
                 "Nothing has been found. Each disk is compared with its peers and its own past all the time.",
                 "good",
                 width,
             )
-        by_key = {f"{found.id} {found.start}": found for found in findings}
         lines = [
             Line(self._row(found), key, next(iter(found.disks), ""), finding=found)
             for key, found in by_key.items()
@@ -71,10 +68,15 @@ class FindingsView(View):
             self.hidden_lines = f"{self.hidden_lines} PgDn ↓{below}".strip()
         return rows + details[self._scrolled :]
 
+    def _listed(self) -> dict[str, Finding]:
+        findings = self.scene.state.findings
+        over = (found for found in reversed(findings.all) if found.end is not None)
+        return {f"{found.id} {found.start}": found for found in (*findings.active, *over)}
+
     def _row(self, found: Finding) -> Row:
         scene = self.scene
         style = "dim" if found.end is not None or found.muted else LEVEL_STYLES.get(found.severity, "text")
-        start = format_moment(scene.feed.wall(found.start or 0.0), scene.state.wall)
+        start = format_moment(scene.feed.wall(found.start or 0.0), self._today)
         return [
             (f"{LEVEL_MARKS.get(found.severity, ' ')} ", style),
             (f"{start} ", "dim"),
@@ -83,8 +85,8 @@ class FindingsView(View):
 
     def _details(self, found: Finding, width: int) -> Iterator[Row]:
         state, start = self.scene.state, found.start or 0.0
-        length = format_duration((found.end or state.time) - start)
-        when = f"from {format_moment(self.scene.feed.wall(start), state.wall)}, " + (
+        length = format_duration((found.end or self.scene.feed.playback.playhead) - start)
+        when = f"from {format_moment(self.scene.feed.wall(start), self._today)}, " + (
             f"lasted {length}" if found.end else f"for {length} so far"
         )
         disks = [disk.title for disk_id in found.disks if (disk := state.disks.get(disk_id))]

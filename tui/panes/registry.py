@@ -8,6 +8,9 @@ from baytop.tui.panes.details import DetailsView
 from baytop.tui.panes.events import EventsView
 from baytop.tui.panes.findings import FindingsView
 from baytop.tui.panes.help import HelpView
+from baytop.tui.panes.hosts import HostsView
+from baytop.tui.panes.hosts_findings import HostsFindingsView
+from baytop.tui.panes.hosts_timeline import HostsTimelineView
 from baytop.tui.panes.latency import LatencyView
 from baytop.tui.panes.network import NetworkView
 from baytop.tui.panes.pools import PoolsView
@@ -28,9 +31,12 @@ VIEWS: tuple[type[View], ...] = (
     FindingsView,
     StressView,
     ConsumersView,
+    HostsView,
     DetailsView,
     HelpView,
     CompactView,
 )
+FOR_SEVERAL_HOSTS: tuple[type[View], ...] = (HostsTimelineView, HostsFindingsView)
+"""They take the place of the views with their ids."""
 PANES = ("latency", "pools", "throughput", "stress", "network", "cpu", "events")
 """The views of the first screen, from the top down. Each has a `weight`, a `need` and a `summary`."""

@@ -21,10 +21,10 @@ from baytop.tui.panes.events import event_row
 from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.view import Motion, View
 
-_LABEL = 14
+LABEL_COLUMNS = 14
 
 
-class _Track(NamedTuple):
+class Track(NamedTuple):
     name: str
     metric: str
     show: Callable[[float | None], str]
@@ -33,14 +33,16 @@ class _Track(NamedTuple):
     least_top: float = 1 << 20
 
 
-_TRACKS = (
-    _Track("disk latency", metrics.LATENCY_MS, format_ms),
-    _Track("ping", metrics.PING_MS, format_ms),
-    _Track("read", metrics.READ_BYTES, format_rate, "read"),
-    _Track("write", metrics.WRITE_BYTES, format_rate, "write"),
-    _Track("rebuild", metrics.SCAN_BYTES, format_rate, "good"),
-    _Track("CPU", metrics.CPU_PERCENT, format_percent, "accent", 100),
+TRACKS = (
+    Track("disk latency", metrics.LATENCY_MS, format_ms),
+    Track("NFS", metrics.NFS_MS, format_ms),
+    Track("ping", metrics.PING_MS, format_ms),
+    Track("read", metrics.READ_BYTES, format_rate, "read"),
+    Track("write", metrics.WRITE_BYTES, format_rate, "write"),
+    Track("rebuild", metrics.SCAN_BYTES, format_rate, "good"),
+    Track("CPU", metrics.CPU_PERCENT, format_percent, "accent", 100),
 )
+_ONLY_WITH_DATA = ("NFS", "rebuild")
 _SHORT_NAMES = {"disk latency": "disk", "rebuild": "scan"}
 
 
@@ -93,18 +95,18 @@ class TimelineView(View):
         self.go("right" if step > 0 else "left")
 
     def click(self, x: int, y: int, rows: list[Row]) -> bool:
-        if x > _LABEL:
+        if x > LABEL_COLUMNS:
             self.drag(x)
         return False
 
     def drag(self, x: int) -> None:
         # Not to the very edge, where the picture would move under the pointer.
-        column = min(max(x - _LABEL - 1, 1), self._cells - 2)
+        column = min(max(x - LABEL_COLUMNS - 1, 1), self._cells - 2)
         self.go_to(self._start + (column + 0.5) * self._step + self.scene.state.elapsed / 2)
 
     def draw(self, width: int, height: int) -> list[Row]:
         feed, span = self.scene.feed, self.scene.span
-        self._cells = cells = max(1, width - _LABEL - 1)
+        self._cells = cells = max(1, width - LABEL_COLUMNS - 1)
         self._step = step = span / cells
         cursor, playback = self.cursor, feed.playback
         start = (
@@ -113,25 +115,29 @@ class TimelineView(View):
         start = max(
             min(start, playback.end - span + step), playback.start - step if not playback.live else -math.inf
         )
-        self._start = start = (
+        self._start = (
             math.floor(
                 (start if not playback.following or not playback.live else playback.end - span + step) / step
                 + 1e-6
             )
             * step
         )
+        rows = [*self._lanes(height), self._axis()]
+        return rows + list(self._near_cursor(height - len(rows)))
+
+    def _lanes(self, height: int) -> list[Row]:
+        feed, start, span, cells = self.scene.feed, self._start, self.scene.span, self._cells
         series = {
-            track: feed.series(track.metric, metrics.HOST, start, start + span, cells) for track in _TRACKS
+            track: feed.series(track.metric, metrics.HOST, start, start + span, cells) for track in TRACKS
         }
         shown = {
             track: values
             for track, values in series.items()
-            if track.name != "rebuild" or peak(values) is not None
+            if track.name not in _ONLY_WITH_DATA or peak(values) is not None
         }
         each = max(1, min(7, (height - 4 - max(2, height // 7)) // len(shown)))
         rows = [row for track, values in shown.items() for row in self._track(track, values, each)]
-        rows += [*self._marks(), self._axis()]
-        return rows + list(self._near_cursor(height - len(rows)))
+        return [*rows, *self._marks()]
 
     def _column(self, time: float) -> int:
         return math.floor((time - self._start) / self._step)
@@ -150,7 +156,7 @@ class TimelineView(View):
             at -= len(text)
         return marked
 
-    def _track(self, track: _Track, values: Values, height: int) -> Iterator[Row]:
+    def _track(self, track: Track, values: Values, height: int) -> Iterator[Row]:
         here = values[min(self._cells - 1, max(0, self._column(self.cursor - self.scene.state.elapsed / 2)))]
         top = round_top(peak(values), track.least_top)
         shares = [None if it is None else it / top if track.style else latency_level(it) for it in values]
@@ -164,7 +170,7 @@ class TimelineView(View):
         for line, (text, label) in enumerate(zip(columns(shares, height), labels)):
             style = track.style or f"heat{min(7, int((height - line - 0.5) / height * 8))}"
             body = latency_spark(values) if height == 1 and not track.style else [(text, style)]
-            yield [(cell(label[0], _LABEL + 1), label[1]), *self._with_cursor(body)]
+            yield [(cell(label[0], LABEL_COLUMNS + 1), label[1]), *self._with_cursor(body)]
 
     def _marks(self) -> Iterator[Row]:
         feed = self.scene.feed
@@ -200,7 +206,7 @@ class TimelineView(View):
                 glyph = "·" if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, "·")
                 mark("events", entry.time, entry.time, glyph, LEVEL_STYLES.get(entry.severity, "text"))
         for name, lane in lanes.items():
-            yield [(cell(name, _LABEL + 1), "dim"), *self._with_cursor(lane)]
+            yield [(cell(name, LABEL_COLUMNS + 1), "dim"), *self._with_cursor(lane)]
 
     def _axis(self) -> Row:
         feed, text = self.scene.feed, ""
@@ -210,7 +216,7 @@ class TimelineView(View):
                 feed.wall(self._start + len(text) * self._step), today, seconds=self._step < 10
             )
             if len(text) + len(label) > self._cells:
-                return [(" " * (_LABEL + 1) + text, "dim")]
+                return [(" " * (LABEL_COLUMNS + 1) + text, "dim")]
             text += label.ljust(20)
 
     def _near_cursor(self, room: int) -> Iterator[Row]:
