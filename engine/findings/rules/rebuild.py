@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from statistics import fmean, median
 
 from baytop.engine.findings.evidence import how_slow, identities, ids, slow_evidence, titles
@@ -17,17 +18,20 @@ from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.units import format_duration, format_percent, format_rate
 
+_NEEDS = ("zpool", "md", "lvm")
 REBUILD_STALLED = Kind(
     "rebuild_stalled",
     Layer.POOL,
     Impact.STOPPED,
     explains=("slow_disk", "hung_disk", "rebuild_limited"),
+    needs=_NEEDS,
 )
 REBUILD_LIMITED = Kind(
     "rebuild_limited",
     Layer.POOL,
     Impact.SLOW,
     explains=("slow_disk",),
+    needs=_NEEDS,
     marks={"warning": "slow"},
     clear_after=5.0,  # the limit is steady already, and this must not go on naming another disk
 )
@@ -49,7 +53,8 @@ class HeldBackRebuild(Rule):
             ]
             if limits and not pool.suspended:
                 progress, limit = min(limits, key=lambda pair: (not pair[0].stalled_for, not pair[1].disks))
-                yield from _problems(model, pool, progress, limit)
+                # A hung disk blocks the pool's tool too, and that makes the finding no less sure.
+                yield from (replace(problem, needs=()) for problem in _problems(model, pool, progress, limit))
 
 
 def _problems(model: Model, pool: PoolState, progress: Progress, limit: Limit) -> Iterator[Problem]:

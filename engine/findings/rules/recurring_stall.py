@@ -35,6 +35,7 @@ RECURRING_STALL = Kind(
     needs=("disks", "disk counters"),
     marks={"warning": "suspect"},
     limits={"per_hour": Limit(4, "stalls", "in an hour, where they have no period")},
+    found_within=3600.0,
 )
 _MOST_SEARCHES = 8
 """In one frame, since a period takes milliseconds to find and every disk may stall at once."""

@@ -22,6 +22,7 @@ RESILVER_RESTARTS = Kind(
     Layer.POOL,
     needs=("zpool", "md", "lvm"),
     limits={"restarts": Limit(2, "restarts", "with no disk attached in between; one is usual")},
+    found_within=3600.0,  # without ZFS's events, a fresh start counts from nothing
 )
 _OVER_AFTER_S = 60.0
 
