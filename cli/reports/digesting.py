@@ -229,8 +229,8 @@ class Digester:
         kept: list[Incident] = []
         seams = self._seams[1:-1]
         for incident in state.stalls.incidents.all:
-            overlaps = kept and incident.time < kept[-1].end
-            if not (overlaps and any(kept[-1].time <= seam <= incident.end for seam in seams)):
+            overlaps = kept and incident.start < kept[-1].end
+            if not (overlaps and any(abs(incident.start - seam) <= _SHORT_WARM_UP_S for seam in seams)):
                 kept.append(incident)
         state.stalls.incidents.restore(kept, math.inf)
 
