@@ -88,6 +88,7 @@ def reading(path: Path) -> Iterator[Connection]:
 def writing(path: Path) -> Iterator[Connection]:
     """Yield the history in one transaction, which is kept whole or not at all. Raises `HistoryError`."""
     with _errors_explained(path, "write"):
+        _refuse_anothers_folder(path)
         if not path.exists():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
@@ -97,6 +98,13 @@ def writing(path: Path) -> Iterator[Connection]:
                 _create_schema(database)
             yield database
             database.execute("COMMIT")
+
+
+def _refuse_anothers_folder(path: Path) -> None:
+    """Under sudo, HOME can still be the caller's, whom a private folder of root's would lock out."""
+    folder = next(folder for folder in path.absolute().parents if folder.exists())
+    if folder.stat().st_uid not in (0, os.geteuid()):
+        raise HistoryError(f"no history is kept in {folder}, which is another user's: use `sudo -H`")
 
 
 def _connect(path: Path) -> Connection:

@@ -94,6 +94,15 @@ def test_a_database_that_is_not_understood_is_left_as_it_is(path, change, messag
     assert path.read_bytes() == before
 
 
+def test_root_leaves_nothing_in_another_users_home(path, private_home, monkeypatch):
+    if os.geteuid() == 0:
+        os.chown(private_home, 1234, -1)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(HistoryError, match="which is another user's"):
+        write(path, stretch(0, BEGINNING))
+    assert not path.parent.exists()
+
+
 def test_a_damaged_file_is_left_as_it_is(path):
     path.parent.mkdir(parents=True)
     path.write_text("no database" * 100)
