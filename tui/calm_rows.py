@@ -6,15 +6,13 @@ from collections.abc import Callable
 
 from baytop.engine.model.disk import DiskState
 from baytop.tui.charts import heat_step
-from baytop.tui.context import ViewContext
+from baytop.tui.context import MANY_DISKS, ViewContext
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row
 
-_NEVER_RESTING_DISKS = 24
 _FEW_ROWS = 12
-_MANY_ROWS = 48
-_REST_S = 4
-_REST_OF_MANY_ROWS_S = 6
+_RESTS_S = {48: 8, 24: 6, _FEW_ROWS: 4}
+"""How long rows rest when more than so many are in sight."""
 _SPIKE_HEAT_STEPS = 2
 
 
@@ -29,11 +27,11 @@ class CalmRows:
     def start_frame(self, rows_in_sight: int, inputs: object) -> None:
         """All rows are drawn anew when `inputs` change."""
         scene, state = self._scene, self._scene.state
-        is_short = rows_in_sight <= _FEW_ROWS or len(state.disks) <= _NEVER_RESTING_DISKS
+        is_short = rows_in_sight <= _FEW_ROWS or len(state.disks) <= MANY_DISKS
         if is_short or not scene.feed.playback.following:
             self._kept = None
             return
-        rest_s = _REST_OF_MANY_ROWS_S if rows_in_sight > _MANY_ROWS else _REST_S
+        rest_s = next(seconds for rows, seconds in _RESTS_S.items() if rows_in_sight > rows)
         turn = state.time if state.frames < 4 or scene.feed.playback.finished else state.time // rest_s
         self._kept = self._rounds.get((inputs, turn), dict)
 

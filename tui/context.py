@@ -22,6 +22,8 @@ SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
 GROUPS = ("", "pool", "controller", "enclosure")
 _STATUS_RANKS = {"hung": 0, "slow": 1, "failed": 2, "gone": 2, "suspect": 3}
 _RESORT_EVERY_S = 10.0
+_RESORT_MANY_EVERY_S = 30.0
+MANY_DISKS = 24
 FRAMES_PER_CELL = 2
 
 STATUS_STYLES = {
@@ -117,10 +119,12 @@ class ViewContext:
         state, sort = self.state, "throughput" if by_load and self.sort == "worst" else self.sort
         choice = (self.filter, self.sort, self.group)
         signature = (choice, state.disks.revision, state.findings.disk_marks)
+        is_restful = self.sort == "worst" and len(state.disks) > MANY_DISKS
+        keeps_for = _RESORT_MANY_EVERY_S if is_restful else _RESORT_EVERY_S
         known, sorted_at, order = self._orders.get(sort, (None, 0.0, []))
         if (
             known != signature
-            or (abs(state.time - sorted_at) >= _RESORT_EVERY_S and not self.is_held)
+            or (abs(state.time - sorted_at) >= keeps_for and not self.is_held)
             or (state.frames < 6 and state.time != sorted_at)
         ):
             shown = [disk for disk in state.disks if not self.filter or self.matches(*_words_of(disk))]

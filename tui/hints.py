@@ -13,6 +13,8 @@ from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, fit, width_of
 from baytop.tui.ui import Ui
 
+_KEPT_S = 5
+
 
 class _Offer(NamedTuple):
     rank: int
@@ -25,6 +27,7 @@ class HintBar:
     def __init__(self, keymap: Keymap[Action]) -> None:
         self._keymap = keymap
         self._hinted = [action for action in keymap if action.hints and action.keys]
+        self._offers = Memo[list[_Offer]]()
         self._drawn = Memo[Row]()
         self._columns: list[str] = []
 
@@ -32,6 +35,14 @@ class HintBar:
         return self._keymap[self._columns[x]] if 0 <= x < len(self._columns) else None
 
     def draw(self, ui: Ui, width: int) -> Row:
+        """While nobody is at the keys, the conditions are asked again only after news, or a few seconds."""
+        state, playback, line = ui.feed.state, ui.feed.playback, ui.line
+        news = (state.findings.change_count, state.stress.state, playback.following, playback.finished)
+        inputs = (ui.view.id, ui.navigation.zoomed, width, line and line.key, news, state.time // _KEPT_S)
+        offers = self._offers.get(object() if ui.scene.is_held else inputs, lambda: self._offers_now(ui))
+        return self._drawn.get((offers, width), lambda: self._lay_out(offers, width))
+
+    def _offers_now(self, ui: Ui) -> list[_Offer]:
         zoomed, holds, offers = ui.navigation.zoomed, {}, []
 
         def applies(hint: Hint) -> bool:
@@ -45,7 +56,7 @@ class HintBar:
             )
             if hint and not action.obstacle(ui):
                 offers.append(_Offer(hint.rank, hint.words, key_label(action.keys[0]), action.id))
-        return self._drawn.get((offers, width), lambda: self._lay_out(offers, width))
+        return offers
 
     def _lay_out(self, offers: list[_Offer], width: int) -> Row:
         ranked = sorted(offers, key=lambda offer: offer.rank)

@@ -10,7 +10,7 @@ from baytop.engine.state import State
 from baytop.tui.layout import BORDER_COLUMNS, Claim, Need, arrange, column_areas
 from baytop.tui.view import View
 
-_MEASURE_EVERY_S = 5.0
+_MEASURE_EVERY_S = 10.0
 _SHRINK_AFTER_S = 30.0
 _STARTING_FRAMES = 8
 _JUMP_S = 15.0

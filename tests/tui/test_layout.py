@@ -93,7 +93,7 @@ def test_in_a_long_table_calm_rows_rest_but_a_spike_is_shown_at_once():
     sheet.add([simulation.frame({"id3": Second(11), "id4": Second(400)})])
     text = sheet.draw(160, 50)
     assert re.search(r"│ sdd +10 ms", text) and re.search(r"│ sde +400 ms", text)
-    sheet.add(simulation.frame({"id3": Second(11)}) for _ in range(4))
+    sheet.add(simulation.frame({"id3": Second(11)}) for _ in range(6))
     assert re.search(r"│ sdd +11 ms", sheet.draw(160, 50))
 
 

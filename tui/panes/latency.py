@@ -12,14 +12,13 @@ from baytop.engine.units import counted, format_celsius, format_duration, format
 from baytop.tui.calm_rows import CalmRows
 from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
 from baytop.tui.columns import Column, Columns, text_column
-from baytop.tui.context import FRAMES_PER_CELL, STATUS_MARKS, STATUS_STYLES, ViewContext
+from baytop.tui.context import FRAMES_PER_CELL, MANY_DISKS, STATUS_MARKS, STATUS_STYLES, ViewContext
 from baytop.tui.layout import WITH_GRAPHS, Need
 from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, Span, cell, fit, heading, joined, width_of
 from baytop.tui.view import Line, View
 
 _SPARK = 30
-_MANY_DISKS = 24
 _TWO_TABLES_FROM_COLUMNS = 100
 _LEAST_LINES = 4
 
@@ -68,7 +67,7 @@ class LatencyView(View):
         scene = self.scene
         disks, troubled = list(scene.state.disks), len(scene.troubled_disks())
         lines = len(disks) + (len(scene.grouped(disks, scene.group)) if scene.group else 0)
-        lines = math.ceil(lines / 2) if width >= _TWO_TABLES_FROM_COLUMNS and lines > _MANY_DISKS else lines
+        lines = math.ceil(lines / 2) if width >= _TWO_TABLES_FROM_COLUMNS and lines > MANY_DISKS else lines
         above = len(self.source_warning(width, "disks", "probes")) + 1
         full = above + max(1, lines)
         return Need(min(full, max(troubled + 2, _LEAST_LINES)), full, WITH_GRAPHS)
@@ -114,7 +113,8 @@ class LatencyView(View):
         strip = self._strip(width, min(room - 2, max(3, room // 4))) if is_cut else []
         room -= len(strip)
         self._calm_rows.start_frame(
-            0 if self.zoomed else min(len(lines), room * across), (table, scene.lit_bays)
+            0 if self.zoomed else min(len(lines), room * across),
+            (scene.arrangement, scene.filter, table_width, scene.lit_bays),
         )
         rows += (self.scrolled_columns if in_two else self.scrolled_rows)(lines, table_width, room) + strip
         return rows + self._graph(width, height - len(rows))

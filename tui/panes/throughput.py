@@ -95,7 +95,10 @@ class ThroughputView(View):
             shown = {disk.id for disk in disks[: max(room - len(groups), room // 2)]} | {scene.disk}
         else:
             shown = {disk.id for disk in disks}
-        self._calm_rows.start_frame(0 if self.zoomed else min(len(disks), room), table)
+        self._calm_rows.start_frame(
+            0 if self.zoomed else min(len(disks), room),
+            (scene.arrangement, scene.filter, width, scene.lit_bays),
+        )
         listed = self.scrolled_rows(self._lines_of(groups, shown, table, width), width, room)
         if len(shown) < len(disks):
             self.hidden_lines = f"↓{len(disks) - sum(bool(line.disk) for _, _, line in self._in_sight)}"
