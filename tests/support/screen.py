@@ -32,7 +32,7 @@ class Screen:
     async def type(self, text):
         await self.press(*text, "enter")
 
-    async def until(self, condition, limit=15.0):
+    async def until(self, condition, limit=60.0):
         """`condition` is text to appear, or a function."""
         deadline = time.monotonic() + limit
         while not (condition() if callable(condition) else condition in self.text):

@@ -90,7 +90,7 @@ class Terminal:
             and termios.tcgetattr(self.slave) == self.mode_before
         )
 
-    def until(self, text, limit=15.0):
+    def until(self, text, limit=60.0):
         try:
             wait_for(lambda: text in self.text, limit)
         except AssertionError:

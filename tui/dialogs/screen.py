@@ -53,6 +53,7 @@ class DialogScreen(ModalScreen[None]):
         """`settle` has the app catch up, after the mouse has changed the dialog."""
         super().__init__()
         self.dialog, self._painter, self._settle = dialog, painter, settle
+        self._has_shown = False
         self._editors: dict[Field, Widget] = {}
 
     def compose(self) -> ComposeResult:
@@ -139,6 +140,11 @@ class DialogScreen(ModalScreen[None]):
         remarks = [(dialog.error, "bold critical")] if dialog.error else dialog.remarks()
         paragraphs = [*([Text()] if dialog.fields else []), *(paint([remark]) for remark in remarks)]
         self._update("#remarks", Text("\n").join(paragraphs))
+        if dialog.error or (
+            not self._has_shown and not dialog.fields
+        ):  # in a low window, the warnings count most
+            self.query_one("#body").scroll_end(animate=False)
+        self._has_shown = True
         keys: Row = [("↑/↓", "accent"), (" move  ", "dim")] if len(dialog.fields) > 1 else []
         keys += [("←/→", "accent"), (" change", "dim")] if isinstance(self.focused, Choice) else []
         self._update("#keys", paint(keys))

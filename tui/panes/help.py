@@ -14,7 +14,8 @@ from baytop.tui.view import Line, View
 
 _LEAST_COLUMN_WIDTH = 36
 _GAP = 3
-_KEYS_WIDTH = 9
+_KEYS_WIDTH = 10
+_FIRST_SECTIONS = ("Act", "Views", "Copy", "baytop")
 _LEGEND = (
     ("top line", "What matters most"),
     ("latency", "One uncached 4 KiB read a second; p50, p99 and max are of the last 60"),
@@ -63,7 +64,8 @@ class HelpView(View):
         ]
 
     def _entries(self) -> dict[str, list[tuple[str, str]]]:
-        keys, entries = self.scene.keys, {}
+        keys = self.scene.keys
+        entries: dict[str, list[tuple[str, str]]] = {name: [] for name in _FIRST_SECTIONS}
         for name, bindings in groupby(keys, lambda binding: binding.section):
             entries[name] = [
                 (

@@ -18,7 +18,7 @@ from baytop.tui.memo import Memo
 from baytop.tui.rows import Row, Span, cell, fit, heading, joined, width_of
 from baytop.tui.view import Line, View
 
-_SPARK = 30
+_SPARK_CELLS_OF_MANY = 30
 _TWO_TABLES_FROM_COLUMNS = 100
 _LEAST_LINES = 4
 
@@ -104,7 +104,7 @@ class LatencyView(View):
         table_width = (width - 1) // 2 if in_two else width
         inputs = (scene.arrangement, disks, table_width, self.zoomed)
         table, lines = self._tables.get(inputs, lambda: self._table(disks, table_width))
-        covered = format_duration(min(table.rest, _SPARK) * FRAMES_PER_CELL * scene.state.host.interval)
+        covered = format_duration(self._spark_cells(table) * FRAMES_PER_CELL * scene.state.host.interval)
         heads = table.heads("history" if self.zoomed else f"last {covered}")
         if height > min(3, len(lines)):
             rows.append([*fit(heads, table_width + 1), *heads] if in_two else heads)
@@ -126,6 +126,11 @@ class LatencyView(View):
         if height <= 2:
             return latency_graph(values, height, "slowest")
         return [[("the slowest disk at each moment", "dim")], *latency_graph(values, height - 1)]
+
+    def _spark_cells(self, table: Columns) -> int:
+        return (
+            min(table.rest, _SPARK_CELLS_OF_MANY) if len(self.scene.state.disks) > MANY_DISKS else table.rest
+        )
 
     def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, list[Line]]:
         figures = [Column("now", 7), Column("p50", 7, 5), Column("p99", 7, 2), Column("max", 7, 6)]
@@ -162,7 +167,7 @@ class LatencyView(View):
         if room < 3:
             return [*table.row(cells), (remark, style)]
         # The remark covers the oldest part, so that every row ends at the same moment.
-        length = table.rest if self.zoomed else min(table.rest, _SPARK)
+        length = table.rest if self.zoomed else self._spark_cells(table)
         label = (remark and f"{remark} ", "dim" if style == "text" else style)
         if self.zoomed:
             spark = latency_spark(scene.series(metrics.LATENCY_MS, disk.id, length, True)[len(label[0]) :])
