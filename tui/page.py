@@ -44,6 +44,7 @@ class Page:
     def __init__(self, ui: Ui, keymap: Keymap[Action]) -> None:
         self._ui = ui
         self._layout = SteadyLayout()
+        self._host: str | None = None
         self._bedtime = BedtimeRow()
         self._borders = {view_id: Border() for view_id in ui.navigation.views}
         self._headline: tuple[object, int, float] = (None, 0, 0.0)
@@ -100,6 +101,9 @@ class Page:
 
     def _views(self, body: Region) -> list[Block]:
         navigation, scene = self._ui.navigation, self._ui.scene
+        if (hosts := scene.feed.hosts) and hosts.target != self._host:
+            self._host = hosts.target
+            self._layout.forget()
         if navigation.shows_panes:
             places = self._layout.places(body, navigation.panes, scene.state, scene.is_held)
             navigation.put_on_screen([name for name, area in places.items() if area.height > FOLDED_LINES])

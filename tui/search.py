@@ -1,11 +1,13 @@
-"""What the palette can find: findings, pools, disks, empty bays and actions."""
+"""What the palette can find: findings, hosts, pools, disks, empty bays and actions."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
+from baytop.engine.feed import Hosts
+from baytop.engine.state import State
 from baytop.tui.actions.action import Action
 from baytop.tui.context import STATUS_STYLES
 from baytop.tui.keys import Keymap, key_label
@@ -29,7 +31,14 @@ class Entry:
 
 
 def entries_of(ui: Ui, keymap: Keymap[Action]) -> list[Entry]:
-    return [*_findings(ui), *_actions(ui, keymap), *_pools(ui), *_disks(ui), *_empty_bays(ui)]
+    if hosts := ui.feed.hosts:
+        return [
+            *_findings_of_hosts(ui, hosts),
+            *_hosts(ui, hosts),
+            *_actions(ui, keymap),
+            *_parts_of_hosts(ui, hosts),
+        ]
+    return [*_findings(ui), *_actions(ui, keymap), *_parts(ui, ui.feed.state)]
 
 
 def best_matches(entries: Iterable[Entry], query: str) -> list[Entry]:
@@ -61,17 +70,48 @@ def _findings(ui: Ui) -> Iterator[Entry]:
         yield Entry("finding" if found.end is None else "over", found.summary, run, "", (found.kind,), style)
 
 
-def _pools(ui: Ui) -> Iterator[Entry]:
-    for pool in ui.feed.state.pools.all:
+def _findings_of_hosts(ui: Ui, hosts: Hosts) -> Iterator[Entry]:
+    for each in hosts.overview.active:
+        found = each.finding
+        run = partial(_show, ui, "findings", f"{each.hosts[0]} {found.id} {found.start}")
+        style = LEVEL_STYLES.get(found.severity, "text")
+        yield Entry("finding", hosts.overview.describe(each), run, "", (found.kind,), style)
+
+
+def _run_on(ui: Ui, target: str, run: Callable[[], object]) -> None:
+    ui.scene.is_asking = False  # the palette has closed, though nothing has been drawn since
+    ui.scene.select_host(target)
+    run()
+
+
+def _hosts(ui: Ui, hosts: Hosts) -> Iterator[Entry]:
+    for member in hosts.overview.members:
+        run = partial(_run_on, ui, member.target, ui.navigation.close_all)
+        yield Entry("host", member.name, run, other_names=(member.state.host.name,))
+
+
+def _parts_of_hosts(ui: Ui, hosts: Hosts) -> Iterator[Entry]:
+    for member in hosts.overview.members:
+        for entry in _parts(ui, member.state):
+            run = partial(_run_on, ui, member.target, entry.run)
+            yield replace(entry, run=run, detail=f"on {member.name}  {entry.detail}")
+
+
+def _parts(ui: Ui, state: State) -> list[Entry]:
+    return [*_pools(ui, state), *_disks(ui, state), *_empty_bays(ui, state)]
+
+
+def _pools(ui: Ui, state: State) -> Iterator[Entry]:
+    for pool in state.pools.all:
         yield Entry("pool", pool.name, partial(_show, ui, "pools", f"pool {pool.name}"), pool.state)
 
 
-def _disks(ui: Ui) -> Iterator[Entry]:
+def _disks(ui: Ui, state: State) -> Iterator[Entry]:
     def show(disk_id: str) -> None:
         ui.scene.disk = disk_id
         ui.navigation.open("details")
 
-    for disk in ui.feed.state.disks:
+    for disk in state.disks:
         info = disk.info
         facts = (disk.health if disk.health != "ok" else None, disk.bay, disk.pool, info.serial, info.model)
         names = tuple(filter(None, (disk.bay, info.serial, info.wwn, f"/dev/{disk.name}")))
@@ -79,8 +119,8 @@ def _disks(ui: Ui) -> Iterator[Entry]:
         yield Entry("disk", disk.name, partial(show, disk.id), detail, names, STATUS_STYLES[disk.health])
 
 
-def _empty_bays(ui: Ui) -> Iterator[Entry]:
-    for place in ui.feed.state.bays.places:
+def _empty_bays(ui: Ui, state: State) -> Iterator[Entry]:
+    for place in state.bays.places:
         if place.disk is None:
             yield Entry("bay", place.label, partial(_show, ui, "bays", place.key), "empty")
 

@@ -18,6 +18,8 @@ from baytop.tui.ui import Ui
 class StateFeed:
     """A live feed with nothing but its state."""
 
+    hosts = None
+
     def __init__(self):
         self.state = self.newest = State()
         self.recording = RecordingStatus()

@@ -103,3 +103,15 @@ def test_a_stress_run_names_its_host_and_a_mute_reaches_each_host(paths):
             }
 
     asyncio.run(drive())
+
+
+async def test_the_palette_finds_a_host_and_a_disk_of_another_host(paths):
+    async with open_screen(session := session_of(paths), (100, 30)) as screen:
+        await screen.press(":")
+        await screen.type("idle")
+        await screen.until("1 Latency")
+        assert session.hosts.target == "idle"
+        await screen.press(":")
+        await screen.type("nvme0n1")
+        await screen.until("╭ Disk")
+        assert session.hosts.target == "nas" and screen.line_with("│ nvme0n1")

@@ -8,6 +8,7 @@ from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.times import format_moment
 from baytop.engine.units import printable
 from baytop.tui.actions.action import Refused
+from baytop.tui.actions.hosts import on_host
 from baytop.tui.ui import Ui
 
 
@@ -58,7 +59,8 @@ def copy_command(ui: Ui) -> None:
     command = selected_command(ui)
     if command is None:
         raise Refused("baytop has no command to suggest for what is selected")
-    ui.shell.copy(printable(command), printable(command))
+    where = on_host(ui)
+    ui.shell.copy(printable(command), f"{printable(command)}{where and f', to run{where}'}")
 
 
 def copy_serial(ui: Ui) -> None:
