@@ -49,6 +49,9 @@ class DiskDrift(Rule):
                 # Under load, waiting for other requests hides part of it, so its lightest load is enough.
                 lightest = min(comparisons, key=lambda comparison: comparison.change.level)
                 convincing = lightest in slower or 2 * len(slower) > len(comparisons)
+                # A rare load may have met one bad day, so some of it must show under the commonest too.
+                usual = comparisons[0]
+                convincing &= usual.change.ratio >= limit**0.5 * max(1.0, usual.peers_ratio)
                 if convincing and lightest.change.disk.gone_since is None:
                     self._problems.append(_problem(slower, limit))
         return self._problems

@@ -72,6 +72,15 @@ def test_drift(path, before, after, named):
     assert [found.id for found in found_on(91, path)] == (["disk_drift:id0"] if named else [])
 
 
+def test_one_bad_spell_under_a_rare_load_is_no_drift(path):
+    for day, idle_ms in ((0, 10), (90, 25)):
+        for number in range(4):
+            at = BEGINNING + day * DAY
+            idle = stretch(number, at, 10 if number else idle_ms, seconds=900)
+            write(path, idle, stretch(number, at + HOUR, 12, 20))
+    assert found_on(91, path) == []
+
+
 def test_a_disk_that_is_slower_on_another_controller_has_not_drifted(path):
     write(path, *(stretch(number, BEGINNING) for number in range(4)))
     moved = stretch(0, BEGINNING + 90 * DAY, 20, where=place(0, port="usb0 2-1"))
