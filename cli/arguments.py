@@ -328,7 +328,7 @@ def build_parser() -> Parser:
     add("--format", choices=("text", "markdown"), help="(default: text)")
     add = command("export", "write a recording's figures, or a stretch of it", _recordings)
     add("--format", choices=("csv", "jsonl", "recording"), required=True)
-    add("--table", choices=("disks", "ping", "host", "events"), help="for CSV (default: disks)")
+    add("--table", choices=("disks", "ping", "host", "nfs", "events"), help="for CSV (default: disks)")
     add("--redact", action="store_true", help="replace serials, WWNs, UUIDs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
     command("completion", "print a shell's completion script")("shell", choices=("bash", "zsh", "fish"))

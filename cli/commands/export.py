@@ -5,11 +5,20 @@ import io
 import json
 import sys
 from collections.abc import Iterator
+from contextlib import ExitStack
 from typing import BinaryIO
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.recorded import choose, frames_of, output_to, reading, redactor_for
+from baytop.cli.recorded_hosts import HostChoices, HostsRedactor, choose_hosts
+from baytop.cli.reports.hosts_export import (
+    HostStream,
+    merged_rows,
+    with_host_column,
+    write_folder,
+    write_host_lines,
+)
 from baytop.cli.reports.rows import COLUMNS, Tables, events_of, spreadsheet_safe, tables_of
 from baytop.cli.session import tell
 from baytop.engine.samples.base import Frame
@@ -29,6 +38,9 @@ def run(options: Options) -> int:
         raise UsageError("a recording is not text: give --output FILE, or redirect it")
     if options.table and options.format != "csv":
         raise UsageError("--table goes with --format csv")
+    if hosts := choose_hosts(options):
+        _export_hosts(options, hosts)
+        return 0
     choice = choose(options)
     with reading(choice) as recording, output_to(options.output) as output:
         stretch, frames = choice.stretch, _chosen_frames(choice.stretch, recording)
@@ -45,6 +57,29 @@ def run(options: Options) -> int:
         if not written:
             raise Failure(f"{choice.title} holds no samples that can be read in that time")
     return 0
+
+
+def _export_hosts(options: Options, hosts: HostChoices) -> None:
+    hiding = HostsRedactor(hosts) if options.redact else None
+    with ExitStack() as opened:
+        streams = {}
+        for target, choice in hosts.choices.items():
+            recording = opened.enter_context(reading(choice))
+            frames = _chosen_frames(choice.stretch, recording)
+            earlier = summaries_within(choice.stretch, recording.earlier_summaries())
+            if hiding:
+                frames, earlier = hiding.redactor.redact(frames), map(hiding.redactor.redact_summary, earlier)
+            name = hiding.target(target) if hiding else target
+            streams[name] = HostStream(earlier, frames, choice.stretch.start, hosts.shifts[target])
+        if options.format == "recording":
+            write_folder(options.output, hosts, streams, hiding, _write_recording)
+            return
+        rows = merged_rows(hosts, streams, hiding, _rows)
+        with output_to(options.output) as output:
+            if options.format == "jsonl":
+                write_host_lines(rows, output)
+            else:
+                _write_csv(with_host_column(rows), options.table or "disks", output, ("host",))
 
 
 def _chosen_frames(stretch: Stretch, recording: Recording) -> Iterator[Frame]:
@@ -91,11 +126,13 @@ def _write_json_lines(rows: Iterator[tuple[str, Tables]], output: BinaryIO) -> b
     return written
 
 
-def _write_csv(rows: Iterator[tuple[str, Tables]], table: str, output: BinaryIO) -> bool:
+def _write_csv(
+    rows: Iterator[tuple[str, Tables]], table: str, output: BinaryIO, first: tuple[str, ...] = ()
+) -> bool:
     text = io.TextIOWrapper(output, encoding="utf-8", errors="replace", newline="")
     writer, written = csv.writer(text), False
     try:
-        writer.writerow(["time", *COLUMNS[table]])
+        writer.writerow(["time", *first, *COLUMNS[table]])
         for time, tables in rows:
             writer.writerows([time, *map(spreadsheet_safe, row.values())] for row in tables[table])
             written = True

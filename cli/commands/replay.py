@@ -3,13 +3,27 @@
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.recorded import Choice, choose
+from baytop.cli.recorded_hosts import HostChoices, choose_hosts, recorded_session
 from baytop.cli.screen import choose_palette, open_screen, require_terminal
 from baytop.stream.playback.recorded_host import ReplayFeed
 from baytop.stream.recording.reader import Recording
 
 
 def run(options: Options) -> int:
+    if hosts := choose_hosts(options):
+        return _play_hosts(options, hosts)
     return play(options, choose(options))
+
+
+def _play_hosts(options: Options, hosts: HostChoices) -> int:
+    config = load_config(options)
+    palette = choose_palette(config)
+    require_terminal("baytop report FILE")
+    with recorded_session(hosts) as session:
+        if (start := hosts.stretch.start - session.shift) > session.playback.earliest_seek:
+            session.start_seek(start)
+            session.play()
+        return open_screen(session, config, palette)
 
 
 def play(options: Options, source: "str | Choice", title: str = "") -> int:

@@ -10,6 +10,7 @@ from baytop.engine.samples.stress import StressRun
 from baytop.engine.series.history import History
 from baytop.engine.series.metrics import HOST
 from baytop.engine.state import State
+from baytop.stream.recording.redact import Redactor
 
 __all__ = ["CHART_STEPS", "Digest", "digest_recording"]
 
@@ -33,13 +34,14 @@ class Digest:
 
 
 def digest_recording(
-    source: str | Choice, redact: bool = False, from_frames: bool = False, for_charts: bool = False
+    source: str | Choice, redact: bool | Redactor = False, from_frames: bool = False, for_charts: bool = False
 ) -> Digest:
     """Sums up a recording by its totals where it has them, unless it is to be `from_frames`."""
     choice = Choice.of([source]) if isinstance(source, str) else source
     with reading(choice) as recording:
         # Only the frames say which texts identify someone.
-        digester = Digester(recording, choice.stretch, redactor_for(recording) if redact else None)
+        redactor = redactor_for(recording) if redact is True else redact or None
+        digester = Digester(recording, choice.stretch, redactor)
         by_totals = not (redact or from_frames or (for_charts and digester.is_too_short_to_chart_by_minute))
         state, totals = digester.run(by_totals), digester.totals
         return Digest(

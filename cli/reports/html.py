@@ -12,7 +12,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.series import metrics
 from baytop.engine.state import State
 from baytop.engine.text.headline import headline
-from baytop.engine.units import format_ms, format_rate
+from baytop.engine.units import format_ms, format_rate, listed
 from baytop.engine.version import VERSION
 
 _HEAD = (
@@ -27,19 +27,31 @@ _TONES = {
 
 
 def as_html(digest: Digest) -> str:
+    return _page(digest.state.host.name, _parts(digest))
+
+
+def hosts_as_html(opening: Sequence[Section], digests: Sequence[Digest]) -> str:
+    parts = [*map(_section, opening), *(part for digest in digests for part in _parts(digest))]
+    return _page(listed([digest.state.host.name for digest in digests]), parts)
+
+
+def _parts(digest: Digest) -> list[str]:
     state = digest.state
-    parts = [
+    return [
         *_opening(digest),
         f'<div class="tiles">{"".join(_tiles(digest))}</div>',
         _card("Findings", "".join(_finding(state, found) for found in state.findings.all)),
         _card("Timeline", timeline(digest)),
         _card("Probe latency of each disk", heat_map(digest)),
         *map(_section, detail_sections(digest)),
-        f"<footer>Made by baytop {VERSION}. Each step of a chart shows its peak.</footer>",
     ]
+
+
+def _page(title: str, parts: list[str]) -> str:
+    parts = [*parts, f"<footer>Made by baytop {VERSION}. Each step of a chart shows its peak.</footer>"]
     return (
         f'<!doctype html>\n<html lang="en"><head>{_HEAD}'
-        f"<title>baytop report: {html_text(state.host.name)}</title><style>{STYLE}</style></head><body>\n"
+        f"<title>baytop report: {html_text(title)}</title><style>{STYLE}</style></head><body>\n"
         + "\n".join(filter(None, parts))
         + "\n</body></html>"
     )

@@ -42,7 +42,7 @@ class Fleet(Model):
         super().__init__(history_seconds=0.0)
         self.findings = Findings(most_ended)
         self.failure: str | None = None
-        """The latest error of a rule."""
+        """The error of a rule in the latest update."""
         self._waiting = Waiting()
         self._ties: dict[str, Tie] = {}
         self._notes: dict[tuple[str, float | None], HostFinding] = {}
@@ -53,6 +53,7 @@ class Fleet(Model):
         self._begin_frame(Frame(time, time, [*(config or filter(None, given))]))
         current = [member for member in members if member.is_current(time)]
         ties, results = list(unreachable(self, members)), Results()
+        self.failure = None
         try:
             ties += self._waiting.evaluate(current)
             ties += shared_disks(current, {pair for tie in ties for pair in tie.covers})

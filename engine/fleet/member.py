@@ -47,6 +47,7 @@ class Member:
         """Its state, with the common clock in place of its own wall clock."""
         state = copy.copy(self.state)
         state.wall = self.time
+        state.restore_clock(state.started, [])
         return state
 
     def on_common_clock(self, found: Finding) -> Finding:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from baytop.engine.feed import NO_MACHINE, Playback
 from baytop.engine.protocol.commands import Command
 from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.engine.samples.ties import SharedClock
 from baytop.engine.state import State
 from baytop.stream.format.chunks import StreamError
 from baytop.stream.playback.player import Player
@@ -50,7 +51,8 @@ class ReplayFeed(Player):
 
     @property
     def is_growing(self) -> bool:
-        age = time.time() - self.newest.wall
+        newest = self.newest
+        age = time.time() - (newest.time if newest.facts.get(SharedClock) else newest.wall)
         return not self._file.finished and abs(age) <= self.newest.host.interval + _STILL_GROWING_FOR_S
 
     def on_data(self, wake: Callable[[], None]) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 from baytop.engine.protocol.commands import MuteFinding, StartStress
 from baytop.stream.playback.recorded_host import ReplayFeed
-from baytop.stream.playback.recorded_session import RecordedSession
+from baytop.stream.playback.recorded_session import AbsentHost, RecordedSession
 from tests.support.hosts import Host, Site, nas, nfs_client, own_disk, serve_nfs
 from tests.support.recordings import write_recording
 from tests.support.screen import open_screen
@@ -67,6 +67,20 @@ def test_findings_and_timeline_are_of_all_hosts_under_one_playhead(paths):
             assert TIE not in screen.text
             await screen.press("n")
             assert "finding 1 of 1: server_slow on nas" in screen.text
+
+    asyncio.run(drive())
+
+
+def test_a_host_that_never_answered_can_be_opened_and_is_not_called_well(paths):
+    async def drive():
+        session = RecordedSession({"down": AbsentHost(), "idle": ReplayFeed(paths["idle"])}, {})
+        session.judge_all()
+        async with open_screen(session, (80, 24)) as screen:
+            assert "1 of 2 answering" in screen.text
+            for key in ("enter", "1", "3", "7", "8", "[", "space", "9", "end", "H"):
+                await screen.press(key)
+                assert "baytop  down" in screen.text
+                assert "all is well" not in screen.text.splitlines()[1]
 
     asyncio.run(drive())
 
