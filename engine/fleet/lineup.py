@@ -67,9 +67,9 @@ class Lineup:
         return [peak(values) for values in zip(*rows)][::-1]
 
     def lately(self, series: Series) -> list[float]:
-        """Return a series' values at the latest spikes; none if it lacks many of them."""
+        """Return a series' values at the latest spikes; none if it lacks most. A starved sampler skips some."""
         known = [value for age in self._latest_ages if (value := series[age]) is not None]
-        return known if len(known) >= _MOST * len(self._latest_ages) else []
+        return known if len(known) >= len(self._latest_ages) / 2 else []
 
     @property
     def is_telling(self) -> bool:

@@ -1,6 +1,7 @@
 import csv
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -104,3 +105,17 @@ def test_hosts_that_were_recorded_together_are_reported_with_the_one_that_was_do
     report = json.loads(output("report", tmp_path / "night", "--format", "json"))
     assert [(host["target"], len(host["disks"])) for host in report["hosts"]] == [("local", 1), ("down", 0)]
     assert [found["summary"] for found in report["findings"]] == ["down cannot be reached: No route to host"]
+
+
+def test_the_labs_slow_log_device_and_then_its_slow_network_are_told_apart(output):
+    """A redacted capture of tests/lab/test_7_hosts.py, on a machine so busy that the samplers skip readings."""
+    on_log, on_network = json.loads(
+        output("report", Path(__file__).with_name("lab-nfs"), "--format", "json")
+    )["findings"]
+    assert "NFS writes on /mnt/nfs" in on_log["summary"]
+    assert on_log["summary"].endswith("log device nvme0n1 in tank")
+    assert (on_log["status"], on_network["kind"], on_network["status"]) == (
+        "resolved",
+        "network_slow",
+        "active",
+    )
