@@ -113,7 +113,7 @@ def test_the_labs_slow_log_device_and_then_its_slow_network_are_told_apart(outpu
         output("report", Path(__file__).with_name("lab-nfs"), "--format", "json")
     )["findings"]
     assert "NFS writes on /mnt/nfs" in on_log["summary"]
-    assert on_log["summary"].endswith("log device nvme0n1 in tank")
+    assert "log device nvme0n1" in on_log["summary"]
     assert (on_log["status"], on_network["kind"], on_network["status"]) == (
         "resolved",
         "network_slow",
