@@ -310,6 +310,14 @@ def build_parser() -> Parser:
     )
     add("--redact", action="store_true", help="replace serials, WWNs, UUIDs, host names and addresses")
     add("--output", "-o", metavar="FILE", help="write to this new file")
+    add(
+        "--disk",
+        dest="about",
+        action="append",
+        metavar="DISK",
+        help="one page on this disk; with no FILE, as it is on this machine now",
+    )
+    add("--short", action="store_true", help="short enough for a forum post")
     add = command("history", "show months of each disk and pool, or take recordings into that history")
     add("target", nargs="?", metavar="DISK|POOL", help="a name, bay, serial or WWN (default: all in brief)")
     add("--json", action="store_true", help="print one JSON object")
@@ -325,7 +333,8 @@ def build_parser() -> Parser:
     add = command("compare", "set two recordings side by side")
     add("before", metavar="BEFORE")
     add("after", metavar="AFTER")
-    add("--format", choices=("text", "markdown"), help="(default: text)")
+    add("--format", choices=("text", "markdown", "json"), help="(default: text)")
+    add("--json", action="store_true", help="the same as --format json")
     add = command("export", "write a recording's figures, or a stretch of it", _recordings)
     add("--format", choices=("csv", "jsonl", "recording"), required=True)
     add("--table", choices=("disks", "ping", "host", "nfs", "events"), help="for CSV (default: disks)")
@@ -348,7 +357,9 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     lists = Parser(add_help=False, argument_default=argparse.SUPPRESS, allow_abbrev=False)
     for flag in ("--disk", "--ping", "--host", "--group"):
         lists.add_argument(flag, action="append")
-    for name, values in vars(lists.parse_known_args(words)[0]).items():
+    # After `report`, --disk names a page and is not the sampling flag.
+    sampling = words[: words.index("report")] if given.get("command") == "report" else words
+    for name, values in vars(lists.parse_known_args(sampling)[0]).items():
         given[name] = list(dict.fromkeys([*values, *given.get(name, ())]))
     options = Options(**given)
     for flag in _NOT_FOR_ALL:

@@ -47,7 +47,7 @@ _LOOK_EVERY_S = 0.1
 
 def run(options: Options) -> int:
     config = load_config(options)
-    if options.host:
+    if options.hosts or options.group:
         raise UsageError("a burn-in runs on the machine that has the disks: start it there, with --detach")
     if config.settings.read_only:
         raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")

@@ -6,14 +6,24 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Optional
 
 from baytop.cli.arguments import Options
+from baytop.cli.reports.comparison import Judgement, judge_pair
 from baytop.cli.reports.digest import Digest, digest_recording
+from baytop.cli.reports.document import Json, to_json
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
 from baytop.cli.reports.sections import describe_period
 from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.model.disk import DiskState, Io
+from baytop.engine.times import iso_time
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
 
-Figure = tuple[str, Optional[float], Callable[[Optional[float]], str]]
+Show = Callable[[Optional[float]], str]
+Figure = tuple[str, Optional[float], Show]
+
+_UNITS: dict[Show, str] = {format_rate: "B/s", format_ms: "ms", format_percent: "%", format_count: "count"}
+_WITHOUT_CHANGES = {
+    "same": "no finding, rate or latency has changed by much",
+    "unclear": "nothing was measured under like load in both",
+}
 
 
 def _averages(disks: Iterable[DiskState]) -> list[Io]:
@@ -78,12 +88,67 @@ def _findings(before: Digest, after: Digest) -> list[str]:
     return lines or ["none, before or after"]
 
 
+def _paired_figures(before: Digest, after: Digest) -> Iterator[tuple[str, list[float | None], Show]]:
+    old, new = ({name: (value, show) for name, value, show in _figures(digest)} for digest in (before, after))
+    for name, (_, show) in (old | new).items():
+        yield name, [side[name][0] if name in side else None for side in (old, new)], show
+
+
+def _verdict_sections(judgement: Judgement) -> list[Section]:
+    lines = [f"{'better' if change.better else 'worse'}: {change.words}" for change in judgement.changes]
+    differences = judgement.load_differences
+    caution = ["so latency, and findings that have gone, do not count in the verdict"] if differences else []
+    return [
+        Section(f"Verdict: {judgement.verdict}", lines or [_WITHOUT_CHANGES[judgement.verdict]]),
+        Section("The loads differ", [*differences, *caution]),
+    ]
+
+
+def _side_json(digest: Digest) -> Json:
+    state = digest.state
+    return {
+        "host": state.host.name,
+        "start": iso_time(state.wall_at(state.started)),
+        "duration_s": digest.seconds,
+        "findings": [
+            {"kind": found.kind, "summary": found.summary, "disks": found.disks}
+            for found in state.findings.all
+        ],
+        "disks": [
+            {"id": disk.id, "name": disk.name, **disk.period_figures()._asdict()} for disk in state.disks
+        ],
+    }
+
+
+def _document(before: Digest, after: Digest) -> Json:
+    judgement = judge_pair(before, after)
+    return {
+        "schema": 1,
+        "verdict": judgement.verdict,
+        "reasons": [change.words for change in judgement.changes],
+        "loads_differ": bool(judgement.load_differences),
+        "load_differences": judgement.load_differences,
+        "figures": [
+            {"name": name, "before": old, "after": new, "unit": _UNITS[show]}
+            for name, (old, new), show in _paired_figures(before, after)
+        ],
+        "before": _side_json(before),
+        "after": _side_json(after),
+    }
+
+
 def run(options: Options) -> int:
     before, after = digest_recording(options.before), digest_recording(options.after)
-    old, new = ({name: (value, show) for name, value, show in _figures(digest)} for digest in (before, after))
+    if options.json or options.format == "json":
+        print(to_json(_document(before, after)))
+    else:
+        print((as_markdown if options.format == "markdown" else as_text)(_sections(before, after)))
+    return 0
+
+
+def _sections(before: Digest, after: Digest) -> list[Section]:
     rows = []
-    for name, (_, show) in (old | new).items():
-        values = [side[name][0] if name in side else None for side in (old, new)]
+    for name, values, show in _paired_figures(before, after):
         rows.append(
             [name, *(UNKNOWN_TEXT if value is None else show(value) for value in values), _change(*values)]
         )
@@ -92,15 +157,14 @@ def run(options: Options) -> int:
         f"{when}: {describe_socket(it)}" for when, digest in labelled for it in digest.state.hardware.sockets
     ]
     heads = ["disk", "p50 before", "p50 after", "p99 before", "p99 after", "rate before", "rate after"]
-    sections = [
+    return [
         Section(
             "Before and after",
             [f"{when}: {it.state.host.name}, {describe_period(it.state)}" for when, it in labelled],
         ),
+        *_verdict_sections(judge_pair(before, after)),
         Section("Findings", _findings(before, after)),
         Section("Figures", table=Table(["figure", "before", "after", "change"], rows, right=(1, 2, 3))),
         Section("Memory", memory),
         Section("Disks", table=Table(heads, list(_disk_rows(before, after)), right=range(1, 7))),
     ]
-    print((as_markdown if options.format == "markdown" else as_text)(sections))
-    return 0

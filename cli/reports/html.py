@@ -57,6 +57,16 @@ def _page(title: str, parts: list[str]) -> str:
     )
 
 
+def sections_as_html(sections: Sequence[Section]) -> str:
+    """Returns a page of plain sections, named after the first."""
+    return (
+        f'<!doctype html>\n<html lang="en"><head>{_HEAD}'
+        f"<title>{html_text(sections[0].title)}</title><style>{STYLE}</style></head><body>\n"
+        + "\n".join(filter(None, map(_section, sections)))
+        + f"\n<footer>Made by baytop {VERSION}.</footer></body></html>"
+    )
+
+
 def _tone(level: str) -> str:
     """A level comes from the recording, so it could be any text."""
     return level if level in ("ok", "warning", "critical") else "info"

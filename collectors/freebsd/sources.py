@@ -28,6 +28,7 @@ from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.details import PoolDetails
 from baytop.collectors.zfs.pools import ZpoolSource
+from baytop.collectors.zfs.setup import ZfsSetupSource
 from baytop.engine.samples.base import Sample
 
 
@@ -69,6 +70,7 @@ def create(machine: Machine) -> list[Source]:
         NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
         DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
         PoolDetails,
+        ZfsSetupSource,
         SysctlDatasets, BhyveAndJails, _Clients,
         IdentitySource,
         SysctlScanLog,

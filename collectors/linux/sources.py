@@ -33,6 +33,7 @@ from baytop.collectors.zfs.events import ZfsEvents
 from baytop.collectors.zfs.kstats import ZfsKstats
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.collectors.zfs.scan_log import ScanLog
+from baytop.collectors.zfs.setup import ZfsSetupSource
 
 
 def create(machine: Machine) -> list[Source]:
@@ -42,6 +43,7 @@ def create(machine: Machine) -> list[Source]:
         DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
         SgSesParts,
         EccSource, PcieErrorSource, FileSystemSource, PoolDetails,
+        ZfsSetupSource,
         LinuxDatasets, ClientSource, GuestNames,
         IdentitySource, ServerSource, VirtualMachineSource,
         ScanLog, ScanPace,

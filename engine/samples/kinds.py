@@ -18,6 +18,7 @@ from baytop.engine.samples import (
     stress,
     system,
     ties,
+    zfs_setup,
     zfs_work,
 )
 from baytop.engine.samples.base import SAMPLE_KINDS
@@ -41,5 +42,6 @@ __all__ = [
     "stress",
     "system",
     "ties",
+    "zfs_setup",
     "zfs_work",
 ]

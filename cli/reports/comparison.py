@@ -1,0 +1,146 @@
+"""Judges whether one recording is better than another, and whether their loads allow it to be said."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from statistics import median
+from typing import Literal, NamedTuple
+
+from baytop.cli.reports.digest import Digest
+from baytop.engine.text.stress_table import total_rate
+from baytop.engine.units import counted, format_ms, format_rate, listed
+
+_RATE_TIMES = 1.15
+_LATENCY_TIMES = 1.5
+_LATENCY_STEP_MS = 2.0
+_LOAD_TIMES = 2.0
+_LOAD_STEP_BYTES_PER_S = 5 << 20
+_LOAD_STEP_OPERATIONS_PER_S = 50.0
+_FEWEST_PROBES = 10
+_FEWEST_PROBES_FOR_P99 = 200
+
+
+class Change(NamedTuple):
+    better: bool
+    words: str
+
+
+class Judgement(NamedTuple):
+    verdict: Literal["better", "worse", "mixed", "same", "unclear"]
+    changes: list[Change]
+    load_differences: list[str]
+
+
+def judge_pair(before: Digest, after: Digest) -> Judgement:
+    """Under different loads latency is left out, and so is a finding that has gone: less load hides faults."""
+    differences = list(_load_differences(before, after))
+    changes = [*_rate_changes(before, after)]
+    changes += [change for change in _finding_changes(before, after) if not (differences and change.better)]
+    changes += [] if differences else _latency_changes(before, after)
+    directions = {change.better for change in changes}
+    if len(directions) == 1:
+        return Judgement("better" if True in directions else "worse", changes, differences)
+    if directions:
+        return Judgement("mixed", changes, differences)
+    measured = _latencies(before, after) or _rates(before).keys() & _rates(after).keys()
+    return Judgement("same" if measured and not differences else "unclear", changes, differences)
+
+
+def _finding_changes(before: Digest, after: Digest) -> Iterator[Change]:
+    old, new = (
+        {
+            (found.kind, found.disks or found.subject): found.summary
+            for found in digest.state.findings.all
+            if found.worst_severity != "info"
+        }
+        for digest in (before, after)
+    )
+    yield from (Change(True, f"gone: {summary}") for key, summary in old.items() if key not in new)
+    yield from (Change(False, f"new: {summary}") for key, summary in new.items() if key not in old)
+
+
+def _runs(digest: Digest) -> dict[str, float | None]:
+    """Returns the rate of its stress runs, by what they did."""
+    return {
+        f"{plan.preset or plan.kind} run ({counted(len(run.rows), 'stream')})": total_rate(run)
+        for run in digest.runs
+        if (plan := run.plan)
+    }
+
+
+def _rates(digest: Digest) -> dict[str, float | None]:
+    return {**digest.scan_rates, **_runs(digest)}
+
+
+def _rate_changes(before: Digest, after: Digest) -> Iterator[Change]:
+    later = _rates(after)
+    for name, old in _rates(before).items():
+        new = later.get(name)
+        if old is not None and new is not None and max(old, new) > _RATE_TIMES * min(old, new):
+            yield Change(new > old, f"{name} went from {format_rate(old)} to {format_rate(new)}")
+
+
+def _latencies(before: Digest, after: Digest) -> dict[str, list[float]]:
+    """Returns the figures that both recordings have probes enough for."""
+    figures = {}
+    for name, percent, fewest, pick in (
+        ("the usual disk's median latency", 50, _FEWEST_PROBES, median),
+        ("the slowest disk's median latency", 50, _FEWEST_PROBES, max),
+        ("the worst disk's p99 latency", 99, _FEWEST_PROBES_FOR_P99, max),
+    ):
+        sides = [
+            [
+                disk.probe_histogram.percentile(percent) or 0.0
+                for disk in digest.state.disks
+                if disk.probe_histogram.count >= fewest
+            ]
+            for digest in (before, after)
+        ]
+        if all(sides):
+            figures[name] = [pick(side) for side in sides]
+    return figures
+
+
+def _latency_changes(before: Digest, after: Digest) -> Iterator[Change]:
+    for name, (old, new) in _latencies(before, after).items():
+        if _are_apart(old, new, _LATENCY_TIMES, _LATENCY_STEP_MS):
+            yield Change(new < old, f"{name} went from {format_ms(old)} to {format_ms(new)}")
+
+
+def _load_differences(before: Digest, after: Digest) -> Iterator[str]:
+    old_work, new_work = (sorted(_rates(digest)) for digest in (before, after))
+    if old_work != new_work:
+        yield f"scans and stress runs: {listed(old_work) or 'none'} before, {listed(new_work) or 'none'} after"
+    if _runs(before) or _runs(after):
+        return
+    # A scan takes what the disks can give, so their throughput is then a result, and not the load.
+    measure = _programs_load if old_work or new_work else _disks_load
+    old, new = measure(before), measure(after)
+    for name in (name for name in old if name in new):
+        is_count = name == "operations"
+        step = _LOAD_STEP_OPERATIONS_PER_S if is_count else _LOAD_STEP_BYTES_PER_S
+        if _are_apart(old[name], new[name], _LOAD_TIMES, step):
+            was, now = (f"{side[name]:.0f}/s" if is_count else format_rate(side[name]) for side in (old, new))
+            yield f"{name}: {was} before, {now} after"
+
+
+def _disks_load(digest: Digest) -> dict[str, float]:
+    averages = [io for disk in digest.state.disks if (io := disk.io_totals.average())]
+    load = {
+        "reads": sum(io.read_bytes_per_s for io in averages),
+        "writes": sum(io.write_bytes_per_s for io in averages),
+        "operations": sum(io.reads_per_s + io.writes_per_s for io in averages),
+    }
+    return load if averages else {}
+
+
+def _programs_load(digest: Digest) -> dict[str, float]:
+    """The busiest consumer stands for all, since a process and its dataset count the same bytes."""
+    totals = digest.state.consumers.totals
+    moved = max((total.read_bytes + total.write_bytes for total in totals), default=0.0)
+    return {"the busiest user of the storage": moved / digest.seconds} if digest.seconds else {}
+
+
+def _are_apart(one: float, other: float, times: float, step: float) -> bool:
+    low, high = sorted((one, other))
+    return high > max(times * low, low + step)

@@ -1,0 +1,58 @@
+"""The defaults of the tunables that people change. The kernel does not tell them.
+
+They are from module/zfs of OpenZFS 2.0 to 2.4. Where versions differ, each one's value is given.
+"""
+
+_KIB = 1 << 10
+_MIB = 1 << 20
+
+DEFAULTS: dict[str, tuple[int, ...]] = {
+    "l2arc_noprefetch": (1,),
+    "spa_load_verify_data": (1,),
+    "spa_load_verify_metadata": (1,),
+    "spa_slop_shift": (5,),
+    "zfs_arc_max": (0,),
+    "zfs_arc_min": (0,),
+    "zfs_compressed_arc_enabled": (1,),
+    "zfs_deadman_enabled": (1,),
+    "zfs_delay_min_dirty_percent": (60,),
+    "zfs_delay_scale": (500_000,),
+    "zfs_dirty_data_max_percent": (10,),
+    "zfs_dirty_data_sync_percent": (20,),
+    "zfs_immediate_write_sz": (32 * _KIB,),
+    "zfs_no_scrub_io": (0,),
+    "zfs_no_scrub_prefetch": (0,),
+    "zfs_nocacheflush": (0,),
+    "zfs_prefetch_disable": (0,),
+    "zfs_rebuild_max_segment": (_MIB,),
+    "zfs_rebuild_scrub_enabled": (1,),
+    "zfs_rebuild_vdev_limit": (32 * _MIB, 64 * _MIB),
+    "zfs_recover": (0,),
+    "zfs_resilver_disable_defer": (0,),
+    "zfs_resilver_min_time_ms": (3000, 1500),
+    "zfs_scan_legacy": (0,),
+    "zfs_scan_mem_lim_fact": (20,),
+    "zfs_scan_suspend_progress": (0,),
+    "zfs_scan_vdev_limit": (4 * _MIB, 16 * _MIB),
+    "zfs_scrub_min_time_ms": (1000, 750),
+    "zfs_txg_timeout": (5,),
+    "zfs_vdev_aggregation_limit": (_MIB,),
+    "zfs_vdev_async_read_max_active": (3,),
+    "zfs_vdev_async_read_min_active": (1,),
+    "zfs_vdev_async_write_max_active": (10,),
+    "zfs_vdev_async_write_min_active": (2,),
+    "zfs_vdev_max_active": (1000,),
+    "zfs_vdev_nia_credit": (5,),
+    "zfs_vdev_nia_delay": (5,),
+    "zfs_vdev_rebuild_max_active": (3,),
+    "zfs_vdev_rebuild_min_active": (1,),
+    "zfs_vdev_scrub_max_active": (2, 3),
+    "zfs_vdev_scrub_min_active": (1,),
+    "zfs_vdev_sync_read_max_active": (10,),
+    "zfs_vdev_sync_read_min_active": (10,),
+    "zfs_vdev_sync_write_max_active": (10,),
+    "zfs_vdev_sync_write_min_active": (10,),
+    "zil_nocacheflush": (0,),
+    "zil_replay_disable": (0,),
+    "zil_slog_bulk": (768 * _KIB, 64 * _MIB),
+}

@@ -1,0 +1,16 @@
+"""How ZFS is set up: what a forum asks first."""
+
+from dataclasses import dataclass, field
+
+from baytop.engine.samples.base import Fact, Text
+
+
+@dataclass(frozen=True)
+class ZfsSetup(Fact):
+    kind = "zfs_setup"
+    version: str = ""
+    """The kernel module's."""
+    ashifts: tuple[tuple[Text, tuple[int, ...]], ...] = ()
+    """By pool, the values that its vdevs have. A pool is left out if they cannot be read."""
+    changed: dict[str, str] = field(default_factory=dict)
+    """The tunables that are set at boot, or are known not to have their default, with their values now."""
