@@ -82,6 +82,7 @@ class SelfTestRun:
             elif time.monotonic() - idle_since > _TIME_TO_SHOW_S:
                 if was_running:
                     return SelfTest("interrupted", "it ended without a result", started=test.started)
+                self._abort()  # in case it runs unseen
                 return SelfTest("unavailable", "it tells neither progress nor a result")
             self._pause(test.started)
 
