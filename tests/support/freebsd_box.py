@@ -315,6 +315,7 @@ def ninety_bays(box, faulted=()):
                 for n, (start, end, domain) in enumerate(segments)
             ),
             **{f"kstat.zfs.misc.arcstats.{name}": 1 << 35 for name in ("hits", "misses", "size", "c_max")},
+            "vfs.zfs.version.module": "2.2.7-FreeBSD_ge269af1b3",
         }
     )
     return box
