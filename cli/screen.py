@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,6 +41,16 @@ def choose_palette(config: Config) -> Palette:
         raise UsageError(f"{path}: {error}") from None
 
 
+def _import_asyncio_without_ssl() -> None:
+    """Keep OpenSSL out of memory. The screen makes no connection, and asyncio does without it."""
+    if "ssl" not in sys.modules:
+        sys.modules["ssl"] = None  # type: ignore[assignment]
+        try:
+            import_module("asyncio")
+        finally:
+            del sys.modules["ssl"]
+
+
 def open_screen(
     feed: "Feed",
     config: Config,
@@ -48,6 +59,7 @@ def open_screen(
     remember_targets: Callable[[tuple[str, ...]], None] = lambda targets: None,
 ) -> int:
     """`ready` is called once Textual has loaded, so that the sampler has had that time to start."""
+    _import_asyncio_without_ssl()
     from baytop.tui.actions.table import ACTIONS
     from baytop.tui.keys import Keymap
     from baytop.tui.options import ScreenOptions

@@ -154,6 +154,11 @@ def test_quitting_names_the_leds_that_were_left_on(monitor):
     wait_for(lambda: b"locate LED left on: Slot 01" in terminal.output)
 
 
+def test_the_screen_does_not_load_openssl(monitor):
+    maps = psutil.Process(monitor().process.pid).memory_maps()
+    assert [each.path for each in maps if "libssl" in each.path] == []
+
+
 def test_no_mouse_leaves_the_mouse_to_the_terminal(monitor):
     assert not re.search(rb"\?100[0-36]h", monitor("--no-mouse").output)
 
