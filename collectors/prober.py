@@ -1,15 +1,19 @@
 """The process that times the probes. It does nothing else, so that no other work is timed as latency.
 
-Each line on standard input names the disks to probe, or is empty and asks for the results.
+Each line on standard input is the size of the orders that follow it, which name the disks to probe, or is
+empty and asks for the results, which go back in the same way. Both are in `marshal`'s format, since both ends
+run the same Python and `json` would make this process much larger.
 
 Waking a thread costs more than a read, so an interval has only `_TICKS` ticks, and at each a thread
 reads a few disks in turn. Another thread is always waiting for the next tick, and whatever it finds still
 waiting behind a slow read gets a thread to itself. So a hung disk holds one thread, and no other disk.
 """
 
+from __future__ import annotations
+
 import _thread
 import errno
-import json
+import marshal
 import mmap
 import os
 import random
@@ -28,6 +32,8 @@ _SPREAD = 0.75
 _TICKS = 5
 _MOST_WAITING_THREADS = 2
 _GOLDEN = 0.381966
+Targets = dict[str, tuple[str, int, int, int]]
+"""By a disk's id: its path, size, sector size and inode."""
 
 
 class DiskProbe:
@@ -76,7 +82,7 @@ class Prober:
         self._ticks = self._schedule()
         self._waiting_threads = 0
 
-    def aim(self, disks: dict[str, tuple[str, int, int, int]]) -> None:
+    def aim(self, disks: Targets) -> None:
         self._probes = {key: probe for key, probe in self._probes.items() if probe.taken or key in disks}
         for disk_id, target in disks.items():
             self._probes.setdefault(disk_id, DiskProbe()).aim(*target)
@@ -148,18 +154,23 @@ def _in_a_thread(work: Callable[[], None]) -> bool:
     return True
 
 
+def packed(message: tuple[float, float, Targets] | dict[str, tuple[int, int, int]]) -> bytes:
+    data = marshal.dumps(message)
+    return b"%d\n%b" % (len(data), data)
+
+
 def main() -> None:
     _thread.stack_size(128 << 10)
     prober = None
     for line in sys.stdin.buffer:
         if line.strip():
-            epoch, interval, disks = json.loads(line)
+            epoch, interval, disks = marshal.loads(sys.stdin.buffer.read(int(line)))
             prober = prober or Prober(epoch, interval)
             prober.aim(disks)
             prober.keep_going()
         else:
-            sys.stdout.write(json.dumps(prober.collect() if prober else {}) + "\n")
-            sys.stdout.flush()
+            sys.stdout.buffer.write(packed(prober.collect() if prober else {}))
+            sys.stdout.buffer.flush()
     os._exit(0)
 
 

@@ -1,7 +1,7 @@
 """Decides which disks are probed, and fetches the results from the prober."""
 
 import errno
-import json
+import marshal
 import os
 import subprocess
 from collections.abc import Iterable
@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from baytop.collectors.errors import NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
+from baytop.collectors.prober import Targets, packed
 from baytop.collectors.source import Source
 from baytop.collectors.spawn import start_module
 from baytop.engine.model.disk import DiskState
@@ -18,6 +19,8 @@ from baytop.engine.state import State
 
 _WAIT_FOR_POWER_STATE_S = 30.0
 _CAN_SLEEP = ("sata", "sas", "scsi", "usb")
+_Result = tuple[int, int, int]
+"""A probe's latency in microseconds, its wait so far in milliseconds, and its error."""
 _NOTHING = (0, 0, 0)
 _NO_ACCESS = "no permission to read the disks: run with sudo, or join the {} group"
 
@@ -112,20 +115,21 @@ class ProbeSource(Source):
         resting = idle_for > self.machine.settings.rest_after and not disk.probe_waiting
         return ProbeMode.RESTING if resting else ProbeMode.PROBING
 
-    def _exchange(self, probed: list[Disk]) -> dict[str, list[int]]:
+    def _exchange(self, probed: list[Disk]) -> dict[str, _Result]:
         if self._prober is None or self._prober.poll() is not None:
             self._prober, self._probed = start_module("baytop.collectors.prober"), None
             self.machine.programs.adopt_helper("the prober", self._prober)
         assert self._prober.stdin and self._prober.stdout
         if probed != self._probed:  # before the question, or both sides could wait on a full pipe
-            self._prober.stdin.write(json.dumps(self._orders(probed)).encode() + b"\n")
+            self._prober.stdin.write(packed(self._orders(probed)))
         self._prober.stdin.write(b"\n")
         self._prober.stdin.flush()
         self._probed = probed
-        results: dict[str, list[int]] = json.loads(self._prober.stdout.readline() or "{}")
+        size = self._prober.stdout.readline()
+        results: dict[str, _Result] = marshal.loads(self._prober.stdout.read(int(size))) if size else {}
         return results
 
-    def _orders(self, probed: list[Disk]) -> tuple[float, float, dict[str, tuple[str, int, int, int]]]:
+    def _orders(self, probed: list[Disk]) -> tuple[float, float, Targets]:
         machine = self.machine
         targets = {
             disk.id: (

@@ -9,13 +9,13 @@ from typing import Generic, TypeVar
 
 KeyT = TypeVar("KeyT", bound=Hashable)
 _WARM_TURNS = 15
-_MOST_WARM = 100
 
 
 class Rota(Generic[KeyT]):
     """Picks what is new, what was busy lately, and those of the rest that have waited longest."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_warm: int = 100) -> None:
+        self._most_warm = most_warm
         self._waiting: OrderedDict[KeyT, None] = OrderedDict()
         self._warm_until: OrderedDict[KeyT, int] = OrderedDict()
         self._turn = 0
@@ -36,8 +36,8 @@ class Rota(Generic[KeyT]):
         return list(picked)
 
     def keep_warm(self, key: KeyT) -> None:
-        """Have it picked in each of the next few turns."""
+        """Have it picked in each of the next few turns, unless many others are kept warm after it."""
         self._warm_until[key] = self._turn + _WARM_TURNS
         self._warm_until.move_to_end(key)
-        if len(self._warm_until) > _MOST_WARM:
+        if len(self._warm_until) > self._most_warm:
             self._warm_until.popitem(last=False)

@@ -25,6 +25,7 @@ _BYTES = re.compile(r"\nread_bytes: (\d+)\nwrite_bytes: (\d+)")
 _EFFECTIVE_USER = re.compile(r"^Uid:\s+[0-9]+\s+([0-9]+)", re.M)
 _ACCOUNT = re.compile(r"^([^:\n]+):[^:\n]*:([0-9]+):", re.M)
 _SHOWN = 5
+_MOST_FOLLOWED = 4 * _SHOWN
 _CALM_S = 10.0
 _WATCHFUL_S = 2.0
 _ALERT_FOR_S = 5.0
@@ -60,8 +61,8 @@ class _Details(NamedTuple):
 class LinuxProcesses(Source):
     """Reads two files a process, and a few more of the busiest. Never a command line, which can block.
 
-    On a quiet machine it looks seldom. Under load it follows the busy processes and takes the others in turn,
-    and looks at many more during trouble and when the load rises.
+    On a quiet machine it looks seldom. Under load it follows the busiest processes and takes the others in
+    turn, and looks at many more during trouble and when the load rises.
     """
 
     name = "processes"
@@ -69,7 +70,7 @@ class LinuxProcesses(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._rota = Rota[int]()
+        self._rota = Rota[int](_MOST_FOLLOWED)
         self._files = OpenFiles(machine)
         self._looks: dict[int, _Look] = {}
         self._details: dict[tuple[int, int], _Details] = {}
@@ -107,7 +108,7 @@ class LinuxProcesses(Source):
                 self._looks[pid] = look
                 process = None if previous is None else self._change(pid, before.get(pid), look, previous)
                 seen += [process] if process else []
-                if process or look.waiting:
+                if look.waiting:
                     self._rota.keep_warm(pid)
         if previous is None:
             # Only now, as the file may be on a pool that stops; and not through NSS, which may ask the network.
@@ -123,6 +124,11 @@ class LinuxProcesses(Source):
             *(process for process in readers[:_SHOWN] if process.read_bytes),
             *[process for process in seen if process.stuck][: 2 * _SHOWN],
         ]
+        seen.sort(
+            key=lambda process: (process.read_bytes + process.write_bytes) / (process.seconds or seconds)
+        )
+        for process in (*seen[-_MOST_FOLLOWED:], *shown):  # the later, the longer it stays
+            self._rota.keep_warm(process.pid)
         self._details = {key: known for key, known in self._details.items() if known.good_until > now}
         described = tuple(self._described(process, now) for process in dict.fromkeys(shown))
         yield Processes(seconds, described) if described else Processes()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from baytop.engine.samples.base import Fact
 
 FactT = TypeVar("FactT", bound=Fact)
+_NONE: Mapping[str, Any] = {}
 
 
 class Facts:
@@ -27,13 +28,16 @@ class Facts:
 
     def revision_of(self, *kinds: type[Fact]) -> int:
         """Grows whenever a fact of one of these kinds changes."""
-        return sum(self._revisions.get(kind, 0) for kind in kinds)
+        revision = 0
+        for kind in kinds:
+            revision += self._revisions.get(kind, 0)
+        return revision
 
     def get(self, kind: type[FactT], key: str = "") -> FactT | None:
-        return self.all(kind).get(key)
+        return self._by_kind.get(kind, _NONE).get(key)
 
     def all(self, kind: type[FactT]) -> Mapping[str, FactT]:
-        return cast(Mapping[str, FactT], self._by_kind.get(kind, {}))
+        return self._by_kind.get(kind, _NONE)
 
     def __iter__(self) -> Iterator[Fact]:
         for latest in self._by_kind.values():

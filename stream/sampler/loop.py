@@ -135,7 +135,7 @@ class Sampler:
         if not state.frames and (disks := self._workers.get("disks")):
             disks.wait(_FIRST_LISTING_S)  # a first screen without them would stand for a whole interval
         for worker in self._workers.values():
-            if status := worker.status(now):
+            if status := worker.new_status(now):
                 self._emit(status)
         self._report_recording()
         was_sound = not self.encoder.fault
@@ -143,7 +143,8 @@ class Sampler:
         if was_sound and self.encoder.fault:
             self._announce(self.encoder.fault, ok=False)
         for worker in self._workers.values():
-            worker.observe(state)
+            if worker.observes:
+                worker.observe(state)
 
     def _publish(self) -> None:
         samples = [self._pending.popleft() for _ in range(len(self._pending))]

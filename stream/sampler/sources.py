@@ -3,14 +3,13 @@
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.controls.stress import StressRunner
-from baytop.stream.sampler.alerts.source import Alerts
 from baytop.stream.sampler.history import HistoryKeeper
-from baytop.stream.sampler.metrics_file import MetricsFile
 from baytop.stream.sampler.mutes import MuteKeeper
 from baytop.stream.sampler.status import StatusFile
 
 
 def create_sources(machine: Machine) -> list[Source]:
+    """Create them, and load none that is not wanted, since loaded code is most of the sampler's memory."""
     if machine.platform == "freebsd":
         from baytop.collectors.freebsd.sources import create
         from baytop.controls.freebsd_leds import SesutilBays
@@ -28,7 +27,11 @@ def create_sources(machine: Machine) -> list[Source]:
     if machine.settings.history:
         sources.append(HistoryKeeper(machine))
     if machine.settings.alert_command:
+        from baytop.stream.sampler.alerts.source import Alerts
+
         sources.append(Alerts(machine))
     if machine.settings.metrics_file:
+        from baytop.stream.sampler.metrics_file import MetricsFile
+
         sources.append(MetricsFile(machine))
     return sources

@@ -27,6 +27,8 @@ class Worker:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self.observes = type(source).observe is not Source.observe
+        self._told: SourceStatus | None = None
         self._busy = False
         # Queues, since waiting on an Event runs Python code at every turn.
         self._wake_ups: SimpleQueue[None] = SimpleQueue()
@@ -55,13 +57,21 @@ class Worker:
         self._awaited = False
 
     def start_if_due(self, now: float) -> bool:
-        if self._busy or now < max(self._began + self.source.period - 0.05, self._retry_at):
+        if self._busy or now < self._retry_at or now < self._began + self.source.period - 0.05:
             return False
         self._began, self._busy = now, True
         self.wake()
         return True
 
-    def status(self, now: float) -> SourceStatus | None:
+    def new_status(self, now: float) -> SourceStatus | None:
+        """Returns how the source is doing, if that has changed since the last call."""
+        status = self._status(now)
+        if status is self._told:
+            return None
+        self._told = status
+        return status
+
+    def _status(self, now: float) -> SourceStatus | None:
         """Returns how the source is doing, or None until its first read ends or is overdue."""
         if not self._busy or now - self._began < self.source.timeout:
             return self._observing_failed or self._outcome
@@ -116,7 +126,10 @@ class Worker:
             except Exception as error:
                 self._fail(Broken(_describe_failure(error)))
             else:
-                self._outcome = SourceStatus(source.name, "ok", source.detail)
+                if not (
+                    self._outcome and self._outcome.state == "ok" and self._outcome.detail == source.detail
+                ):
+                    self._outcome = SourceStatus(source.name, "ok", source.detail)
                 self._last_answer, self._retry_at = source.machine.clock.now(), float("-inf")
             self._reason, self._busy = None, False
             if self._awaited:
