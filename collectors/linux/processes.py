@@ -27,6 +27,7 @@ _ACCOUNT = re.compile(r"^([^:\n]+):[^:\n]*:([0-9]+):", re.M)
 _SHOWN = 5
 _MOST_FOLLOWED = 4 * _SHOWN
 _CALM_S = 10.0
+_STEADY_S = 5.0
 _WATCHFUL_S = 2.0
 _ALERT_FOR_S = 5.0
 _IDLE_PER_READ = 40
@@ -35,6 +36,7 @@ _LOAD_BYTES_PER_S = 256 << 10
 _TROUBLED_MS = 100
 _DETAILS_GOOD_FOR_S = 10.0
 _USUAL_LOAD_WEIGHT = 0.1
+_STEADY_WITHIN_SHARE = 0.2
 
 
 class _Look(NamedTuple):
@@ -62,7 +64,7 @@ class LinuxProcesses(Source):
     """Reads two files a process, and a few more of the busiest. Never a command line, which can block.
 
     On a quiet machine it looks seldom. Under load it follows the busiest processes and takes the others in
-    turn, and looks at many more during trouble and when the load rises.
+    turn, more often while the load changes. It looks at many more during trouble and when the load rises.
     """
 
     name = "processes"
@@ -76,8 +78,8 @@ class LinuxProcesses(Source):
         self._details: dict[tuple[int, int], _Details] = {}
         self._users: dict[str, str] = {}
         self._looked_at: float | None = None
-        self._troubled_at = self._loaded_at = float("-inf")
-        self._usual_load = 0.0
+        self._troubled_at = self._loaded_at = self._load_changed_at = float("-inf")
+        self._usual_load = self._steady_load = 0.0
         self._troubled = self._load_rose = True
         self.detail = "only your own processes' I/O is seen; run with sudo for all" if os.geteuid() else ""
 
@@ -91,7 +93,12 @@ class LinuxProcesses(Source):
         self._load_rose |= load > 4 * self._usual_load + _LOAD_BYTES_PER_S
         self._usual_load += (load - self._usual_load) * _USUAL_LOAD_WEIGHT
         self._troubled = state.time - self._troubled_at < _ALERT_FOR_S
-        self.period = _WATCHFUL_S if self._troubled or state.time - self._loaded_at < _CALM_S else _CALM_S
+        if abs(load - self._steady_load) > _STEADY_WITHIN_SHARE * self._steady_load + _LOAD_BYTES_PER_S:
+            self._steady_load, self._load_changed_at = load, state.time
+        if self._troubled or state.time - self._load_changed_at < _ALERT_FOR_S:
+            self.period = _WATCHFUL_S
+        else:
+            self.period = _STEADY_S if state.time - self._loaded_at < _CALM_S else _CALM_S
 
     def read(self) -> Iterable[Sample]:
         now, previous = time.monotonic(), self._looked_at

@@ -1,6 +1,7 @@
 """What each disk's latency should be, by its peers and its past."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.readings import WINDOW, Comparison, DiskWindow
@@ -10,6 +11,8 @@ _PEER_ALLOWANCE = 1.2
 _MODEL_ALLOWANCE = 1.6
 _PAST_RISES_BY = 0.04
 _PAST_FALLS_BY = 0.08
+_comparison = lru_cache(maxsize=32)(Comparison)
+"""Nearly all disks have the same one."""
 
 
 def set_baselines(
@@ -44,15 +47,15 @@ def set_baselines(
 def _baseline(window: DiskWindow, middles: list[float]) -> tuple[float, Comparison]:
     """Return the lower quartile of the other disks of its kind, unless its own past says that they are all slow."""
     others = len(middles) - 1
-    baseline, comparison = window.media.highest_baseline_ms, Comparison("media", media=window.media.name)
-    if others:
-        rank = others // 4
-        quartile = middles[rank + 1 if middles[rank] >= window.middle_ms else rank]
-        if quartile < baseline:
-            baseline, comparison = quartile, Comparison("peers", others)
+    baseline, rank = window.media.highest_baseline_ms, others // 4
+    quartile = middles[rank + 1 if middles[rank] >= window.middle_ms else rank] if others else baseline
+    if quartile < baseline:
+        baseline, comparison = quartile, _comparison("peers", others)
+    else:
+        comparison = _comparison("media", 0, window.media.name)
     if window.past_ms is not None:
         if window.past_ms * 1.5 < baseline:
-            return window.past_ms, Comparison("past")
+            return window.past_ms, _comparison("past")
         # A disk that has always been a little slower than the rest is allowed that much, and a slower model,
         # which its whole vdev shows, somewhat more.
         allowed = max(baseline * _PEER_ALLOWANCE, min(window.vdev_ms, baseline * _MODEL_ALLOWANCE))

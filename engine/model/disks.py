@@ -208,7 +208,7 @@ class Disks:
                 # Nothing in flight, yet a probe waits: it is held before the queue, in open() or recovery.
                 disk.silent_for = disk.probe_waiting
             disk.in_flight = None if in_flight == UNKNOWN else in_flight
-            disk.io = Io(
+            figures = (
                 read_bytes / seconds,
                 write_bytes / seconds,
                 reads / seconds,
@@ -217,6 +217,7 @@ class Disks:
                 queue,
                 busy,
             )
+            disk.io = tuple.__new__(Io, figures)  # as `Io(...)`, without its call into Python
 
     def _record(self, context: Context) -> None:
         latency, awaits, reads, writes = {}, {}, {}, {}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from operator import sub
 
 from baytop.engine.model.consumer import Consumer
@@ -38,13 +39,14 @@ class Tally:
         if state.follows_gap:
             totals.gaps += ((self._time, state.time),)
         self._time = state.time
+        disks, latencies = state.disks.by_id, self._latencies["disks"]
         for probes in frame.of(Probes):
             for disk_id, latency_us in zip(probes.keys, probes.latency_us):
-                if latency_us > 0 and (disk := state.disks.by_id.get(disk_id)) and disk.gone_since is None:
-                    self._latencies["disks"].setdefault(disk_id, []).append(latency_us / 1000)
+                if latency_us > 0 and (disk := disks.get(disk_id)) and disk.gone_since is None:
+                    latencies[disk_id].append(latency_us / 1000)
         for name, target in state.network.targets.items():
             for reply in target.new_replies:
-                self._latencies["targets"].setdefault(name, []).append(reply.ms)
+                self._latencies["targets"][name].append(reply.ms)
         if (revision := state.hardware.revision) != self._hardware_revision:
             self._hardware_revision, hottest = revision, totals.highs["disks"]
             for disk in state.disks:
@@ -84,7 +86,10 @@ class Tally:
 
     def _begin(self) -> None:
         self._totals = Totals(sums={group: {} for group in SUM_COUNTS}, highs={"disks": {}})
-        self._latencies: dict[str, dict[str, list[float]]] = {"disks": {}, "targets": {}}
+        self._latencies: dict[str, dict[str, list[float]]] = {
+            "disks": defaultdict(list),
+            "targets": defaultdict(list),
+        }
         self._hardware_revision = None
 
     def _add(self, group: str, key: str, *amounts: float) -> None:

@@ -64,7 +64,8 @@ class LiveFeed(Player):
         problem = self._link.problem
         if not problem and self._is_silent:
             problem = f"no data from the sampler for {format_duration(self._link.silence)}"
-        return replace(self.describe(True, problem=problem), link="lost" if self._link.problem else "up")
+        playback = self.describe(True, problem=problem)
+        return replace(playback, link="lost") if self._link.problem else playback
 
     @property
     def link_state(self) -> tuple[LinkState, str]:

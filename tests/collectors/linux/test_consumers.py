@@ -129,3 +129,35 @@ def test_an_smb_client_is_tied_to_the_process_that_holds_its_socket(served, tree
     upload(client, server)
     (seen,) = watch.step().consumers.now
     assert (seen.kind, seen.pid, seen.user, seen.pool) == ("smb_client", 11, "bob", "tank")
+
+
+def test_of_many_busy_processes_the_busiest_are_followed_and_the_rest_take_turns(rig, tree):
+    watch = rig(LinuxProcesses)
+    source, looked = watch.sources[LinuxProcesses], []
+    for turn in range(3):
+        for pid in range(100, 200):
+            write_process(tree, pid, "fio", turn * (MIB if pid == 150 else 4096))
+        watch.step()
+    source._troubled = source._load_rose = False
+    look = source._look
+    source._look = lambda pid: looked.append(pid) or look(pid)
+    write_process(tree, 150, "fio", 3 * MIB)
+    assert [process.pid for process in watch.step().facts.get(Processes).processes] == [150]
+    assert len(looked) == 60
+
+
+def test_processes_are_read_less_often_while_the_load_is_steady(rig, monkeypatch):
+    watch = rig(LinuxProcesses)
+    source, state = watch.sources[LinuxProcesses], watch.state
+
+    def period_after(seconds, load):
+        monkeypatch.setattr("baytop.collectors.linux.processes._disk_load", lambda _: load)
+        for _ in range(seconds):
+            state.time, state.frames = state.time + 1, state.frames + 1
+            source.observe(state)
+        return source.period
+
+    assert period_after(20, 0) == 10
+    assert period_after(1, 100 * MIB) == 2
+    assert period_after(6, 110 * MIB) == 5
+    assert period_after(1, 130 * MIB) == 2
