@@ -14,9 +14,10 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.samples.bays import Bay, BayLayout, Enclosure, Enclosures, Labels
 from baytop.engine.samples.disks import Disk
 
-# Partition labels that tools make up, and that say nothing of a place.
+# Partition labels that tools make up, and that say nothing of a place. Redaction takes ZFS's for a WWN.
 _AUTOMATIC_LABEL = re.compile(
-    r"zfs-?[0-9a-f]*|primary|data|root.*|swap.*|.*boot.*|esp|efi.*|linux.*|.*partition|bios.*|freebsd.*", re.I
+    r"zfs-?(?:WWN)?[0-9a-f]*|primary|data|root.*|swap.*|.*boot.*|esp|efi.*|linux.*|.*partition|bios.*|freebsd.*",
+    re.I,
 )
 
 

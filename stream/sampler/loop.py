@@ -203,7 +203,8 @@ class Sampler:
     def _shut_down(self) -> list[str]:
         lines = [line for worker in self._workers.values() for line in worker.close()]
         self.machine.programs.stop_all()
-        self._pending = deque(sample for sample in self._pending if not isinstance(sample, Table))
+        # Copied first, since threads that are still reading may add to it.
+        self._pending = deque(sample for sample in self._pending.copy() if not isinstance(sample, Table))
         if self._pending:
             self._publish()
         self._send(self.encoder.finish())
