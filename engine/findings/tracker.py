@@ -123,7 +123,9 @@ class Findings:
 
     def restore(self, model: Model, findings: Iterable[Finding], known_until: float) -> None:
         """Take over recorded findings. The rules have seen only a warm-up, so each is kept until its end."""
-        self._ended, self._episodes, self._carried = {}, {}, []
+        self._ended, self._carried = {}, []
+        # What the rules see now stays, since an older baytop may not have known that kind.
+        self._episodes = {key: known for key, known in self._episodes.items() if known.gone_since is None}
         for found in (found for found in findings if (found.start or 0.0) <= model.time):
             if found.end is not None and found.end <= model.time:
                 self._ended[found.episode], self._last_ends[found.id] = found, found.end
@@ -131,7 +133,7 @@ class Findings:
                 holding = replace(found, end=None, status="active", explained_by=None)
                 episode = self._episodes[found.id] = _Episode(as_problem(found), holding, holding)
                 self._carried.append((episode.problem, found.end or known_until))
-        self._publish(self.suspected)
+        self._track(model, self._results)
 
     def adopt(self, findings: Iterable[Finding]) -> None:
         """Show these in place of its own, at the end of a stream of which it has seen only the last minutes."""

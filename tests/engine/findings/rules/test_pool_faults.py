@@ -200,6 +200,7 @@ def test_damaged_files_are_asked_for_once_and_only_when_there_are_some(rig, prog
         ),
         (scrubbed(2, 5), "scrub_errors", "ended with 5 errors"),
     ],
+    ids=["scrubbed", "resilvered", "paused", "errors"],
 )
 def test_scrubs(scan, kind, said):
     found = only(judge(status(scan=scan)))
