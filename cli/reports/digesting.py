@@ -125,7 +125,7 @@ class Digester:
     def _take_minute(self, minute: _Minute) -> None:
         summary, totals = minute
         self.totals.add(totals)
-        self._is_scanning = bool(totals.sums["scans"])
+        self._is_scanning = bool(totals.sums["scans"].keys)
         self._book.add(summary)
         self._index.add(replace(summary, peaks={}, findings=()))
         self._note_clock(summary.end, summary.wall)

@@ -16,7 +16,9 @@ from baytop.engine.samples.stress import StressRun
 from baytop.engine.series.history import Peaks
 from baytop.engine.series.metrics import HOST
 from baytop.engine.state import State
-from baytop.stream.format.totals import SUM_COUNTS, Latencies, MergedTotals, Totals
+from baytop.stream.format.columns import Columns
+from baytop.stream.format.latencies import Latencies
+from baytop.stream.format.totals import SUM_COUNTS, MergedTotals, Totals
 
 Sums = dict[str, dict[str, list[float]]]
 
@@ -71,13 +73,11 @@ class Tally:
                 del self._before["disks"][disk_id]
         for group, rows in now.items():
             before = self._before[group]
-            totals.sums[group] = {
+            self._sums[group] = {
                 key: list(map(sub, row, before[key])) if key in before else row for key, row in rows.items()
             }
-        totals.latencies = {
-            group: {key: Latencies.of(values) for key, values in by_key.items()}
-            for group, by_key in self._latencies.items()
-        }
+        totals.sums = {group: Columns.of(rows) for group, rows in self._sums.items()}
+        totals.latencies = {group: Latencies.of(by_key) for group, by_key in self._latencies.items()}
         totals.highs["host"] = {metric: values[HOST] for metric, values in peaks.items() if HOST in values}
         totals.targets = tuple(target.info for target in state.network.targets.values())
         self._before, self._disks = now, dict(state.disks.by_id)
@@ -85,7 +85,8 @@ class Tally:
         return totals
 
     def _begin(self) -> None:
-        self._totals = Totals(sums={group: {} for group in SUM_COUNTS}, highs={"disks": {}})
+        self._totals = Totals(highs={"disks": {}})
+        self._sums: Sums = {group: {} for group in SUM_COUNTS}
         self._latencies: dict[str, dict[str, list[float]]] = {
             "disks": defaultdict(list),
             "targets": defaultdict(list),
@@ -93,7 +94,7 @@ class Tally:
         self._hardware_revision = None
 
     def _add(self, group: str, key: str, *amounts: float) -> None:
-        sums = self._totals.sums[group]
+        sums = self._sums[group]
         sums[key] = [old + new for old, new in zip(sums[key], amounts)] if key in sums else list(amounts)
 
     def _add_consumer(self, consumer: Consumer, seconds: float) -> None:
