@@ -1,4 +1,4 @@
-"""Opening, seeking in and reporting on a day's recording of 90 disks, and memory over a week.
+"""Opening and seeking in a day's recording of 90 disks, and memory over a week.
 
 Run it with `python -m benchmarks.long_recording`. Each measurement has a process of its own.
 """
@@ -17,8 +17,6 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from baytop.cli.reports.digest import digest_recording
-from baytop.cli.reports.sections import report_sections
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
 from baytop.engine.samples.session import Event
@@ -66,7 +64,7 @@ def _frames(step: int = 1) -> Iterator[Frame]:
         yield simulation.frame(seconds, *samples)
 
 
-def _write_day(path: Path) -> None:
+def write_day(path: Path) -> None:
     """Encodes a few minutes and repeats them, since only a chunk's head and a summary hold absolute time."""
     encoder, frames = StreamEncoder(), _frames()
     chunks = [chunk for _ in range(_LOOP + 1) for chunk in encoder.encode(next(frames))] + encoder.finish()
@@ -125,12 +123,6 @@ def _measure_replay(path: Path) -> bool:
     return opening.seconds <= 2 and seeks[-1].seconds <= 0.5 and memory < 200
 
 
-def _measure_report(path: Path) -> bool:
-    cost = _timed(lambda: report_sections(digest_recording(str(path))))
-    print(f"  a report: {cost}; goal: 5 s")
-    return cost.seconds <= 5
-
-
 def _is_flat(who: str, daily: list[float]) -> bool:
     """The first days fill the day of summaries and the bounded logs."""
     print(f"{who}, MB at the end of each day: {' '.join(f'{mb:.1f}' for mb in daily)}")
@@ -175,8 +167,8 @@ def main() -> int:
     days = parser.parse_args().days
     with tempfile.TemporaryDirectory() as folder:
         day, spool = Path(folder, "day"), Path(folder, "week")
-        _write_day(day)
-        met = [_apart(_measure_replay, day), _apart(_measure_report, day)]
+        write_day(day)
+        met = [_apart(_measure_replay, day)]
         if days:
             met += [_apart(_measure_sampler, spool, days), _apart(_measure_viewer, spool)]
     return int(not all(met))

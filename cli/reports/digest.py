@@ -19,7 +19,7 @@ __all__ = ["CHART_STEPS", "Digest", "digest_recording"]
 class Digest:
     state: State
     peaks: History
-    """The whole time, in about `CHART_STEPS` steps."""
+    """The whole time, in about `CHART_STEPS` steps: the machine's metrics, and each disk's latency."""
     runs: list[StressRun]
     scan_rates: dict[str, float]
     """The mean rate of each scan while it ran, by `pool kind`."""

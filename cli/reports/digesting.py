@@ -16,7 +16,7 @@ from baytop.engine.model.event_log import EventLog, LogEntry
 from baytop.engine.model.stalls.incident import Incident
 from baytop.engine.samples.base import Frame
 from baytop.engine.series.history import History
-from baytop.engine.series.metrics import HOST
+from baytop.engine.series.metrics import HOST, LATENCY_MS
 from baytop.engine.state import State
 from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import SUMMARY, TOTALS, Damage
@@ -132,7 +132,8 @@ class Digester:
         self._unmerged_peaks.begin(summary.start, summary.end)
         exact = totals.highs.get("host", {})  # a summary has three digits
         for metric, values in summary.peaks.items():
-            self._unmerged_peaks.put(metric, {**values, HOST: exact[metric]} if metric in exact else values)
+            host = {HOST: exact[metric]} if metric in exact else {}
+            self._unmerged_peaks.put(metric, values | host if metric == LATENCY_MS else host)
         self._done_until = summary.end
         if summary.end - self._peaks_since >= self._step:
             self._merge_peaks()
