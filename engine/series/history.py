@@ -33,7 +33,7 @@ class Track:
             self._keys, self._layout = keys, {key: column for column, key in enumerate(keys)}
         self.starts.append(start)
         self.ends.append(end)
-        self._rows.append(array("f", values.values()))
+        self._rows.append(array("f", list(values.values())))  # an array fills twice as fast from a list
         self._layouts.append(self._layout)
 
     def forget_before(self, time: float) -> None:

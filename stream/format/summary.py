@@ -56,7 +56,7 @@ class Summary:
         try:
             plain = json.loads(text)
             for values in plain["peaks"].values():
-                if not abs(sum(array("f", values.values()))) < 1e30:
+                if not abs(sum(array("f", list(values.values())))) < 1e30:
                     raise ValueError("a peak is out of range")
             start = from_plain(float, plain["start"])
             if not -LATEST_TIME_S < start <= chunk.time:

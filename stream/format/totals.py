@@ -82,7 +82,7 @@ class Totals:
 
 
 def _checked_highs(values: dict[str, float]) -> dict[str, float]:
-    numbers = array("d", values.values())
+    numbers = array("d", list(values.values()))
     if not abs(sum(numbers)) < LARGEST:
         raise ValueError("a peak is out of range")
     return dict(zip(values, numbers))

@@ -23,7 +23,7 @@ from baytop.stream.format.chunks import (
 )
 from baytop.stream.format.codec import SegmentDecoder
 
-_BLOCK_BYTES = 1 << 20
+_BLOCK_BYTES = 1 << 17  # so that a block stays in the CPU's cache while it is checked
 _GLANCE_BYTES = 1 << 16
 
 

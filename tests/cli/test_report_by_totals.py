@@ -152,3 +152,21 @@ def test_one_reader_refuses_two_hosts(runs, tmp_path):
     paths = [write_chunks(tmp_path / "one", runs[1]), write_chunks(tmp_path / "other", chunks_of(frames))]
     with pytest.raises(Exception, match="different hosts: other and testhost"):
         Choice.of(paths)
+
+
+def test_each_of_several_hosts_has_the_figures_of_its_own_report(runs, tmp_path, report):
+    frames = sampler_run(0, 1300)
+    frames[0].samples[:] = [
+        replace(each, name="other") if isinstance(each, HostInfo) else each for each in frames[0].samples
+    ]
+    paths = {
+        "other": write_chunks(tmp_path / "other", chunks_of(frames)),
+        "testhost": write_chunks(tmp_path / "one", chunks_of(sampler_run(0, 1300))),
+    }
+    times = ("--from", "+250s", "--to", "-50s")
+    together = {host["target"]: host for host in report(*paths.values(), *times)["hosts"]}
+    for name, path in paths.items():
+        alone = report(path, *times)
+        assert alone["disks"][2]["probe"]["max_ms"] == 900
+        for part in ("disks", "duration_s", "events", "findings"):
+            assert together[name][part] == alone[part]
