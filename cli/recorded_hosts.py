@@ -101,7 +101,7 @@ def _shift(path: str, timeline: Timeline) -> float:
 
 
 @contextlib.contextmanager
-def recorded_session(hosts: HostChoices) -> Iterator[RecordedSession]:
+def recorded_session(hosts: HostChoices, title: str = "") -> Iterator[RecordedSession]:
     feeds: dict[str, Player] = {}
     with contextlib.ExitStack() as opened:
         for target in hosts.targets:
@@ -109,7 +109,7 @@ def recorded_session(hosts: HostChoices) -> Iterator[RecordedSession]:
             if choice := hosts.choices.get(target):
                 window = (choice.stretch.start - WARM_UP_S, choice.stretch.end)
                 feeds[target] = ReplayFeed(
-                    Recording(*choice.paths, window=window), counted(len(hosts.targets), "host")
+                    Recording(*choice.paths, window=window), title or counted(len(hosts.targets), "host")
                 )
                 opened.callback(feeds[target].close)
         links = [LinkHistory(opened.enter_context(Recording(path))) for path in hosts.links]

@@ -11,15 +11,15 @@ from baytop.stream.recording.reader import Recording
 
 def run(options: Options) -> int:
     if hosts := choose_hosts(options):
-        return _play_hosts(options, hosts)
+        return play_hosts(options, hosts)
     return play(options, choose(options))
 
 
-def _play_hosts(options: Options, hosts: HostChoices) -> int:
+def play_hosts(options: Options, hosts: HostChoices, title: str = "") -> int:
     config = load_config(options)
     palette = choose_palette(config)
     require_terminal("baytop report FILE")
-    with recorded_session(hosts) as session:
+    with recorded_session(hosts, title) as session:
         if (start := hosts.stretch.start - session.shift) > session.playback.earliest_seek:
             session.start_seek(start)
             session.play()

@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from baytop.cli.commands.demo import DEMOS
+from baytop.cli.commands.demo import ONE_HOST_DEMOS
 from baytop.stream.playback import player
 from baytop.stream.playback.recorded_host import ReplayFeed
 from baytop.tui.bars import header_row
@@ -77,7 +77,7 @@ async def test_space_pauses_a_recording_that_is_still_growing(tmp_path):
             assert (feed.playback.paused, feed.state.time) == (True, START + 30)
 
 
-@pytest.mark.parametrize("demo", DEMOS)
+@pytest.mark.parametrize("demo", ONE_HOST_DEMOS)
 async def test_n_stops_where_each_finding_holds(demo):
     feed = ReplayFeed(str(files("baytop.cli") / "demos" / f"{demo}.baytop"))
     feed.seek(0.0)

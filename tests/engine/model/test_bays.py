@@ -29,6 +29,11 @@ def test_without_an_enclosure_an_alias_or_a_chosen_gpt_label_is_the_bay():
     assert not any(it.has_led for it in state.bays.places)
 
 
+def test_the_label_that_zfs_made_up_is_no_bay_once_it_is_redacted():
+    state = Simulation([make_disk(0, layers=(Layer("p", "partition", "zfs-WWN019"),))]).run()
+    assert [disk.bay for disk in state.disks] == [None]
+
+
 def test_a_bay_keeps_a_disk_that_has_gone_but_not_one_that_has_moved():
     shelf = replace(SHELF, bays=(Bay("Slot 00", last_disk="id0"), Bay("Slot 01", last_disk="id1")))
     state = Simulation([make_disk(0, present=False), make_disk(1)], Enclosures((shelf,))).run()

@@ -3,7 +3,7 @@ from importlib.resources import files
 
 import pytest
 
-from baytop.cli.commands.demo import DEMOS
+from baytop.cli.commands.demo import ONE_HOST_DEMOS
 from baytop.cli.reports.document import build_document
 from baytop.stream.playback import player
 from baytop.stream.playback.cursor import Cursor
@@ -147,7 +147,7 @@ def test_a_paused_screen_keeps_the_very_state_that_it_showed(clock):
     assert (build_document(feed.state), feed.newest.time) == (shown, START + 500)
 
 
-@pytest.mark.parametrize("demo", DEMOS)
+@pytest.mark.parametrize("demo", ONE_HOST_DEMOS)
 def test_a_copy_of_a_cursor_goes_on_just_as_the_cursor_does(demo):
     with Recording(str(files("baytop.cli") / "demos" / f"{demo}.baytop")) as recording:
         cursor = Cursor(recording)

@@ -12,7 +12,7 @@ from tests.support.simulation import Second, Simulation, make_disk
 
 STEP = int(os.environ.get("EXCERPT_STEP", "7"))
 """Frames between cuts. 1 tries every cut, in about a minute."""
-DEMOS = sorted((Path(baytop.cli.__file__).parent / "demos").glob("*.baytop"))
+DEMOS = sorted(filter(Path.is_file, (Path(baytop.cli.__file__).parent / "demos").glob("*.baytop")))
 
 
 @cache
