@@ -27,6 +27,7 @@ prometheus-test: dev
 	$(BIN)/pytest -m prometheus tests/packaging $(ARGS)
 
 screenshots: dev
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[screenshots]'
 	$(BIN)/python -m screenshots.make
 
 dev: $(VENV)/.dev

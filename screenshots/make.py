@@ -5,6 +5,7 @@ import os
 import time
 from pathlib import Path
 
+from screenshots.animation import save_animation
 from screenshots.picture import save_picture
 from tests.support.scenes import SCENES, open_scene
 
@@ -15,6 +16,7 @@ async def main():
     for name in SCENES:
         async with open_scene(name) as screen:
             save_picture(screen.strips, Path(__file__).with_name(f"{name}.png"))
+    await save_animation(Path(__file__).with_name("rebuild.gif"))
 
 
 if __name__ == "__main__":

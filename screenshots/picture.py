@@ -2,6 +2,7 @@
 
 import subprocess
 from html import escape
+from pathlib import Path
 
 from rich.terminal_theme import DIMMED_MONOKAI
 
@@ -49,6 +50,10 @@ def _glyph(letter, x, y, colour, bold):
 
 
 def save_picture(lines, path):
+    Path(path).write_bytes(as_png(lines))
+
+
+def as_png(lines):
     """Each line is a sequence of Rich segments."""
     shapes, right = [], 0
     for row, segments in enumerate(lines):
@@ -68,4 +73,4 @@ def save_picture(lines, path):
         f'font-family="DejaVu Sans Mono" font-size="15"><rect width="100%" height="100%" fill="{background}"/>'
         f"{''.join(shapes)}</svg>"
     )
-    subprocess.run(["rsvg-convert", "--output", str(path)], input=svg.encode(), check=True)
+    return subprocess.check_output(["rsvg-convert"], input=svg.encode())

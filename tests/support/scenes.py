@@ -1,9 +1,13 @@
 """Moments of the bundled demos, for the screenshots and the snapshot tests."""
 
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, contextmanager
 from importlib.resources import files
 
+from baytop.cli.arguments import Options
+from baytop.cli.commands.demo import demo_path, demo_title
+from baytop.cli.recorded_hosts import choose_hosts, recorded_session
 from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.playback.session import Session
 from tests.support.screen import open_screen
 
 # The demo, the seconds since its first finding began, the size, the keys, and options.
@@ -25,18 +29,36 @@ SCENES = {
     "timeline": ("smr", 50, (140, 40), "8", {}),
     "findings": ("usb-crash", 25, (120, 24), "9", {}),
     "details": ("rebuild", 70, (120, 40), "d", {}),
+    "stalls": ("stalls", 140, (140, 34), "8", {}),
+    "consumers": ("sync-writes", 8, (120, 24), "u", {}),
+    "hosts": ("two-hosts", 28, (140, 18), "", {}),
 }
+
+
+@contextmanager
+def demo_feed(name):
+    with demo_path(name) as path:
+        if hosts := choose_hosts(Options(files=[path])):
+            with recorded_session(hosts, demo_title(name)) as session:
+                session.judge_all()
+                yield session
+        else:
+            yield ReplayFeed(path, demo_title(name))
 
 
 @asynccontextmanager
 async def open_scene(name):
     demo, seconds, size, keys, options = SCENES[name]
-    feed = ReplayFeed(str(files("baytop.cli") / "demos" / f"{demo}.baytop"), f"demo {demo}, from a test VM")
-    feed.seek(feed.findings()[0].start + seconds)
-    async with open_screen(feed, size, **options) as screen:
-        await screen.press(*keys)
-        await screen.pilot.pause()
-        yield screen
+    with demo_feed(demo) as feed:
+        feed.seek(first_finding(feed).start + seconds)
+        async with open_screen(feed, size, **options) as screen:
+            await screen.press(*keys)
+            await screen.pilot.pause()
+            yield screen
+
+
+def first_finding(feed):
+    return feed.all_findings()[0].finding if isinstance(feed, Session) else feed.findings()[0]
 
 
 def demo_at_its_end(name, size=(160, 50)):
