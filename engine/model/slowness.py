@@ -1,4 +1,4 @@
-"""Tells a slow disk from a busy one. docs/findings.md gives the rules and their reasons."""
+"""Tells a slow disk from a busy one. docs/detection.md gives the rules and their reasons."""
 
 from dataclasses import dataclass
 from statistics import median
