@@ -16,6 +16,8 @@ from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, Inventory
 
+_LONGEST_RECORD_BYTES = 4096
+
 
 class Clock:
     """The stream's steady clock, in whole milliseconds. It starts at the wall time unless told otherwise."""
@@ -99,6 +101,17 @@ class Machine:
         """A small file's text without the white space around it; empty if it cannot be read."""
         try:
             return self.read(absolute).strip()
+        except OSError:
+            return ""
+
+    def record(self, absolute: str) -> str:
+        """Like `attribute`, in one read: for a file that the kernel gives whole, and that is read often."""
+        try:
+            descriptor = os.open(self._prefix + absolute, os.O_RDONLY)
+            try:
+                return os.read(descriptor, _LONGEST_RECORD_BYTES).decode(errors="replace").strip()
+            finally:
+                os.close(descriptor)
         except OSError:
             return ""
 

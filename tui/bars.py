@@ -52,7 +52,7 @@ def _mode(feed: Feed, width: int) -> list[Span]:
         spans.append((text, "bold critical" if recording.problem else "critical"))
     if now.stress.state == "running":
         spans.append((" STRESS ", "bold reverse warning"))
-    if lit := sum(place.lit for place in now.bays.places):
+    if lit := len(now.bays.lit):
         spans.append((f"◉ {lit} lit", "bold led"))
     return [*spans, ("read-only", "dim")] if state.host.read_only else spans
 

@@ -100,7 +100,7 @@ class ViewContext:
 
     @property
     def lit_bays(self) -> list[str]:
-        return [place.key for place in self.state.bays.places if place.lit]
+        return [place.key for place in self.state.bays.lit]
 
     def select_host(self, target: str) -> None:
         """Show another of several hosts. A disk that was selected means nothing there."""

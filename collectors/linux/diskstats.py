@@ -1,8 +1,10 @@
 """Block-layer counters from /proc/diskstats."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Container, Iterable
-from operator import itemgetter
+from operator import itemgetter, lt
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
@@ -10,7 +12,10 @@ from baytop.collectors.source import Source
 from baytop.engine.samples.base import UNKNOWN, Sample
 from baytop.engine.samples.disks import Disk, DiskCounters
 
-_CELLS = itemgetter(3, 5, 6, 7, 9, 10, 14, 17, 18, 12, 13, 11)
+_PLACES = (3, 5, 6, 7, 9, 10, 14, 17, 18, 12, 13, 11)
+_CELLS = itemgetter(*_PLACES)
+_LINE_CELLS = 20
+"""Since Linux 5.5."""
 _OLD_KERNEL = [str(UNKNOWN)] * 6
 _MILLISECOND_COLUMNS = (2, 5, 7, 9, 10)
 _READS = 0
@@ -48,13 +53,16 @@ class Diskstats(Source):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._names: list[str] = []
-        self._reads: dict[str, list[int]] = {}
+        self._reads: dict[str, int] = {}
         self._disks: list[Disk] = []
         self._owners: dict[str, str] = {}
         """Disk ids by device name."""
         self._hidden_paths: dict[str, list[str]] = {}
         """Under NVMe's own multipath: `nvme0c0n1` and the like, by their disk's name."""
         self._wanted: set[str] = set()
+        self._lines: list[int] | None = None
+        """Each owner's line in the file, where every disk has exactly one."""
+        self._columns: dict[int, tuple[list[str], list[int]]] = {}
 
     def read(self) -> Iterable[Sample]:
         disks = self.machine.wait_for_disks()
@@ -63,15 +71,16 @@ class Diskstats(Source):
         except OSError as error:
             raise Unavailable(f"cannot read /proc/diskstats: {error.strerror}") from error
         at = self.machine.clock.now()
+        if disks is self._disks and (counters := self._by_columns(at, text)):
+            yield counters
+            return
         rows, names = parse_diskstats(text, self._wanted)
         relisted = bool(self._names) and names != self._names
         if disks is not self._disks or names != self._names:
             self._plan(disks, names)
             rows, _ = parse_diskstats(text, self._wanted)
-        before, self._reads = self._reads, rows
-        if relisted or any(
-            row[_READS] < before[name][_READS] for name, row in rows.items() if name in before
-        ):
+        before, self._reads = self._reads, {name: row[_READS] for name, row in rows.items()}
+        if relisted or any(reads < before.get(name, 0) for name, reads in self._reads.items()):
             self.machine.wake("disks")
         if self._hidden_paths:
             rows = self._without_hidden_paths(rows)
@@ -85,6 +94,30 @@ class Diskstats(Source):
             if (name := path[1] + path[2]) in self._owners:
                 self._hidden_paths.setdefault(name, []).append(path[0])
                 self._wanted.add(path[0])
+        line_of = {name: line for line, name in enumerate(names)}
+        is_plain = len(self._wanted) == len(self._owners) == len(disks) and self._wanted <= line_of.keys()
+        self._lines, self._columns = [line_of[name] for name in self._owners] if is_plain else None, {}
+
+    def _by_columns(self, at: float, text: str) -> DiskCounters | None:
+        """Parse whole columns, and only those that have changed. None unless all is as at the last reading."""
+        cells, lines = text.split(), self._lines
+        if not lines or len(cells) != _LINE_CELLS * len(self._names) or cells[2::_LINE_CELLS] != self._names:
+            return None
+        columns = []
+        for place in _PLACES:
+            written, known = cells[place::_LINE_CELLS], self._columns.get(place)
+            if known is None or known[0] != written:
+                try:
+                    known = self._columns[place] = (written, list(map(int, map(written.__getitem__, lines))))
+                except ValueError:
+                    return None
+            columns.append(known[1])
+        if self._reads.keys() != self._owners.keys():
+            return None
+        if any(map(lt, columns[_READS], map(self._reads.__getitem__, self._owners))):
+            return None
+        self._reads = dict(zip(self._owners, columns[_READS]))
+        return DiskCounters(at, tuple(self._owners.values()), *columns)
 
     def _without_hidden_paths(self, rows: dict[str, list[int]]) -> dict[str, list[int]]:
         """Before Linux 6.2 only the paths count I/O, and the disk's row stays at zero. Since then both do."""

@@ -33,13 +33,11 @@ class Numa(Source):
         nodes, rows = [], {}
         for number in numbers:
             folder = f"{_NODES}/node{number}"
-            memory = machine.attribute(f"{folder}/meminfo")
+            memory = machine.record(f"{folder}/meminfo")
             total, free = _number_after("MemTotal", memory), _number_after("MemFree", memory)
-            misses = _number_after("numa_miss", machine.attribute(f"{folder}/numastat"))
+            misses = _number_after("numa_miss", machine.record(f"{folder}/numastat"))
             nodes.append(
-                NumaNode(
-                    number, parse_cpu_list(machine.attribute(f"{folder}/cpulist")), total and total << 10
-                )
+                NumaNode(number, parse_cpu_list(machine.record(f"{folder}/cpulist")), total and total << 10)
             )
             rows[str(number)] = (
                 UNKNOWN if free is None else free >> 10,
@@ -52,10 +50,10 @@ class IoPressure(Source):
     name = "pressure"
 
     def read(self) -> Iterable[Sample]:
-        totals = re.findall(r"total=([0-9]{1,18})", self.machine.attribute("/proc/pressure/io"))
+        totals = re.findall(r"total=([0-9]{1,18})", self.machine.record("/proc/pressure/io"))
         if len(totals) != 2:
             raise Unavailable("this kernel reports no I/O pressure; boot it with psi=1")
         rows = {"io": [int(total) // 1000 for total in totals]}  # first, where older readers look for it
-        if cpu := re.search(r"total=([0-9]{1,18})", self.machine.attribute("/proc/pressure/cpu")):
+        if cpu := re.search(r"total=([0-9]{1,18})", self.machine.record("/proc/pressure/cpu")):
             rows["cpu"] = [int(cpu[1]) // 1000, UNKNOWN]  # "full" means nothing for a whole machine's CPUs
         yield Pressure.from_rows(self.machine.clock.now(), rows)

@@ -14,6 +14,7 @@ from baytop.collectors.linux.open_files import OpenFiles, Places
 from baytop.collectors.machine import Machine
 from baytop.collectors.rota import Rota
 from baytop.collectors.source import Source
+from baytop.engine.model.consumer import STORES
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.consumers import Guest
 from baytop.engine.samples.system import CHILDREN, Process, Processes
@@ -27,7 +28,6 @@ _ACCOUNT = re.compile(r"^([^:\n]+):[^:\n]*:([0-9]+):", re.M)
 _SHOWN = 5
 _MOST_FOLLOWED = 4 * _SHOWN
 _CALM_S = 10.0
-_STEADY_S = 5.0
 _WATCHFUL_S = 2.0
 _ALERT_FOR_S = 5.0
 _IDLE_PER_READ = 40
@@ -63,8 +63,8 @@ class _Details(NamedTuple):
 class LinuxProcesses(Source):
     """Reads two files a process, and a few more of the busiest. Never a command line, which can block.
 
-    On a quiet machine it looks seldom. Under load it follows the busiest processes and takes the others in
-    turn, more often while the load changes. It looks at many more during trouble and when the load rises.
+    While the load is steady it looks seldom. While it changes it follows the busiest processes and takes the
+    others in turn. It looks at many more during trouble and when the load rises.
     """
 
     name = "processes"
@@ -78,7 +78,7 @@ class LinuxProcesses(Source):
         self._details: dict[tuple[int, int], _Details] = {}
         self._users: dict[str, str] = {}
         self._looked_at: float | None = None
-        self._troubled_at = self._loaded_at = self._load_changed_at = float("-inf")
+        self._troubled_at = self._load_changed_at = float("-inf")
         self._usual_load = self._steady_load = 0.0
         self._troubled = self._load_rose = True
         self.detail = "only your own processes' I/O is seen; run with sudo for all" if os.geteuid() else ""
@@ -87,18 +87,16 @@ class LinuxProcesses(Source):
         warned = any(found.severity != "info" for found in state.findings.active)
         if state.frames < 4 or warned or state.disks.worst_latency_ms > _TROUBLED_MS:
             self._troubled_at = state.time
-        load = max([_disk_load(state), *(consumer.bytes_per_s for consumer in state.consumers.now[:1])])
-        if load > _LOAD_BYTES_PER_S:
-            self._loaded_at = state.time
+        # Not the rates of processes: what has been found already calls for no search.
+        consumers = state.consumers.now
+        load = max([_disk_load(state), *(each.bytes_per_s for each in consumers if each.kind in STORES)])
         self._load_rose |= load > 4 * self._usual_load + _LOAD_BYTES_PER_S
         self._usual_load += (load - self._usual_load) * _USUAL_LOAD_WEIGHT
         self._troubled = state.time - self._troubled_at < _ALERT_FOR_S
         if abs(load - self._steady_load) > _STEADY_WITHIN_SHARE * self._steady_load + _LOAD_BYTES_PER_S:
             self._steady_load, self._load_changed_at = load, state.time
-        if self._troubled or state.time - self._load_changed_at < _ALERT_FOR_S:
-            self.period = _WATCHFUL_S
-        else:
-            self.period = _STEADY_S if state.time - self._loaded_at < _CALM_S else _CALM_S
+        changing = state.time - self._load_changed_at < _ALERT_FOR_S
+        self.period = _WATCHFUL_S if self._troubled or changing else _CALM_S
 
     def read(self) -> Iterable[Sample]:
         now, previous = time.monotonic(), self._looked_at
@@ -175,12 +173,12 @@ class LinuxProcesses(Source):
         return replace(process, user=details.user, guest=details.guest, datasets=datasets, devices=devices)
 
     def _look(self, pid: int) -> _Look | None:
-        head, _, tail = self.machine.attribute(f"/proc/{pid}/stat").rpartition(") ")
+        head, _, tail = self.machine.record(f"/proc/{pid}/stat").rpartition(") ")
         cells = tail.split(" ", 20)
-        if len(cells) < 20 or not all(cells[at].isdecimal() for at in (1, 6, 19)):
+        if len(cells) < 20 or not (cells[1].isdecimal() and cells[6].isdecimal() and cells[19].isdecimal()):
             return None
         kernel = bool(int(cells[6]) & _KERNEL_THREAD)
-        io = None if kernel else _BYTES.search(self.machine.attribute(f"/proc/{pid}/io"))
+        io = None if kernel else _BYTES.search(self.machine.record(f"/proc/{pid}/io"))
         read, written = map(int, io.groups()) if io else (0, 0)
         name = head.partition("(")[2]
         name = "smbd" if name.startswith("smbd[") else name  # the rest is a client's address, cut short

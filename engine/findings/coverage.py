@@ -19,7 +19,7 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[str]:
     present = [disk for disk in model.disks if disk.gone_since is None]
     if denied := sum(disk.probe_mode == ProbeMode.DENIED for disk in present):
         yield _unreadable(model, denied, len(present))
-    for source in sources:
+    for source in (each for each in sources if each.state != "ok" or each.broken or each.needs_root):
         is_rule = model.source(source.name) is None
         if (is_rule or source.name in _NEEDED_SOURCES) and (source.broken or source.state == "stale"):
             yield f"{source.name}: {source.detail}"

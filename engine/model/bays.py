@@ -74,6 +74,7 @@ class Bays:
         self._disks = disks
         self.shelves: list[BayGroup] = []
         self.by_disk: dict[str, BaySlot] = {}
+        self.lit: list[BaySlot] = []
         self._revision = -1
 
     @property
@@ -120,6 +121,7 @@ class Bays:
                 (self.by_disk[disk.id] for disk in loose), key=lambda place: natural_key(place.label)
             )
             self.shelves.append(BayGroup("not in an enclosure", tuple(places)))
+        self.lit = [place for place in self.places if place.lit]
 
     def _add_shelf(
         self, enclosure: Enclosure, layout: BayLayout, prefix: str, labels: dict[str, str], shared: set[str]

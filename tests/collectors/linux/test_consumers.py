@@ -138,7 +138,7 @@ def test_of_many_busy_processes_the_busiest_are_followed_and_the_rest_take_turns
         for pid in range(100, 200):
             write_process(tree, pid, "fio", turn * (MIB if pid == 150 else 4096))
         watch.step()
-    source._troubled = source._load_rose = False
+    source._troubled, source._load_rose, source.period = False, False, 2
     look = source._look
     source._look = lambda pid: looked.append(pid) or look(pid)
     write_process(tree, 150, "fio", 3 * MIB)
@@ -159,5 +159,5 @@ def test_processes_are_read_less_often_while_the_load_is_steady(rig, monkeypatch
 
     assert period_after(20, 0) == 10
     assert period_after(1, 100 * MIB) == 2
-    assert period_after(6, 110 * MIB) == 5
+    assert period_after(6, 110 * MIB) == 10
     assert period_after(1, 130 * MIB) == 2

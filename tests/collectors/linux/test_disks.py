@@ -6,7 +6,7 @@ from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats, parse_diskstats
 from baytop.collectors.mounts import MountSource, parse_mounts
 from baytop.collectors.zfs.pools import ZpoolSource
-from baytop.engine.samples.disks import Disk, Hop, Mounts
+from baytop.engine.samples.disks import Disk, DiskCounters, Hop, Mounts
 from tests.support.damage import damaged_text
 from tests.support.linux_tree import DISK_BYTES, HBA
 from tests.support.zpool_text import install_zpool, status
@@ -199,3 +199,18 @@ def test_nvme_under_its_own_multipath_shows_its_io_once(rig, tree, disk_counts_t
         tree.count_io("nvme0n1", writes=7)
     watch.step()
     assert watch.disk("nvme0n1").io_totals.writes == 7
+
+
+def test_counters_read_by_columns_equal_those_read_by_rows(rig, tree):
+    tree.add_disk("sda", "A")
+    tree.add_disk("sdb", "B")
+    watch = rig(LinuxDisks, Diskstats)
+    for reads, resets in ((5, 0), (9, 0), (9, 0), (2, 1), (3, 0)):
+        figures = {name: " ".join(str(reads * k + n) for k in range(1, 18)) for n, name in enumerate("bca")}
+        text = "".join(f"8 0 sd{name} {row}\n" for name, row in figures.items())
+        tree.write("/proc/diskstats", text)
+        watch.step()
+        woken, watch.woken[:] = watch.woken.count("disks"), []
+        rows, latest = parse_diskstats(text, {"sda", "sdb"})[0], watch.of(DiskCounters)[-1]
+        assert latest == DiskCounters.from_rows(latest.at, {"A": rows["sda"], "B": rows["sdb"]})
+        assert woken == resets
