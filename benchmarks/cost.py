@@ -18,6 +18,7 @@ from tests.support.command import BAYTOP
 from tests.support.terminal import Terminal
 
 _WARM_UP = 10
+_LONGEST_LOAD_START_S = 300
 
 
 def disk_options(paths):
@@ -68,6 +69,21 @@ def measure(command, seconds, environment):
     return 100 * cpu / seconds, memory / 1e6, sent / seconds / 1000
 
 
+def wait_for_load(paths):
+    """fio can take long to start a process for each disk, and the first contender must not meet less load."""
+
+    def reads():
+        return [int(Path("/sys/block", Path(path).name, "stat").read_text().split()[0]) for path in paths]
+
+    deadline = time.monotonic() + _LONGEST_LOAD_START_S
+    while time.monotonic() < deadline:
+        before = reads()
+        time.sleep(1)
+        if all(new > old for old, new in zip(before, reads())):
+            return
+    raise SystemExit("fio has not put load on every disk")
+
+
 def summary(rounds):
     cpu, memory, sent = zip(*rounds)
     spread = f"({min(cpu):.2f} to {max(cpu):.2f})"
@@ -94,6 +110,7 @@ def main():
         fio_load(paths, *load, threads=options.fio_threads),
         tempfile.TemporaryDirectory() as folder,
     ):
+        wait_for_load(paths)
         commands = contenders(paths, folder, options.baseline)
         environment = dict.fromkeys(("XDG_CONFIG_HOME", "XDG_STATE_HOME"), folder)
         results = {name: [] for name in commands if not options.only or name in options.only}
