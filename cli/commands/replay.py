@@ -2,7 +2,7 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.recorded import Choice, choose
+from baytop.cli.recorded import WARM_UP_S, Choice, choose
 from baytop.cli.recorded_hosts import HostChoices, choose_hosts, recorded_session
 from baytop.cli.screen import choose_palette, open_screen, require_terminal
 from baytop.stream.playback.recorded_host import ReplayFeed
@@ -40,7 +40,8 @@ def play(options: Options, source: "str | Choice", title: str = "") -> int:
 
 def open_replay(choice: Choice, title: str = "") -> ReplayFeed:
     """Returns a feed of the chosen minutes, which plays from the chosen moment if there is one."""
-    feed = ReplayFeed(Recording(*choice.paths, window=choice.stretch), title or choice.title)
+    window = (choice.stretch.start - WARM_UP_S, choice.stretch.end)
+    feed = ReplayFeed(Recording(*choice.paths, window=window), title or choice.title)
     if choice.stretch.start > feed.playback.earliest_seek:
         feed.seek(choice.stretch.start)
         feed.play()
