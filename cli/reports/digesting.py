@@ -130,10 +130,11 @@ class Digester:
         self._index.add(replace(summary, peaks={}, findings=()))
         self._note_clock(summary.end, summary.wall)
         self._unmerged_peaks.begin(summary.start, summary.end)
-        exact = totals.highs.get("host", {})  # a summary has three digits
-        for metric, values in summary.peaks.items():
-            host = {HOST: exact[metric]} if metric in exact else {}
-            self._unmerged_peaks.put(metric, values | host if metric == LATENCY_MS else host)
+        # The machine's peaks come from the totals, since a summary has only three digits.
+        peaks = {metric: {HOST: value} for metric, value in totals.highs.get("host", {}).items()}
+        peaks[LATENCY_MS] = summary.peaks.get(LATENCY_MS, {}) | peaks.get(LATENCY_MS, {})
+        for metric, values in peaks.items():
+            self._unmerged_peaks.put(metric, values)
         self._done_until = summary.end
         if summary.end - self._peaks_since >= self._step:
             self._merge_peaks()
@@ -263,7 +264,7 @@ class Digester:
 
 def _summary_of(segment: FileSegment) -> Summary | None:
     try:
-        return Summary.from_chunk(segment.ending(SUMMARY))
+        return Summary.from_chunk(segment.ending(SUMMARY), all_peaks=False)
     except Damage:
         return None
 

@@ -11,6 +11,7 @@ from baytop.engine.model.legacy import serials_in_evidence
 from baytop.engine.model.stalls.incident import Incident
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.series.history import Peaks
+from baytop.engine.series.metrics import LATENCY_MS
 from baytop.engine.state import State
 from baytop.stream.format.chunks import BAD_DATA, LATEST_TIME_S, SUMMARY, Chunk, Damage, unpack
 from baytop.stream.format.codec import to_json
@@ -44,15 +45,18 @@ class Summary:
             metric: {key: _three_digits(value) for key, value in values.items()}
             for metric, values in self.peaks.items()
         }
-        plain = {"start": self.start, "wall": self.wall, "peaks": peaks}
+        plain = {"start": self.start, "wall": self.wall}
         plain |= {"log": to_plain(self.log), "findings": to_plain(self.findings)}
         if self.incidents:
             plain["incidents"] = to_plain(self.incidents)
-        return Chunk(SUMMARY, self.end, zlib.compress(to_json(plain).encode()))
+        return Chunk(SUMMARY, self.end, zlib.compress(_with_peaks(plain, peaks).encode()))
 
     @classmethod
-    def from_chunk(cls, chunk: Chunk) -> "Summary":
+    def from_chunk(cls, chunk: Chunk, all_peaks: bool = True) -> "Summary":
+        """Without `all_peaks` it may leave out all but the latencies, which saves most of the time."""
         text = unpack(zlib.decompressobj(), chunk.payload)
+        if not all_peaks and (line_end := text.find(b"\n")) >= 0:
+            text = text[:line_end] + b"}}"
         try:
             plain = json.loads(text)
             for values in plain["peaks"].values():
@@ -72,6 +76,15 @@ class Summary:
             )
         except BAD_DATA as error:
             raise Damage(str(error)) from error
+
+
+def _with_peaks(plain: dict[str, object], peaks: Peaks) -> str:
+    """Returns JSON that ends with the peaks, and breaks its line after those of the latencies."""
+    others = {metric: values for metric, values in peaks.items() if metric != LATENCY_MS}
+    if LATENCY_MS not in peaks or not others:
+        return to_json(plain | {"peaks": peaks})
+    first_line = to_json(plain | {"peaks": {LATENCY_MS: peaks[LATENCY_MS]}}).removesuffix("}}")
+    return first_line + "\n," + to_json(others).removeprefix("{") + "}"
 
 
 def _checked(incidents: tuple[Incident, ...], end: float) -> tuple[Incident, ...]:
