@@ -45,7 +45,7 @@ class Summary:
             metric: {key: _three_digits(value) for key, value in values.items()}
             for metric, values in self.peaks.items()
         }
-        plain = {"start": self.start, "wall": self.wall}
+        plain: dict[str, object] = {"start": self.start, "wall": self.wall}
         plain |= {"log": to_plain(self.log), "findings": to_plain(self.findings)}
         if self.incidents:
             plain["incidents"] = to_plain(self.incidents)
