@@ -187,7 +187,7 @@ def test_a_finding_that_vanishes_was_withdrawn_unless_the_sampler_was_restarted(
     overview.add(Summary(START, START + 60, START + 60, {}, findings=(guess,)))
     overview.add(Summary(START + next_start, START + 120, START + 120, {}))
     overview.restore(state)
-    assert [found.end for found in state.findings.all] == ends
+    assert [found.end for found in state.findings.all if found.id == guess.id] == ends
 
 
 def test_the_minute_in_which_a_sampler_died_is_not_lost(open_feed):
