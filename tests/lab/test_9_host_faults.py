@@ -8,9 +8,10 @@ pytestmark = [pytest.mark.lab, pytest.mark.long]
 _LOOP = "mkdir -p /tmp/{0}; truncate -s 320M /tmp/{0}.img; loop=$(losetup -f --show /tmp/{0}.img); set -e; "
 _EXT4 = """mkfs.ext4 -q $loop; mount $loop /tmp/ext4; mkdir /tmp/ext4/folder; umount /tmp/ext4
 debugfs -w -R 'clri folder' $loop; mount -o errors=remount-ro $loop /tmp/ext4; ! ls /tmp/ext4/folder"""
-_XFS = """mkfs.xfs -q $loop; mount $loop /tmp/xfs; mkdir /tmp/xfs/folder; inode=$(stat -c %i /tmp/xfs/folder)
+# The last of many files, since the root folder's inode shares a block with the first ones.
+_XFS = """mkfs.xfs -q $loop; mount $loop /tmp/xfs; touch /tmp/xfs/{1..100}; inode=$(stat -c %i /tmp/xfs/100)
 umount /tmp/xfs; xfs_db -x -c "inode $inode" -c 'write -d core.magic 0' $loop
-mount $loop /tmp/xfs; ! ls /tmp/xfs/folder"""
+mount $loop /tmp/xfs; ! stat /tmp/xfs/100"""
 # Data begins well after the first 64 MiB, and the second superblock.
 _BTRFS = """mkfs.btrfs -qfK -b 320M -d raid1 -m raid1 $loop $(disk SATA0); mount $loop /tmp/btrfs
 head -c 4M /dev/urandom >/tmp/btrfs/file; umount /tmp/btrfs
@@ -46,15 +47,11 @@ def told(watch, kind, words):
     return watch.until(matching, 45)
 
 
-def test_one_corrected_pcie_error_is_nothing_and_a_flood_names_the_card(lab, watch):
-    lab.control("aer", "hba0")
-    lab.control("aer", "hba1", "--count", 12)
-    found = told(watch, "pcie_errors", "corrected errors")
+def test_an_uncorrected_pcie_error_names_the_card(lab, watch):
+    """QEMU passes only uncorrected errors on to the root port."""
+    lab.control("aer", "hba1", "--uncorrectable")
+    found = told(watch, "pcie_errors", "uncorrected")
     assert found.subject == watch.disk("CMR0").controller and not found.disks
-    assert "AER names BadTLP" in found.evidence
-    assert [each.subject for each in watch.state.findings.all if each.kind == "pcie_errors"] == [
-        found.subject
-    ]
 
 
 def test_a_cleared_inode_makes_ext4_read_only(lab, watch):

@@ -58,10 +58,15 @@ async def open_scene(name):
 
 
 def first_finding(feed):
-    return feed.all_findings()[0].finding if isinstance(feed, Session) else feed.findings()[0]
+    return feed.all_findings()[0].finding if isinstance(feed, Session) else _first_of(feed.findings())
 
 
 def demo_at_its_end(name, size=(160, 50)):
     feed = ReplayFeed(str(files("baytop.cli") / "demos" / f"{name}.baytop"))
     feed.follow()
     return open_screen(feed, size)
+
+
+def _first_of(findings):
+    """Some demos open on a pool that is already degraded, which is not their story."""
+    return next((found for found in findings if found.kind != "pool_degraded"), findings[0])
