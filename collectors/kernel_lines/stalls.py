@@ -18,7 +18,7 @@ _SUBSYSTEMS = {
     "block": (
         r"scsi_eh_\d+|usb-storage|dmcrypt_\w+.*|flush-.*|sync|nfsd|smbd.*",
         r"\b_*(?:io_schedule|(?:blk|blkdev|scsi|nvme|ata|dm|wb|writeback|submit_bio)_|sync_inodes_sb"
-        r"|balance_dirty_pages|wait_on_page|folio_wait)\w*\+",
+        r"|balance_dirty_pages|wait_on_page|folio_wait|mnt_want_write|sb_start_write)\w*\+",
     ),
 }
 _ORDER = (*_SUBSYSTEMS, None)

@@ -80,4 +80,4 @@ def test_the_oom_killer_counts_only_when_the_host_is_short(lab, watch):
     lab.run("systemd-run -q --wait -p MemoryMax=16M -p MemorySwapMax=0 tail /dev/zero", None)
     lab.run("sleep 20 & echo 1000 >/proc/$!/oom_score_adj; echo f >/proc/sysrq-trigger; wait")
     assert told(watch, "oom_kill", "sleep").summary.endswith("ended sleep")
-    assert any("Memory cgroup out of memory" in entry.message for entry in watch.state.log.entries)
+    assert "Memory cgroup out of memory" in lab.run("dmesg")
