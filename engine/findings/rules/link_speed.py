@@ -89,6 +89,8 @@ def _pcie(model: Model) -> Iterator[Problem]:
     for name, card in model.hardware.controllers.items():
         if not (card.link_gts and card.link_width and card.max_link_gts and card.max_link_width):
             continue
+        if "virtio" in card.driver:
+            continue  # a hypervisor makes these figures up
         disks = model.disks.by_controller.get(name, [])
         # An idle link may slow down to save power, but it keeps its width.
         loaded = any(disk.last_io and model.time - disk.last_io < 60 for disk in disks)

@@ -31,6 +31,7 @@ def hung(task, *frames):
         (hung("kworker/u8:2", " xlog_wait_on_iclog+0x13/0x17 [xfs]"), "XFS"),
         (hung("btrfs-transacti"), "btrfs"),
         (hung("dd", " io_schedule+0x42/0x70"), "disk I/O"),
+        (hung("touch", " percpu_rwsem_wait+0x116/0x140", " mnt_want_write+0x8b/0xc0"), "disk I/O"),
         (hung("cp", " io_schedule+0x42/0x70", " nfs_wb_all+0x27/0xf0 [nfs]"), "NFS"),
     ],
 )
