@@ -49,7 +49,7 @@ def test_the_single_file_runs_the_screen_and_keys_light_the_right_bay(lab):
 _LOADS = (
     "timeout 40 sh -c 'while :; do zpool scrub -w tank; done'",
     "baytop stress read tank --seconds 25 --yes",
-    f"{_FIO} --readonly --filename=$(disk BAY10) --rw=randread --direct=1 --ioengine=libaio --iodepth=32",
+    f"{_FIO} --readonly --filename=$(disk CMR2) --rw=randread --direct=1 --ioengine=libaio --iodepth=32",
     f"{_FIO} --filename=/vault/mixed --size=64M --rw=randrw --bs=64k --rate=4m",
     f"{_FIO} --filename=/tank/synced --size=16M --rw=write --bs=8k --fsync=1 --rate_iops=50",
     "zpool scrub vault; cp /tank/filler /backup/copy; zpool sync backup; rm /backup/copy; zpool wait vault",
