@@ -30,7 +30,7 @@ def test_a_hung_disk_is_named_and_delays_no_other(lab):
         watch.finding("hung_disk", "BAY10")
         probes = watch.disk("BAY09").probe_histogram.count
         watch.until(lambda state: watch.disk("BAY09").probe_histogram.count > probes + 10)
-        assert watch.disk("BAY10").status == "hung"
+        assert watch.disk("BAY10").health == "hung"
     assert watch.blamed == [("hung_disk", "BAY10")]
     assert watch.seconds_to_raise("hung_disk") < 30
 
