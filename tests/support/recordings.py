@@ -83,7 +83,7 @@ def unpacked_chunks(data):
         if chunk.type in (KEYFRAME, FRAME):
             yield chunk, decompressor.decompress(chunk.payload + b"\0\0\xff\xff").decode()
         else:
-            yield chunk, zlib.decompress(chunk.payload).decode()
+            yield chunk, zlib.decompress(chunk.payload).decode(errors="replace")  # totals are binary
 
 
 def all_text_in(path):

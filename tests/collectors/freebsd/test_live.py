@@ -68,6 +68,7 @@ def test_a_usb_disk_is_followed_through_its_dropout(box, watch):
         "!system=GEOM subsystem=DEV type=DESTROY cdev=da1",
     )
     until(lambda state: state.disks.get("USB1").health == "gone")
+    until(lambda state: any(entry.code == "usb_disconnect" for entry in state.log.entries))
     box.plug(replace(dropped, name="da2"))
     box.tell_devd("!system=GEOM subsystem=DEV type=CREATE cdev=da2")
 
