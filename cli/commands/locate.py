@@ -11,6 +11,9 @@ from baytop.engine.protocol.commands import ClearLeds, Command, SetLed
 from baytop.engine.state import State
 from baytop.engine.units import printable
 
+_SLOW_START_S = 45.0
+"""On a slow CPU, the first reading of the bays can be overdue with nothing wrong."""
+
 
 def run(options: Options) -> int:
     everything = options.target.lower() == "all"
@@ -23,6 +26,7 @@ def run(options: Options) -> int:
         raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
     with live_feed(options, config, mention_leds=False) as feed:
         wait_until(feed, lambda state: state.source("bays"))
+        wait_until(feed, _enclosure_has_answered, _SLOW_START_S)
         if everything:
             command: Command = ClearLeds()
         else:
@@ -33,6 +37,11 @@ def run(options: Options) -> int:
                 command = _order(feed.newest, options)
         print(printable(ask(feed, command).message))
     return 0
+
+
+def _enclosure_has_answered(state: State) -> bool:
+    source = state.source("bays")
+    return bool(source and source.state != "stale")
 
 
 def _order(state: State, options: Options) -> SetLed:
