@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NoReturn
 
 from baytop.engine.samples.stress import FIO_PRESETS
-from baytop.engine.times import parse_duration
+from baytop.engine.times import parse_duration, parse_length_within
 from baytop.engine.units import parse_bytes
 from baytop.engine.version import VERSION
 
@@ -55,15 +55,24 @@ class Options(argparse.Namespace):
         return None
 
 
-def _within(low: float, high: float, kind: type = float) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
+def _whole_number(low: int, high: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
         try:
-            if low <= (number := kind(text)) <= high:
+            if low <= (number := int(text)) <= high:
                 return number
         except ValueError:
             pass
-        noun = "whole number" if kind is int else "number"
-        raise argparse.ArgumentTypeError(f"{text!r} is not a {noun} from {low:g} to {high:.10g}")
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {low} to {high}")
+
+    return parse
+
+
+def _seconds(low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            return parse_length_within(text, low, high)
+        except ValueError as expected:
+            raise argparse.ArgumentTypeError(f"{text!r} is not {expected}") from None
 
     return parse
 
@@ -108,7 +117,7 @@ def _sampling(parser: Parser) -> None:
         metavar="HOST",
         help="ping this host, `gateway` or `ssh` (default: loopback)",
     )
-    add("--interval", type=_within(0.1, 60), metavar="SECONDS", help="time between samples (default: 1)")
+    add("--interval", type=_seconds(0.1, 60), metavar="SECONDS", help="time between samples (default: 1)")
     add("--no-probe", action="store_true", help="send no latency probes")
     add(
         "--always-probe",
@@ -146,7 +155,7 @@ def _recordings(parser: Parser) -> None:
         "--from",
         dest="start",
         metavar="TIME",
-        help="03:10, 'yesterday 03:10', 2026-03-01T03:10, +90s from the start, or -2d from the end",
+        help="03:10, 'yesterday 3pm', '2026-03-01 03:10', '2h ago', +90s from the start, or -1h30m from the end",
     )
     add("--to", dest="end", metavar="TIME", help="likewise")
 
@@ -157,7 +166,7 @@ def _recorder(parser: Parser) -> None:
         "--max-size",
         type=_size,
         metavar="SIZE",
-        help="rotate, and keep all parts together under this size (the store's default: 1G)",
+        help="rotate, and keep all parts together under this size (the store remembers it; at first 1G)",
     )
     add("--metrics-file", metavar="PATH", help="keep a Prometheus text file there")
 
@@ -169,7 +178,7 @@ def _add_stress(stress: Parser) -> None:
         parser = kinds.add_parser(name, help=text, description=text, argument_default=argparse.SUPPRESS)
         for argument, options in first:
             parser.add_argument(argument, **options)
-        parser.add_argument("--seconds", type=_within(0.5, 604800), metavar="N", help="the time limit")
+        parser.add_argument("--seconds", type=_seconds(0.5, 604800), metavar="N", help="the time limit")
         parser.add_argument("--yes", action="store_true", help="do not ask")
         parser.add_argument("--json", action="store_true", help="print the result as JSON")
         _sampling(parser)
@@ -186,7 +195,7 @@ def _add_stress(stress: Parser) -> None:
     folder = ("directory", {"metavar": "DIR", "help": "where the scratch files go"})
     streams = (
         "--streams",
-        {"type": _within(1, 64, int), "metavar": "N", "help": "how many at once (default: 1)"},
+        {"type": _whole_number(1, 64), "metavar": "N", "help": "how many at once (default: 1)"},
     )
     size = ("--size", {"type": _size, "help": "of all scratch files together (default: 1G)"})
     region = (
@@ -206,7 +215,7 @@ def _add_stress(stress: Parser) -> None:
         streams,
         size,
     )
-    port = ("--port", {"type": _within(1, 65535, int), "help": "(default: 5201)"})
+    port = ("--port", {"type": _whole_number(1, 65535), "help": "(default: 5201)"})
     kind(
         "iperf3", "send to an iperf3 server", ("server", {"type": _host, "metavar": "SERVER"}), streams, port
     )
@@ -236,27 +245,27 @@ def build_parser() -> Parser:
         return sub.add_argument
 
     add = command("snapshot", "watch for a few seconds, print once, and exit", _sampling)
-    add("--seconds", type=_within(0, 604800), metavar="N", help="how long to watch (default: 3)")
+    add("--seconds", type=_seconds(0, 604800), metavar="N", help="how long to watch (default: 3)")
     add("--json", action="store_true", help="print one JSON object")
     add("--record", metavar="FILE", help="also record to this new file")
     add = command("check", "print a monitoring plugin's line, and exit with 0, 1, 2 or 3", _sampling)
     add("--json", action="store_true", help="print one JSON object")
     add(
         "--seconds",
-        type=_within(0, 3600),
+        type=_seconds(0, 3600),
         metavar="N",
         help="how long to look if no recorder runs (default: 3)",
     )
     add(
         "--timeout",
         "-t",
-        type=_within(0.1, 7200),
+        type=_seconds(0.1, 7200),
         metavar="N",
         help="give up after N seconds (default: 30 more than --seconds)",
     )
     add = command("status", "print one line for tmux or a prompt, at once if a baytop is running")
     add("--format", choices=("plain", "ansi", "tmux"), help="how it is coloured (default: plain)")
-    add("--width", type=_within(3, 1000, int), metavar="N", help="at most N characters (default: 60)")
+    add("--width", type=_whole_number(3, 1000), metavar="N", help="at most N characters (default: 60)")
     add("--quiet", action="store_true", help="print nothing while all is well and nothing is rebuilt")
     add("--no-wait", action="store_true", help="if no baytop is running, say so and do not look")
     add("--ascii", action="store_true", help="print ASCII only")
@@ -284,7 +293,7 @@ def build_parser() -> Parser:
     add("--restart", action="store_true", help="start anew, instead of resuming")
     add = command("record", "record with no screen", _sampling, _recorder)
     add("file", nargs="?", metavar="FILE", help="a new file (default: the rolling store in the state folder)")
-    add("--seconds", type=_within(0, 1e9), metavar="N", help="stop after this long")
+    add("--seconds", type=_seconds(0, 1e9), metavar="N", help="stop after this long")
     add("--detach", action="store_true", help="go on in the background, also after logout")
     add = command(
         "service", "print the service that runs `baytop record` from each boot", _sampling, _recorder

@@ -1,7 +1,6 @@
 """The config file, and how the flags override it."""
 
 import os
-import shlex
 from dataclasses import field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -13,13 +12,16 @@ from baytop.cli.arguments import Options, is_host
 from baytop.cli.config_checks import (
     Check,
     as_key,
+    as_toml,
     checked,
     checked_table,
+    duration,
     flag,
     number,
     text,
     texts,
 )
+from baytop.cli.config_command import command
 from baytop.cli.errors import UsageError
 from baytop.engine.frozen import frozen
 from baytop.engine.protocol.settings import EnclosureLayout, Settings
@@ -72,13 +74,6 @@ def _hosts(value: Any) -> tuple[str, ...]:
     return hosts
 
 
-def _command(value: Any) -> tuple[str, ...]:
-    try:
-        return tuple(shlex.split(text(value))) if isinstance(value, str) else texts(value)
-    except ValueError:
-        raise ValueError("must be a command with its quotes closed, or a list of words") from None
-
-
 def _reader(value: Any) -> str:
     if text(value).lower() not in ("auto", "libzfs", "json", "text"):
         raise ValueError("must be auto, libzfs, json or text")
@@ -102,19 +97,19 @@ def _layout(table: Any) -> EnclosureLayout:
 _KEYS: dict[str, Check] = {
     "disks": texts,
     "ping": _hosts,
-    "interval": number(0.1, 60),
+    "interval": duration(0.1, 60),
     "probe": flag,
     "always_probe": flag,
-    "rest_after": number(1, 604800),
+    "rest_after": duration(1, 604800),
     "read_only": flag,
     "history": flag,
     "pool_reader": _reader,
-    "smart_interval": number(10, 604800),
+    "smart_interval": duration(10, 604800),
     "stress_temperature_limit": number(20, 100),
     "stress_flash_temperature_limit": number(20, 110),
-    "alert_command": _command,
+    "alert_command": command,
     "alert_on": config_findings.alert_changes,
-    "heartbeat_interval": config_findings.duration,
+    "heartbeat_interval": duration(1, 366 * 86400),
     "mute": config_findings.mutes,
     "limits": config_findings.limits,
     "labels": _named(text),
@@ -131,6 +126,10 @@ _KEYS: dict[str, Check] = {
     "sudo": flag,
     "remote_python": text,
 }
+_OTHER_MEANINGS = {
+    "groups": "if it is a group of hosts, give it another name, and otherwise ",
+    "mute": "if it names what to mute, call it `subjects`, and otherwise ",
+}
 
 
 def _check_placement(table: dict[str, Any], sections: tuple[str, ...] = ()) -> None:
@@ -138,14 +137,10 @@ def _check_placement(table: dict[str, Any], sections: tuple[str, ...] = ()) -> N
     for written, value in table.items():
         if isinstance(value, dict):
             _check_placement(value, (*sections, written))
-        elif (
-            sections
-            and sections != ("groups",)
-            and as_key(written) in _KEYS
-            and not config_findings.is_limit(*sections, written)
-        ):
+        elif sections and as_key(written) in _KEYS and not config_findings.is_limit(*sections, written):
             raise ValueError(
-                f"`{written}` is under [{'.'.join(sections)}]; move it above the first [section]"
+                f"`{written}` is under [{'.'.join(sections)}]; {_OTHER_MEANINGS.get(as_key(sections[0]), '')}"
+                f"move it above the first [section]: {written} = {as_toml(value)}"
             )
 
 

@@ -1,9 +1,16 @@
 """Checks of the config's values. Each returns the value as baytop uses it, or raises ValueError."""
 
+import json
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from baytop.engine.times import parse_length_within
+
 Check = Callable[[Any], Any]
+
+
+class Misleading(ValueError):
+    """A value that would not do what it says. The message has the line to write instead."""
 
 
 def flag(value: Any) -> bool:
@@ -32,9 +39,26 @@ def number(low: float, high: float, kind: type = float) -> Check:
     return check
 
 
+def duration(low: float, high: float, unit: str = "s") -> Check:
+    def check(value: Any) -> float:
+        try:
+            return parse_length_within(str(value), low, high, unit)
+        except ValueError as expected:
+            raise ValueError(f"must be {expected}") from None
+
+    return check
+
+
+def as_toml(value: Any) -> str:
+    """Write a plain value or a list of them, which JSON and TOML spell alike."""
+    return json.dumps(value, ensure_ascii=False, default=str)
+
+
 def checked(name: str, check: Check, value: Any) -> Any:
     try:
         return check(value)
+    except Misleading as error:
+        raise ValueError(f"`{name}` {error}") from None
     except ValueError as error:
         nested = isinstance(value, dict) and str(error).startswith("`")
         raise ValueError(f"`{name}`: {error}" if nested else f"`{name}` {error}, not {value!r:.60}") from None

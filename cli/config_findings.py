@@ -6,9 +6,18 @@ from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from baytop.cli.config_checks import as_key, checked, checked_table, number, suggestion, texts
+from baytop.cli.config_checks import (
+    Check,
+    as_key,
+    checked,
+    checked_table,
+    duration,
+    number,
+    suggestion,
+    texts,
+)
 from baytop.engine.samples.mutes import ConfigMutes
-from baytop.engine.times import parse_duration
+from baytop.engine.times import seconds_in_unit
 from baytop.engine.units import listed
 
 if TYPE_CHECKING:
@@ -32,13 +41,6 @@ def alert_changes(value: Any) -> tuple[str, ...]:
     if not set(changes) <= set(_ALERT_CHANGES):
         raise ValueError(f"must be a list from {listed(_ALERT_CHANGES, len(_ALERT_CHANGES))}")
     return changes
-
-
-def duration(value: Any) -> float:
-    try:
-        return parse_duration(str(value))
-    except ValueError:
-        raise ValueError('must be a time from a second to a year, such as 300, "5m" or "1d"') from None
 
 
 def _kind_name(written: str) -> str:
@@ -89,5 +91,9 @@ def _limits_of(kind: Kind, table: Any) -> dict[str, Any]:
         raise ValueError(
             f"`{strange[0]}` is not one of its limits{suggestion(strange[0], kind.limits) or known}"
         )
-    ranges = {name: _RANGES_BY_UNIT.get(limit.unit, _ANY_RANGE) for name, limit in kind.limits.items()}
-    return checked_table(table, {name: number(*bounds) for name, bounds in ranges.items()})
+    return checked_table(table, {name: _limit(limit.unit) for name, limit in kind.limits.items()})
+
+
+def _limit(unit: str) -> Check:
+    low, high = _RANGES_BY_UNIT.get(unit, _ANY_RANGE)
+    return duration(low, high, unit) if seconds_in_unit(unit) else number(low, high)

@@ -88,9 +88,9 @@ def test_flags_beat_the_file_before_or_after_the_command(load):
     ("content", "words"),
     [
         ("intervall = 2", "`intervall` is not a known key; did you mean `interval`?"),
-        ("interval = 0", "`interval` must be a number from 0.1 to 60, not 0"),
-        ("interval = nan", "`interval` must be a number"),
-        ("interval = '2'", "`interval` must be a number"),
+        ("interval = 0", "`interval` must be a time from 0.1 to 60, not 0"),
+        ("interval = nan", "`interval` must be a time"),
+        ("interval = 'two'", "`interval` must be a time"),
         ("interval = 1\nINTERVAL = 2", "`INTERVAL` is given twice"),
         (
             "interval = 0,5",

@@ -50,7 +50,7 @@ def test_every_limit_can_be_set_to_its_default(settings_of):
         ("[limits.hot_disk]\nrotateing = 50", "did you mean `rotating`?"),
         ("[limits.hot_disk]\nzzz = 50", "it has rotating, flash"),
         ("[limits.hot_disk]\nflash = 500", "`flash` must be a number from 0 to 150, not 500"),
-        ("[limits.hung_disk]\nseconds = nan", "`seconds` must be a number"),
+        ("[limits.hung_disk]\nseconds = nan", "`seconds` must be a time"),
     ],
 )
 def test_a_mistake_is_named(settings_of, text, message):

@@ -60,8 +60,8 @@ def test_doctor_says_what_works_and_what_is_lacking(machine):
     [
         ("--nonsense", "--nonsense"),
         ("frobnicate", "frobnicate"),
-        ("snapshot --interval 0", "--interval: '0' is not a number from 0.1 to 60"),
-        ("snapshot --seconds nan", "--seconds: 'nan' is not a number"),
+        ("snapshot --interval 0", "--interval: '0' is not a time from 0.1 to 60"),
+        ("snapshot --seconds nan", "--seconds: 'nan' is not a time"),
         ("snapshot --ping=-f", "--ping: '-f' is not a host"),
         ("snapshot --ping a,b", "--ping: 'a,b' is not a host"),
         ("snapshot --no-probe --always-probe", "cannot both be given"),
