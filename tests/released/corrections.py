@@ -1,4 +1,6 @@
-"""The results of commit 3b6ab38 that were wrong, and what they are now.
+"""The released results that were wrong, and what they are now.
+
+Those of commit d8c3127 have paths that begin with `d8c3127/`. The others are of commit 3b6ab38.
 
 A failing pin prints the path of each result that differs. If the released one was wrong, add a row here,
 under a comment that says why. A row is a pattern for the path, in which `*` stands for anything, and:

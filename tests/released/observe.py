@@ -68,8 +68,12 @@ def report(name, scratch):
 
 
 def metrics(name):
+    return metrics_of(recording_path(name), name)
+
+
+def metrics_of(path, name):
     """Return the metrics half way through a recording, when its scans run, and at its end."""
-    with Recording(recording_path(name)) as recording:
+    with Recording(str(path)) as recording:
         frames = list(recording.frames())
     state, table = State(), {}
     moments = {len(frames) // 2: "middle", len(frames): "end"}

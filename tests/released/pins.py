@@ -12,7 +12,8 @@ from tests.released.observe import FOLDER
 @cache
 def released():
     """Return every released result by its path. `xzcat` shows them."""
-    return json.loads(lzma.decompress((FOLDER / "expected.json.xz").read_bytes()))
+    tables = (json.loads(lzma.decompress(path.read_bytes())) for path in FOLDER.rglob("expected.json.xz"))
+    return {path: value for table in tables for path, value in table.items()}
 
 
 def as_regex(pattern):
@@ -38,6 +39,12 @@ def assert_kept(prefix, today):
     assert expected, f"nothing was released under {prefix}"
     lost = list(differences(expected, today, CORRECTED))
     assert not lost, "\n".join([f"{len(lost)} released results differ (see corrections.py):", *lost[:60]])
+
+
+def assert_new_fields_have_defaults(prefix, today):
+    new = {path for path in today.keys() - released().keys() if today[path] == "required"}
+    old_parents = {path.rpartition("/")[0] for path in released() if path.startswith(prefix)}
+    assert [path for path in new if path.rpartition("/")[0] in old_parents] == []
 
 
 def holds(today, stored):

@@ -4,7 +4,15 @@ import pytest
 
 from tests.released import observe
 from tests.released.corrections import CORRECTED, GONE, Like
-from tests.released.pins import as_regex, assert_kept, differences, fits, holds, released
+from tests.released.pins import (
+    as_regex,
+    assert_kept,
+    assert_new_fields_have_defaults,
+    differences,
+    fits,
+    holds,
+    released,
+)
 
 each_recording = pytest.mark.parametrize("name", observe.RECORDINGS)
 
@@ -29,9 +37,7 @@ def test_frames_are_encoded_as_they_were(name):
 def test_samples_keep_their_fields_and_defaults():
     today = observe.sample_fields()
     assert_kept("samples", today)
-    new = {path for path in today.keys() - released().keys() if today[path] == "required"}
-    old_parents = {path.rpartition("/")[0] for path in released() if path.startswith("samples")}
-    assert [path for path in new if path.rpartition("/")[0] in old_parents] == []
+    assert_new_fields_have_defaults("samples", today)
 
 
 def test_commands_keep_their_flags():
