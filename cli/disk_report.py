@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
@@ -18,9 +19,12 @@ from baytop.cli.targets import find_disks
 from baytop.controls.burn_in.sheets import load_sheet, path_of
 from baytop.engine.model.disk import DiskState
 from baytop.engine.protocol.commands import StopRecording
-from baytop.engine.samples.disks import WITH_SMART, DiskPower
+from baytop.engine.samples.base import Frame
+from baytop.engine.samples.disks import WITH_SMART, DiskPower, Inventory
+from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
 from baytop.engine.stress.burn_in_sheet import Sheet
+from baytop.stream.recording.redact import Redactor
 
 _INTERVAL_S = 0.25
 _WATCH_S = 3.0
@@ -55,7 +59,28 @@ def _pages(options: Options, digest: Callable[[bool], Digest]) -> list[DiskPage]
         namesakes = [[other for other in state.disks if other.name == disk.name] for state in (real, shown)]
         return namesakes[1][namesakes[0].index(disk)]
 
-    return [DiskPage(shown, shown_as(disk), _sheet(disk)) for disk in disks]
+    def sheet_of(disk: DiskState) -> Sheet | None:
+        sheet = _sheet(disk)
+        return _redacted(sheet, real) if sheet and options.redact else sheet
+
+    return [DiskPage(shown, shown_as(disk), sheet_of(disk)) for disk in disks]
+
+
+def _redacted(sheet: Sheet, state: State) -> Sheet:
+    """Return a sheet without identifiers and smartctl's complaints in the words that a page shows."""
+    complaints = [sheet.no_smart or "", *(test.words for test in sheet.self_tests.values())]
+    known = [*state.facts, Inventory((sheet.disk,)), *map(Notice, complaints)]
+    sentence = Redactor([Frame(0.0, 0.0, known)]).redact_sentence
+    return replace(
+        sheet,
+        use=sheet.use and sentence(sheet.use),
+        no_smart=sheet.no_smart and sentence(sheet.no_smart),
+        self_tests={
+            name: replace(test, words=sentence(test.words)) for name, test in sheet.self_tests.items()
+        },
+        stop=sheet.stop and replace(sheet.stop, words=sentence(sheet.stop.words)),
+        reasons=list(map(sentence, sheet.reasons)),
+    )
 
 
 def _sheet(disk: DiskState) -> Sheet | None:

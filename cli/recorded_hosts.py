@@ -6,7 +6,6 @@ import contextlib
 import itertools
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
@@ -18,7 +17,6 @@ from baytop.engine.samples.base import Frame
 from baytop.engine.samples.ties import LOCAL, HostLink, SharedClock
 from baytop.engine.times import format_moment, parse_moment
 from baytop.engine.units import counted
-from baytop.stream.format.summary import Summary
 from baytop.stream.playback.player import Player
 from baytop.stream.playback.recorded_host import ReplayFeed
 from baytop.stream.playback.recorded_session import AbsentHost, LinkHistory, RecordedSession
@@ -143,17 +141,16 @@ class HostsRedactor:
             self.redactor = Redactor(itertools.chain([targets], *frames), summaries)
 
     def target(self, target: str) -> str:
-        return self.redactor.redact_text(target)
+        return self.redactor.redact_name(target)
 
     def link(self, link: HostLink) -> HostLink:
-        return replace(link, target=self.target(link.target), reason=self.redactor.redact_text(link.reason))
+        return self.redactor.redact_sample(link)
 
     def findings(self, findings: Sequence[HostFinding]) -> list[HostFinding]:
-        text = self.redactor.redact_text
-        summary = Summary(0.0, 0.0, 0.0, {}, findings=tuple(each.finding for each in findings))
+        text = self.redactor.redact_name
         return [
             HostFinding(
-                found,
+                self.redactor.redact_judged(each.finding),
                 tuple(map(text, each.hosts)),
                 each.across,
                 *(
@@ -161,5 +158,5 @@ class HostsRedactor:
                     for pairs in (each.covers, each.has_covered)
                 ),
             )
-            for each, found in zip(findings, self.redactor.redact_summary(summary).findings)
+            for each in findings
         ]

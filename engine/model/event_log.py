@@ -7,7 +7,7 @@ from typing import TypeVar
 from baytop.engine.compat import bisect_right
 from baytop.engine.frozen import frozen
 from baytop.engine.model.legacy import event_details
-from baytop.engine.samples.base import DiskId, Serial, Text
+from baytop.engine.samples.base import DiskId, Serial, Term
 from baytop.engine.samples.session import SEVERITY_RANK, Event, Severity
 
 KeyT = TypeVar("KeyT")
@@ -20,15 +20,15 @@ _LONGEST_MESSAGE = 500
 class LogEntry:
     time: float
     last_time: float
-    source: str
+    source: Term
     """kernel, udev, disks, pools, zfs, stress, led, note or baytop."""
-    message: Text
+    message: str
     severity: Severity = "info"
     disks: tuple[DiskId, ...] = ()
     count: int = 1
-    burst: Text = ""
-    code: str = ""
-    fields: tuple[tuple[str, Text], ...] = ()
+    burst: str = ""
+    code: Term = ""
+    fields: tuple[tuple[Term, str], ...] = ()
     serials: tuple[Serial, ...] = ()
 
     def with_code(self) -> "LogEntry":

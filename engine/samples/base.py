@@ -14,7 +14,11 @@ from baytop.engine.frozen import frozen
 
 
 class Privacy(Enum):
-    """What redaction must do with a string. An unmarked `str` never identifies anyone."""
+    """What redaction must do with a string.
+
+    An unmarked `str` is free text, such as a program's complaint or a value from the config. It is dropped
+    from the first clause that has a word which is not known to be safe.
+    """
 
     SERIAL = "serial"
     WWN = "wwn"
@@ -23,7 +27,9 @@ class Privacy(Enum):
     USER = "user"
     DATASET = "dataset"
     FILE = "file"
-    TEXT = "text"  # may contain any of the above
+    TEXT = "text"  # a name, a path or a kernel's line: it is kept, but for any of the above within it
+    SENTENCE = "sentence"  # baytop's own: as TEXT, and it may also quote free text
+    TERM = "term"  # a state, a model or the like, which no user chooses: it is kept as it is
 
 
 Serial = Annotated[str, Privacy.SERIAL]
@@ -34,6 +40,8 @@ UserName = Annotated[str, Privacy.USER]
 DatasetName = Annotated[str, Privacy.DATASET]
 FileName = Annotated[str, Privacy.FILE]
 Text = Annotated[str, Privacy.TEXT]
+Sentence = Annotated[str, Privacy.SENTENCE]
+Term = Annotated[str, Privacy.TERM]
 DiskId = Text
 
 

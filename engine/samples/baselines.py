@@ -7,7 +7,7 @@ from dataclasses import field
 from typing import Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Fact, Serial, Text
+from baytop.engine.samples.base import DiskId, Fact, Serial, Term, Text
 
 DAY_S = 86400
 GROWTH_KEPT_S = 30 * DAY_S
@@ -16,7 +16,7 @@ TREND_STEP_WEEKS = 4
 
 @frozen
 class Growth:
-    counter: str
+    counter: Term
     at: int
     by: int
 
@@ -26,7 +26,7 @@ class DiskPast:
     disk: DiskId
     since: int
     """The start of the day on which it was first seen."""
-    port: str = ""
+    port: Term = ""
     """The controller and port on which it was last seen."""
     vdev: Text = ""
     """`pool vdev`."""
@@ -37,12 +37,12 @@ class DiskPast:
     """The start of the weeks that "at first" means."""
     trend_ms: tuple[Optional[float], ...] = ()
     """Its latency under its commonest load in each `TREND_STEP_WEEKS` of the last year."""
-    counts: dict[str, int] = field(default_factory=dict)
+    counts: dict[Term, int] = field(default_factory=dict)
     """The last reading of each counter whose growth is judged."""
     growth: tuple[Growth, ...] = ()
     """Within `GROWTH_KEPT_S`, oldest first."""
-    grown_in_all: dict[str, int] = field(default_factory=dict)
-    former_places: tuple[tuple[Text, int], ...] = ()
+    grown_in_all: dict[Term, int] = field(default_factory=dict)
+    former_places: tuple[tuple[str, int], ...] = ()
     """The last few, each with when it was last there."""
     serial: Serial = ""
     """If its id holds it. Redaction has no other way to learn that of a disk that has been taken out."""
@@ -80,7 +80,7 @@ class Occupant:
     serial: Serial
     since: int
     until: int
-    troubles: tuple[tuple[str, int], ...] = ()
+    troubles: tuple[tuple[Term, int], ...] = ()
     """The kinds of finding that began, and the counters that grew, while it was there; and when each last did."""
 
 
@@ -89,7 +89,7 @@ class PlacePast:
     """A bay or a port in which more than one disk has had trouble."""
 
     id: Text
-    label: Text
+    label: str
     is_bay: bool
     occupants: tuple[Occupant, ...] = ()
     """Oldest first."""

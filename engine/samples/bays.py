@@ -3,7 +3,7 @@
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Fact, Serial, Text, Wwn
+from baytop.engine.samples.base import DiskId, Fact, Serial, Term, Text, Wwn
 
 Led = Literal["locate", "fault"]
 PartRole = Literal["fan", "power supply"]
@@ -32,8 +32,8 @@ class Bay:
 @frozen
 class Enclosure:
     id: Wwn
-    name: str = ""
-    method: str = ""
+    name: Term = ""
+    method: Term = ""
     """sysfs, sg_ses, sesutil or ledctl; empty if its LEDs cannot be set."""
     bays: tuple[Bay, ...] = ()
     from_controller: bool = False
@@ -50,9 +50,9 @@ class Enclosures(Fact):
 class EnclosurePart:
     role: PartRole
     name: Text
-    status: str
+    status: Term
     """SES's word, in lower case: ok, critical, noncritical, unrecoverable, not installed and so on."""
-    flags: tuple[str, ...] = ()
+    flags: tuple[Term, ...] = ()
     """The bits of trouble that are set, by sg_ses's names: `Fail`, `AC fail`, `Predicted failure`."""
 
 
@@ -61,9 +61,9 @@ class EnclosureParts(Fact):
     """The fans and power supplies that one SES device reports. It has none once it has gone."""
 
     kind = "enclosure_parts"
-    device: str
+    device: Term
     enclosure: Wwn = ""
-    name: str = ""
+    name: Term = ""
     parts: tuple[EnclosurePart, ...] = ()
 
     @property
@@ -73,11 +73,11 @@ class EnclosureParts(Fact):
 
 @frozen
 class BayLayout:
-    enclosure: Text
+    enclosure: str
     """An enclosure's id or name."""
     rows: int = 0
     columns: int = 0
-    label: Text = ""
+    label: str = ""
 
 
 @frozen
@@ -85,5 +85,5 @@ class Labels(Fact):
     """From the config. They travel in the stream so that a replay shows them."""
 
     kind = "labels"
-    labels: tuple[tuple[Text, Text], ...] = ()
+    labels: tuple[tuple[str, str], ...] = ()
     layouts: tuple[BayLayout, ...] = ()

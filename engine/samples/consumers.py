@@ -3,7 +3,7 @@
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Address, DatasetName, Fact, HostName, Text
+from baytop.engine.samples.base import Address, DatasetName, Fact, HostName, Term, Text
 
 
 @frozen
@@ -17,7 +17,7 @@ class DatasetUse:
     writes: int = 0
     commits: Optional[int] = None
     """Requests to make writes durable. OpenZFS counts them by dataset from 2.2."""
-    volume: Optional[str] = None
+    volume: Optional[Term] = None
     """A zvol's device, such as `zd16`; empty where it has no name of its own. None for a file system."""
     seconds: Optional[float] = None
     """Set if it was idle before, and so was last read longer ago than the others."""

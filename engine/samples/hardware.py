@@ -3,12 +3,12 @@
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Counter, DiskId, Fact, Table, Text
+from baytop.engine.samples.base import Counter, DiskId, Fact, Table, Term, Text
 
 
 @frozen
 class FailedSelfTest:
-    result: str
+    result: Term
     """In smartctl's words."""
     power_on_hours: Optional[int] = None
     """The disk's age at the time. ATA and SCSI logs have only 16 bits for it."""
@@ -28,14 +28,14 @@ class ScsiException:
 
     code: int
     qualifier: int
-    meaning: str = ""
+    meaning: Term = ""
 
 
 @frozen
 class Smart(Fact):
     kind = "smart"
     disk: DiskId
-    model: str = ""
+    model: Term = ""
     passed: Optional[bool] = None
     trip_c: Optional[float] = None
     reallocated: Optional[int] = None
@@ -46,17 +46,17 @@ class Smart(Fact):
     critical_warning: Optional[int] = None
     percentage_used: Optional[int] = None
     power_on_hours: Optional[int] = None
-    zoned: str = ""
+    zoned: Term = ""
     link_gbit: Optional[float] = None
     max_link_gbit: Optional[float] = None
     exit_status: int = 0
-    problem: Text = ""
+    problem: str = ""
     """Why there is no new data. The other fields are then those of the last good reading, if any."""
     failed_reads: Optional[int] = None
     """The uncorrectable errors that an ATA disk has reported in its whole life."""
     spare_percent: Optional[int] = None
     spare_threshold_percent: Optional[int] = None
-    failing_attributes: Optional[tuple[str, ...]] = None
+    failing_attributes: Optional[tuple[Term, ...]] = None
     scsi_exception: Optional[ScsiException] = None
     self_tests: Optional[SelfTests] = None
 
@@ -78,10 +78,10 @@ class Temperature(Fact):
 
 @frozen
 class Controller:
-    name: str
-    driver: str = ""
+    name: Term
+    driver: Term = ""
     numa_node: Optional[int] = None
-    iommu_group: str = ""
+    iommu_group: Term = ""
     link_gts: Optional[float] = None
     link_width: Optional[int] = None
     max_link_gts: Optional[float] = None
@@ -97,16 +97,16 @@ class Controllers(Fact):
 
 @frozen
 class UsbDevice:
-    name: str
-    parent: str = ""
+    name: Term
+    parent: Term = ""
     """Empty for a root hub."""
-    controller: str = ""
+    controller: Term = ""
     product: Text = ""
     speed_mbit: Optional[float] = None
     version: Optional[float] = None
-    driver: str = ""
+    driver: Term = ""
     superspeed_capable: bool = False
-    ids: str = ""
+    ids: Term = ""
     """Its vendor and product, as `174c:55aa`."""
 
 
@@ -118,10 +118,10 @@ class UsbTree(Fact):
 
 @frozen
 class Phy:
-    name: str
+    name: Term
     protocol: Literal["sas", "sata"] = "sas"
-    controller: str = ""
-    port: str = ""
+    controller: Term = ""
+    port: Term = ""
     """Phys with one port form a wide link."""
     disks: tuple[DiskId, ...] = ()
     """Those that are reached through it."""

@@ -3,7 +3,7 @@
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Occurrence, Text
+from baytop.engine.samples.base import DiskId, Occurrence, Term, Text
 from baytop.engine.samples.session import Severity
 
 # Recordings hold these names, so none is renamed. The event log folds those that begin with the same word.
@@ -80,14 +80,14 @@ class KernelLine(Occurrence):
     text: Text
     category: Category
     severity: Severity = "info"
-    part: str = ""
+    part: Text = ""
     """The USB port, controller, ATA port or device that it names."""
     disks: tuple[DiskId, ...] = ()
     """One for each of `names`; empty where the disk that bore the name is not known."""
-    names: tuple[str, ...] = ()
+    names: tuple[Term, ...] = ()
     """What those disks were called at the time."""
     count: int = 1
-    captured: tuple[tuple[str, Text], ...] = ()
+    captured: tuple[tuple[Term, Text], ...] = ()
     """Named values from the line and its neighbours; `fields` has them as a mapping."""
     sector: Optional[int] = None
     """Where the first failed request began, in units of 512 bytes."""

@@ -3,7 +3,7 @@
 from typing import Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Fact, Text
+from baytop.engine.samples.base import Fact, Term
 from baytop.engine.samples.session import Severity
 
 
@@ -11,10 +11,10 @@ from baytop.engine.samples.session import Severity
 class Mute:
     """Silences one finding for as long as it is no worse than it was."""
 
-    id: Text
+    id: str
     severity: Severity
-    disks: tuple[DiskId, ...] = ()
-    explains: tuple[Text, ...] = ()
+    disks: tuple[str, ...] = ()
+    explains: tuple[str, ...] = ()
     until: Optional[float] = None
     """On the machine's own clock. Without it, the mute ends with the finding."""
 
@@ -32,6 +32,6 @@ class ConfigMutes(Fact):
     """The config's `[mute]` section. It holds however bad a finding gets."""
 
     kind = "config_mutes"
-    kinds: tuple[str, ...] = ()
-    subjects: tuple[Text, ...] = ()
-    findings: tuple[Text, ...] = ()
+    kinds: tuple[Term, ...] = ()
+    subjects: tuple[str, ...] = ()
+    findings: tuple[str, ...] = ()

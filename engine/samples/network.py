@@ -3,14 +3,14 @@
 from typing import Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Address, Counter, Fact, HostName, Occurrence, Table, Text
+from baytop.engine.samples.base import Address, Counter, Fact, HostName, Occurrence, Table, Term, Text
 
 
 @frozen
 class PingTarget:
     name: HostName
     address: Address = ""
-    note: Text = ""
+    note: str = ""
     """For a target, why it cannot be pinged. For an offer, what it is."""
 
 
@@ -71,7 +71,7 @@ class BondMember:
 @frozen
 class Bond:
     name: Text
-    mode: str = ""
+    mode: Term = ""
     members: tuple[BondMember, ...] = ()
     has_partner: bool = True
     """False when LACP hears nothing from the switch."""

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Fact, HostName, Occurrence, Serial, Text
+from baytop.engine.samples.base import DiskId, Fact, FileName, HostName, Occurrence, Serial, Term, Text
 
 Severity = Literal["info", "warning", "critical"]
 SEVERITY_RANK: dict[str, int] = {"info": 0, "warning": 1, "critical": 2}
@@ -18,9 +18,9 @@ def worst_of(*severities: Severity) -> Severity:
 class HostInfo(Fact):
     kind = "host"
     name: HostName
-    system: str = ""
+    system: Term = ""
     release: Text = ""
-    baytop_version: str = ""
+    baytop_version: Term = ""
     interval: float = 1.0
     privileged: bool = False
     read_only: bool = False
@@ -34,9 +34,9 @@ class SourceStatus(Fact):
     """`detail` is one line: what is lacking and how to get it. An `ok` source may have one too."""
 
     kind = "source"
-    name: str
+    name: Term
     state: Literal["ok", "stale", "unavailable"]
-    detail: Text = ""
+    detail: str = ""
     last_answer: Optional[float] = None
     """Set while stale, unless the source has never answered."""
     broken: bool = False
@@ -55,14 +55,14 @@ class Event(Occurrence):
 
     kind = "event"
     time: float
-    source: str
-    message: Text
+    source: Term
+    message: str
     severity: Severity = "info"
     disks: tuple[DiskId, ...] = ()
-    burst: Text = ""
-    code: str = ""
+    burst: str = ""
+    code: Term = ""
     """What happened, for programs: `disk_gone`, `stress_started`, or a kernel line's category."""
-    fields: tuple[tuple[str, Text], ...] = ()
+    fields: tuple[tuple[Term, str], ...] = ()
     """Named values that go with the code."""
     serials: tuple[Serial, ...] = ()
     """Those that the message holds, for redaction."""
@@ -73,7 +73,7 @@ class Limits(Fact):
     """The limits that the config sets, by `kind.name`. They travel in the stream so that a replay agrees."""
 
     kind = "limits"
-    values: dict[str, float] = field(default_factory=dict)
+    values: dict[Term, float] = field(default_factory=dict)
 
 
 @frozen
@@ -81,7 +81,7 @@ class Notice(Occurrence):
     """The answer to a command, or other news that the viewer should show at once."""
 
     kind = "notice"
-    message: Text
+    message: str
     ok: bool = True
     request: int = 0
 
@@ -89,7 +89,7 @@ class Notice(Occurrence):
 @frozen
 class RecordingStatus(Fact):
     kind = "recording"
-    path: Text = ""
+    path: FileName = ""
     """Empty when nothing is being recorded."""
     started: float = 0.0
-    problem: Text = ""
+    problem: str = ""

@@ -3,9 +3,9 @@
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Fact
+from baytop.engine.samples.base import DiskId, Fact, Term
 
-AttributeRow = tuple[int, str, Optional[int], Optional[int], Optional[int], str, str]
+AttributeRow = tuple[int, Term, Optional[int], Optional[int], Optional[int], Term, Term]
 """An ATA attribute: its number, name, value, worst value, threshold, raw value, and when it failed."""
 
 
@@ -13,7 +13,7 @@ AttributeRow = tuple[int, str, Optional[int], Optional[int], Optional[int], str,
 class LoggedSelfTest:
     test: Literal["short", "long", "other"]
     outcome: Literal["passed", "failed", "interrupted", "running"]
-    words: str = ""
+    words: Term = ""
     power_on_hours: Optional[int] = None
     sector: Optional[int] = None
 
@@ -21,7 +21,7 @@ class LoggedSelfTest:
 @frozen
 class LoggedError:
     number: Optional[int] = None
-    words: str = ""
+    words: Term = ""
     power_on_hours: Optional[int] = None
 
 
@@ -31,10 +31,10 @@ class SmartDetails(Fact):
 
     kind = "smart_details"
     disk: DiskId
-    firmware: str = ""
-    family: str = ""
+    firmware: Term = ""
+    family: Term = ""
     attributes: tuple[AttributeRow, ...] = ()
-    counters: tuple[tuple[str, str], ...] = ()
+    counters: tuple[tuple[Term, Term], ...] = ()
     """What SAS and NVMe disks have in place of attributes, by smartctl's names."""
     self_tests: tuple[LoggedSelfTest, ...] = ()
     errors: tuple[LoggedError, ...] = ()

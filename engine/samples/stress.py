@@ -3,7 +3,7 @@
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Fact, HostName, Text
+from baytop.engine.samples.base import DiskId, Fact, HostName, Sentence, Term, Text
 
 StressKind = Literal["read", "seek", "survey", "write", "fio", "iperf3", "blink"]
 StressState = Literal["running", "finished", "stopped", "failed"]
@@ -24,7 +24,7 @@ class StressPlan:
     streams: int = 1
     size_bytes: int = 1 << 30
     """Of all scratch files together."""
-    preset: str = ""
+    preset: Term = ""
     server: HostName = ""
     port: int = 5201
 
@@ -48,7 +48,7 @@ class StressRow:
     max_temperature_c: Optional[float] = None
     no_answer_s: Optional[float] = None
     """The longest wait for one read, answered or not, if it reached `NO_ANSWER_SECONDS`."""
-    error: Optional[Text] = None
+    error: Optional[str] = None
     """Why it left the run early."""
 
     @property
@@ -66,11 +66,11 @@ class StressRun(Fact):
     request: int = 0
     started: float = 0.0
     ended: Optional[float] = None
-    phase: str = ""
+    phase: Text = ""
     """`stage` in words, to be shown."""
-    reason: Text = ""
+    reason: str = ""
     rows: tuple[StressRow, ...] = ()
-    verdict: tuple[Text, ...] = ()
+    verdict: tuple[Sentence, ...] = ()
     suspects: tuple[Text, ...] = ()
     """The disk ids, controllers and hubs that the verdict blames."""
     loaded_disks: tuple[DiskId, ...] = ()

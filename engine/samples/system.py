@@ -3,7 +3,17 @@
 from typing import Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Counter, DatasetName, Fact, Gauge, HostName, Table, Text, UserName
+from baytop.engine.samples.base import (
+    Counter,
+    DatasetName,
+    Fact,
+    Gauge,
+    HostName,
+    Table,
+    Term,
+    Text,
+    UserName,
+)
 from baytop.engine.samples.consumers import Guest
 
 
@@ -51,8 +61,8 @@ class Pressure(Table):
 
 @frozen
 class DimmSlot:
-    locator: str
-    bank: str = ""
+    locator: Term
+    bank: Term = ""
     size_bytes: int = 0
     """0 for an empty slot."""
     speed_mts: Optional[int] = None
@@ -79,7 +89,7 @@ class Process:
     write_bytes: int = 0
     stuck: bool = False
     """In uninterruptible sleep at this look and at the one before."""
-    waits_in: str = ""
+    waits_in: Term = ""
     user: Optional[UserName] = None
     guest: Optional[Guest] = None
     datasets: tuple[DatasetName, ...] = ()

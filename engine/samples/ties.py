@@ -88,7 +88,7 @@ class HostLink(Fact):
     target: HostName
     state: LinkState
     since: float
-    reason: Text = ""
+    reason: str = ""
 
     @property
     def key(self) -> str:

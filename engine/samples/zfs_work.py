@@ -3,7 +3,7 @@
 from dataclasses import field
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Counter, Fact, Gauge, Occurrence, Table, Text
+from baytop.engine.samples.base import Counter, Fact, Gauge, Occurrence, Table, Term, Text
 
 
 @frozen
@@ -78,4 +78,4 @@ class ZfsLimits(Fact):
     """The tunables that bear on programs' reads and writes, by their names on Linux."""
 
     kind = "zfs_limits"
-    values: dict[str, int] = field(default_factory=dict)
+    values: dict[Term, int] = field(default_factory=dict)
