@@ -66,7 +66,7 @@ class Identifiers:
         return re.compile(rf"(?<![\w.:-])(?:{paths})(?![\w-])")
 
     def learn(self, privacy: Privacy, text: str) -> None:
-        if STORAGE_TERM.fullmatch(text) and privacy in (Privacy.HOST, Privacy.USER, Privacy.SERIAL):
+        if STORAGE_TERM.fullmatch(text) and privacy in (Privacy.HOST, Privacy.USER):
             return
         if privacy is Privacy.TEXT:
             for serials in _SERIAL_IN_TEXT.findall(text):

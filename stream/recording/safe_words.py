@@ -10,22 +10,22 @@ from baytop.engine.findings.fleet_kinds import FLEET_KINDS
 _OF_STATUS_LINES = """
     action added aer after again alert alerts all alone already an and another answer answered answering
     are array as asked asks asleep at attached attaches back bay baytop be bears been before behind being
-    beyond bhyve blocks bonded boot both bus but by c cache camcontrol can cannot change check checkpoint
-    choose chunk chunks clears client clock closed comes command config connect connections control
-    controller could counted counters counts cut damaged data dataset default delivered denied depths dev
-    devd device did disk disks diskstats dmidecode dmsetup does driver dropped edac elsewhere empty
-    enclosure end ended ending error errors events exists exit f failed fans far fast fault file finding
-    fio firmware first flood flooded folder for format forward found freebsd from gap gateway gave geom
-    gets gib going got guard guest had hang hardware has hba held here history.sqlite holds host hostname
-    hottest hung icmp if ifconfig imported in info install installed interface interrupted iperf3 is iscsi
-    it its itself jail json keep keeps kern.geom.confxml kernel key keyboard-interactive kib kind kmsg
-    known lagg later led ledctl ledmon leds left lib libzfs limit line lines link links list listed-only
-    lists lit little loaded local locate log logged longer look loopback lost lvm machine made many
-    matches may md memory mib min missing mnt modprobe module modules monitor more mount ms mute muted
-    mutes name needs neither never newer nfs nfsstat no no-probe nodes noexec none nor not note nothing
-    nvme of off offers ok on one only open opened openzfs operator or other out output over overran
-    overwrites own part passed password path pciconf pcie permission pid ping pinging pings pool pools
-    port power pressure printed prints probing proc processes program psi=1 psutil publickey puts
+    beyond bhyve blocks bonded boot both bridge bus but by c cache camcontrol can cannot change check
+    checkpoint choose chunk chunks clears client clock closed comes command config connect connections
+    control controller could counted counters counts cut damaged data dataset default delivered denied
+    depths dev devd device did disk disks diskstats dmidecode dmsetup does driver dropped edac elsewhere
+    empty enclosure end ended ending error errors events exists exit f failed fans far fast fault file
+    finding fio firmware first flood flooded folder for format forward found freebsd from gap gateway gave
+    geom gets gib going got guard guest had hang hardware has hba held here history.sqlite holds host
+    hostname hottest hung icmp if ifconfig imported in info install installed interface interrupted iperf3
+    is iscsi it its itself jail json keep keeps kern.geom.confxml kernel key keyboard-interactive kib kind
+    kmsg known lagg later led ledctl ledmon leds left lib libzfs limit line lines link links list
+    listed-only lists lit little loaded local locate log logged longer look loopback lost lvm machine made
+    many matches may md memory mib min missing mnt modprobe module modules monitor more mount ms mute
+    muted mutes name needs neither never newer nfs nfsstat no no-probe nodes noexec none nor not note
+    nothing nvme of off offers ok on one only open opened openzfs operator or other out output over
+    overran overwrites own part passed password path pciconf pcie permission pid ping pinging pings pool
+    pools port power pressure printed prints probing proc processes program psi=1 psutil publickey puts
     py-libzfs python qemu queue raid raw reach reached read read-only reader reads reconnected record
     recorded recorder recording refused remote-python remove removed replace reports resilver resolve
     resolved rest restart restarted risk root route run running said sample sampler samples sas sata saved
@@ -33,10 +33,10 @@ _OF_STATUS_LINES = """
     signal since size skipped slot smart smartctl smartmontools smb so source spared speeds ssh start
     started state status stepped stop stopped store stream stress stuck such sudo supplies survey
     suspended sys sysctl sysfs take taken temperature test text than that the them there they thin this
-    through tib time timed times tmp to too tried try trying turn udev under unless unpacks unreachable
-    until up update usb usbconfig use used user var verification version viewers vm volume volumes wait
-    waiting waits warning was when where which while will with without worse would writable write writes
-    writing written xdg_cache_home yet your yours zdb zfs zpool
+    through tib time timed times tmp to too tried try trying turn udev under unknown unless unpacks
+    unreachable until up update usb usbconfig use used user var verification version viewers vm volume
+    volumes wait waiting waits warning was when where which while will with without worse would writable
+    write writes writing written xdg_cache_home yet your yours zdb zfs zpool
 """
 _OF_PLACES = """
     top bottom upper lower middle center centre left right front rear inner outer internal external
