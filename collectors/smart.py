@@ -15,6 +15,7 @@ from baytop.collectors.smartctl import Question
 from baytop.collectors.source import Source
 from baytop.engine.model.disk import IDLE_STATUSES, DiskState
 from baytop.engine.samples.base import Sample
+from baytop.engine.samples.baselines import Baselines
 from baytop.engine.samples.disks import WITH_SMART, Disk, DiskPower
 from baytop.engine.state import State
 from baytop.engine.units import listed
@@ -49,6 +50,7 @@ class SmartSource(Source):
         self._spinning: set[str] = set()
         self._woken: set[str] = set()
         self._stressed: frozenset[str] = frozenset()
+        self._baselines: Baselines | None = None
 
     def observe(self, state: State) -> None:
         idle = {disk.id for disk in state.disks if disk.probe_mode in IDLE_STATUSES}
@@ -57,12 +59,18 @@ class SmartSource(Source):
         self._stressed = frozenset(state.stress.loaded_disks if state.stress.state == "running" else ())
         doubted = map(state.disks.get, self._readings.power_in_doubt.copy())
         self._spinning = {disk.id for disk in doubted if disk and _is_spinning(disk, state.time)}
+        if (baselines := state.facts.get(Baselines)) and baselines is not self._baselines:
+            self._baselines = baselines
+            self._readings.answered_in_the_past = frozenset(
+                past.disk for past in baselines.disks if past.had_smart
+            )
+            self.machine.wake(self.name)
 
     def read(self) -> Iterable[Sample]:
         disks = [disk for disk in self.machine.wait_for_disks() if disk.transport in WITH_SMART]
         if not disks:
             raise Unavailable("no disk here has SMART")
-        if lack := self._lack():
+        if lack := self._lack(disks):
             for disk in disks:
                 yield self._readings.suspended(disk) or DiskPower(disk.id, "unknown")
             raise lack
@@ -70,9 +78,10 @@ class SmartSource(Source):
         self._start_asking(disks)
         self._raise_failure(disks)
 
-    def _lack(self) -> Unavailable | None:
+    def _lack(self, disks: list[Disk]) -> Unavailable | None:
         if self.machine.programs.find("smartctl") is None:
-            return Unavailable("smartctl is not installed; it comes with smartmontools")
+            lack = Broken if any(map(self._readings.had_data, disks)) else Unavailable
+            return lack("smartctl is not installed; it comes with smartmontools")
         return (
             NeedsRoot("smartctl needs root: run with sudo") if os.geteuid() and self.machine.is_real else None
         )
@@ -143,8 +152,11 @@ class SmartSource(Source):
         for disk in disks:
             reading = self._readings.latest.get(disk.id)
             if reading:
-                names.setdefault(reading.outcome, []).append(disk.name)
-                problems.setdefault(reading.outcome, reading.smart.problem)
+                # The history may have been read only after the disk was asked.
+                is_lost = reading.outcome in ("no_smart", "too_old") and self._readings.had_data(disk)
+                outcome = "failed" if is_lost else reading.outcome
+                names.setdefault(outcome, []).append(disk.name)
+                problems.setdefault(outcome, reading.smart.problem)
         if "failed" in names:
             raise Broken(f"{listed(names['failed'])}: {problems['failed']}", _BUSY_PERIOD_S)
         if "denied" in names:

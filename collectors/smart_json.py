@@ -19,6 +19,8 @@ _ASLEEP = re.compile(r"is in (STANDBY|LOW POWER)", re.IGNORECASE)
 # ataprint.cpp says this whenever CHECK POWER MODE fails: behind a bridge that rejects it, or on a dead disk.
 _POWER_UNKNOWN = re.compile(r"is in SLEEP", re.IGNORECASE)
 _DENIED = re.compile(r"Permission denied|Operation not permitted")
+# A RAID card's volume also fails to open, with a hint at the -d option. It has no SMART.
+_FAILED_OPEN = re.compile(r"Smartctl open device: (?!.*'-d )")
 _HOTTEST_C = 150
 
 
@@ -57,6 +59,8 @@ def parse_smartctl(disk_id: str, output: str) -> SmartReading:
     answered = dig(answer, bool, "smart_status", "passed") is not None or celsius or attributes
     problem = "" if answered else next(filter(None, messages), "this disk offers no SMART data")[:200]
     outcome: Outcome = "answered" if answered else "denied" if _DENIED.search(problem) else "no_smart"
+    if outcome == "no_smart" and any(map(_FAILED_OPEN.match, messages)):
+        outcome = "failed"
     smart = _smart(disk_id, answer, attributes, problem)
     details = parse_details(disk_id, answer) if answered else None
     return SmartReading(outcome, smart, celsius, text(answer, "serial_number").strip(), details)

@@ -15,6 +15,7 @@ from baytop.engine.samples.hardware import Smart, Temperature
 
 _NO_IDENTITY = 2
 """The bit of smartctl's exit status for a device that could not be opened, or did not identify itself."""
+_COMMAND_FAILED = 4
 
 
 class SmartReadings:
@@ -27,6 +28,8 @@ class SmartReadings:
         """The disks that can be asked only while they are known to spin."""
         self.asked_spinning: set[str] = set()
         """Those of them that were, the last time."""
+        self.answered_in_the_past: frozenset[str] = frozenset()
+        """The disks of which the history has SMART data."""
         self._machine, self._smartctl = machine, Smartctl(machine)
         self._last_good: dict[str, Smart] = {}
         self._by_serial: dict[str, Disk] = {}
@@ -34,6 +37,9 @@ class SmartReadings:
     def expect(self, disks: list[Disk]) -> None:
         """Names the disks that are present."""
         self._by_serial = {disk.serial: disk for disk in disks if disk.serial}
+
+    def had_data(self, disk: Disk) -> bool:
+        return disk.id in self._last_good or disk.id in self.answered_in_the_past
 
     def suspended(self, disk: Disk) -> DiskPower | None:
         """Return a disk's power state, if the kernel has suspended it. Opening it would then resume it."""
@@ -72,8 +78,8 @@ class SmartReadings:
                 yield Temperature(owner.id, reading.celsius)
             reading = no_reading(disk.id, "no_smart", "another disk answered under its name")
         silent = reading.outcome == "no_smart" and (question.health or not reading.smart.model)
-        # Every ATA and NVMe disk can say what it is, even one that has no SMART.
-        nameless = disk.transport in ("sata", "nvme") and owner is disk and not reading.smart.model
+        # Every ATA, SAS and NVMe disk can say what it is, even one that has no SMART.
+        nameless = disk.transport in ("sata", "sas", "nvme") and owner is disk and not reading.smart.model
         if silent and (disk.id in self._last_good or (nameless and reading.smart.exit_status & _NO_IDENTITY)):
             reading = replace(reading, outcome="failed")
         if question.health or not reading.smart.model:
@@ -90,10 +96,23 @@ class SmartReadings:
             return
         awake = reading.outcome == "answered" or reading.smart.model
         yield DiskPower(disk_id, "awake" if awake else "unknown")
+        if question.health and question.self_tests and reading.outcome == "answered":
+            self._forget_undated_failure(reading.smart)
         if question.health or not awake:
             yield self._with_last_good(reading.smart)
         if question.health and question.self_tests and reading.details:
             yield reading.details
+
+    def _forget_undated_failure(self, smart: Smart) -> None:
+        """Forget what only the exit status told, now that the log has been read again."""
+        last = self._last_good.get(smart.disk)
+        if (
+            last
+            and last.self_tests
+            and last.self_tests.is_undated
+            and not smart.exit_status & _COMMAND_FAILED
+        ):
+            self._last_good[smart.disk] = replace(last, self_tests=None)
 
     def _owner(self, asked: Disk, reading: SmartReading) -> Disk | None:
         """Return the disk that answered, or None for one that is not listed yet.

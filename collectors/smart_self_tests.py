@@ -23,6 +23,8 @@ _NVME = _Codes((1,), (2,), range(5, 8))
 _IN_PROGRESS = 0xF
 _SCSI_ENTRIES = 20
 _MOST_ENTRIES = 25
+_LOG_HAS_FAILURE = 0x80
+"""The bit of smartctl's exit status. Before 7.3 it is all that the JSON has of a SCSI disk's log."""
 
 
 class SelfTestStatus(NamedTuple):
@@ -49,7 +51,8 @@ def parse_self_tests(answer: dict[str, Any]) -> SelfTests | None:
     """
     entries = logged_self_tests(answer)
     if not entries and "ata_smart_self_test_log" not in answer and "nvme_self_test_log" not in answer:
-        return None
+        has_failure = (integer(answer, "smartctl", "exit_status") or 0) & _LOG_HAS_FAILURE
+        return SelfTests(0, FailedSelfTest("see `smartctl -l selftest`")) if has_failure else None
     for entry in entries:
         if entry.outcome == "failed":
             return SelfTests(len(entries), FailedSelfTest(entry.words, entry.power_on_hours, entry.sector))

@@ -125,6 +125,6 @@ class Smartctl:
         except Unavailable as failure:
             return no_reading(disk.id, "failed", str(failure))
         reading = parse_smartctl(disk.id, output.stdout)
-        if reading.outcome == "failed":
+        if reading.outcome == "failed" and not reading.smart.exit_status:
             return no_reading(disk.id, "failed", f"smartctl gave no JSON: {output.stderr_tail}")
         return reading

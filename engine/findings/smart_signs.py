@@ -121,8 +121,10 @@ def _counts(smart: Smart, first: Smart, limits: SmartLimits) -> Iterator[Sign]:
 
 
 def _self_test(smart: Smart) -> Iterator[Sign]:
-    test = smart.self_tests.failed if smart.self_tests else None
-    if test is None:
+    if smart.self_tests is None or (test := smart.self_tests.failed) is None:
+        return
+    if smart.self_tests.is_undated:
+        yield Sign(Harm.DAMAGED, Evidence(f"a self-test failed at some time ({test.result})"))
         return
     hours, when = 0, ""
     if smart.power_on_hours is not None and test.power_on_hours is not None:

@@ -46,6 +46,7 @@ class DiskPast:
     """The last few, each with when it was last there."""
     serial: Serial = ""
     """If its id holds it. Redaction has no other way to learn that of a disk that has been taken out."""
+    had_smart: bool = False
 
     def count_before_growth(self, counter: str, since: float = 0.0) -> Optional[int]:
         """Return what a counter read before it grew as it has since then."""

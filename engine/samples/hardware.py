@@ -21,6 +21,11 @@ class SelfTests:
     failed: Optional[FailedSelfTest] = None
     """The newest failure, unless a long test has passed since."""
 
+    @property
+    def is_undated(self) -> bool:
+        """Whether smartctl says that some test has failed, and gives none of the log."""
+        return self.failed is not None and not self.logged
+
 
 @frozen
 class ScsiException:

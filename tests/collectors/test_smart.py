@@ -8,7 +8,10 @@ from baytop.collectors.linux.diskstats import Diskstats
 from baytop.collectors.probes import ProbeSource
 from baytop.collectors.smart import SmartSource
 from baytop.collectors.smart_json import parse_smartctl
+from baytop.collectors.smart_readings import SmartReadings
 from baytop.collectors.smartctl import Question, Smartctl
+from baytop.engine.findings.smart_signs import Harm, SmartLimits, signs_in
+from baytop.engine.samples.baselines import Baselines, DiskPast
 from baytop.engine.samples.disks import Disk, DiskPath, DiskPower, ProbeMode, SmartPoll
 from baytop.engine.samples.hardware import Smart
 from tests.support.smartctl_json import PASSED, ata, attribute, saying
@@ -164,3 +167,42 @@ def test_a_round_takes_one_look_at_the_disks(rig, tree, programs, monkeypatch):
     wait_for(lambda: len(watch.machine.latest_facts.all(Smart)) == 12 and "smart" in watch.woken)
     assert len(asked) == 12
     assert watch.woken.count("smart") <= 3
+
+
+@pytest.mark.parametrize(
+    ("message", "outcome"),
+    [
+        ("Smartctl open device: /dev/sdc failed: INQUIRY failed", "failed"),
+        ("Smartctl open device: /dev/sdc failed: Permission denied", "denied"),
+        ("Smartctl open device: /dev/sdc failed: a RAID card, try '-d megaraid,N'", "no_smart"),
+    ],
+)
+def test_a_failed_open_is_not_a_lack_of_smart(message, outcome):
+    assert parse_smartctl("A", json.dumps(saying(message))).outcome == outcome
+
+
+@pytest.mark.parametrize("is_installed", [True, False])
+def test_a_disk_that_gave_data_in_an_earlier_run_must_still(rig, tree, programs, monkeypatch, is_installed):
+    tree.add_usb_disk("sda", "A")
+    programs.add("smartctl", echo(saying("Unknown USB bridge")))
+    watch = rig(LinuxDisks, SmartSource)
+    if not is_installed:
+        monkeypatch.setattr(watch.machine.programs, "find", lambda program: None)
+    source = watch.sources[SmartSource]
+    watch.step_until(lambda _: source.detail or watch.lacks.get("smart"))
+    watch.emit(Baselines((DiskPast("A", 0, had_smart=True),)))
+    watch.step()
+    with pytest.raises(Broken):
+        list(source.read())
+
+
+def test_a_failed_self_test_that_only_the_exit_status_tells_of(rig, programs):
+    readings = SmartReadings(rig().machine)
+
+    def signs(exit_status, with_log):
+        programs.add("smartctl", echo(PASSED | {"smartctl": {"exit_status": exit_status}}))
+        samples = readings.take(Question(Disk("A", "sda", transport="sas"), True, with_log, True))
+        (smart,) = (sample for sample in samples if isinstance(sample, Smart))
+        return [sign.harm for sign in signs_in(smart, smart, None, SmartLimits(100, 100, 95))]
+
+    assert [signs(128, True), signs(0, False), signs(4, True), signs(0, True)] == [[Harm.DAMAGED]] * 3 + [[]]
