@@ -52,6 +52,7 @@ class Gatherer:
         self._running: dict[tuple[str, str, str], ScanRecord] = {}
         self._finished: set[ScanRecord] = set()
         self._ended: set[tuple[str, float | None]] = set()
+        self._open: dict[tuple[str, float | None], FindingRecord] = {}
 
     def observe(self, state: State) -> Batch | None:
         """Take in the latest frame. Return a batch if it completes one."""
@@ -135,10 +136,12 @@ class Gatherer:
     def _findings(self, state: State, host: str, now: float, clock_offset: float) -> Iterator[FindingRecord]:
         findings = state.findings.all
         stored, self._ended = self._ended, {found.episode for found in findings if found.end is not None}
+        was_open, self._open = self._open, {}
         for found in findings:
+            was_open.pop(found.episode, None)
             if found.end is None or found.episode not in stored:
                 started = now if found.start is None else found.start + clock_offset
-                yield FindingRecord(
+                record = FindingRecord(
                     host,
                     found.kind,
                     printable(found.subject),
@@ -149,6 +152,11 @@ class Gatherer:
                     printable(found.summary),
                     tuple(map(printable, found.disks)),
                 )
+                if found.end is None:
+                    self._open[found.episode] = record
+                yield record
+        # One that was soon explained by another leaves the tracker with no end.
+        yield from (record._replace(ended=True) for record in was_open.values())
 
 
 def _totals_of(disk: DiskState) -> _Totals:

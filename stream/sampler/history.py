@@ -10,14 +10,14 @@ from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.model.disk import IDLE_STATUSES
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.baselines import Baselines
 from baytop.engine.samples.disks import ProbeMode
-from baytop.engine.samples.session import Event
+from baytop.engine.samples.session import Event, Notice
 from baytop.engine.state import State
 from baytop.engine.stress.plan import disks_under
 from baytop.engine.units import printable
@@ -62,7 +62,9 @@ class HistoryKeeper(Source):
         self._waiting = Batch()
         self._waiting_minutes = self._writes = self._changes_seen = 0
         self._written_at = self._baselines_at = float("-inf")
-        self._urgent = self._leaving = self._would_wake = False
+        self._urgent = self._leaving = self._is_unreadable = False
+        self._modes: set[int] = set()
+        """Those of the disks that the history is on."""
         self._problem: str | None = None
         self._left = threading.Event()
 
@@ -71,8 +73,9 @@ class HistoryKeeper(Source):
         if self._gatherer and (batch := self._gatherer.observe(state)):
             self._queue.append(batch)
             self._urgent |= state.findings.change_count != self._changes_seen
+            self._urgent |= any(found.ended for found in batch.findings)
             self._changes_seen = state.findings.change_count
-            self._would_wake = not self._modes_of_its_disks(state).isdisjoint(IDLE_STATUSES)
+            self._modes = self._modes_of_its_disks(state)
             self.machine.wake(self.name)
 
     def read(self) -> Iterable[Sample]:
@@ -86,14 +89,16 @@ class HistoryKeeper(Source):
                 yield from self._baselines()
             self._write(leaving)
             stale = time.monotonic() - self._baselines_at >= _BASELINES_EVERY_S
-            if stale and not leaving and not self._would_wake:
+            if stale and not leaving and self._modes.isdisjoint(IDLE_STATUSES):
                 yield from self._baselines()
         except HistoryError as error:
             self._take_queue()
             if self._gatherer and str(error) not in (self._problem, NO_SQLITE):
                 yield Event(self.machine.clock.now(), "baytop", str(error), "warning", code="history_failed")
+                yield Notice(str(error), ok=False)
             self._problem = str(error)
-            raise Unavailable(self._problem, retry_after=_RETRY_S) from error
+            # Rules go blind only when the history cannot be read.
+            raise (Broken if self._is_unreadable else Unavailable)(self._problem, _RETRY_S) from error
         finally:
             self.timeout = _LATER_TIMEOUT_S
             if leaving:
@@ -103,8 +108,8 @@ class HistoryKeeper(Source):
     def close(self) -> Iterable[str]:
         if self._gatherer and self._state and self._problem != NO_SQLITE:
             self._queue.append(self._gatherer.finish(self._state))
-            self._would_wake = ProbeMode.ASLEEP in self._modes_of_its_disks(self._state)
-            if (self._waiting or any(self._queue.copy())) and not self._would_wake:
+            self._modes = self._modes_of_its_disks(self._state)
+            if (self._waiting or any(self._queue.copy())) and ProbeMode.ASLEEP not in self._modes:
                 self._leaving = True
                 self.machine.wake(self.name)
                 self._left.wait(_EXIT_WAIT_S)
@@ -118,11 +123,14 @@ class HistoryKeeper(Source):
         self.detail = (
             f"in {path}" if self._gatherer else f"none yet; the monitor and the recorder keep it in {path}"
         )
+        self._is_unreadable = False
         if os.path.exists(path):
             self.detail = f"in {path}"
+            self._is_unreadable = True
             with reading(path) as database:
                 baselines = read_baselines(database, printable(os.uname().nodename), now)
                 (latest,) = database.execute("SELECT max(until) FROM stays").fetchone()
+            self._is_unreadable = False
             if latest and latest > now + _FUTURE_AFTER_S:
                 self.detail += "; part of it is dated in the future, so the clock is or was wrong"
             yield baselines
@@ -143,7 +151,9 @@ class HistoryKeeper(Source):
         self._take_queue()
         overdue = time.monotonic() - self._written_at >= _WRITE_EVERY_S
         due = overdue or leaving or self._urgent or self._writes < _EARLY_WRITES
-        if self._waiting and due and not self._would_wake:
+        # The start or end of a finding is rare, and is worth the rest of a disk that still spins.
+        spared = (ProbeMode.ASLEEP,) if leaving or self._urgent else IDLE_STATUSES
+        if self._waiting and due and self._modes.isdisjoint(spared):
             with writing(self._path) as database:
                 store(database, self._waiting)
             self._waiting, self._waiting_minutes, self._urgent = Batch(), 0, False

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 import pytest
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.baselines import Baselines
 from baytop.engine.samples.disks import Mounts, ProbeMode
 from baytop.engine.samples.hardware import Smart
-from baytop.stream.history.database import history_path, reading
+from baytop.engine.samples.session import Notice
+from baytop.stream.history.database import history_path, reading, writing
 from baytop.stream.sampler import history
 from baytop.stream.sampler.history import HistoryKeeper
 from tests.stream.history.test_database import file_size_limit
@@ -94,6 +95,32 @@ def test_it_waits_while_the_disk_that_holds_it_sleeps():
     assert not history_path().exists()
     baytop.run(50)
     assert watched_seconds() == 179
+
+
+def test_the_end_of_a_finding_is_written_while_the_disk_that_holds_it_only_rests():
+    baytop = Baytop(Mounts((("/", "/dev/sda"),)), Smart("id0", passed=True, pending=8))
+    baytop.run(130)
+    baytop.run(130, Smart("id0", passed=True, pending=0), load={"id0": Second(mode=ProbeMode.RESTING)})
+    with reading(history_path()) as database:
+        assert database.execute("SELECT kind, ended FROM findings").fetchall() == [("disk_health", 1)]
+
+
+def test_a_history_of_a_newer_schema_is_told_of_and_is_a_blind_spot():
+    with writing(history_path()) as database:
+        database.execute("PRAGMA user_version = 99")
+    told = []
+    with pytest.raises(Broken, match="from a newer baytop"):
+        for sample in HistoryKeeper(Machine(Settings(role="recorder"))).read():
+            told.append(sample)
+    assert ["update baytop" in each.message for each in told if isinstance(each, Notice)] == [True]
+
+
+def test_it_remembers_which_disks_gave_smart_data():
+    def had_smart(*readings):
+        return restarted(*readings).simulation.state.facts.get(Baselines).of_disk("id0").had_smart
+
+    assert not had_smart(Smart("id0"), Smart("id0"))
+    assert had_smart(Smart("id0"), Smart("id0"), SOUND, Smart("id0"))
 
 
 def test_leaving_does_not_wait_for_a_write_that_hangs(monkeypatch):
