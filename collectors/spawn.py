@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -36,5 +37,14 @@ def start_sampler() -> subprocess.Popen[bytes]:
     return start_module("baytop.stream.sampler.main", own_session=True, stderr=subprocess.PIPE)
 
 
-def describe_stuck(name: str, pid: int) -> str:
-    return f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"
+def describe_survivor(name: str, pid: int) -> str:
+    """Word a process that has been killed and is still there. On a busy machine it may only await its turn."""
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        # Its first thread may have ended while another is stuck.
+        threads = [thread.id for thread in process.threads()] if psutil.LINUX else [pid]
+        if any(psutil.Process(thread).status() == psutil.STATUS_DISK_SLEEP for thread in threads):
+            return f"{name} (pid {pid}) is stuck in the kernel, and will end when its device answers"
+    return f"{name} (pid {pid}) has been killed, and has not ended yet"

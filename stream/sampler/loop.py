@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.collectors.spawn import describe_stuck
+from baytop.collectors.spawn import describe_survivor
 from baytop.engine.protocol.commands import (
     AddNote,
     Command,
@@ -228,7 +228,7 @@ class Sampler:
             lines.append(ending.message)
             self.recording_cut_short = not ending.ok
         return lines + [
-            describe_stuck(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT_S)
+            describe_survivor(name, pid) for name, pid in self.machine.programs.survivors(_EXIT_WAIT_S)
         ]
 
 

@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from baytop.collectors.spawn import describe_stuck, start_sampler
+from baytop.collectors.spawn import describe_survivor, start_sampler
 from baytop.engine.protocol.commands import Command, Quit, TellTime
 from baytop.engine.protocol.settings import Settings
 from baytop.stream.format.chunks import (
@@ -94,7 +94,7 @@ class Link:
                     process.wait(0.3)
                 self._kill(process)
             if process.poll() is None:
-                return [*self._exit_messages, describe_stuck(self.name, process.pid)]
+                return [*self._exit_messages, describe_survivor(self.name, process.pid)]
         return self._exit_messages
 
     def spawn(self) -> subprocess.Popen[bytes]:

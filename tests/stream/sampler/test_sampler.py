@@ -1,11 +1,13 @@
 """The sampler's loop, in this process, with sources of the tests' own."""
 
 import itertools
+import os
 import resource
 import threading
 import time
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from baytop.collectors.machine import Machine
@@ -158,14 +160,20 @@ def test_a_viewer_that_lags_gets_a_gap_and_then_the_facts_that_it_missed(monkeyp
     assert viewer.newest.facts.get(Mounts) == Mounts((("/", "missed"),))
 
 
-def test_a_program_that_outlives_its_kill_is_named_on_leaving():
+@pytest.mark.parametrize(
+    ("status", "words"),
+    [
+        (psutil.STATUS_DISK_SLEEP, "is stuck in the kernel, and will end when its device answers"),
+        (psutil.STATUS_RUNNING, "has been killed, and has not ended yet"),
+    ],
+)
+def test_a_program_that_outlives_its_kill_is_named_on_leaving(monkeypatch, status, words):
+    monkeypatch.setattr(psutil.Process, "status", lambda _: status)
     sampler, _ = sampler_with(Ticker)
     sampler.machine.programs.adopt_helper(
-        "zpool", SimpleNamespace(pid=77, poll=lambda: None, kill=lambda: None)
+        "zpool", SimpleNamespace(pid=os.getpid(), poll=lambda: None, kill=lambda: None)
     )
-    assert run_until(sampler, lambda state: state.frames) == [
-        "zpool (pid 77) is stuck in the kernel, and will end when its device answers"
-    ]
+    assert run_until(sampler, lambda state: state.frames) == [f"zpool (pid {os.getpid()}) {words}"]
 
 
 def test_the_limit_on_open_files_is_raised_for_a_descriptor_to_each_disk():
