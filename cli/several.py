@@ -114,7 +114,7 @@ def _verdict_of(
         own = replace(own, doubts=(*own.doubts, "it has not said whether a recorder knows more"))
     if recorders is None:
         return Verdict.of([own], settings.mute)
-    return Verdict.of(recorders.beside(own), settings.mute, recorders.remarks)
+    return Verdict.of(recorders.beside(own), settings.mute, recorders.faults)
 
 
 def _joined(overview: Overview, verdicts: dict[str, Verdict]) -> Verdict:
@@ -129,10 +129,8 @@ def _joined(overview: Overview, verdicts: dict[str, Verdict]) -> Verdict:
             tuple(filter(None, [overview.failure])),
         )
     ]
-    remarks: list[str] = []
     for target, verdict in verdicts.items():
         name = overview.member(target).name
-        remarks += [f"{name}: {remark}" for remark in verdict.remarks]
         findings = tuple(
             replace(
                 found, subject=f"{target}/{found.subject}", summary=f"{name}: {found.summary}", explains=()
@@ -148,6 +146,7 @@ def _joined(overview: Overview, verdicts: dict[str, Verdict]) -> Verdict:
                 () if target in lost else tuple(f"{name}: {doubt}" for doubt in verdict.doubts),
                 disks=tuple(f"{target}/{disk}" for status in verdict.statuses for disk in status.disks),
                 pools=tuple(f"{target}/{pool}" for status in verdict.statuses for pool in status.pools),
+                remarks=tuple(f"{name}: {remark}" for remark in verdict.remarks),
             )
         )
-    return Verdict.of(statuses, ConfigMutes(), remarks)
+    return Verdict.of(statuses, ConfigMutes())

@@ -63,4 +63,4 @@ def _judge(recorders: Recorders, settings: Settings, take_a_look: Callable[[], S
     """Take the recorders' findings, and look as well unless one watches the disks that were asked about."""
     statuses = recorders.instead_of_a_look(settings.disks)
     statuses = statuses or recorders.beside(Status.of(take_a_look(), settings))
-    return Verdict.of(statuses, settings.mute, recorders.remarks)
+    return Verdict.of(statuses, settings.mute, recorders.faults)

@@ -33,14 +33,24 @@ def run(options: Options) -> int:
         raise UsageError(_why_not(options.id, list(matches), statuses))
     ((found, status),) = matches.values()
     until = time.time() + options.duration if options.duration else None
-    saved = SavedMute(found, status.viewpoints[found.id], until, status.names[found.subject])
+    saved = SavedMute(
+        found,
+        status.viewpoints[found.id],
+        until,
+        status.names[found.subject],
+        status.counts.get(found.id, {}),
+    )
     save_mutes({found.id: saved}, config.settings.root)
     print(printable(f"muted {describe_term(saved.mute, time.time())}: {found.summary}"))
     return 0
 
 
 def _running(config: Config) -> list[Status]:
-    return [status for status in running_statuses(config.settings.root) if status.is_fresh]
+    return [
+        status
+        for status in running_statuses(config.settings.root)
+        if status.is_fresh and not status.is_public
+    ]
 
 
 def _matches(statuses: Iterable[Status], wanted: str) -> dict[str, tuple[Finding, Status]]:

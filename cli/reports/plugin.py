@@ -13,7 +13,9 @@ from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.findings.muting import config_covers
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.mutes import ConfigMutes
+from baytop.engine.text.headline import with_remarks
 from baytop.engine.units import counted, printable
+from baytop.stream.sampler.public_status import with_digests
 from baytop.stream.sampler.status import Status
 
 _STATES = ("ok", "warning", "critical", "unknown")
@@ -34,8 +36,12 @@ class Verdict:
     remarks: Sequence[str]
 
     @classmethod
-    def of(cls, statuses: Sequence[Status], mutes: ConfigMutes, remarks: Sequence[str] = ()) -> Verdict:
-        """Join what several baytops say. Of two showings of one finding, the graver counts."""
+    def of(cls, statuses: Sequence[Status], mutes: ConfigMutes, faults: Sequence[str] = ()) -> Verdict:
+        """Join what several baytops say. Of two showings of one finding, the graver counts.
+
+        `faults` are those of baytops that say nothing. Each is a doubt, and is said whatever the verdict.
+        """
+        mutes = with_digests(mutes)
         every = [
             replace(found, muted=True)
             if config_covers(mutes, found.kind, status.names.get(found.subject, (found.subject,)))
@@ -48,9 +54,8 @@ class Verdict:
         for found in sorted(every, key=lambda found: (rank(found)[0], not found.muted, rank(found))):
             if found.id not in explained or not by_id:
                 by_id.setdefault(found.id, found)
-        doubts = dict.fromkeys(doubt for status in statuses for doubt in status.doubts)
-        if any(status.alerts_failing for status in statuses):
-            remarks = [*remarks, "alerts are not being delivered"]
+        doubts = dict.fromkeys([*faults, *(doubt for status in statuses for doubt in status.doubts)])
+        remarks = [*faults, *(remark for status in statuses for remark in status.remarks)]
         return cls(statuses, sorted(by_id.values(), key=lambda found: found.muted), list(doubts), remarks)
 
     @property
@@ -77,7 +82,7 @@ class Verdict:
             pools = {pool for status in self.statuses for pool in status.pools}
             watched += [counted(len(pools), "pool")] if pools else []
             parts = [f"{'nothing new' if muted else 'all is well'}: {', '.join(watched)}"]
-        parts = [parts[0][:_LONGEST_TEXT], *self.remarks]
+        parts = [with_remarks(parts[0][:_LONGEST_TEXT], self.remarks)]
         if muted:
             parts.append(f"{len(muted)} muted: {muted[0].summary[: _LONGEST_TEXT // 2]}")
         return "; ".join(parts)

@@ -3,36 +3,57 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from baytop.engine.findings.catalog import KINDS
 from baytop.engine.model.model import Model
 from baytop.engine.samples.disks import ProbeMode
-from baytop.engine.samples.session import SourceStatus
+from baytop.engine.samples.session import RecordingStatus, SourceStatus
 from baytop.engine.units import counted, listed
 
 _NEEDED_SOURCES = {"disks", "disk counters", *(name for kind in KINDS.values() for name in kind.needs)}
 _FIRST_LISTING_FRAMES = 3
 
 
-def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[str]:
-    """Yield a sentence for each thing that rules need and that could not be read, the gravest first."""
+class BlindSpot(NamedTuple):
+    what: str
+    """In baytop's own words, which any user may read."""
+    why: str = ""
+    """It may quote a program or a path."""
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, self))
+
+
+def own_faults(model: Model) -> Iterator[BlindSpot]:
+    """Yield the ways in which baytop fails to pass on what it sees."""
+    if (alerts := model.source("alert command")) and alerts.state != "ok":
+        yield BlindSpot("alerts are not being delivered", alerts.detail)
+    if (recording := model.facts.get(RecordingStatus)) and recording.problem:
+        yield BlindSpot("the recording is not being written", recording.problem)
+
+
+def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[BlindSpot]:
+    """Yield each thing that rules need and that could not be read, the gravest first, and baytop's own faults."""
     present = [disk for disk in model.disks if disk.gone_since is None]
     if denied := sum(disk.probe_mode == ProbeMode.DENIED for disk in present):
-        yield _unreadable(model, denied, len(present))
+        yield BlindSpot(_unreadable(model, denied, len(present)))
     for source in (each for each in sources if each.state != "ok" or each.broken or each.needs_root):
         is_rule = model.source(source.name) is None
         if (is_rule or source.name in _NEEDED_SOURCES) and (source.broken or source.state == "stale"):
-            yield f"{source.name}: {source.detail}"
+            yield BlindSpot(source.name, source.detail)
         elif source.needs_root and source.name in _NEEDED_SOURCES:
-            yield f"{'SMART' if source.name == 'smart' else source.name} not readable: {_way_to_access(model)}"
+            name = "SMART" if source.name == "smart" else source.name
+            yield BlindSpot(f"{name} not readable: {_way_to_access(model)}")
         elif source.name == "probes" and (source.broken or source.state == "stale"):
-            yield f"probes: {source.detail}"  # without them, an idle disk hangs unseen
+            yield BlindSpot("probes", source.detail)  # without them, an idle disk hangs unseen
         elif source.name == "zpool" and source.state == "unavailable" and (unread := _zfs_pools(model)):
-            yield f"{listed(unread)} cannot be read: {source.detail}"
+            yield BlindSpot(f"{listed(unread)} cannot be read", source.detail)
+    yield from own_faults(model)
     if not present:
-        yield "no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting"
+        yield BlindSpot("no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting")
     elif len(model.facts.all(SourceStatus)) < model.host.source_count:
-        yield "starting"
+        yield BlindSpot("starting")
 
 
 def _zfs_pools(model: Model) -> list[str]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from baytop.engine.findings.finding import Finding, finding_id
 from baytop.engine.model.model import Model
@@ -10,17 +10,53 @@ from baytop.engine.samples.mutes import ConfigMutes, Mute, Mutes
 from baytop.engine.samples.session import SEVERITY_RANK
 from baytop.engine.times import format_moment
 
+Counts = dict[str, float]
+_UNITS_OF_COUNTS = (
+    "",
+    "errors",
+    "sectors",
+    "blocks",
+    "devices",
+    "events",
+    "times",
+    "processes",
+    "restarts",
+    "reports",
+)
+_NOT_COUNTS = ("critical_warning", "failed_probes")
+"""One is a set of bits, and the other grows with time alone."""
+_MUCH_WORSE_TIMES = 2
+_MUCH_WORSE_BY = 10
 
-def mute_for(found: Finding, until: float | None = None) -> Mute:
-    return Mute(found.id, found.severity, found.disks, found.explains, until)
+
+def counts_of(found: Finding, explained: Iterable[Finding] = ()) -> Counts:
+    """Sum what a finding counts by name, and what its effects among `explained` count by `kind.name`."""
+    counts: Counts = {}
+    for each in (found, *(effect for effect in explained if effect.explained_by == found.id)):
+        for figure in each.measurements:
+            if figure.unit in _UNITS_OF_COUNTS and figure.name not in _NOT_COUNTS:
+                name = figure.name if each is found else f"{each.kind}.{figure.name}"
+                counts[name] = counts.get(name, 0.0) + (figure.value or 0.0)
+    return counts
 
 
-def has_worsened(found: Finding, mute: Mute) -> bool:
-    """Say whether a finding is more severe than when it was muted, names another disk or has a new effect."""
+def has_grown(counts: Counts, before: Counts) -> bool:
+    """Say whether a count is much worse. A new one of the finding's own was 0; an effect's was not known."""
+    pairs = ((count, before.get(name, count if "." in name else 0.0)) for name, count in counts.items())
+    return any(now >= max(_MUCH_WORSE_TIMES * then, then + _MUCH_WORSE_BY) for now, then in pairs)
+
+
+def mute_for(found: Finding, until: float | None = None, counts: Counts | None = None) -> Mute:
+    return Mute(found.id, found.severity, found.disks, found.explains, until, counts or counts_of(found))
+
+
+def has_worsened(found: Finding, mute: Mute, explained: Iterable[Finding] = ()) -> bool:
+    """Say whether a finding is more severe than when muted, names another disk, has a new effect or counts far more."""
     return (
         SEVERITY_RANK.get(found.severity, 0) > SEVERITY_RANK.get(mute.severity, 0)
         or not set(found.disks) <= set(mute.disks)
         or not set(found.explains) <= set(mute.explains)
+        or (mute.counts is not None and has_grown(counts_of(found, explained), mute.counts))
     )
 
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from baytop.engine.findings.catalog import kind_named
-from baytop.engine.findings.coverage import blind_spots
+from baytop.engine.findings.coverage import blind_spots, own_faults
 from baytop.engine.findings.finding import Finding
 from baytop.engine.samples.disks import WITH_SMART
 from baytop.engine.state import State
@@ -19,23 +20,42 @@ class Headline(NamedTuple):
 
 def headline(state: State) -> Headline:
     """Give the top finding, or else what is suspected or cannot be seen. Only without any is all well."""
+    return headline_from(state, state.findings.active, doubts_of(state))
+
+
+def headline_from(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Headline:
+    """Give the headline with these words for the state's findings and doubts."""
     if not state.frames:
         return Headline("unknown", "starting")
-    level, text = _judge(state)
-    if (alerts := state.source("alert command")) and alerts.broken:
-        text += "; alerts are not being delivered"
-    return Headline(level, text)
+    level, text = _judge(state, shown, doubts)
+    return Headline(level, with_remarks(text, remarks_of(state, level == "ok")))
 
 
 def doubts_of(state: State) -> list[str]:
     """Return what keeps a machine with no finding from being called well."""
     suspected = [found.summary for found in state.findings.suspected[:1]]
-    return [*suspected, *blind_spots(state, state.sources)]
+    return [*suspected, *map(str, blind_spots(state, state.sources))]
 
 
-def _judge(state: State) -> Headline:
-    active, muted = [found for found in state.findings.active if not found.muted], state.findings.muted
-    doubts = doubts_of(state)
+def remarks_of(state: State, is_well: bool) -> list[str]:
+    """Return what must be said of the watch itself, whatever else leads the line."""
+    remarks, smart = [fault.what for fault in own_faults(state)], state.source("smart")
+    if (
+        is_well
+        and smart
+        and smart.state != "ok"
+        and any(disk.info.transport in WITH_SMART for disk in state.disks)
+    ):
+        remarks.append("SMART is not being read")
+    return remarks
+
+
+def with_remarks(text: str, remarks: Iterable[str]) -> str:
+    return "; ".join([text, *(remark for remark in dict.fromkeys(remarks) if not text.startswith(remark))])
+
+
+def _judge(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Headline:
+    active, muted = [found for found in shown if not found.muted], [found for found in shown if found.muted]
     asides = [f"{len(muted)} muted"] if muted else []
     if active and (active[0].severity != "info" or not doubts):
         asides = [f"+{len(active) - 1} more", *asides] if len(active) > 1 else asides
@@ -48,9 +68,6 @@ def _judge(state: State) -> Headline:
     watched += [counted(len(state.pools.all), "pool")] if state.pools.all else []
     earlier = len(state.findings.all)
     aside = f"; {counted(earlier, 'earlier finding')}" if earlier else ""
-    smart = state.source("smart")
-    if smart and smart.state != "ok" and any(disk.info.transport in WITH_SMART for disk in state.disks):
-        aside += "; SMART is not being read"
     return Headline("ok", f"all is well: {', '.join(watched)}{aside}")
 
 

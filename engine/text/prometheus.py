@@ -55,7 +55,7 @@ _HELP = {
     "nfs_client_round_trip_seconds": "The time that each spent on the way and on the server.",
     "nfs_client_execute_seconds": "The time that each took in all.",
     "finding": "1 for each finding that holds.",
-    "blind_spots": "How many things that the rules need cannot be read.",
+    "blind_spots": "How many things that the rules need cannot be read, or that baytop cannot pass on.",
     "findings": "Active findings that are not muted.",
     "findings_muted": "Active findings that are muted.",
     "source_up": "1 if the source answers.",

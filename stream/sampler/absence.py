@@ -1,4 +1,4 @@
-"""Tells when a finding from an earlier run, or from another baytop, has been cured.
+"""Tells when a finding from an earlier run, or from another baytop, has ended, and whether by a cure.
 
 Not seeing it proves nothing until this baytop has read what the other read, for as long as its rule needs.
 """
@@ -6,20 +6,26 @@ Not seeing it proves nothing until this baytop has read what the other read, for
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from baytop.engine.findings.catalog import KINDS, kind_named
 from baytop.engine.findings.finding import Finding, finding_id
 from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.frozen import frozen
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.state import State
+from baytop.engine.units import listed
 
 _SHORTEST_WARM_UP_S = 1.0
 _STALL_WARM_UP_S = 40.0
 """A disk that may be spinning up, and a rebuild, are given 30 s before they are called stuck."""
 _SLOWNESS_WARM_UP_S = 120.0
 _SLOWNESS_WARM_UP_FRAMES = 60
+_POOL_SOURCES = ("zpool", "md", "lvm")
+_FADING_SIGNS = ("errors", "reallocated", "failed_reads")
+_RESET_BY_A_REBOOT = ("vdev_errors", "checksum_spread")
 
 
 @frozen
@@ -32,17 +38,26 @@ class Viewpoint:
     probing: bool = False
     other_ids: tuple[str, ...] = ()
     """What a baytop that does not know its disk finds in its place: the same trouble, of the disk's pool."""
+    pools: tuple[str, ...] = ()
+    """Those whose trouble it is."""
 
     @classmethod
     def of(cls, state: State, settings: Settings, found: Finding) -> Viewpoint:
-        needs = kind_named(found.kind).needs
+        needs, pools = kind_named(found.kind).needs, _pools_of(state, found)
+        of_other_pools = set(_POOL_SOURCES) - {pool.source_name for pool in pools} if pools else set()
         return cls(
-            tuple(name for name in ("disks", *needs) if _answers(state, name)),
+            tuple(name for name in ("disks", *needs) if _answers(state, name) and name not in of_other_pools),
             tuple(disk for disk in found.disks if "smart" in needs and _has_smart(state, disk)),
             tuple(sorted(settings.disks)),
             settings.probe,
             _ids_by_pool(state, found),
+            tuple(pool.name for pool in pools),
         )
+
+    def joined(self, later: Viewpoint) -> Viewpoint:
+        """Add the pools that the trouble has since reached."""
+        other_ids, pools = {*self.other_ids, *later.other_ids}, {*self.pools, *later.pools}
+        return replace(self, other_ids=tuple(sorted(other_ids)), pools=tuple(sorted(pools)))
 
 
 class Absences:
@@ -59,11 +74,10 @@ class Absences:
         before, self._since = self._since, {}
         suspected = {found.id for found in state.findings.suspected}
         for found, viewpoint in known:
-            present = any(
-                state.findings.holds(key) or key in suspected
-                for key in (found.id, *found.explains, *viewpoint.other_ids)
-            )
-            if present or not self._could_see(state, found, viewpoint):
+            keys = (found.id, *found.explains, *viewpoint.other_ids)
+            if any(state.findings.holds(key) or key in suspected for key in keys):
+                continue
+            if not self.could_see(state, found, viewpoint) or _holds_of_a_disk(state, found):
                 continue
             kind = KINDS[found.kind]
             self._since[found.id] = before.get(found.id, state.time)
@@ -71,24 +85,73 @@ class Absences:
             if beyond_warm_up >= 0:
                 yield found, beyond_warm_up >= kind.clear_after
 
-    def _could_see(self, state: State, found: Finding, viewpoint: Viewpoint) -> bool:
+    def could_see(self, state: State, found: Finding, viewpoint: Viewpoint) -> bool:
         settings = self._settings
         if found.kind not in KINDS or state.findings.is_undecided(found.id, found.kind):
             return False
-        if not all(_answers(state, name) for name in viewpoint.sources):
+        # One disk that fails smartctl breaks that source, so each disk is asked for by itself below.
+        if not all(
+            _answers(state, name) or (name == "smart" and viewpoint.smart_disks) for name in viewpoint.sources
+        ):
             return False
         if found.subject_type == "target":
             return any(target.info.name == found.subject for target in state.network.active_targets)
-        if found.disks and viewpoint.probing and not settings.probe and _is_timed(KINDS[found.kind]):
+        if found.disks and viewpoint.probing and not settings.probe and _rests_on_probes(found):
+            return False
+        if settings.disks and not found.disks and viewpoint.selection != tuple(sorted(settings.disks)):
             return False
         for disk_id in found.disks:
-            if state.disks.get(disk_id) is None:
+            if (disk := state.disks.get(disk_id)) is None:
                 # Only a baytop that would have watched it can tell that it has been taken out.
                 if viewpoint.selection != tuple(sorted(settings.disks)):
                     return False
-            elif disk_id in viewpoint.smart_disks and not _has_smart(state, disk_id):
+            elif (
+                disk.gone_since is None
+                and disk_id in viewpoint.smart_disks
+                and not _has_smart(state, disk_id)
+            ):
                 return False
         return True
+
+
+def caveat_of(state: State, found: Finding, viewpoint: Viewpoint, saw_it_end: bool) -> str:
+    """Say why the end of a finding is not known to be a cure. It is empty if it is one."""
+    kind = kind_named(found.kind)
+    pools = viewpoint.pools or ((found.subject,) if found.subject_type == "pool" else ())
+    if gone := [pool for pool in pools if state.pools.get(pool) is None]:
+        return f"{listed(gone)} is no longer there"
+    if any(map(state.findings.holds, viewpoint.other_ids)) or _holds_of_a_disk(state, found):
+        return "the trouble goes on as another finding"
+    # A pool that is whole again has done without the disk.
+    is_replaced = viewpoint.other_ids and (kind.layer == Layer.POOL or kind.name == "disk_missing")
+    disks = map(state.disks.get, found.disks or ((found.subject,) if kind.name == "disk_missing" else ()))
+    if not is_replaced and any(disk is None or disk.gone_since is not None for disk in disks):
+        return "its disk is no longer there"
+    if _fades(kind, found):
+        return "there has been no new sign of it"
+    if kind.name in _RESET_BY_A_REBOOT and not saw_it_end:
+        return "its counts have been reset, as they are by a reboot"
+    return ""
+
+
+def _fades(kind: Kind, found: Finding) -> bool:
+    """Say whether it rests on things that happened, and so ends when they are old or their log is lost."""
+    if kind.name == "disk_health":
+        return any(figure.name in _FADING_SIGNS for figure in found.measurements)
+    return "shown_for" in kind.limits or kind.age == "ago" or kind.found_within > 0 or kind.name == "bad_bay"
+
+
+def _holds_of_a_disk(state: State, found: Finding) -> bool:
+    """Say whether what was found of a pool, or of a member whose disk was not known, now holds of one of its disks."""
+    pool = state.pools.get(found.subject.partition("/")[0])
+    return pool is not None and any(state.findings.holds(finding_id(found.kind, disk)) for disk in pool.disks)
+
+
+def _pools_of(state: State, found: Finding) -> tuple[PoolState, ...]:
+    keys = (key.partition(":") for key in (found.id, *found.explains))
+    subjects = {subject for kind, _, subject in keys if kind_named(kind).layer == Layer.POOL}
+    names = {subject.partition("/")[0] for subject in subjects}
+    return tuple(pool for pool in state.pools.all if pool.name in names or subjects.intersection(pool.disks))
 
 
 def _ids_by_pool(state: State, found: Finding) -> tuple[str, ...]:
@@ -110,8 +173,9 @@ def _has_smart(state: State, disk_id: str) -> bool:
     return smart is not None and not smart.problem
 
 
-def _is_timed(kind: Kind) -> bool:
-    return kind.impact in (Impact.SLOW, Impact.STOPPED)
+def _rests_on_probes(found: Finding) -> bool:
+    is_timed = KINDS[found.kind].impact in (Impact.SLOW, Impact.STOPPED)
+    return is_timed or any(figure.name == "failed_probes" for figure in found.measurements)
 
 
 def _warm_up(kind: Kind, interval: float) -> float:

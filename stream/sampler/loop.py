@@ -35,6 +35,7 @@ from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.sampler.crew import Crew
 from baytop.stream.sampler.recorders import Recorders
+from baytop.stream.sampler.status_file import StatusFile
 from baytop.stream.sampler.worker import Worker
 
 _GRACE_S = 0.1
@@ -81,6 +82,7 @@ class Sampler:
                 self._take_frame()
                 after_frame()
             except BaseException:
+                self._workers.pop(StatusFile.name, None)  # its file stays, to tell of this death
                 self._shut_down()
                 raise
             left, now = seconds - (state.time - state.started), time.monotonic()

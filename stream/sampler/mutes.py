@@ -8,16 +8,23 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Optional
 
 from baytop.collectors.errors import Broken
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.collectors.state_files import state_folder
+from baytop.collectors.state_files import make_private, state_folder
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.muting import describe_term, has_expired, has_worsened, mute_for, subject_names
+from baytop.engine.findings.muting import (
+    counts_of,
+    describe_term,
+    has_expired,
+    has_worsened,
+    mute_for,
+    subject_names,
+)
 from baytop.engine.frozen import frozen
 from baytop.engine.protocol.commands import Command, MuteFinding, UnmuteFinding
 from baytop.engine.protocol.serialize import from_plain, to_plain
@@ -38,10 +45,12 @@ class SavedMute:
     until: Optional[float] = None
     names: tuple[str, ...] = ()
     """What else its subject was called."""
+    counts: dict[str, float] = field(default_factory=dict)
+    """With those of its effects."""
 
     @property
     def mute(self) -> Mute:
-        return mute_for(self.finding, self.until)
+        return mute_for(self.finding, self.until, self.counts)
 
 
 Edits = Mapping[str, Optional[SavedMute]]
@@ -72,6 +81,7 @@ def edit_mutes(edits: Edits) -> None:
         except ValueError:
             saved = {}
         with path.with_suffix(".new").open("w") as draft:
+            os.fchmod(draft.fileno(), 0o600)
             json.dump(to_plain(list(_edited(saved, edits).values())), draft)
             draft.flush()
             os.fsync(draft.fileno())
@@ -96,11 +106,14 @@ class MuteKeeper(Source):
         self._unsaved: dict[str, SavedMute | None] = {}
         self._all_saved = threading.Event()
         self._all_saved.set()
-        self._has_warned = False
+        self._has_warned = self._has_read = False
         self._absences = Absences(machine.settings)
         self._state: State | None = None
 
     def read(self) -> Iterable[Sample]:
+        if not self._has_read:
+            self._has_read = True
+            make_private(state_folder(), "*.json")
         with self._lock:
             edits = dict(self._unsaved)
         try:
@@ -131,7 +144,7 @@ class MuteKeeper(Source):
         if not mutes:
             return
         for found in state.findings.active:
-            if found.id in mutes and has_worsened(found, mutes[found.id].mute):
+            if found.id in mutes and has_worsened(found, mutes[found.id].mute, state.findings.explained):
                 self._change(found.id, None, f"no longer muted, since it has got worse: {found.summary}")
         untimed = {key: each for key, each in mutes.items() if each.until is None}
         absent = self._absences.review(state, ((each.finding, each.viewpoint) for each in untimed.values()))
@@ -153,6 +166,7 @@ class MuteKeeper(Source):
                 Viewpoint.of(state, self.machine.settings, found),
                 until,
                 subject_names(state, found.subject),
+                counts_of(found, state.findings.explained),
             )
             answer = Notice(f"muted {describe_term(saved.mute, state.wall)}: {found.summary}")
             self._change(found.id, saved, answer.message)

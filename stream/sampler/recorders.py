@@ -6,20 +6,25 @@ import json
 
 from baytop.engine.frozen import frozen
 from baytop.engine.protocol.serialize import from_plain, to_plain
-from baytop.stream.sampler.status import Status, running_statuses
+from baytop.stream.sampler.public_status import has_selection, with_ids_from
+from baytop.stream.sampler.status import Status, statuses_with_life
+from baytop.stream.sampler.status_line import describe_death
 
 
 @frozen
 class Recorders:
     fresh: tuple[Status, ...] = ()
     silent_pids: tuple[int, ...] = ()
+    dead_pids: tuple[int, ...] = ()
 
     @classmethod
     def running(cls, root: str) -> Recorders:
         """Find those of this machine, whose clock alone can tell which are fresh."""
-        statuses = [status for status in running_statuses(root) if status.role == "recorder"]
+        every = [pair for pair in statuses_with_life(root) if pair[0].role == "recorder"]
+        statuses = [status for status, is_alive in every if is_alive]
+        dead = tuple(status.pid for status, is_alive in every if not is_alive and status.is_relied_on)
         fresh = tuple(status for status in statuses if status.is_fresh)
-        return cls(fresh, tuple(status.pid for status in statuses if status not in fresh))
+        return cls(fresh, tuple(status.pid for status in statuses if status not in fresh), dead)
 
     @classmethod
     def from_json(cls, text: str) -> Recorders:
@@ -29,16 +34,18 @@ class Recorders:
         return json.dumps(to_plain(self))
 
     @property
-    def remarks(self) -> list[str]:
-        return [f"the recorder (pid {pid}) does not answer" for pid in self.silent_pids]
+    def faults(self) -> list[str]:
+        silent = (f"the recorder (pid {pid}) does not answer" for pid in self.silent_pids)
+        return [*silent, *map(describe_death, self.dead_pids)]
 
     def instead_of_a_look(self, patterns: tuple[str, ...]) -> list[Status]:
         """Return the statuses that answer for these --disk patterns; none if no recorder watches just those."""
-        matching = [status for status in self.fresh if set(status.selection) == set(patterns)]
+        matching = [status for status in self.fresh if has_selection(status, patterns)]
         return list(self.fresh) if matching and not patterns else matching
 
     def beside(self, own: Status) -> list[Status]:
         """Return the status of a look, with what the recorders can add to it."""
+        fresh = [with_ids_from(own, status) for status in self.fresh]
         if own.selection:
-            return [*(status.narrowed_to(own.disks) for status in self.fresh), own]
-        return [*self.fresh, own] if own.disks or own.findings or not self.fresh else list(self.fresh)
+            return [*(status.narrowed_to(own.disks) for status in fresh), own]
+        return [*fresh, own] if own.disks or own.findings or not fresh else fresh

@@ -5,7 +5,7 @@ from baytop.collectors.source import Source
 from baytop.controls.stress import StressRunner
 from baytop.stream.sampler.history import HistoryKeeper
 from baytop.stream.sampler.mutes import MuteKeeper
-from baytop.stream.sampler.status import StatusFile
+from baytop.stream.sampler.status_file import StatusFile
 
 
 def create_sources(machine: Machine) -> list[Source]:

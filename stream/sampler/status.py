@@ -6,37 +6,29 @@ import contextlib
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import field, replace
 from pathlib import Path
-from typing import IO, Optional
+from typing import Optional
 
-from baytop.collectors.errors import Unavailable
-from baytop.collectors.machine import Machine
-from baytop.collectors.source import Source
 from baytop.collectors.state_files import state_folder, store_folder
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.muting import mutes_in_force, subject_names
+from baytop.engine.findings.muting import counts_of, mutes_in_force, subject_names
 from baytop.engine.frozen import frozen
 from baytop.engine.model.pools.time_left import format_range
-from baytop.engine.protocol.serialize import from_plain, to_plain
+from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.protocol.settings import Settings
-from baytop.engine.samples.base import Sample
-from baytop.engine.samples.mutes import Mutes
+from baytop.engine.samples.disks import WITH_SMART, DiskPower
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.state import State
-from baytop.engine.text.headline import doubts_of, headline
+from baytop.engine.text.headline import doubts_of, headline, remarks_of
 from baytop.engine.text.scans import format_progress
 from baytop.stream.sampler.absence import Viewpoint
 from baytop.stream.sampler.runtime_folder import (
-    make_runtime_folder,
-    remove_abandoned,
-    runtime_folder,
-    write_held,
+    ledger_name,
 )
-from baytop.stream.sampler.status_line import STATUS_FILES, StatusLine, status_texts
+from baytop.stream.sampler.status_line import StatusLine, status_texts
 
-_EVERY_S = 5.0
 _FRESH_FOR_S = 20.0
 _LONGEST_START_S = 20.0
 
@@ -54,7 +46,8 @@ class Status:
     mute_ids: tuple[str, ...] = ()
     disks: tuple[str, ...] = ()
     pools: tuple[str, ...] = ()
-    alerts_failing: bool = False
+    remarks: tuple[str, ...] = ()
+    """What must be said whatever the verdict."""
     selection: tuple[str, ...] = ()
     """Its --disk patterns."""
     role: str = ""
@@ -65,10 +58,21 @@ class Status:
     line: StatusLine = field(default_factory=StatusLine)
     store: Optional[str] = None
     """The folder of an always-on recorder's recordings and socket."""
+    counts: dict[str, dict[str, float]] = field(default_factory=dict)
+    """What each finding and its effects count."""
+    disk_names: dict[str, str] = field(default_factory=dict)
+    """The kernel's name for each disk id."""
+    ledger: str = ""
+    """The name of that of its alert command."""
+    is_relied_on: bool = False
+    """It is a recorder whose death must be told: it keeps the store, or knows of trouble."""
+    is_public: bool = False
+    """It is root's copy for other users, in which a disk's id is its name."""
 
     @classmethod
     def of(cls, state: State, settings: Settings) -> Status:
-        active, alerts = state.findings.active, state.source("alert command")
+        active, line = state.findings.active, line_of(state)
+        has_trouble = any(found.severity != "info" and not found.muted for found in active)
         return cls(
             state.host.name,
             state.wall,
@@ -79,31 +83,40 @@ class Status:
             tuple(mutes_in_force(state)),
             tuple(disk.id for disk in state.disks if disk.gone_since is None),
             tuple(pool.name for pool in state.pools.all),
-            bool(alerts and alerts.broken),
+            tuple(remarks_of(state, line.level in ("ok", "info"))),
             settings.disks,
             settings.role,
             os.getpid(),
             str(state_folder()),
             time.monotonic() + _FRESH_FOR_S + 2 * settings.interval,
-            line_of(state),
+            line,
             str(store_folder().absolute()) if settings.always_on else None,
+            {found.id: counts_of(found, state.findings.explained) for found in active},
+            {disk.id: disk.name for disk in state.disks},
+            ledger_name(settings.alert_command) if settings.alert_command else "",
+            settings.role == "recorder" and (settings.always_on or has_trouble),
         )
 
     def narrowed_to(self, disks: tuple[str, ...]) -> Status:
-        """Keep only the findings that name one of these disks."""
+        """Keep only the findings that name one of these disks, and the doubts about baytop itself."""
         findings = tuple(found for found in self.findings if set(found.disks) & set(disks))
-        return replace(self, findings=findings, doubts=(), disks=(), pools=())
+        own_faults = tuple(doubt for doubt in self.doubts if doubt.startswith(self.remarks))
+        return replace(self, findings=findings, doubts=own_faults, disks=(), pools=())
 
     @property
     def is_fresh(self) -> bool:
         return time.monotonic() < self.fresh_until
 
 
-def running_statuses(root: str) -> Iterator[Status]:
-    """Yield the status of each baytop that is alive, and is root's or this user's. No other is trusted."""
-    for text in status_texts(root):
+def statuses_with_life(root: str) -> Iterator[tuple[Status, bool]]:
+    """Yield each status of root's or this user's, and whether its baytop lives. No other is trusted."""
+    for text, is_alive in status_texts(root):
         with contextlib.suppress(ValueError):  # from a version that this one cannot read
-            yield from_plain(Status, json.loads(text))
+            yield from_plain(Status, json.loads(text)), is_alive
+
+
+def running_statuses(root: str) -> Iterator[Status]:
+    return (status for status, is_alive in statuses_with_life(root) if is_alive)
 
 
 def line_of(state: State) -> StatusLine:
@@ -123,43 +136,9 @@ def known_stores(root: str) -> list[Path]:
 
 def has_started(state: State) -> bool:
     """Say whether every source has had its say, or has had long enough."""
+    if state.time - state.started > _LONGEST_START_S:
+        return True
     all_answered = state.frames > 1 and len(state.facts.all(SourceStatus)) >= state.host.source_count
-    return all_answered or state.time - state.started > _LONGEST_START_S
-
-
-class StatusFile(Source):
-    name = "status file"
-    period = 3600.0
-
-    def __init__(self, machine: Machine) -> None:
-        super().__init__(machine)
-        self._status: Status | None = None
-        self._taken_at = float("-inf")
-        self._revision = 0
-        self._file: IO[str] | None = None
-
-    def observe(self, state: State) -> None:
-        revision = state.facts.revision_of(SourceStatus, Mutes)
-        changed = state.findings.changes or revision != self._revision
-        if (changed or state.time - self._taken_at >= _EVERY_S) and has_started(state):
-            self._status = Status.of(state, self.machine.settings)
-            self._taken_at, self._revision = state.time, revision
-            self.machine.wake(self.name)
-
-    def read(self) -> Iterable[Sample]:
-        if self._status is None:
-            return ()
-        previous = self._file
-        try:
-            folder = make_runtime_folder(self.machine.settings.root)
-            self._file = write_held(folder / f"status-{os.getpid()}.json", json.dumps(to_plain(self._status)))
-            if previous:
-                previous.close()
-            else:
-                remove_abandoned(folder, STATUS_FILES)
-        except OSError as error:
-            place = runtime_folder(self.machine.settings.root)
-            raise Unavailable(
-                f"cannot write in {place}: {error.strerror}; `baytop check` will look for itself"
-            ) from error
-        return ()
+    # That source answers before it has asked the disks, each of which then gets a power state.
+    to_ask = (disk for disk in state.disks if disk.info.transport in WITH_SMART and state.source("smart"))
+    return all_answered and all(state.facts.get(DiskPower, disk.id) for disk in to_ask)

@@ -9,9 +9,11 @@ import time
 from collections.abc import Iterator
 
 from baytop.engine.frozen import frozen
-from baytop.stream.sampler.runtime_folder import is_owned_by, read_held, runtime_folder
+from baytop.stream.sampler.runtime_folder import is_owned_by, read_with_life, runtime_folder
 
 STATUS_FILES = "status-*.json"
+PUBLIC_SUFFIX = ".public.json"
+"""Of the copy that root writes for other users."""
 
 
 @frozen
@@ -22,21 +24,29 @@ class StatusLine:
     scans: tuple[str, ...] = ()
 
 
-def status_texts(root: str) -> Iterator[bytes]:
-    """Yield the status file of each baytop that is alive, and is root's or this user's. No other is trusted."""
+def status_texts(root: str) -> Iterator[tuple[bytes, bool]]:
+    """Yield each status file of root's or this user's, and whether its baytop lives. No other is trusted."""
     for user in {0, os.geteuid()}:
         folder = runtime_folder(root, user)
         for path in sorted(folder.glob(STATUS_FILES)) if is_owned_by(folder, user) else ():
-            if text := read_held(path):
-                yield text
+            is_copy_of_own = user == os.geteuid() and path.name.endswith(PUBLIC_SUFFIX)
+            if not is_copy_of_own and (found := read_with_life(path)):
+                yield found
+
+
+def describe_death(pid: int) -> str:
+    return f"the recorder (pid {pid}) has died: start it again"
 
 
 def running_lines(root: str) -> Iterator[StatusLine]:
-    """Yield the line of each baytop that is running. Of one that has stopped writing, nothing is known."""
-    for text in status_texts(root):
+    """Yield the line of each baytop that is running. Of one that has stopped writing or died, nothing is known."""
+    for text, is_alive in status_texts(root):
         with contextlib.suppress(ValueError, KeyError, TypeError):  # from a version that this one cannot read
             status = json.loads(text)
-            if time.monotonic() < status["fresh_until"]:
+            if not is_alive:
+                if "is_relied_on" in status:
+                    yield StatusLine("unknown", describe_death(status["pid"]))
+            elif time.monotonic() < status["fresh_until"]:
                 line = status["line"]
                 yield StatusLine(line.get("level", "unknown"), line["text"], tuple(line.get("scans", ())))
             else:

@@ -13,12 +13,18 @@ from baytop.cli.reports.plugin import Verdict
 from baytop.engine.findings.catalog import KINDS
 from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.protocol.serialize import to_plain
+from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.mutes import ConfigMutes
+from baytop.engine.samples.session import RecordingStatus, SourceStatus
+from baytop.engine.text.headline import headline
+from baytop.engine.text.prometheus import render_metrics
 from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.sampler.recorders import Recorders
 from baytop.stream.sampler.runtime_folder import make_runtime_folder, write_held
 from baytop.stream.sampler.status import Status, running_statuses
 from tests.support.command import BAYTOP
 from tests.support.far_hosts import FarHosts
+from tests.support.simulation import Simulation, make_disk
 from tests.support.waiting import wait_for
 from tests.support.watcher import Inbox
 from tests.support.zpool_text import install_zpool, status
@@ -127,6 +133,51 @@ def test_only_a_recorder_that_is_alive_fresh_and_trusted_is_believed(tree, comma
         command("check", status=1)
     with publish(seen(CRITICAL, selection=("sdb",))):
         assert "(+1 more)" in command("check", status=2).out
+
+
+def test_a_recorder_that_hangs_or_has_died_is_not_called_well(tree, command, monkeypatch):
+    monkeypatch.setattr(check, "look", lambda *_: None)
+    monkeypatch.setattr(Status, "of", lambda *_: seen(role="command"))
+    path = make_runtime_folder(str(tree.root)) / "status-7.json"
+    with write_held(path, json.dumps(to_plain(seen(fresh_until=1.0, pid=7, is_relied_on=True)))):
+        assert "UNKNOWN - the recorder (pid 7) does not answer |" in command("check", status=3).out
+    assert "UNKNOWN - the recorder (pid 7) has died: start it again |" in command("check", status=3).out
+    assert command("status").out.startswith("? the recorder (pid 7) has died")
+
+
+@pytest.mark.parametrize(
+    ("sample", "exit_status", "words"),
+    [
+        (
+            SourceStatus("alert command", "unavailable", "x", broken=True),
+            3,
+            "alerts are not being delivered: x",
+        ),
+        (SourceStatus("alert command", "unavailable", "x"), 3, "alerts are not being delivered: x"),
+        (RecordingStatus("/night", problem="full"), 3, "the recording is not being written: full"),
+        (SourceStatus("smart", "unavailable", "x"), 0, "all is well: 1 disk; SMART is not being read"),
+    ],
+)
+def test_the_check_the_top_line_and_the_metrics_agree_on_a_fault_of_the_watch(sample, exit_status, words):
+    state = Simulation([make_disk(0)], sample).run(10)
+    verdict = Verdict.of([Status.of(state, Settings())], ConfigMutes())
+    assert (verdict.exit_status, verdict.summary, headline(state).text) == (exit_status, words, words)
+    assert f"baytop_blind_spots {int(exit_status == 3)}\n" in render_metrics(state)
+
+
+def test_only_a_recorder_that_is_killed_is_missed_and_only_until_the_next(tree, programs, command):
+    tree.add_disk("sda", "A")
+    root, dead = str(tree.root), ()
+    for end in (subprocess.Popen.kill, subprocess.Popen.terminate):
+        with subprocess.Popen(
+            [*BAYTOP, "record", "--interval", "0.1"], stderr=subprocess.DEVNULL
+        ) as recorder:
+            try:
+                wait_for(lambda: (now := Recorders.running(root)).fresh and not now.dead_pids)
+            finally:
+                end(recorder)
+        dead += (Recorders.running(root).dead_pids == (recorder.pid,),)
+    assert dead == (True, False)
 
 
 @pytest.fixture

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Literal
 
 from baytop.engine.findings.catalog import rank
 from baytop.engine.findings.finding import Finding
 from baytop.engine.frozen import frozen
+from baytop.engine.samples.session import Severity
 from baytop.engine.units import counted, printable
 from baytop.stream.sampler.absence import Viewpoint
 
@@ -19,7 +21,12 @@ MOST_FOLDED = 100
 _LONGEST_LINE = 250
 _LONGEST_VALUE = 30_000
 """In characters of up to 4 bytes. Linux refuses to start a program with a variable of over 128 KiB."""
-_PREFIXES = {"escalated": "worse: ", "unknown": "cannot be checked now: ", "resolved": "resolved: "}
+_PREFIXES = {
+    "escalated": "worse: ",
+    "unknown": "cannot be checked now: ",
+    "resolved": "resolved: ",
+    "ended": "no longer seen, and not known to be cured: ",
+}
 
 
 @frozen
@@ -31,6 +38,16 @@ class Alert:
     disk_names: tuple[str, ...] = ()
     bays: tuple[str, ...] = ()
     viewpoint: Viewpoint = Viewpoint()
+    counts: dict[str, float] = field(default_factory=dict)
+    """What the finding and its effects count."""
+    was_muted: bool = False
+    """Its mute has just ended, so a count that has grown much is news."""
+    caveat: str = ""
+    """For one that is resolved: why its end is not known to be a cure."""
+
+    @property
+    def told_as(self) -> str:
+        return "ended" if self.caveat else self.change
 
     @property
     def is_news(self) -> bool:
@@ -41,14 +58,21 @@ class Alert:
         return self.is_news and self.finding.severity == "critical"
 
     @property
+    def is_prompt(self) -> bool:
+        """Whether it goes out soon even in a flood. Someone may be waiting for a rebuild, to pull a disk."""
+        return self.is_urgent or self.change == "rebuild_ended"
+
+    @property
     def order(self) -> tuple[bool, tuple[int, ...]]:
         """A key that sorts the most important alert first."""
         return not self.is_news, rank(self.finding)
 
 
-def notice(change: AlertType, subject: str, summary: str, host: str, wall: float) -> Alert:
+def notice(
+    change: AlertType, subject: str, summary: str, host: str, wall: float, severity: Severity = "info"
+) -> Alert:
     """Make an alert that is about no finding."""
-    return Alert(change, Finding(change, subject, "info", summary), host, wall)
+    return Alert(change, Finding(change, subject, severity, summary), host, wall)
 
 
 def variables_for(alerts: Sequence[Alert]) -> dict[str, str]:
@@ -62,11 +86,13 @@ def variables_for(alerts: Sequence[Alert]) -> dict[str, str]:
         advice, command = "", ""
     if first.change == "resolved":
         advice, command = "", ""
-    prefix = _PREFIXES.get(first.change, "")
+    if first.caveat and len(alerts) == 1:
+        lines.insert(0, first.caveat)
+    prefix = _PREFIXES.get(first.told_as, "")
     title = f"{first.host}: {found.severity + ', ' if first.is_news else ''}{prefix}{summary}"
     values = {
         "HOST": first.host,
-        "CHANGE": first.change,
+        "CHANGE": first.told_as,
         "ID": found.id,
         "KIND": found.kind,
         "SEVERITY": found.severity,

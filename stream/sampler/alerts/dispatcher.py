@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from baytop.stream.sampler.alerts.alert import MOST_FOLDED, Alert, variables_for
-from baytop.stream.sampler.alerts.ledger import Clerk, Entry
+from baytop.stream.sampler.alerts.ledger import Clerk, Entry, is_among
 from baytop.stream.sampler.alerts.store import LedgerStore
 
 _FIRST_RETRY_S = 5.0
@@ -99,17 +99,17 @@ class Dispatcher:
                 line.append(_Waiting(alert))
             if len(line) > _MOST_WAITING_PER_FINDING:  # it flaps while nothing can be sent
                 line[:] = [min(line[:-1], key=lambda waiting: waiting.alert.order), line[-1]]
-            if alert.is_urgent:
+            if alert.is_prompt:
                 self._next_try = min(self._next_try, self._sent_at + _URGENT_GAP_S)
             self._submitted.popleft()
 
     def _settle_quiet_ones(self, clerk: Clerk) -> _Message:
         """Record what needs no message, and return the first alert of each finding that needs one."""
-        due, of_root = [], Clerk(self._store.ledger_of_root(), self._store.holder, lambda holder: False)
+        due, of_root = [], self._store.told_by_root()
         for line in list(self._waiting.values()):
             for waiting in list(line):
                 alert = clerk.due(waiting.alert)
-                if alert and alert.is_news and not of_root.due(waiting.alert):
+                if alert and alert.is_news and is_among(of_root, waiting.alert):
                     self._remove(waiting)
                 elif alert and alert.change in self._wanted:
                     due.append((waiting, alert))
@@ -127,7 +127,7 @@ class Dispatcher:
             if now < self._next_try:
                 return []
             if self._credit < 1 and not self.failure:
-                if urgent := next((alert for _, alert in due if alert.is_urgent), None):
+                if urgent := next((alert for _, alert in due if alert.is_prompt), None):
                     first, ready_at = urgent, self._sent_at + _URGENT_GAP_S
                 elif beats := [item for item in due if item[1].change == "heartbeat"]:
                     return beats
@@ -136,7 +136,7 @@ class Dispatcher:
                 if now < ready_at:
                     self._next_try = ready_at
                     return []
-        alike = [item for item in due if item[1].change == first.change]
+        alike = [item for item in due if item[1].told_as == first.told_as]
         if len(due) <= min(_MOST_UNFOLDED, self._credit):
             return alike[:1]
         # The first criticals of a flood still get a message each, with their evidence and advice.

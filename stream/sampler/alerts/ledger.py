@@ -6,9 +6,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Optional
 
+from baytop.engine.findings.muting import counts_of, has_grown
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.session import SEVERITY_RANK
 from baytop.stream.sampler.alerts.alert import Alert
+from baytop.stream.sampler.runtime_folder import digest
 
 _NEW_AFTER_ABSENT_S = 120.0
 """Runs that are too short to resolve a finding can still see that it has gone, so that its return is told."""
@@ -32,6 +34,23 @@ class Ledger:
     notices: dict[str, float] = field(default_factory=dict)
     """When each recent end of a rebuild was told."""
     revision: int = 0
+
+
+Told = dict[str, int]
+"""All that other users may know of a ledger: the rank of each finding's severity, by the digest of its id."""
+
+
+def told_in(ledger: Ledger) -> Told:
+    alerts = [entry.alert for entry in ledger.entries.values() if entry.absent_at is None]
+    return {
+        digest(key): _rank(alert)
+        for alert in sorted(alerts, key=_rank)
+        for key in (alert.finding.id, *alert.finding.explains, *alert.viewpoint.other_ids)
+    }
+
+
+def is_among(told: Told, alert: Alert) -> bool:
+    return told.get(digest(alert.finding.id), -1) >= _rank(alert)
 
 
 class Clerk:
@@ -94,8 +113,7 @@ class Clerk:
             holders += (self._holder,)
             explains = tuple(dict.fromkeys((*told.finding.explains, *alert.finding.explains)))
             latest = replace(latest, finding=replace(latest.finding, explains=explains))
-        other_ids = tuple(sorted({*told.viewpoint.other_ids, *alert.viewpoint.other_ids}))
-        latest = replace(latest, viewpoint=replace(latest.viewpoint, other_ids=other_ids))
+        latest = replace(latest, viewpoint=latest.viewpoint.joined(told.viewpoint).joined(alert.viewpoint))
         return Entry(latest, holders, entry.told_unknown and alert.finding.status == "unknown")
 
     def _entry_for(self, alert: Alert) -> Entry | None:
@@ -121,8 +139,14 @@ class Clerk:
         return tuple(holder for holder in entry.holders if holder != self._holder and self._is_alive(holder))
 
 
+def _rank(alert: Alert) -> int:
+    return SEVERITY_RANK.get(alert.finding.severity, 0)
+
+
 def _is_worse(alert: Alert, entry: Entry) -> bool:
-    return SEVERITY_RANK.get(alert.finding.severity, 0) > SEVERITY_RANK.get(entry.alert.finding.severity, 0)
+    told = entry.alert
+    has_outgrown = alert.was_muted and has_grown(alert.counts, told.counts or counts_of(told.finding))
+    return _rank(alert) > _rank(told) or has_outgrown
 
 
 def _under_id_of(entry: Entry, alert: Alert) -> Alert:

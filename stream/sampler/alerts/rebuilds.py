@@ -3,23 +3,37 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from baytop.engine.samples.pools import Pools, Scan, Scans
 from baytop.engine.state import State
+from baytop.engine.times import format_moment
 from baytop.engine.units import counted, format_duration
 from baytop.stream.sampler.alerts.alert import Alert, notice
 
 _RUNNING = ("running", "paused")
+_SETTLING_S = 30.0
+"""A pool is still degraded at the end of a rebuild, until it has let go of the member that was replaced."""
 
 
 class RebuildEnds:
     def __init__(self) -> None:
         self._revision = 0
         self._scans: dict[tuple[str, str, str], Scan] = {}
+        self._settling: list[tuple[Scan, float]] = []
+        """Each with the time at which its end was seen."""
 
     def among(self, state: State) -> Iterator[Alert]:
-        """Yield a notice for each that has ended since the last call, even if it was never seen running."""
+        """Yield a notice for each that has ended, once its pool is whole or has had time to become so."""
+        ended, self._settling = [*self._settling, *((scan, state.time) for scan in self._ended(state))], []
+        for scan, seen_at in ended:
+            pool = state.pools.get(scan.pool)
+            if pool and pool.state != "ONLINE" and state.time - seen_at < _SETTLING_S:
+                self._settling.append((scan, seen_at))
+            else:
+                yield _ending(state, scan, scan.ended or state.wall_at(seen_at))
+
+    def _ended(self, state: State) -> Iterator[Scan]:
+        """Yield those that have ended since the last call, even if they were never seen running."""
         revision = state.facts.revision_of(Scans, Pools)
         if revision == self._revision:
             return
@@ -36,12 +50,12 @@ class RebuildEnds:
                 continue
             is_recent = new is not None and (new.ended or 0.0) >= state.wall_at(state.started)
             if old and old.state in _RUNNING:
-                yield _ending(state, new or old)
+                yield new or old
             elif new and is_recent and (old is None or old.ended != new.ended):
-                yield _ending(state, new)
+                yield new
 
 
-def _ending(state: State, scan: Scan) -> Alert:
+def _ending(state: State, scan: Scan, ended: float) -> Alert:
     """Word an end. md lists only what runs, so its pool's state has to say how it went."""
     pool = state.pools.get(scan.pool)
     summary = f"the {scan.kind} of {scan.pool} "
@@ -50,9 +64,10 @@ def _ending(state: State, scan: Scan) -> Alert:
         summary += f" after {format_duration(scan.ended - scan.started)}"
     if scan.errors is not None:
         summary += f", with {counted(scan.errors, 'error')}"
-    summary += f"; {scan.pool} is {pool.state if pool else 'gone'}"
-    alert = notice(
-        "rebuild_ended", "/".join(filter(None, [scan.pool, scan.vdev])), summary, state.host.name, state.wall
-    )
+    summary += f"; it ended at {format_moment(ended, state.wall, seconds=False)}"
+    summary += f", and {scan.pool} is {pool.state if pool else 'gone'}"
+    subject = "/".join(filter(None, [scan.pool, scan.vdev]))
     went_badly = scan.errors or scan.state == "canceled" or pool is None
-    return replace(alert, finding=replace(alert.finding, severity="warning")) if went_badly else alert
+    return notice(
+        "rebuild_ended", subject, summary, state.host.name, state.wall, "warning" if went_badly else "info"
+    )

@@ -13,19 +13,21 @@ from baytop.collectors.errors import Broken
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.muting import counts_of, mutes_in_force
 from baytop.engine.protocol.commands import Command, SendTestAlert
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.session import Event, Notice
+from baytop.engine.samples.session import Event, Notice, Severity
 from baytop.engine.state import State
 from baytop.engine.text.headline import headline
 from baytop.engine.units import counted, format_duration
-from baytop.stream.sampler.absence import Absences, Viewpoint
+from baytop.stream.sampler.absence import Absences, Viewpoint, caveat_of
 from baytop.stream.sampler.alerts.alert import Alert, AlertType, notice, variables_for
 from baytop.stream.sampler.alerts.command import TIME_LIMIT_S, run_alert_command
 from baytop.stream.sampler.alerts.dispatcher import DeliveryError, Dispatcher
 from baytop.stream.sampler.alerts.rebuilds import RebuildEnds
 from baytop.stream.sampler.alerts.store import LedgerStore
-from baytop.stream.sampler.status import has_started
+from baytop.stream.sampler.runtime_folder import ledger_name
+from baytop.stream.sampler.status import has_started, running_statuses
 
 _MUTES_WAIT_S = 3.0
 _EXIT_WAIT_S = 1.2
@@ -49,6 +51,12 @@ class Alerts(Source):
         self._has_begun = self._leaving = False
         self._submitted: dict[str, tuple[object, ...]] = {}
         """How each finding that is shown stood when it was last submitted."""
+        self._viewpoints: dict[str, Viewpoint] = {}
+        """What could be seen when each of them was raised."""
+        self._unconfirmed: dict[str, Alert] = {}
+        """Those that went while their sources could not be read."""
+        self._muted: set[str] = set()
+        self._is_beside_a_recorder = bool(settings.disks)
         self._absent: dict[str, bool] = {}
         self._beat_at = float("-inf")
         self._tests: deque[int] = deque()
@@ -70,6 +78,7 @@ class Alerts(Source):
     def read(self) -> Iterable[Sample]:
         while self._tests:
             yield self._send_test(self._tests.popleft())
+        self._is_beside_a_recorder = bool(self.machine.settings.disks) and self._finds_a_recorder()
         dispatcher, leaving = self._dispatcher, self._leaving
         dispatcher.deliver(leaving)
         if leaving:
@@ -94,26 +103,63 @@ class Alerts(Source):
 
     def _changes(self, state: State) -> Iterator[Alert]:
         """Yield each finding that is not muted when it appears or changes. The ledger says what is news."""
-        for change in state.findings.changes:
-            if change.type == "resolved":
-                yield self._alert(state, "resolved", change.finding)
+        findings = state.findings
+        for found in (change.finding for change in findings.changes if change.type == "resolved"):
+            viewpoint = self._viewpoints.pop(found.id, None)
+            alert = self._alert(state, "resolved", found)
+            alert = replace(alert, viewpoint=viewpoint or alert.viewpoint)
+            if self._absences.could_see(state, found, alert.viewpoint):
+                yield replace(alert, caveat=caveat_of(state, found, alert.viewpoint, saw_it_end=True))
+            else:
+                self._unconfirmed[found.id] = alert
+                yield replace(alert, change="absent")  # so that its return is told
         before, self._submitted = self._submitted, {}
-        for found in (found for found in state.findings.active if not found.muted):
+        was_muted, self._muted = self._muted, {found.id for found in findings.muted}
+        news = (change.finding for change in findings.changes if change.is_news)
+        for found in {found.id: found for found in (*news, *findings.active)}.values():
+            if found.muted or self._leaves_to_the_recorder(found):
+                continue
             standing = self._submitted[found.id] = (found.severity, found.status, found.explains)
             if standing != before.get(found.id):
-                yield self._alert(state, "raised", found)
+                is_unmuted = found.id in was_muted or found.id in mutes_in_force(state)
+                alert = replace(self._alert(state, "raised", found), was_muted=is_unmuted)
+                self._viewpoints[found.id] = self._viewpoints.get(found.id, alert.viewpoint).joined(
+                    alert.viewpoint
+                )
+                self._unconfirmed.pop(found.id, None)
+                yield alert
                 if found.status == "unknown":
                     yield self._alert(state, "unknown", found)
 
+    def _leaves_to_the_recorder(self, found: Finding) -> bool:
+        """Say whether it concerns no disk that is watched here, so that a recorder of them all knows it better."""
+        return self._is_beside_a_recorder and not found.disks and found.subject_type != "target"
+
+    def _finds_a_recorder(self) -> bool:
+        settings = self.machine.settings
+        return any(
+            status.role == "recorder" and status.is_fresh and not status.selection
+            for status in running_statuses(settings.root)
+            if status.ledger == ledger_name(settings.alert_command)
+        )
+
     def _cures(self, state: State) -> Iterator[Alert]:
         """Yield the end of what was told earlier and is no longer seen."""
-        told = {entry.alert.finding.id: entry.alert for entry in self._dispatcher.unclaimed}
+        told = {
+            entry.alert.finding.id: entry.alert for entry in self._dispatcher.unclaimed
+        } | self._unconfirmed
         before, self._absent = self._absent, {}
         known = ((alert.finding, alert.viewpoint) for alert in told.values())
         for found, is_over in self._absences.review(state, known):
             self._absent[found.id] = is_over
-            if is_over != before.get(found.id):
-                yield replace(told[found.id], change="resolved" if is_over else "absent", wall=state.wall)
+            if is_over == before.get(found.id):
+                continue
+            alert = replace(told[found.id], change="absent", wall=state.wall)
+            if is_over:
+                self._unconfirmed.pop(found.id, None)
+                caveat = caveat_of(state, found, alert.viewpoint, saw_it_end=False)
+                alert = replace(alert, change="resolved", caveat=caveat)
+            yield alert
 
     def _notices(self, state: State) -> Iterator[Alert]:
         settings = self.machine.settings
@@ -123,8 +169,11 @@ class Alerts(Source):
         beats = "heartbeat" in settings.alert_on and settings.role == "recorder"
         if beats and state.time - self._beat_at >= settings.heartbeat_interval and has_started(state):
             self._beat_at = state.time
-            summary = f"baytop is watching: {headline(state).text}"
-            yield notice("heartbeat", "recorder", summary, state.host.name, state.wall)
+            level, text = headline(state)
+            severity: Severity = "warning" if level == "unknown" else "info"
+            yield notice(
+                "heartbeat", "recorder", f"baytop is watching: {text}", state.host.name, state.wall, severity
+            )
 
     def _alert(self, state: State, change: AlertType, found: Finding) -> Alert:
         disks = list(filter(None, map(state.disks.get, found.disks)))
@@ -136,6 +185,7 @@ class Alerts(Source):
             tuple(disk.name for disk in disks),
             tuple(disk.bay for disk in disks if disk.bay),
             Viewpoint.of(state, self.machine.settings, found),
+            counts_of(found, state.findings.explained),
         )
 
     def _send_test(self, request: int) -> Notice:

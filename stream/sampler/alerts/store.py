@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
-import hashlib
 import json
 import os
 import queue
@@ -20,11 +19,12 @@ from typing import IO
 
 from baytop.collectors.state_files import state_folder
 from baytop.engine.protocol.serialize import from_plain, to_plain
-from baytop.stream.sampler.alerts.ledger import Ledger
+from baytop.stream.sampler.alerts.ledger import Ledger, Told, told_in
 from baytop.stream.sampler.runtime_folder import (
+    is_held,
     is_owned_by,
+    ledger_name,
     make_runtime_folder,
-    read_held,
     remove_abandoned,
     runtime_folder,
     write_held,
@@ -37,12 +37,10 @@ _LOCK_POLL_S = 0.05
 
 
 class LedgerStore:
-    """There is a ledger for each alert command, since another command may tell someone else."""
-
     def __init__(self, root: str, command: Sequence[str]) -> None:
         self.holder = os.urandom(6).hex()
         self._root = root
-        self._name = f"alerts-{hashlib.sha256(json.dumps(list(command)).encode()).hexdigest()[:12]}.json"
+        self._name = ledger_name(command)
         self._copy = state_folder() / self._name
         self._ledger = Ledger()
         self._text = json.dumps(to_plain(self._ledger))
@@ -78,17 +76,23 @@ class LedgerStore:
         self._ledger.revision += 1
         self._text = json.dumps(to_plain(self._ledger))
         with contextlib.suppress(OSError):
-            write_held(make_runtime_folder(self._root) / self._name, self._text).close()
+            folder = make_runtime_folder(self._root)
+            write_held(folder / self._name, self._text).close()
+            if not os.geteuid():
+                write_held(folder / f"told-{self._name}", json.dumps(told_in(self._ledger)), 0o644).close()
         self._copied.clear()
         self._to_copy.put(self._text)
 
-    def ledger_of_root(self) -> Ledger:
+    def told_by_root(self) -> Told:
         """Return what root's baytops have told with the same command, if this one is another user's."""
         folder = runtime_folder(self._root, 0)
-        return _read(folder / self._name) if os.geteuid() and is_owned_by(folder, 0) else Ledger()
+        with contextlib.suppress(OSError, ValueError):
+            if os.geteuid() and is_owned_by(folder, 0):
+                return from_plain(Told, json.loads((folder / f"told-{self._name}").read_bytes()))
+        return {}
 
     def is_alive(self, holder: str) -> bool:
-        return read_held(runtime_folder(self._root) / f"holder-{holder}") is not None
+        return is_held(runtime_folder(self._root) / f"holder-{holder}")
 
     def close(self, wait: float) -> None:
         self._copied.wait(wait)

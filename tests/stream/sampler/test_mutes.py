@@ -7,12 +7,17 @@ import pytest
 from baytop.cli.reports.document import build_document
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import snapshot_sections
+from baytop.collectors.zfs.pools import ZpoolSource
+from baytop.engine.findings.finding import Evidence, Finding
+from baytop.engine.findings.muting import has_worsened
 from baytop.engine.protocol.commands import MuteFinding, UnmuteFinding
 from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.text.headline import headline
 from baytop.engine.text.prometheus import render_metrics
-from baytop.stream.sampler.mutes import MuteKeeper, mutes_path, read_mutes
+from baytop.stream.sampler.absence import Viewpoint
+from baytop.stream.sampler.mutes import MuteKeeper, SavedMute, mutes_path, read_mutes
 from tests.support.watcher import Inbox, Watcher
+from tests.support.zpool_text import install_zpool, status
 
 HOT = "hot_disk:SERIAL-A"
 
@@ -114,3 +119,45 @@ def test_the_config_mutes_even_a_critical(tree, inbox, config):
     watcher.heat(sda=90)
     assert (muted(watcher), inbox.changes) == ([HOT], [])
     assert "the config mutes it" in watcher.send(UnmuteFinding(HOT)).message
+
+
+def data_errors(programs, count, members=(0, 0)):
+    rows = [f"  {name} ONLINE 0 0 {errors}" for name, errors in zip(("sda", "sdb"), members)]
+    text = status("\n".join(["mirror-0 ONLINE 0 0 0", *rows]))
+    install_zpool(programs, text.replace("No known data errors", f"{count} data errors, use '-v' for a list"))
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+@pytest.mark.parametrize("members", [(0, 0), (40, 40)], ids=["its own count", "an effect's count"])
+def test_a_mute_ends_with_an_alert_when_a_count_grows_much_worse(tree, programs, inbox, restarted, members):
+    data_errors(programs, 1, members)
+    watcher = Watcher(tree, ZpoolSource)
+    (found,) = watcher.run().findings.active
+    watcher.send(MuteFinding(found.id))
+    data_errors(programs, 3, members)
+    watcher.run()
+    assert (muted(watcher), inbox.changes) == ([found.id], ["raised"])
+    data_errors(programs, 200_000, members)
+    if restarted:
+        watcher.close()
+        watcher = Watcher(tree, ZpoolSource)
+    watcher.run()
+    assert (muted(watcher), read_mutes(), inbox.changes) == ([], {}, ["raised", "escalated"])
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "then", "now", "is_worse"),
+    [
+        ("reallocated", "", 8, 17, False),
+        ("reallocated", "", 8, 18, True),
+        ("corrected", "errors", 500, 999, False),
+        ("corrected", "errors", 500, 1000, True),
+        ("latency", "ms", 100, 900, False),
+        ("failed_probes", "", 8, 900, False),
+    ],
+)
+def test_what_is_much_worse_for_a_mute_that_was_saved_without_counts(name, unit, then, now, is_worse):
+    def found(value):
+        return Finding("any", "A", "warning", "", measurements=(Evidence("", name, value, unit),))
+
+    assert has_worsened(found(now), SavedMute(found(then), Viewpoint()).mute) == is_worse

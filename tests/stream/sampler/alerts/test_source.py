@@ -1,14 +1,21 @@
 """Alerts from real sources and rules on a stand-in tree, across restarts."""
 
+import time
+from functools import partial
+
 import pytest
 
+from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.zfs.pools import ZpoolSource
-from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.finding import Evidence, Finding
+from baytop.engine.samples.hardware import Smart, Temperature
 from baytop.engine.samples.pools import Scan, Scans
-from baytop.engine.samples.session import SourceStatus
+from baytop.engine.samples.session import RecordingStatus, SourceStatus
 from baytop.engine.text.headline import headline
 from baytop.stream.sampler.absence import Absences, Viewpoint
+from baytop.stream.sampler.alerts.alert import Alert, variables_for
 from baytop.stream.sampler.mutes import MuteKeeper
+from baytop.stream.sampler.status_file import StatusFile
 from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
 
@@ -104,6 +111,114 @@ def test_a_baytop_does_not_resolve_what_another_still_sees(tree, inbox):
     seeing.close()
     blind.run(120)
     assert inbox.changes == ["raised", "resolved"]
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_disk_that_has_gone_is_not_called_cured(tree, inbox, restarted):
+    watcher = Watcher(tree)
+    watcher.heat(sda=60)
+    tree.remove_disk("sda")
+    if restarted:
+        watcher.close()
+        watcher = Watcher(tree)
+        watcher.heat(sdb=30)
+    watcher.run(600)
+    assert inbox.changes == ["raised", "ended"]
+
+
+def test_a_pool_that_has_gone_is_not_called_cured(tree, programs, inbox):
+    raidz2(programs, "sda")
+    watcher = Watcher(tree, ZpoolSource)
+    watcher.run()
+    install_zpool(programs, "no pools available\n")
+    watcher.run(600)
+    assert inbox.changes == ["raised", "ended"]
+
+
+def test_what_fades_by_age_is_not_called_cured(tree, inbox):
+    tree.log("Out of memory: Killed process 4711 (smbd) total-vm:9kB, anon-rss:9kB, file-rss:0kB", ago=5)
+    watcher = Watcher(tree, KernelLog)
+    watcher.run()
+    watcher.run(30 * 86400)
+    assert inbox.changes == ["raised", "ended"]
+
+
+def test_an_end_that_is_no_cure_is_worded_so():
+    alert = Alert(
+        "resolved", Finding("hot_disk", "A", "warning", "sda is hot"), "nas", 0.0, caveat="it has gone"
+    )
+    message = variables_for([alert])["BAYTOP_MESSAGE"]
+    assert message == "nas: no longer seen, and not known to be cured: sda is hot\n- it has gone"
+
+
+def test_a_finding_that_goes_with_its_source_is_resolved_only_when_that_is_back(tree, inbox):
+    watcher = Watcher(tree)
+    watcher.heat(sda=60)
+    watcher.emit(Smart("SERIAL-sda", problem="no answer"))
+    watcher.emit(Temperature("SERIAL-sda"))
+    watcher.run(600)
+    assert "resolved" not in inbox.changes
+    watcher.heat(sda=30)
+    watcher.run(600)
+    assert inbox.changes[-1] == "resolved"
+
+
+def checksum_errors(programs, count):
+    rows = [f"  {name} ONLINE 0 0 {count if name == 'sdd' else 0}" for name in DISKS]
+    install_zpool(programs, status("\n".join(["raidz2-0 ONLINE 0 0 0", *rows])))
+
+
+def test_a_baytop_of_one_disk_leaves_the_others_to_the_recorder(tree, programs, inbox):
+    checksum_errors(programs, 56)
+    service = Watcher(tree, ZpoolSource, StatusFile, role="recorder")
+    service.run()
+    burn_in = Watcher(tree, ZpoolSource, disks=("sda",))
+    assert burn_in.run().findings.active
+    burn_in.close()
+    service.run(600)
+    assert inbox.changes == ["raised"]
+
+
+def test_what_was_told_of_an_unwatched_member_is_not_resolved_while_it_holds(tree, programs, inbox):
+    checksum_errors(programs, 56)
+    narrow = Watcher(tree, ZpoolSource, disks=("sda",))
+    narrow.run()
+    narrow.close()
+    assert inbox.changes == ["raised"]
+    Watcher(tree, ZpoolSource).run(600)
+    assert set(inbox.changes) == {"raised"}
+
+
+def test_a_baytop_without_probes_does_not_resolve_failed_probes(tree, inbox):
+    watcher = Watcher(tree, probe=False)
+    failed = (Evidence("", "failed_probes", 8),)
+    found = Finding("disk_health", "SERIAL-sda", "critical", "", disks=("SERIAL-sda",), measurements=failed)
+    could_see = partial(Absences(watcher.machine.settings).could_see, watcher.run(), found)
+    assert (could_see(Viewpoint(probing=True)), could_see(Viewpoint())) == (False, True)
+
+
+@pytest.mark.parametrize(("faulted", "state"), [((), "ONLINE"), (("sda",), "DEGRADED")])
+def test_the_end_of_a_rebuild_has_its_time_and_the_state_that_the_pool_settles_in(
+    tree, programs, inbox, faulted, state
+):
+    raidz2(programs, "sda")
+    watcher = Watcher(tree, ZpoolSource, alert_on=("rebuild_ended",))
+    ended = watcher.run().wall
+    watcher.emit(Scans("md", (Scan("tank", "resilver", "finished", ended=ended),)))
+    watcher.run(6)
+    raidz2(programs, *faulted)
+    watcher.run(60)
+    assert inbox.column(3)[-1].endswith(
+        f"{time.strftime('%H:%M', time.localtime(ended))}, and tank is {state}"
+    )
+
+
+def test_a_heartbeat_tells_of_a_recording_that_is_being_lost(tree, inbox):
+    watcher = Watcher(tree, alert_on=("heartbeat",), role="recorder")
+    watcher.emit(RecordingStatus("/night", problem="no space"))
+    watcher.run()
+    assert inbox.column(2) == ["warning"]
+    assert inbox.column(3) == ["baytop is watching: the recording is not being written: no space"]
 
 
 def test_a_slow_disk_is_given_time_to_be_found_again(tree, inbox):
