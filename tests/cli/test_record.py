@@ -137,7 +137,10 @@ def test_a_hung_disk_is_announced_alerted_once_and_counted_but_not_in_a_replay(
     process.terminate()
     assert f" {kind}: sdb" in process.communicate(timeout=60)[1]
     assert alerts.read_text().splitlines().count(f"{kind} sdb $(touch {tmp_path}/ran)") == 1
-    assert (metrics.stat().st_mode & 0o777, (tmp_path / "ran").exists()) == (0o644, False)
+    assert (metrics.stat().st_mode & 0o777, (tmp_path / "ran").exists()) == (
+        0o644 if os.geteuid() else 0o640,
+        False,
+    )
 
     calls = programs.calls("notify")
     assert "1 finding" in baytop("report", path).stdout
