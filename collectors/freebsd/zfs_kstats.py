@@ -20,8 +20,9 @@ from baytop.collectors.zfs.work import (
 )
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
-from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Tunables, sysctl_name
+from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Tunables
 from baytop.engine.samples.zfs_work import ZfsLimits
+from baytop.engine.tunables import sysctl_name
 
 
 class SysctlKstats(Source):

@@ -1,9 +1,22 @@
 """USB controllers, ports and storage bridges."""
 
-from baytop.collectors.kernel_lines.table import Row, Section, Table, harmless
+import re
+
+from baytop.collectors.kernel_lines.table import Line, Row, Section, Table, harmless
 
 _HOST = r"^(?:[xeou]hci[-_][\w-]+|dwc\w*) (?P<part>\S+): "
 _DEVICE = r"^usb (?P<part>\S+): "
+_BUS_ATTACHES = re.compile(r"usbus\d+(?: numa-domain \d+)? on [xu]hci\d")
+
+
+def _unless_attaching(line: Line, text: str) -> bool:
+    """Leave out the halt with which a driver takes a controller from the BIOS. Its bus then attaches at once."""
+    if text == line.text:
+        return True
+    line.harmless = bool(_BUS_ATTACHES.match(text))
+    line.complete = not re.match(r"xhci\d+: Port routing mask", text)
+    return False
+
 
 LINUX: Table = (
     Section(
@@ -49,13 +62,15 @@ FREEBSD: Table = (
         ),
     ),
     Section(
-        "sys/dev/usb/controller/xhci.c, ehci.c, usb_controller.c",
+        "sys/dev/usb/controller/xhci.c, xhci_pci.c, ehci.c, usb_controller.c",
         ("hci",),
         Row(
             "controller_died",
             "critical",
-            r"^(?P<part>[xeou]hci)\w*: host (?:controller halted|(?:controller|system) error)",
+            r"^(?P<part>[xeou]hci)\w*: host controller halted",
+            sequel=_unless_attaching,
         ),
+        Row("controller_died", "critical", r"^(?P<part>[xeou]hci)\w*: host (?:controller|system) error"),
         Row("controller_died", "critical", r"^(?P<part>[eo]hci)\w*: unrecoverable error, controller halted"),
         Row("usb_reset", "warning", r"^(?P<part>[xeou]hci\d+): Resetting controller"),
     ),

@@ -12,8 +12,9 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.defaults import DEFAULTS
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.pools import Pools, sysctl_name
+from baytop.engine.samples.pools import Pools
 from baytop.engine.samples.zfs_setup import ZfsSetup
+from baytop.engine.tunables import sysctl_name
 
 _CACHE_FILES = ("/data/zfs/zpool.cache", "/etc/zfs/zpool.cache", "/boot/zfs/zpool.cache")  # TrueNAS's first
 _VDEV_PROPERTIES_SINCE = (2, 2)
@@ -86,8 +87,11 @@ class ZfsSetupSource(Source):
         machine = self.machine
         if machine.platform == "freebsd":
             text = "\n".join(map(machine.attribute, ("/boot/loader.conf", "/etc/sysctl.conf")))
-            known = set(map(sysctl_name, DEFAULTS))
-            return [name for name in re.findall(r"(?m)^\s*(vfs\.zfs\.[\w.]+)\s*=", text) if name not in known]
+            known = {
+                sysctl_name(name).replace(".", "_") for name in DEFAULTS
+            }  # arc_max is an alias of arc.max
+            names = re.findall(r"(?m)^\s*(vfs\.zfs\.[\w.]+)\s*=", text)
+            return [name for name in names if name.replace(".", "_") not in known]
         files = (name for name in machine.entries("/etc/modprobe.d") if name.endswith(".conf"))
         text = "\n".join(machine.attribute(f"/etc/modprobe.d/{name}") for name in files).replace("\\\n", " ")
         options = " ".join(re.findall(r"(?m)^[ \t]*options[ \t]+zfs[ \t]+(.*)", text))

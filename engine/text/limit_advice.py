@@ -9,8 +9,9 @@ from baytop.engine.model.model import Model
 from baytop.engine.model.pace.limit import Limit
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
-from baytop.engine.samples.pools import Tunables, sysctl_name
+from baytop.engine.samples.pools import Tunables
 from baytop.engine.samples.scan_work import SyncLimits
+from baytop.engine.tunables import sysctl_name
 
 _USUAL_VALUES = {
     "zfs_resilver_min_time_ms": 3000,

@@ -154,3 +154,23 @@ def test_an_mpi3mr_reset_for_stalled_commands_has_a_cause_and_one_that_was_asked
 def test_sense_data_is_understood_from_a_kernel_that_prints_only_numbers(key, codes, expected):
     details = ["UNKNOWN(0x2003) Result: hostbyte=0x00 driverbyte=0x08", f"Sense Key : {key} [current]", codes]
     assert meanings(LINUX, *(SD + detail for detail in details)) == expected
+
+
+HALTED = "xhci_interrupt: host controller halted"
+
+
+@pytest.mark.parametrize(
+    ("following", "has_died"),
+    [
+        (["usbus0 on xhci0"], False),
+        (
+            [HALTED, HALTED, "xhci0: Port routing mask set to 0xffffffff", "usbus1 numa-domain 0 on xhci1"],
+            False,
+        ),
+        ([], True),
+        (["xhci0: Run timeout."], True),
+        (["xhci1: 32 bytes context size, 64-bit DMA", "usbus1 on xhci1"], True),
+    ],
+)
+def test_a_halt_is_harmless_only_while_freebsd_attaches_the_controller(following, has_died):
+    assert meanings(FREEBSD, HALTED, *following) == [("controller_died", "xhci")] * has_died

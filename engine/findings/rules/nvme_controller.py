@@ -41,7 +41,9 @@ NVME_CONTROLLER = Kind(
 _ONE_RESET_S = 15.0
 _AROUND_RESET_S = 150.0
 _POWER_SAVING = {
-    "linux": "boot with nvme_core.default_ps_max_latency_us=0 pcie_aspm=off pcie_port_pm=off",
+    # pcie_aspm=off would leave on whatever the firmware has turned on.
+    "linux": "boot with nvme_core.default_ps_max_latency_us=0 pcie_aspm.policy=performance pcie_port_pm=off "
+    "and turn ASPM off in the firmware",
     "freebsd": "set hw.pci.enable_aspm=0 in /boot/loader.conf and turn ASPM off in the firmware",
 }
 

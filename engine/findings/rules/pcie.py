@@ -126,7 +126,8 @@ def _judge(
         evidence=(*evidence, *_details(model, address, spells, disks)),
         remedy=Remedy(
             f"Reseat the {'drive' if is_drive else 'card'} and any riser or cable, or try another slot. Power saving "
-            "is the other common cause: turn ASPM off in the firmware, or boot with pcie_aspm=off.",
+            "is the other common cause: turn ASPM off in the firmware. If that has no such setting, "
+            "try pcie_aspm.policy=performance on Linux's command line.",
             f"lspci -vv -s {address}" if spells[0].line.part else "",
         ),
         disks=ids(disks) if is_drive else (),

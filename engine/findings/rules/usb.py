@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -21,6 +22,8 @@ USB_DROPOUT = Kind("usb_dropout", Layer.LINK, Impact.STOPPED, explains=PATH_EFFE
 _ONE_INCIDENT_S = 30.0
 _MISSED_WITHIN_S = 10.0
 _SHOWN_FOR_S = 1800.0
+_PORT = re.compile(r"\d+-[\d.]+")
+_CONTROLLER = re.compile(r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|[xeou]hci\d+")
 _SYMPTOMS = {
     "uas_abort": "aborted command",
     "uas_reset": "UAS reset",
@@ -49,6 +52,8 @@ class _Incident:
     old_names: dict[str, str] = field(default_factory=dict)
     """The disk id, where it is known, by the name that the disk had."""
     ports: list[str] = field(default_factory=list)
+    hops: set[str] = field(default_factory=set)
+    """The controllers, hubs and ports that lead to its disks."""
     links: list[_Link | None] = field(default_factory=list)
     dead_controller: str = ""
     symptoms: dict[str, int] = field(default_factory=dict)
@@ -56,6 +61,18 @@ class _Incident:
     in_use: bool = False
     over: bool = False
     seen_gone: set[str] = field(default_factory=set)
+
+    def is_concerned_by(self, line: KernelLine) -> bool:
+        """Say whether a line can be about its disks, and not about another device."""
+        if line.names or line.category == "io_error":
+            return not self.old_names.keys().isdisjoint(line.names)
+        places = {*self.ports, *self.hops}
+        if line.category == "usb_power" or not places:  # ports share their supply
+            return True
+        port = line.part.removeprefix("usb").replace("-port", "." if line.part.count("-") > 1 else "-")
+        if _PORT.fullmatch(port):
+            return any(f"{place}.".startswith(f"{port}.") for place in places)
+        return not (self.hops and _CONTROLLER.fullmatch(line.part)) or line.part in self.hops
 
     def is_back(self, disk: DiskState, now: float) -> bool:
         """Say whether a disk has returned. The kernel tells of a disconnect before the disk is missed."""
@@ -119,6 +136,8 @@ class UsbDropouts(Rule):
             return
         if len(incident.old_names) < 100:
             incident.old_names[name] = disk_id
+        if disk := model.disks.get(disk_id):
+            incident.hops.update(hop.name for path in disk.info.paths for hop in path.hops)
         if disk_id in self._present:
             incident.links.append(self._present[disk_id][1])
         for metric in (metrics.READ_BYTES, metrics.WRITE_BYTES):
@@ -128,10 +147,8 @@ class UsbDropouts(Rule):
 
     def _attach(self, line: KernelLine) -> bool:
         for incident in self._incidents:
-            ours = set(line.names) & incident.old_names.keys() or (
-                line.category != "io_error" and not line.names
-            )
-            if ours and incident.start - 2 * _ONE_INCIDENT_S <= line.time <= incident.last + _ONE_INCIDENT_S:
+            is_near = incident.start - 2 * _ONE_INCIDENT_S <= line.time <= incident.last + _ONE_INCIDENT_S
+            if is_near and incident.is_concerned_by(line):
                 incident.symptoms[line.category] = incident.symptoms.get(line.category, 0) + line.count
                 return True
         return False

@@ -1,5 +1,7 @@
 """The outputs are written from zdb's and zpool's source; none is a capture."""
 
+import sys
+
 from baytop.collectors.machine import Machine
 from baytop.collectors.zfs.setup import ZfsSetupSource
 from baytop.engine.protocol.settings import Settings
@@ -46,3 +48,21 @@ def test_the_version_each_vdevs_ashift_and_only_changed_tunables(tree, programs)
         {"zfs_dirty_data_max": "1024", "zfs_txg_timeout": "30"},
     )
     assert not list(source.read()) and len(programs.calls("zdb")) == 1
+
+
+def test_changed_tunables_are_found_under_their_names_on_freebsd(tree):
+    values = {
+        "zil.nocacheflush": "zil_nocacheflush",
+        "spa.slop_shift": "spa_slop_shift",
+        "l2arc.noprefetch": "l2arc_noprefetch",
+        "prefetch.disable": "zfs_prefetch_disable",
+        "deadman.enabled": "zfs_deadman_enabled",
+        "arc.max": "zfs_arc_max",
+        "no_scrub_prefetch": "zfs_no_scrub_prefetch",
+    }
+    tree.write("/sysctl/vfs.zfs.version.module", "2.3.2-1")
+    tree.write("/boot/loader.conf", 'vfs.zfs.arc_max="7"')
+    for name in (*values, "arc_max"):
+        tree.write(f"/sysctl/vfs.zfs.{name}", (7).to_bytes(4, sys.byteorder))
+    (setup,) = ZfsSetupSource(Machine(Settings(root=str(tree.root), platform="freebsd"))).read()
+    assert setup.changed == dict.fromkeys(values.values(), "7")

@@ -40,7 +40,8 @@ def test_a_flood_names_the_card_and_no_disk_and_one_error_is_nothing(rig, tree, 
     found = only(look(rig, tree, *CORRECTED[wording] * 11))
     assert (found.id, found.severity, found.disks) == (f"pcie_errors:{CARD}", "warning", ())
     assert figures(found) == {"corrected": 12, "rate": 12}
-    assert "behind it: sda" in found.evidence and "ASPM" in found.advice
+    assert "behind it: sda" in found.evidence and "ASPM off in the firmware" in found.advice
+    assert "pcie_aspm=off" not in found.advice  # which leaves the firmware's choice alone
 
 
 def test_a_trickle_and_the_errors_of_a_boot_are_nothing(rig, tree):
