@@ -106,6 +106,16 @@ def wrapped(text: str, style: str, width: int, first: Span = ("", "text")) -> li
     return [[(" " * indent, "text") if number else first, (line, style)] for number, line in enumerate(lines)]
 
 
+def command_rows(command: str, width: int) -> list[Row]:
+    """Lay out a command that has a step or a comment on each line."""
+    rows = []
+    for line in command.splitlines():
+        is_comment = line.startswith("# ")
+        first = ("      " if is_comment else "    $ ", "dim")
+        rows += wrapped(line, "dim" if is_comment else "accent", width, first)
+    return rows
+
+
 def restyled(row: Row, extra: str) -> Row:
     return [(text, f"{extra} {style}") for text, style in row]
 

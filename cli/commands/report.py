@@ -41,8 +41,10 @@ def run(options: Options) -> int:
             text = disk_report(
                 options, form, digest if options.files or options.start or options.end else None
             )
-        elif not options.short and (hosts := choose_hosts(options)):
-            text = report_hosts(hosts, form, bool(options.redact), bool(options.from_frames))
+        elif hosts := choose_hosts(options):
+            text = report_hosts(
+                hosts, form, bool(options.redact), bool(options.from_frames), bool(options.short)
+            )
         else:
             text = _whole_report(digest(bool(options.redact)), form, bool(options.short))
         output.write(f"{text}\n".encode(errors="replace"))

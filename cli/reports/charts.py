@@ -114,7 +114,7 @@ def _bars(bars: list[tuple[str, int] | None], floor: int) -> str:
 
 
 def _place(digest: Digest, time: float) -> float:
-    share = (time - digest.state.started) / max(digest.seconds, 1e-3)
+    share = (time - digest.state.started) / max(digest.state.time - digest.state.started, 1e-3)
     return _LEFT + _WIDTH * min(1.0, max(0.0, share))
 
 
@@ -148,7 +148,7 @@ def _marks(digest: Digest) -> Iterator[str]:
 def _clock(digest: Digest, bottom: int) -> str:
     state, parts = digest.state, []
     for index, anchor in enumerate(_TICKS):
-        time = state.started + digest.seconds * index / (len(_TICKS) - 1)
+        time = state.started + (state.time - state.started) * index / (len(_TICKS) - 1)
         left, label = round(_place(digest, time)), format_moment(state.wall_at(time), state.wall)
         parts.append(f'<path class="grid" d="M{left} 0V{bottom + 4}"/>')
         parts.append(f'<text x="{left}" y="{bottom + 17}" text-anchor="{anchor}">{label}</text>')

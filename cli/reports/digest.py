@@ -30,7 +30,13 @@ class Digest:
 
     @property
     def seconds(self) -> float:
-        return self.state.time - self.state.started
+        return self.state.seconds_between(self.state.started, self.state.time)
+
+    @property
+    def missing_seconds(self) -> float:
+        """The length of all gaps, without what a wrong clock has added to them."""
+        added = self.state.time - self.state.started - self.seconds
+        return sum(end - start for start, end in self.gaps) - added
 
 
 def digest_recording(
@@ -50,6 +56,6 @@ def digest_recording(
             totals.runs,
             {name: total / count for name, (total, count) in totals.sums["scans"].items() if count},
             int(totals.sums["phys"].get(HOST, [0])[0]),
-            [gap for gap in totals.gaps if gap[0] >= state.started],
+            state.gaps,
             recording.warning or digester.warning,
         )

@@ -87,6 +87,7 @@ class Digester:
             raise Failure(f"{self._recording.path} holds no samples that can be read")
         install(self.totals, state)
         state.restore_clock(self._started, self._clocks[:-1])
+        state.gaps = [gap for gap in self.totals.gaps if gap[0] >= state.started]
         self._drop_doubled_incidents(state)
         self._keep_to_stretch(state)
         if forgotten := state.findings.forgotten + self._book.forgotten:
@@ -247,11 +248,22 @@ class Digester:
         state.log.entries = [entry for entry in state.log.entries if stretch.holds(entry.time)]
         incidents = state.stalls.incidents
         incidents.restore([each for each in incidents.all if stretch.holds(each.time)], math.inf)
+        starts = self._starts_before()
         state.findings.adopt(
-            replace(found, start=max(found.start or stretch.start, stretch.start))
+            replace(found, start=min(found.start, starts.get(found.id, found.start)))
+            if found.start and found.start < stretch.start
+            else found
             for found in state.findings.all
             if found.end is None or found.end >= stretch.start
         )
+
+    def _starts_before(self) -> dict[str, float]:
+        """Return when the findings began that held just before the stretch. A warm-up may start after that."""
+        before = [segment for segment in self._segments if segment.end < self._stretch.start][-1:]
+        summary = _summary_of(before[0]) if before else None
+        findings = summary.findings if summary else ()
+        held = (self._redactor.redact_judged(found) if self._redactor else found for found in findings)
+        return {found.id: found.start for found in held if found.start and found.end is None}
 
     def _later_notes(self) -> Iterator[LogEntry]:
         """Yield the notes that were added later. A note can be written after the moment that it marks."""

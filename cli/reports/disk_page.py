@@ -9,7 +9,7 @@ from typing import NamedTuple
 from baytop.cli.reports.burn_in import sheet_json, sheet_sections
 from baytop.cli.reports.document import Json, build_document
 from baytop.cli.reports.layout import Section, Table
-from baytop.cli.reports.sections import describe_period, finding_period
+from baytop.cli.reports.sections import describe_period, finding_block
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.model.smr import smr_evidence
@@ -34,15 +34,8 @@ class DiskPage(NamedTuple):
 
 def page_sections(page: DiskPage) -> list[Section]:
     state, disk, sheet = page
-    findings = [
-        line
-        for found in state.findings.all
-        if disk.id in found.disks
-        for line in (
-            f"{found.severity.upper()}: {found.summary}",
-            *(f"  {detail}" for detail in (finding_period(state, found), *found.evidence)),
-        )
-    ]
+    own = (found for found in state.findings.all if disk.id in found.disks)
+    findings = [finding_block(state, found).without_remedy() for found in own]
     return [
         Section(f"Disk {disk.title}", list(_identity(state, disk))),
         Section("Findings", findings),

@@ -14,9 +14,11 @@ _MOST_ROWS = 20
 
 def describe_coverage(digest: "Digest") -> str:
     """Returns what has to be added to the report's period."""
-    missing = sum(end - start for start, end in digest.gaps)
+    missing = digest.missing_seconds
     return (
-        f", with {counted(len(digest.gaps), 'gap')} of {format_duration(missing)} in all" if missing else ""
+        f", with {counted(len(digest.gaps), 'gap')} of {format_duration(missing)} in all"
+        if digest.gaps
+        else ""
     )
 
 
@@ -28,6 +30,8 @@ def gaps_section(digest: "Digest") -> Section:
         for gap in longest
     ]
     lines = [f"the longest {_MOST_ROWS} of {len(gaps)}; the JSON has them all"] if gaps[_MOST_ROWS:] else []
+    if digest.seconds < state.time - state.started - 1:
+        lines.append("the clock was ahead for a while, so a gap before that time is shown too long")
     return Section("Gaps", lines, Table(["from", "until", "not recorded"], rows, (2,)))
 
 

@@ -83,7 +83,7 @@ def _head(archive: Archive, trends: Iterable[Finding], findings: Iterable[Findin
         "future_left_out": archive.has_future,
         "findings": [
             {name: getattr(found, name) for name in ("id", "kind", "severity", "summary", "advice", "muted")}
-            | {"evidence": [*found.evidence], "disks": [*found.disks]}
+            | {"evidence": [*found.evidence], "disks": [*found.disks], "command": found.command or None}
             for found in trends
         ],
         "past_findings": [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from baytop.cli.reports.finding_block import FindingBlock
 from baytop.cli.reports.history_document import Json
 from baytop.cli.reports.layout import Section, Table
 from baytop.engine.text.past import counter_name, describe_growth
@@ -35,9 +36,7 @@ def history_sections(document: Json) -> list[Section]:
     return [
         head,
         Section("Clock", future if document["future_left_out"] else []),
-        Section(
-            "Findings from the history", [line for found in document["findings"] for line in _finding(found)]
-        ),
+        Section("Findings from the history", list(map(_finding, document["findings"]))),
         *body,
         _past_findings(document["past_findings"]),
     ]
@@ -58,9 +57,9 @@ def _latest(
     return Section(title + note, table=Table(heads, rows[-_MOST_ROWS:], right))
 
 
-def _finding(found: Json) -> list[str]:
-    head = f"{'muted ' if found['muted'] else ''}{found['severity']}: {found['summary']}"
-    return [head, *(f"  {line}" for line in (*found["evidence"], found["advice"]))]
+def _finding(found: Json) -> FindingBlock:
+    words = {name: found[name] for name in ("severity", "kind", "summary", "evidence", "advice")}
+    return FindingBlock(**words, when="muted" if found["muted"] else "", command=found["command"] or "")
 
 
 def _past_findings(findings: Sequence[Json]) -> Section:

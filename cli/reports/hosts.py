@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from baytop.cli.reports.document import Json, build_document, finding_json
+from baytop.cli.reports.finding_block import FindingBlock
 from baytop.cli.reports.layout import Section, Table
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.fleet.member import Member
@@ -56,7 +57,7 @@ def opening_sections(title: str, overview: Overview, findings: Sequence[HostFind
     lines = [overview.headline.text, *clock_remarks(overview)]
     return [
         Section(title, lines, Table(("host", "state", "clock", "summary"), rows)),
-        Section("Findings of all hosts", [line for each in findings for line in _finding(overview, each)]),
+        Section("Findings of all hosts", [host_finding_block(overview, each) for each in findings]),
     ]
 
 
@@ -77,16 +78,10 @@ def period_of(overview: Overview, each: HostFinding) -> str:
     return f"from {format_moment(start, overview.time)} for {length}{standing}"
 
 
-def _finding(overview: Overview, each: HostFinding) -> list[str]:
-    """Describe a finding. A host's own finding has its evidence under that host."""
-    found = each.finding
-    details = [period_of(overview, each)]
-    if each.across:
-        details += [*found.evidence, found.advice and f"next: {found.dated_advice}"]
-    return [
-        f"{found.severity.upper()} {found.kind}: {overview.describe(each)}",
-        *(f"  {line}" for line in details if line),
-    ]
+def host_finding_block(overview: Overview, each: HostFinding) -> FindingBlock:
+    """Describe a finding. A host's own finding has its evidence and its remedy under that host."""
+    block = replace(FindingBlock.of(each.finding, period_of(overview, each)), summary=overview.describe(each))
+    return block if each.across else replace(block.without_remedy(), evidence=())
 
 
 def under_host(member: Member, sections: Sequence[Section]) -> list[Section]:

@@ -7,19 +7,22 @@ from dataclasses import replace
 from baytop.cli.recorded_hosts import HostChoices, HostsRedactor, findings_across, recorded_session
 from baytop.cli.reports.digest import digest_recording
 from baytop.cli.reports.document import to_json
-from baytop.cli.reports.hosts import hosts_document, opening_sections, under_host
+from baytop.cli.reports.hosts import host_finding_block, hosts_document, opening_sections, under_host
 from baytop.cli.reports.html import hosts_as_html
-from baytop.cli.reports.layout import as_markdown, as_text
+from baytop.cli.reports.layout import Section, as_markdown, as_text
 from baytop.cli.reports.report_json import report_document
 from baytop.cli.reports.sections import report_sections
+from baytop.cli.reports.short import brief_findings, short_sections
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.fleet.member import Member
 from baytop.engine.fleet.overview import Overview, joined, own_findings
 from baytop.engine.state import State
-from baytop.engine.units import counted
+from baytop.engine.units import counted, listed
+
+_MOST_HOSTS_IN_SHORT = 3
 
 
-def report_hosts(hosts: HostChoices, form: str, redact: bool, from_frames: bool) -> str:
+def report_hosts(hosts: HostChoices, form: str, redact: bool, from_frames: bool, short: bool) -> str:
     with recorded_session(hosts) as session:
         across, end = findings_across(session, hosts.stretch), session.now
         links = {target: session.link_at(target, end) for target in hosts.targets}
@@ -46,7 +49,14 @@ def report_hosts(hosts: HostChoices, form: str, redact: bool, from_frames: bool)
     ranked = [(member, digests[member]) for member, _ in overview.rows if member in digests]
     if form == "html":
         return hosts_as_html(sections, [digest for _, digest in ranked])
-    sections += [
-        section for member, digest in ranked for section in under_host(member, report_sections(digest))
-    ]
+    if short:
+        blocks = [host_finding_block(overview, each) for each in across]
+        sections = [sections[0], Section("Findings across hosts", brief_findings(blocks))]
+        ranked, left_out = (
+            ranked[:_MOST_HOSTS_IN_SHORT],
+            [member.name for member, _ in ranked[_MOST_HOSTS_IN_SHORT:]],
+        )
+        sections.append(Section("Not shown in detail", [listed(left_out)] if left_out else []))
+    sections_of = short_sections if short else report_sections
+    sections += [section for member, digest in ranked for section in under_host(member, sections_of(digest))]
     return (as_markdown if form == "markdown" else as_text)(sections)

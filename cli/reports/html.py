@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from baytop.cli.reports.charts import heat_map, series_of, timeline
 from baytop.cli.reports.digest import Digest
+from baytop.cli.reports.finding_block import FindingBlock, Verbatim
 from baytop.cli.reports.gaps import describe_coverage
-from baytop.cli.reports.layout import Section, Table, html_text
-from baytop.cli.reports.sections import describe_period, detail_sections, finding_period
+from baytop.cli.reports.layout import Line, Section, Table, html_text, verbatim_lines
+from baytop.cli.reports.sections import describe_period, detail_sections, findings_section
 from baytop.cli.reports.style import STYLE
-from baytop.engine.findings.finding import Finding
 from baytop.engine.series import metrics
-from baytop.engine.state import State
 from baytop.engine.text.headline import headline
 from baytop.engine.units import format_ms, format_rate, listed
 from baytop.engine.version import VERSION
@@ -40,7 +39,7 @@ def _parts(digest: Digest) -> list[str]:
     return [
         *_opening(digest),
         f'<div class="tiles">{"".join(_tiles(digest))}</div>',
-        _card("Findings", "".join(_finding(state, found) for found in state.findings.all)),
+        _section(findings_section(state)),
         _card("Timeline", timeline(digest)),
         _card("Probe latency of each disk", heat_map(digest)),
         *map(_section, detail_sections(digest)),
@@ -102,14 +101,27 @@ def _tiles(digest: Digest) -> Iterator[str]:
         yield f'<div class="tile"><span class="label dim">{html_text(label)}</span><b>{figure}</b></div>'
 
 
-def _finding(state: State, found: Finding) -> str:
-    kind = html_text(f"{found.severity} · {found.kind.replace('_', ' ')}")
-    evidence = "".join(f"<li>{html_text(line)}</li>" for line in found.evidence)
-    advice = f"<p><b>Next:</b> {html_text(found.dated_advice)}</p>" if found.advice else ""
+def _finding(block: FindingBlock) -> str:
+    kind = html_text(f"{block.severity} · {block.kind.replace('_', ' ')}")
+    evidence = "".join(f"<li>{html_text(line)}</li>" for line in block.evidence)
+    advice = f"<p><b>Next:</b> {html_text(block.advice)}</p>" if block.advice else ""
+    command = _line(Verbatim(block.command)) if block.command else ""
     return (
-        f'<article class="{_tone(found.severity)}"><span class="label tone">{kind}</span> &nbsp; '
-        f'<span class="dim">{finding_period(state, found)}</span>'
-        f"<h3>{html_text(found.summary)}</h3><ul>{evidence}</ul>{advice}</article>"
+        f'<article class="{_tone(block.severity)}"><span class="label tone">{kind}</span> &nbsp; '
+        f'<span class="dim">{html_text(block.when)}</span>'
+        f"<h3>{html_text(block.summary)}</h3><ul>{evidence}</ul>{advice}{command}</article>"
+    )
+
+
+def _line(line: Line) -> str:
+    if isinstance(line, FindingBlock):
+        return _finding(line)
+    if isinstance(line, Verbatim):
+        return "<pre>" + "\n".join(map(html_text, verbatim_lines(line))) + "</pre>"
+    return (
+        f'<p class="sub">{html_text(line.strip())}</p>'
+        if line.startswith("  ")
+        else f"<p>{html_text(line)}</p>"
     )
 
 
@@ -118,12 +130,7 @@ def _card(title: str, body: str) -> str:
 
 
 def _section(section: Section) -> str:
-    lines = (
-        f'<p class="sub">{html_text(line.strip())}</p>'
-        if line.startswith("  ")
-        else f"<p>{html_text(line)}</p>"
-        for line in section.lines
-    )
+    lines = map(_line, section.lines)
     table = _table(section.table) if section.table and section.table.rows else ""
     return _card(section.title, "".join(lines) + table)
 

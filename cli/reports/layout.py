@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterator, Sequence
 from html import escape
+from typing import Union
 from unicodedata import combining, east_asian_width
 
+from baytop.cli.reports.finding_block import FindingBlock, Verbatim
 from baytop.engine.frozen import frozen
 from baytop.engine.units import printable
 
 # Emphasis, links, tables, mentions and formulas; what forums turn into links; what begins a list or a rule.
 _MARKUP = re.compile(r"[\\`*_\[\]|~#@$]|:(?=//)|(?<=www)\.|^[+-](?= |-.)")
 _NUMBERED = re.compile(r"^([0-9]+)([.)] )")
+Line = Union[str, Verbatim, FindingBlock]
 
 
 @frozen
@@ -26,7 +29,7 @@ class Table:
 @frozen
 class Section:
     title: str
-    lines: Sequence[str] = ()
+    lines: Sequence[Line] = ()
     """One that begins with two spaces belongs to the line before it."""
     table: Table | None = None
 
@@ -57,11 +60,24 @@ def _aligned(table: Table) -> list[str]:
     return ["  ".join(padded(at, cell) for at, cell in enumerate(row)).rstrip() for row in rows]
 
 
+def _unfolded(section: Section) -> Iterator[str | Verbatim]:
+    for line in section.lines:
+        yield from line.lines() if isinstance(line, FindingBlock) else [line]
+
+
+def verbatim_lines(block: Verbatim) -> list[str]:
+    return [printable(line) for line in block.text.split("\n")]
+
+
+def _text_lines(line: str | Verbatim) -> list[str]:
+    return [printable(line)] if isinstance(line, str) else [f"    {text}" for text in verbatim_lines(line)]
+
+
 def as_text(sections: Sequence[Section]) -> str:
     blocks = []
     for section in (section for section in sections if not section.is_empty):
         lines = [
-            *map(printable, section.lines),
+            *(text for line in _unfolded(section) for text in _text_lines(line)),
             *(_aligned(section.table) if section.table and section.table.rows else ()),
         ]
         blocks.append("\n".join([printable(section.title), *(f"  {line}" for line in lines)]))
@@ -81,13 +97,18 @@ def _markdown_table(table: Table) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (heads, rule, *rows))
 
 
+def _markdown_item(line: str | Verbatim) -> str:
+    if isinstance(line, str):
+        return f"{'  ' if line.startswith('  ') else ''}- {_escaped(line.strip())}"
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", line.text))])
+    return "\n".join(f"  {text}" for text in (fence, *verbatim_lines(line), fence))
+
+
 def as_markdown(sections: Sequence[Section]) -> str:
     blocks: list[str] = []
     for section in (section for section in sections if not section.is_empty):
         blocks.append(f"{'##' if blocks else '#'} {_escaped(section.title)}")
-        items = [
-            f"{'  ' if line.startswith('  ') else ''}- {_escaped(line.strip())}" for line in section.lines
-        ]
+        items = list(map(_markdown_item, _unfolded(section)))
         if items:
             blocks.append("\n".join(items))
         if section.table and section.table.rows:

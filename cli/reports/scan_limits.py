@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from baytop.cli.reports.finding_block import Verbatim
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.state import State
@@ -53,12 +54,12 @@ def bedtime_lines(state: State) -> list[str]:
     return [describe_bedtime(state, bedtime) for bedtime in bedtimes]
 
 
-def limit_lines(state: State, pool: PoolState, progress: Progress) -> Iterator[str]:
+def limit_lines(state: State, pool: PoolState, progress: Progress) -> Iterator[str | Verbatim]:
     if limit := state.paces.limit(progress):
         yield f"  {describe_limit(state, limit)}"
         if advice := advise(state, pool, progress, limit):
             yield f"  next: {advice}"
             if advice.command:
-                yield f"    {advice.command}"
+                yield Verbatim(advice.command)
     for change in state.paces.changes(progress):
         yield f"  {describe_rate_change(state, change)}"

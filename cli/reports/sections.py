@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from baytop.cli.reports.consumers import consumers_section, zfs_section
+from baytop.cli.reports.finding_block import FindingBlock, Verbatim
 from baytop.cli.reports.gaps import describe_coverage, gaps_section
-from baytop.cli.reports.layout import Section, Table
+from baytop.cli.reports.layout import Line, Section, Table
 from baytop.cli.reports.scan_limits import bedtime_lines, limit_lines
 from baytop.cli.reports.stalls import stalls_section
 from baytop.engine.findings.evidence import describe_socket
@@ -46,7 +47,8 @@ _ESSENTIAL = ("disks", "disk counters", "probes", "ping", "cpu", "kernel log", "
 
 
 def describe_period(state: State) -> str:
-    return f"{format_duration(state.time - state.started)} from {format_moment(state.wall_at(state.started))}"
+    seconds = state.seconds_between(state.started, state.time)
+    return f"{format_duration(seconds)} from {format_moment(state.wall_at(state.started))}"
 
 
 def snapshot_sections(state: State) -> list[Section]:
@@ -54,7 +56,7 @@ def snapshot_sections(state: State) -> list[Section]:
         Section(
             f"{state.host.name}, {describe_period(state)}", [headline(state).text, *bedtime_lines(state)]
         ),
-        _findings(state),
+        findings_section(state),
         *_figures(state),
         stalls_section(state, _SNAPSHOT_STALLS),
         _events(state, _SNAPSHOT_EVENTS),
@@ -74,7 +76,11 @@ def report_sections(digest: "Digest") -> list[Section]:
     lines += [f"{name}: {format_rate(rate)} on average" for name, rate in digest.scan_rates.items()]
     if digest.warning:
         lines.append(f"warning: {digest.warning}")
-    return [Section(f"baytop report: {state.host.name}", lines), _findings(state), *detail_sections(digest)]
+    return [
+        Section(f"baytop report: {state.host.name}", lines),
+        findings_section(state),
+        *detail_sections(digest),
+    ]
 
 
 def detail_sections(digest: "Digest") -> list[Section]:
@@ -98,25 +104,20 @@ def stress_section(run: StressRun) -> Section:
     return Section(title, list(filter(None, lines)), Table(heads, rows, range(1, len(heads))))
 
 
-def finding_period(state: State, found: Finding) -> str:
+def _finding_period(state: State, found: Finding) -> str:
     start = found.start or state.time
-    length = format_duration((found.end or state.time) - start)
+    length = format_duration(state.seconds_between(start, found.end or state.time))
     still = ", and still" if found.end is None else ""
     muted = f"; muted {describe_mute(state, found)}" if found.muted else ""
     return f"from {format_moment(state.wall_at(start), state.wall)} for {length}{still}{muted}"
 
 
-def _findings(state: State) -> Section:
-    lines = []
-    for found in state.findings.all:
-        details = (
-            finding_period(state, found),
-            *found.evidence,
-            found.advice and f"next: {found.dated_advice}",
-        )
-        lines.append(f"{found.severity.upper()} {found.kind}: {found.summary}")
-        lines += [f"  {line}" for line in details if line]
-    return Section("Findings", lines)
+def finding_block(state: State, found: Finding) -> FindingBlock:
+    return FindingBlock.of(found, _finding_period(state, found))
+
+
+def findings_section(state: State) -> Section:
+    return Section("Findings", [finding_block(state, found) for found in state.findings.all])
 
 
 def _figures(state: State) -> Iterator[Section]:
@@ -193,7 +194,7 @@ def _members(state: State, member: Member, depth: int) -> Iterator[list[str]]:
 
 
 def _pool(state: State, pool: PoolState) -> Section:
-    space, lines = pool.space, []
+    space, lines = pool.space, list[Line]()
     if space and space.allocated_bytes is not None:
         lines.append(f"{format_bytes(space.allocated_bytes)} of {format_bytes(space.size_bytes)} used")
     for progress in pool.scans:
@@ -216,7 +217,8 @@ def _pool(state: State, pool: PoolState) -> Section:
     if (margin := pool.margin) and margin.doubt and not pool.suspended:
         lines.append(f"before pulling a disk: {describe_doubt(margin.doubt)}")
     for card in cards_for(state, pool):
-        lines += [card.headline, *(f"  {line}" for line in (*card.facts, card.command) if line)]
+        lines += [card.headline, *(f"  {line}" for line in card.facts if line)]
+        lines += [Verbatim(card.command)] if card.command else []
     lines += [counted(pool.info.data_errors or 0, "data error")] if pool.info.data_errors else []
     lines += [*pool.info.remarks, *(f"not understood: {line}" for line in pool.info.not_understood)]
     rows = [row for top in pool.top_vdevs for row in _members(state, top, 0)]

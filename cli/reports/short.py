@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
+from dataclasses import replace
 
 from baytop.cli.reports.digest import Digest
-from baytop.cli.reports.layout import Section
-from baytop.cli.reports.sections import describe_period
+from baytop.cli.reports.finding_block import FindingBlock
+from baytop.cli.reports.gaps import describe_coverage
+from baytop.cli.reports.layout import Line, Section
+from baytop.cli.reports.sections import describe_period, finding_block
+from baytop.engine.findings.finding import Finding
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.session import SEVERITY_RANK
@@ -20,20 +25,22 @@ from baytop.engine.times import format_moment
 from baytop.engine.units import counted, format_bytes, format_ms, format_rate, listed
 
 _MOST_LINES = 5
-_MOST_EVIDENCE = 2
 _MOST_TUNABLES = 15
 _LONGEST_LINE = 200
 
 
 def short_sections(digest: Digest) -> list[Section]:
     state = digest.state
-    opening = [describe_period(state), f"at the end: {headline(state).text}"]
+    opening = [describe_period(state) + describe_coverage(digest), f"at the end: {headline(state).text}"]
     opening += [f"warning: {digest.warning}"] if digest.warning else []
     rates = [f"{name}: {format_rate(rate)} on average" for name, rate in digest.scan_rates.items()]
     pools = sorted(state.pools.all, key=lambda pool: pool.state == "ONLINE")
     return [
         Section(f"baytop report: {state.host.name}", _cut(opening)),
-        Section("Findings", _cut(list(_findings(state)))),
+        Section(
+            "Findings",
+            brief_findings([finding_block(state, found) for found in _gravest(state.findings.all)]),
+        ),
         Section("System", [*_cut(list(_system(state))), *_zfs(state)]),
         Section("Pools", _first([_pool(state, pool) for pool in pools]) + _first(rates)),
         Section("Disks", _first(list(_models(state))) + _first(list(_troubled(state)))),
@@ -46,19 +53,25 @@ def _cut(lines: Sequence[str]) -> list[str]:
 
 
 def _first(lines: Sequence[str]) -> list[str]:
-    more = len(lines) - _MOST_LINES
-    return _cut(lines[:_MOST_LINES]) + ([f"and {more} more"] if more > 0 else [])
+    return _cut(lines[:_MOST_LINES]) + _more(lines)
 
 
-def _findings(state: State) -> Iterator[str]:
-    findings = sorted(
-        state.findings.all, key=lambda found: (found.end is not None, -SEVERITY_RANK.get(found.severity, 0))
+def _more(items: Sized) -> list[str]:
+    return [f"and {len(items) - _MOST_LINES} more"] if len(items) > _MOST_LINES else []
+
+
+def _gravest(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the latest episode of each trouble, the most severe first, even if it is over."""
+    latest = {found.id: found for found in sorted(findings, key=lambda found: found.end or math.inf)}
+    return sorted(
+        latest.values(), key=lambda found: (-SEVERITY_RANK.get(found.severity, 0), found.end is not None)
     )
-    for found in findings[:_MOST_LINES]:
-        yield f"{found.severity.upper()}{'' if found.end is None else ' (over)'}: {found.summary}"
-        yield from (f"  {line}" for line in found.evidence[:_MOST_EVIDENCE])
-    if len(findings) > _MOST_LINES:
-        yield f"and {len(findings) - _MOST_LINES} more"
+
+
+def brief_findings(blocks: Sequence[FindingBlock]) -> list[Line]:
+    briefs = (block.in_brief() for block in blocks[:_MOST_LINES])
+    cut = [replace(each, summary=_cut([each.summary])[0], evidence=_cut(each.evidence)) for each in briefs]
+    return [*cut, *_more(blocks)]
 
 
 def _system(state: State) -> Iterator[str]:
@@ -128,6 +141,6 @@ def _troubled(state: State) -> Iterator[str]:
 
 def _warnings(state: State) -> Iterator[str]:
     for entry in reversed(state.log.entries):
-        if entry.severity != "info":
+        if entry.severity != "info" and entry.code != "gap":  # the opening sums up the gaps
             repeats = f" (x{entry.count})" if entry.count > 1 else ""
             yield f"{format_moment(state.wall_at(entry.time), state.wall)} {entry.message}{repeats}"

@@ -21,6 +21,7 @@ section { padding: 18px 22px; margin-top: 16px }
 .tiles { display: flex; flex-wrap: wrap; gap: 12px; margin-top: 16px }
 .tile { flex: auto; padding: 12px 16px } .tile b { display: block; font-size: 22px }
 article { border-left: 3px solid var(--tone); padding-left: 14px; margin-top: 16px; break-inside: avoid }
+pre { font-size: 13px; background: var(--page); border-radius: 6px; padding: 8px 12px; overflow-x: auto }
 .wide { overflow-x: auto } p + .wide { margin-top: 10px }
 table { border-collapse: collapse; font-size: 13px; width: 100%; font-variant-numeric: tabular-nums }
 td, th { padding: 4px 22px 4px 0; text-align: left; white-space: pre; vertical-align: top }

@@ -29,6 +29,8 @@ class Context:
         self.facts = Facts()
         self.history = History()
         self.log = EventLog()
+        self.gaps: list[tuple[float, float]] = []
+        """The latest times in which nothing was sampled."""
         self._history_seconds = history_seconds
         self._earlier_clocks: list[tuple[float, float]] = []
 
@@ -50,6 +52,12 @@ class Context:
         return time + next(
             (offset for until, offset in self._earlier_clocks if time <= until), self.wall - self.time
         )
+
+    def seconds_between(self, start: float, end: float) -> float:
+        """Return how long that was. A gap is measured by the machine's clock, which may since have been put right."""
+        by_wall = self.wall_at(end) - self.wall_at(start)
+        unseen = sum(max(0.0, min(end, until) - max(start, since)) for since, until in self.gaps)
+        return by_wall if _CLOCK_STEP_S < end - start - by_wall <= unseen else end - start
 
     def restore_clock(self, started: float, earlier_clocks: list[tuple[float, float]]) -> None:
         """Take over an earlier start, and what the machine's clock was ahead until each time that it was set."""
@@ -80,6 +88,7 @@ class Context:
         self.follows_gap = told or self.elapsed > 2 * interval + 2
         self.resumed = self.follows_gap and bool(frame.of(HostInfo))
         if self.follows_gap:
+            self.gaps = [*self.gaps[-100:], (self.time, frame.time)]
             if not told:
                 self.log.add(gap_event(self.time, frame.time))
             self.elapsed = min(self.elapsed, interval)

@@ -53,7 +53,11 @@ class Timeline:
         if is_offset(text):
             return parse_moment(text, self.start, self.end)
         wall = parse_moment(text, self.wall(self.start), self.wall(self.end), now)
-        return wall - min(reversed(self._spans), key=lambda span: span.distance(wall - span.offset)).offset
+        nearest = min(reversed(self._spans), key=lambda span: span.distance(wall - span.offset))
+        time = wall - nearest.offset
+        if abs(self.wall(time) - wall) < CLOCK_STEP_S:
+            return time
+        return min(max(time, nearest.start), nearest.end)  # just beside it, the clock said something else
 
 
 def _spans_of(part: Part, first: Frame, following: Frame) -> list[_Span]:

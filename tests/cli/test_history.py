@@ -51,7 +51,7 @@ def test_the_overview_names_the_disk_that_drifts(history, quarter):
         {"reallocated": 5},
     )
     text = history()
-    assert "warning: sda (top\\x1b[2J) has grown 2.0x slower since 2023-11-15" in text
+    assert "WARNING disk_drift: sda (top\\x1b[2J) has grown 2.0x slower since 2023-11-15" in text
     assert "\x1b" not in text
 
 

@@ -13,7 +13,17 @@ from baytop.engine.text.scans import describe_finish, describe_reported, format_
 from baytop.engine.units import format_bytes, format_ms, format_percent, format_rate
 from baytop.tui.bars import pool_rank, pool_style
 from baytop.tui.charts import bar
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, joined, spread, width_of, wrapped
+from baytop.tui.rows import (
+    LEVEL_MARKS,
+    LEVEL_STYLES,
+    Row,
+    Span,
+    command_rows,
+    joined,
+    spread,
+    width_of,
+    wrapped,
+)
 from baytop.tui.view import Line
 
 INDENT = ("  ", "text")
@@ -109,7 +119,7 @@ def card_lines(card: Card, width: int) -> list[Line]:
 
 
 def command_lines(card: Card, width: int) -> list[Line]:
-    return list(map(Line, wrapped(card.command, "accent", width, ("    $ ", "dim")))) if card.command else []
+    return list(map(Line, command_rows(card.command, width)))
 
 
 def doubt_lines(pool: PoolState, width: int) -> list[Line]:

@@ -10,7 +10,7 @@ from baytop.engine.model.pools.progress import Progress
 from baytop.engine.state import State
 from baytop.engine.text.limit_advice import advise
 from baytop.engine.text.limits import brief_limit, describe_limit, describe_rate_change
-from baytop.tui.rows import Row, wrapped
+from baytop.tui.rows import Row, command_rows, wrapped
 
 _INDENT = ("  ", "text")
 
@@ -29,8 +29,7 @@ def limit_rows(state: State, pool: PoolState, progress: Progress, width: int, de
         return
     if advice := advise(state, pool, progress, limit):
         yield from wrapped(str(advice), "text", width, _INDENT)
-        if advice.command:
-            yield from wrapped(advice.command, "accent", width, ("    $ ", "dim"))
+        yield from command_rows(advice.command or "", width)
     changes = state.paces.changes(progress)
     for change in changes if detail > 2 else changes[-1:]:
         yield from wrapped(describe_rate_change(state, change), "dim", width, _INDENT)

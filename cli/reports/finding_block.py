@@ -1,0 +1,50 @@
+"""How every report lays out a finding."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from baytop.engine.findings.finding import Finding
+from baytop.engine.frozen import frozen
+
+_BRIEF_EVIDENCE = 2
+
+
+@frozen
+class Verbatim:
+    """Lines to be copied, such as the steps of a command. They belong to the line before them."""
+
+    text: str
+
+
+@frozen
+class FindingBlock:
+    severity: str
+    kind: str
+    summary: str
+    when: str = ""
+    evidence: Sequence[str] = ()
+    advice: str = ""
+    command: str = ""
+
+    @classmethod
+    def of(cls, found: Finding, when: str) -> FindingBlock:
+        """One that has ended loses its command, since the names in it may have passed to other disks."""
+        command = found.command if found.end is None else ""
+        return cls(
+            found.severity, found.kind, found.summary, when, found.evidence, found.dated_advice, command
+        )
+
+    def without_remedy(self) -> FindingBlock:
+        return replace(self, advice="", command="")
+
+    def in_brief(self) -> FindingBlock:
+        return replace(self.without_remedy(), evidence=self.evidence[:_BRIEF_EVIDENCE])
+
+    def lines(self) -> Iterator[str | Verbatim]:
+        yield f"{self.severity.upper()} {self.kind}: {self.summary}"
+        details = (self.when, *self.evidence, self.advice and f"next: {self.advice}")
+        yield from (f"  {line}" for line in details if line)
+        if self.command:
+            yield Verbatim(self.command)
