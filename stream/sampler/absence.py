@@ -14,6 +14,7 @@ from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.frozen import frozen
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.protocol.settings import Settings
+from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.state import State
 from baytop.engine.units import listed
@@ -98,20 +99,12 @@ class Absences:
             return any(target.info.name == found.subject for target in state.network.active_targets)
         if found.disks and viewpoint.probing and not settings.probe and _rests_on_probes(found):
             return False
-        if settings.disks and not found.disks and viewpoint.selection != tuple(sorted(settings.disks)):
+        # Only a baytop that would have watched a disk can tell that it has been taken out.
+        is_narrower = settings.disks and viewpoint.selection != tuple(sorted(settings.disks))
+        if is_narrower and not (found.disks and all(map(state.disks.get, found.disks))):
             return False
-        for disk_id in found.disks:
-            if (disk := state.disks.get(disk_id)) is None:
-                # Only a baytop that would have watched it can tell that it has been taken out.
-                if viewpoint.selection != tuple(sorted(settings.disks)):
-                    return False
-            elif (
-                disk.gone_since is None
-                and disk_id in viewpoint.smart_disks
-                and not _has_smart(state, disk_id)
-            ):
-                return False
-        return True
+        disks = filter(None, map(state.disks.get, viewpoint.smart_disks))
+        return all(_has_smart(state, disk.id) for disk in disks if disk.gone_since is None)
 
 
 def caveat_of(state: State, found: Finding, viewpoint: Viewpoint, saw_it_end: bool) -> str:
@@ -124,8 +117,9 @@ def caveat_of(state: State, found: Finding, viewpoint: Viewpoint, saw_it_end: bo
         return "the trouble goes on as another finding"
     # A pool that is whole again has done without the disk.
     is_replaced = viewpoint.other_ids and (kind.layer == Layer.POOL or kind.name == "disk_missing")
-    disks = map(state.disks.get, found.disks or ((found.subject,) if kind.name == "disk_missing" else ()))
-    if not is_replaced and any(disk is None or disk.gone_since is not None for disk in disks):
+    disks = found.disks or ((found.subject,) if kind.name == "disk_missing" else ())
+    present = {disk.id for disk in (state.facts.get(Inventory) or Inventory()).disks if disk.present}
+    if not is_replaced and not present.issuperset(disks):
         return "its disk is no longer there"
     if _fades(kind, found):
         return "there has been no new sign of it"

@@ -12,10 +12,12 @@ from functools import partial
 from baytop.collectors.errors import Broken
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
+from baytop.engine.findings.coverage import blind_spots
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import counts_of, mutes_in_force
 from baytop.engine.protocol.commands import Command, SendTestAlert
 from baytop.engine.samples.base import Sample
+from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Event, Notice, Severity
 from baytop.engine.state import State
 from baytop.engine.text.headline import headline
@@ -30,6 +32,7 @@ from baytop.stream.sampler.runtime_folder import ledger_name
 from baytop.stream.sampler.status import has_started, running_statuses
 
 _MUTES_WAIT_S = 3.0
+_LISTING_WAIT_S = 20.0
 _EXIT_WAIT_S = 1.2
 _COPY_EXIT_WAIT_S = 0.2
 
@@ -65,7 +68,10 @@ class Alerts(Source):
 
     def observe(self, state: State) -> None:
         # A finding that the user has muted must not slip out while the mutes are being read.
-        self._has_begun |= bool(state.source("mutes")) or state.time - state.started >= _MUTES_WAIT_S
+        waited = state.time - state.started
+        has_mutes = bool(state.source("mutes")) or waited >= _MUTES_WAIT_S
+        # Until the disks are listed, a member's trouble has another id, and would be told again under that.
+        self._has_begun |= has_mutes and (state.facts.get(Inventory) is not None or waited >= _LISTING_WAIT_S)
         if self._has_begun:
             self._dispatcher.submit([*self._changes(state), *self._cures(state), *self._notices(state)])
         if self._dispatcher.is_due:
@@ -117,7 +123,7 @@ class Alerts(Source):
         was_muted, self._muted = self._muted, {found.id for found in findings.muted}
         news = (change.finding for change in findings.changes if change.is_news)
         for found in {found.id: found for found in (*news, *findings.active)}.values():
-            if found.muted or self._leaves_to_the_recorder(found):
+            if found.muted or self._leaves_to_the_recorder(state, found):
                 continue
             standing = self._submitted[found.id] = (found.severity, found.status, found.explains)
             if standing != before.get(found.id):
@@ -131,9 +137,10 @@ class Alerts(Source):
                 if found.status == "unknown":
                     yield self._alert(state, "unknown", found)
 
-    def _leaves_to_the_recorder(self, found: Finding) -> bool:
+    def _leaves_to_the_recorder(self, state: State, found: Finding) -> bool:
         """Say whether it concerns no disk that is watched here, so that a recorder of them all knows it better."""
-        return self._is_beside_a_recorder and not found.disks and found.subject_type != "target"
+        is_own = found.subject_type == "target" or any(map(state.disks.get, found.disks))
+        return self._is_beside_a_recorder and not is_own
 
     def _finds_a_recorder(self) -> bool:
         settings = self.machine.settings
@@ -157,7 +164,7 @@ class Alerts(Source):
             alert = replace(told[found.id], change="absent", wall=state.wall)
             if is_over:
                 self._unconfirmed.pop(found.id, None)
-                caveat = caveat_of(state, found, alert.viewpoint, saw_it_end=False)
+                caveat = caveat_of(state, found, alert.viewpoint, saw_it_end=found.id in self._viewpoints)
                 alert = replace(alert, change="resolved", caveat=caveat)
             yield alert
 
@@ -169,8 +176,8 @@ class Alerts(Source):
         beats = "heartbeat" in settings.alert_on and settings.role == "recorder"
         if beats and state.time - self._beat_at >= settings.heartbeat_interval and has_started(state):
             self._beat_at = state.time
-            level, text = headline(state)
-            severity: Severity = "warning" if level == "unknown" else "info"
+            text = headline(state).text
+            severity: Severity = "warning" if any(blind_spots(state, state.sources)) else "info"
             yield notice(
                 "heartbeat", "recorder", f"baytop is watching: {text}", state.host.name, state.wall, severity
             )

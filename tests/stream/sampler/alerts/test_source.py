@@ -5,6 +5,7 @@ from functools import partial
 
 import pytest
 
+from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.kernel_log import KernelLog
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.engine.findings.finding import Evidence, Finding
@@ -169,22 +170,38 @@ def checksum_errors(programs, count):
 
 
 def test_a_baytop_of_one_disk_leaves_the_others_to_the_recorder(tree, programs, inbox):
-    checksum_errors(programs, 56)
+    checksum_errors(programs, 0)
     service = Watcher(tree, ZpoolSource, StatusFile, role="recorder")
-    service.run()
+    service.run(30)
+    checksum_errors(programs, 56)
     burn_in = Watcher(tree, ZpoolSource, disks=("sda",))
-    assert burn_in.run().findings.active
-    burn_in.close()
+    assert burn_in.run().findings.active and inbox.changes == []
+    service.close()
+    burn_in.run()
+    checksum_errors(programs, 0)
+    burn_in.run(600)
+    assert inbox.changes == ["raised", "resolved"]
+
+
+def test_a_pool_that_is_read_before_the_disks_are_listed_is_not_told_of_twice(tree, programs, inbox):
+    checksum_errors(programs, 56)
+    service, second = Watcher(tree, ZpoolSource), Watcher(tree, ZpoolSource)
+    service.run()
+    lister = second.sources.pop(LinuxDisks)
+    assert [found.id for found in second.run(6).findings.active] == ["vdev_errors:tank/sdd"]
+    second.sources[LinuxDisks] = lister
+    second.run(600)
     service.run(600)
     assert inbox.changes == ["raised"]
 
 
-def test_what_was_told_of_an_unwatched_member_is_not_resolved_while_it_holds(tree, programs, inbox):
+def test_what_was_told_of_an_unlisted_member_is_not_resolved_while_it_holds(tree, programs, inbox):
     checksum_errors(programs, 56)
-    narrow = Watcher(tree, ZpoolSource, disks=("sda",))
-    narrow.run()
-    narrow.close()
-    assert inbox.changes == ["raised"]
+    blind = Watcher(tree, ZpoolSource)
+    del blind.sources[LinuxDisks]
+    blind.run(60)
+    blind.close()
+    assert inbox.column(1) == ["vdev_errors:tank/sdd"]
     Watcher(tree, ZpoolSource).run(600)
     assert set(inbox.changes) == {"raised"}
 
