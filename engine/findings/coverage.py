@@ -11,7 +11,12 @@ from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.samples.session import RecordingStatus, SourceStatus
 from baytop.engine.units import counted, listed
 
-_NEEDED_SOURCES = {"disks", "disk counters", *(name for kind in KINDS.values() for name in kind.needs)}
+_NEEDED_SOURCES = {
+    "disks",
+    "disk counters",
+    "last recorder",
+    *(name for kind in KINDS.values() for name in kind.needs),
+}
 _FIRST_LISTING_FRAMES = 3
 
 

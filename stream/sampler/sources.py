@@ -5,6 +5,7 @@ from baytop.collectors.source import Source
 from baytop.controls.stress import StressRunner
 from baytop.stream.sampler.history import HistoryKeeper
 from baytop.stream.sampler.mutes import MuteKeeper
+from baytop.stream.sampler.predecessor import Predecessor
 from baytop.stream.sampler.status_file import StatusFile
 
 
@@ -24,6 +25,8 @@ def create_sources(machine: Machine) -> list[Source]:
     sources.append(MuteKeeper(machine))
     if machine.settings.role != "command":
         sources.append(StatusFile(machine))
+    if machine.settings.role == "recorder":
+        sources.append(Predecessor(machine))
     if machine.settings.history:
         sources.append(HistoryKeeper(machine))
     if machine.settings.alert_command:

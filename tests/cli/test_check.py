@@ -19,6 +19,7 @@ from baytop.engine.samples.session import RecordingStatus, SourceStatus
 from baytop.engine.text.headline import headline
 from baytop.engine.text.prometheus import render_metrics
 from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.sampler.predecessor import Predecessor
 from baytop.stream.sampler.recorders import Recorders
 from baytop.stream.sampler.runtime_folder import make_runtime_folder, write_held
 from baytop.stream.sampler.status import Status, running_statuses
@@ -26,7 +27,7 @@ from tests.support.command import BAYTOP
 from tests.support.far_hosts import FarHosts
 from tests.support.simulation import Simulation, make_disk
 from tests.support.waiting import wait_for
-from tests.support.watcher import Inbox
+from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
 
 FIGURE = re.compile(r"('[^'=]+'|[^'= ]+)=-?[0-9.]+(s|ms|us|%|B)?(;-?[0-9.]*){0,4}")
@@ -163,6 +164,17 @@ def test_the_check_the_top_line_and_the_metrics_agree_on_a_fault_of_the_watch(sa
     verdict = Verdict.of([Status.of(state, Settings())], ConfigMutes())
     assert (verdict.exit_status, verdict.summary, headline(state).text) == (exit_status, words, words)
     assert f"baytop_blind_spots {int(exit_status == 3)}\n" in render_metrics(state)
+
+
+def test_the_next_recorder_doubts_until_it_could_have_found_a_warning_again(tree):
+    tree.add_disk("sda", "A")
+    slow = Finding("slow_disk", "A", "warning", "sda is slow", disks=("A",))
+    path = make_runtime_folder(str(tree.root)) / "status-7.json"
+    write_held(path, json.dumps(to_plain(seen(slow, is_relied_on=True)))).close()
+    watcher = Watcher(tree, Predecessor, alert_command=("true",))
+    level, text = headline(watcher.run(60))
+    assert level == "unknown" and text.endswith("has yet to be judged again: sda is slow")
+    assert headline(watcher.run(120)).level == "ok"
 
 
 def test_only_a_recorder_that_is_killed_is_missed_and_only_until_the_next(tree, programs, command):
