@@ -16,6 +16,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures, Led
 from baytop.engine.samples.disks import Disk, Inventory
 from baytop.engine.samples.session import Event, Notice, SourceStatus
+from baytop.engine.text.leds import describe_lit_leds
 from baytop.engine.units import listed
 
 _READ_BACK_TRIES = 5
@@ -95,8 +96,7 @@ class BaySource(Source):
         )
 
     def close(self) -> Iterable[str]:
-        lit = [bay.name for enclosure in self._enclosures for bay in enclosure.bays if bay.locate]
-        return [f"locate LED left on: {listed(lit, 12)} (`baytop locate all off` clears it)"] if lit else []
+        return describe_lit_leds(self._enclosures)
 
     def _can_use_listing(self, disks: list[Disk]) -> bool:
         """Lighting one bay need not wait for a look at all. Clearing must see what others have lit."""

@@ -22,6 +22,7 @@ SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")
 GROUPS = ("", "pool", "controller", "enclosure")
 # The first is selected at the start, so its bay is the one that gets lit. A slow disk may still hold needed data.
 _STATUS_RANKS = {"failed": 0, "hung": 1, "slow": 2, "gone": 3, "suspect": 3}
+_MISSED_FOR_S = 600.0
 _RESORT_EVERY_S = 10.0
 _RESORT_MANY_EVERY_S = 30.0
 MANY_DISKS = 24
@@ -133,7 +134,8 @@ class ViewContext:
         ):
             shown = [disk for disk in state.disks if not self.filter or self.matches(*_words_of(disk))]
             key = self._sort_key(sort)
-            fresh = [disk.id for disk in sorted(shown, key=lambda disk: (key(disk), natural_key(disk.name)))]
+            shown.sort(key=lambda disk: (self._is_retired(disk), key(disk), natural_key(disk.name)))
+            fresh = [disk.id for disk in shown]
             if isinstance(known, tuple) and known[0] == choice and self.disk in order and self.disk in fresh:
                 fresh.remove(self.disk)
                 fresh.insert(order.index(self.disk), self.disk)
@@ -142,8 +144,21 @@ class ViewContext:
 
     def troubled_disks(self) -> list[DiskState]:
         """Return the disks that a rule has marked or that have gone, worst first."""
-        troubled = (disk for disk in self.state.disks if disk.health in _STATUS_RANKS)
+        troubled = (
+            disk for disk in self.state.disks if disk.health in _STATUS_RANKS and not self._is_retired(disk)
+        )
         return sorted(troubled, key=lambda disk: _STATUS_RANKS[disk.health])
+
+    def _is_retired(self, disk: DiskState) -> bool:
+        """Say whether a disk has gone and nothing misses it, as after it has been replaced."""
+        state = self.state
+        if (
+            disk.gone_since is None
+            or disk.pool
+            or any(disk.id in found.disks for found in state.findings.active)
+        ):
+            return False
+        return state.time - disk.gone_since > _MISSED_FOR_S or bool(state.disks.names.present(disk.name))
 
     def grouped(self, disks: list[DiskState], group: str) -> dict[str, list[DiskState]]:
         groups: dict[str, list[DiskState]] = {}

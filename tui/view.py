@@ -51,6 +51,7 @@ class View:
         """Each line as it was last drawn: its row, and the column at which it began."""
         self._key = ""
         self._wanted_key: str | None = None
+        self._is_newly_opened = False
         self._disk_at_move = ""
         self._top = 0
         self._page = 1
@@ -98,6 +99,7 @@ class View:
 
     def opened_from(self, other: View) -> None:
         """Prepare to fill the screen, given the view that the user is leaving."""
+        self._is_newly_opened = True
 
     def go(self, motion: Motion) -> bool:
         """Move the selection, and say whether that motion means anything here."""
@@ -142,7 +144,9 @@ class View:
             (line for line in self._lines if line.key == self._wanted_key), None
         ):
             self.select(wanted)
-        self._wanted_key = None
+        elif self._is_newly_opened:
+            self._leave_ended_finding()
+        self._wanted_key, self._is_newly_opened = None, False
         current = self._selected()
         marked = current if current and (self.focused or current.disk == self.scene.disk != "") else None
         index = next(index for index, line in enumerate(self._lines) if line is marked) if marked else 0
@@ -160,6 +164,13 @@ class View:
             rows.append(restyled(fit(row, width), "selected") if line is marked else row)
             self._in_sight.append((rows[-1], 0, line))
         return rows
+
+    def _leave_ended_finding(self) -> None:
+        """Go to the first finding that holds, if the one that was selected is over."""
+        current = self._selected()
+        holding = (line for line in self._lines if line.finding and line.finding.end is None)
+        if current and current.finding and current.finding.end is not None:
+            self.select(next(holding, current))
 
     def scrolled_columns(self, lines: Iterable[Line], column_width: int, height: int) -> list[Row]:
         """Scroll like `scrolled_rows`, with the second half of the lines beside the first."""

@@ -18,7 +18,7 @@ from baytop.engine.samples.smart_details import SmartDetails
 from baytop.engine.series.histogram import percentile
 from baytop.engine.state import State
 from baytop.engine.stress.burn_in_sheet import Sheet
-from baytop.engine.text.hardware import describe_path, describe_smart
+from baytop.engine.text.hardware import describe_lack_of_smart, describe_path, describe_smart
 from baytop.engine.times import format_moment
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_bytes, format_celsius, format_ms
 
@@ -103,11 +103,10 @@ def _cell(value: object) -> str:
 def _smart(state: State, disk: DiskState) -> Iterator[Section]:
     summary, details = describe_smart(state.facts.get(Smart, disk.id)), state.facts.get(SmartDetails, disk.id)
     if details is None:
-        source = next((source for source in state.sources if source.name == "smart"), None)
         lack = (
             "it is asleep, and baytop does not wake it"
             if disk.health == "asleep"
-            else source and source.detail
+            else describe_lack_of_smart(state, disk)
         )
         yield Section("SMART", [*filter(None, [summary]), f"no table or logs: {lack or 'none were read'}"])
         return

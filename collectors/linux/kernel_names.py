@@ -14,6 +14,7 @@ _USB_SERIAL = re.compile(r"usb (\S+): SerialNumber: (.*)")
 _USB_HOST = re.compile(r"scsi host(\d+): (?:uas$|usb-storage (\S+?):)")
 _USB_GONE = re.compile(r"usb (\S+): USB disconnect")
 _SCSI_NEW = re.compile(r"scsi (\d+:\d+:\d+:\d+): Direct-Access")
+_SCSI_POWER_ON = re.compile(r"(?:sd|scsi) (\d+:\d+:\d+:\d+): Power-on")
 _SCSI_DISK = re.compile(r"sd (\d+:\d+:\d+:\d+): \[(\w+)\] (\d+ \d+-byte|Synchronizing SCSI cache|)")
 _ATA_GONE = re.compile(r"(ata\d+)\.\d+: detaching \(SCSI (\d+:\d+:\d+:\d+)\)")
 _NVME_NEW = re.compile(r"nvme (nvme\d+): pci function ")
@@ -90,6 +91,9 @@ class KernelNames:
             self._arrivals[match[1]] = position
             for stay in self._by_part.get(match[1], ()):
                 stay.until = min(stay.until, position)
+        elif match := _SCSI_POWER_ON.match(text):  # a disk that has left cannot say so
+            for stay in self._by_part.get(match[1], ()):
+                stay.until = min(stay.until, position) if stay.unplugged < position else stay.until
         elif match := _USB_NEW.match(text):
             self._newest_port = match[1]
             self._serials.pop(match[1], None)
@@ -135,6 +139,8 @@ class KernelNames:
     def _begin(self, name: str, address: str, since: int) -> _Stay:
         if earlier := self._latest.get(name):
             earlier.until = min(earlier.until, since)
+        for left in (stay for stay in self._by_part.get(address, ()) if stay.unplugged <= since):
+            left.until = min(left.until, since)
         stay = self._latest[name] = _Stay(name, address, since)
         self._add_parts(stay, name, address)
         return stay

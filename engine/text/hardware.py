@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from baytop.engine.findings.evidence import describe_part
 from baytop.engine.model.disk import DiskState
-from baytop.engine.samples.disks import DiskPath
+from baytop.engine.samples.disks import WITH_SMART, DiskPath
 from baytop.engine.samples.hardware import Phy, Smart, UsbDevice
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_link_speed
@@ -72,6 +72,14 @@ def describe_usb(device: UsbDevice) -> str:
             None, [device.name, what, format_link_speed(device.speed_mbit), device.parent and device.product]
         )
     )
+
+
+def describe_lack_of_smart(state: State, disk: DiskState) -> str:
+    """Say why a disk has no reading. While the source works, its detail is about other disks."""
+    if disk.info.transport not in WITH_SMART:
+        return "this kind of disk has none"
+    source = state.source("smart")
+    return source.detail if source and source.state != "ok" else ""
 
 
 def describe_smart(smart: Smart | None) -> str:

@@ -10,7 +10,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from baytop.engine.compat import bisect_left
+from baytop.engine.samples.bays import Enclosures
 from baytop.engine.samples.session import Notice
+from baytop.engine.text.leds import describe_lit_leds
 from baytop.stream.format.chunks import KEYFRAME, Chunk, StreamError
 from baytop.stream.playback.live_host import LiveFeed
 from baytop.stream.queues import call_within
@@ -122,7 +124,8 @@ class AttachedFeed(LiveFeed):
         lines = super().close()
         if self._past:
             self._past.close()
-        return lines
+        self.poll()  # an LED may have been lit by the last key
+        return [*describe_lit_leds((self.newest.facts.get(Enclosures) or Enclosures()).enclosures), *lines]
 
     def _held(self, finding_ids: Iterable[str]) -> set[str]:
         return set(filter(self.newest.findings.holds, finding_ids))

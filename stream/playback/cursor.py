@@ -38,10 +38,10 @@ class Cursor:
         twin._decoder, twin._ahead = self._decoder and self._decoder.copy(), self._ahead.copy()
         return twin
 
-    def advance(self, until: float = float("inf")) -> bool:
-        """Applies every frame up to a time. True if the state changed."""
+    def advance(self, until: float = float("inf"), has_time: TimeBudget = no_limit) -> bool:
+        """Applies the frames up to a time. True if the state changed."""
         frames = self.state.frames
-        self.reach(until, no_limit)
+        self.reach(until, has_time)
         return self.state.frames != frames
 
     def reach(self, time: float, has_time: TimeBudget) -> bool:

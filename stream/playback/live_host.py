@@ -36,6 +36,8 @@ from baytop.stream.transport.local import Link
 class LiveFeed(Player):
     """Plays a sampler's stream. A lone local one records by itself, and any other is recorded here."""
 
+    longest_catch_up_s = 0.25
+
     def __init__(self, link: Link, ring: Ring | None = None) -> None:
         self.recording_cut_short = False
         """Set by `close`, for a recording that was written here."""
@@ -72,6 +74,8 @@ class LiveFeed(Player):
         problem = self._link.problem
         if not problem and self._is_silent:
             problem = f"no data from the sampler for {format_duration(self._link.silence)}"
+        if not problem and self.seconds_behind > self._longest_silence:
+            problem = f"this screen is {format_duration(self.seconds_behind)} behind, and is catching up"
         playback = self.describe(True, problem=problem)
         return replace(playback, link="lost") if self._link.problem else playback
 
@@ -87,7 +91,11 @@ class LiveFeed(Player):
 
     @property
     def _is_silent(self) -> bool:
-        return self._link.silence > 2 * self._link.settings.interval + 2
+        return self._link.silence > self._longest_silence
+
+    @property
+    def _longest_silence(self) -> float:
+        return 2 * self._link.settings.interval + 2
 
     def record_to(self, order: StartRecording, notify: Callable[[Notice], None]) -> Recorder:
         """Record as a part of something larger, whose owner ends the recorder after `stop_recording`."""
@@ -111,7 +119,7 @@ class LiveFeed(Player):
     def wait(self, timeout: float = 0.5) -> bool:
         """Waits until something arrives or the time is up, and then polls."""
         with contextlib.suppress(Empty):
-            get_within(self._arrived, timeout)
+            get_within(self._arrived, 0.0 if self.seconds_behind else timeout)
         return self.poll()
 
     def take_notices(self) -> list[Notice]:

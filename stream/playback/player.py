@@ -23,6 +23,8 @@ _NEARLY_LIVE_INTERVALS = 3
 
 class Player:
     hosts = None
+    longest_catch_up_s = float("inf")
+    """How long one poll may work on frames that have piled up."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -39,6 +41,8 @@ class Player:
         self._paused = False
         self._speed = 1.0
         self._moved_at = 0.0
+        self.seconds_behind = 0.0
+        """Of the frames that have arrived, how much the last poll had to leave."""
 
     @property
     def state(self) -> State:
@@ -66,7 +70,7 @@ class Player:
 
     @property
     def is_busy(self) -> bool:
-        return self.is_seeking or self._series.segment_cache.busy
+        return self.is_seeking or self.seconds_behind > 0 or self._series.segment_cache.busy
 
     @property
     def playback(self) -> Playback:
@@ -188,10 +192,17 @@ class Player:
         if self._view is self._head and self._head.next_time() is not None:
             self._view = self._head.copy()
         was_seeking, arrived = bool(self._seek), self._step_seek(has_time)
-        changed = self._view is not self._head and self._head.advance()
+        changed = self._view is not self._head and self._catch_up()
         if self._view is None:
             return changed
         return arrived if self._paused or was_seeking else self._advance_view(self._view, has_time)
+
+    def _catch_up(self) -> bool:
+        deadline = time.monotonic() + self.longest_catch_up_s
+        changed = self._head.advance(has_time=lambda: time.monotonic() < deadline)
+        is_cut_short = time.monotonic() >= deadline and self._head.next_time() is not None
+        self.seconds_behind = self._store.segments[-1].end - self.newest.time if is_cut_short else 0.0
+        return changed
 
     def _advance_view(self, view: Cursor, has_time: TimeBudget) -> bool:
         now, shown = time.monotonic(), view.state.time

@@ -101,3 +101,11 @@ def test_the_service_is_this_machines(tree, command, monkeypatch, tmp_path, mark
         subprocess.run(["sh", "-n"], input=text, text=True, check=True)
     else:
         assert f' record "--metrics-file={tmp_path}/50%% of $$it" --max-size={2 << 30}\n' in text
+
+
+def test_a_viewer_that_leaves_the_recorder_tells_of_a_lit_led(start, tree):
+    tree.write(f"{tree.add_enclosure(['sda'])}/Slot 01/locate", 1)
+    start()
+    feed = attached()
+    wait_for(lambda: (feed.wait(0.05), feed.newest.bays.lit)[1])
+    assert "locate LED left on: Slot 01" in feed.close()[0]

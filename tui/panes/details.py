@@ -11,7 +11,7 @@ from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
-from baytop.engine.text.hardware import describe_path, describe_smart
+from baytop.engine.text.hardware import describe_lack_of_smart, describe_path, describe_smart
 from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
 from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
 from baytop.tui.context import STATUS_STYLES
@@ -109,11 +109,10 @@ class DetailsView(View):
             for layer in info.layers
         ]
         yield "on top", ", ".join([*(f"mounted on {mount}" for mount in info.mounts), *layers])
-        source = state.source("smart")
         yield (
             "SMART",
             describe_smart(state.facts.get(Smart, disk.id))
-            or (source.detail if source else "")
+            or describe_lack_of_smart(state, disk)
             or "not known",
         )
         if io := disk.io:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from baytop.engine.model.disk import DiskState
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.text.hardware import describe_usb, usb_tree
 from baytop.engine.times import format_moment
@@ -17,6 +18,12 @@ _RECENT_ENTRIES = 4
 _MOST_ENTRIES_IN_SPARE_ROOM = 12
 
 
+def _present_title(disk: DiskState) -> str:
+    if disk.gone_since is not None:
+        return f"the former {disk.title}"  # another disk may have its name by now
+    return f"now {disk.title}" if disk.former_names else disk.title
+
+
 def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) -> Row:
     state = scene.state
     style = (
@@ -27,11 +34,7 @@ def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) ->
         else LEVEL_STYLES.get(entry.severity, "text")
     )
     disks = [disk for disk_id in entry.disks if (disk := state.disks.get(disk_id))]
-    unnamed = [
-        f"now {disk.title}" if disk.former_names else disk.title
-        for disk in disks
-        if disk.name not in entry.message
-    ]
+    unnamed = [_present_title(disk) for disk in disks if disk.name not in entry.message]
     mark = " " if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, " ")
     return [
         (format_moment(scene.feed.wall(entry.time), state.wall), "dim"),

@@ -247,3 +247,16 @@ def test_an_old_fault_outlasts_a_flood_of_other_lines(rig, tree):
 def test_the_disk_of_a_device_number():
     numbers = ["8:0", "8:241", "65:160", "128:0", "8:256", "259:3"]
     assert [*map(whole_disk, numbers)] == ["sda", "sdp", "sdaa", "sddy", "sdiw", "259:3"]
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["scsi 2:0:3:0: Power-on or device reset occurred", "sd 2:0:3:0: [sdj] 8 512-byte"],
+)
+def test_a_new_disk_at_a_reused_address_is_not_the_one_that_left_it(first):
+    names = KernelNames()
+    names.adopt([Disk("OLD", "sdc", paths=(DiskPath("sdc", address="2:0:3:0"),))], 0)
+    names.adopt([Disk("OLD", "sdi", paths=(DiskPath("sdi", address="2:0:7:0"),))], 1)
+    assert names.named_by("2:0:3:0", 2) == (("sdc", "OLD"),)
+    names.learn(3, first)
+    assert ("sdc", "OLD") not in names.named_by("2:0:3:0", 3)
