@@ -17,7 +17,7 @@ class Mute:
     explains: tuple[str, ...] = ()
     until: Optional[float] = None
     """On the machine's own clock. Without it, the mute ends with the finding."""
-    counts: Optional[dict[str, float]] = None
+    counts: Optional[dict[Term, float]] = None
     """The finding's counts at the time, by name. Older recordings have none."""
 
 

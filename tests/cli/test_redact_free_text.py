@@ -1,5 +1,6 @@
 """Plants a marker in every text field of every kind of sample, and looks for it in every redacted output."""
 
+import json
 import re
 from dataclasses import fields, is_dataclass, replace
 from typing import Annotated, Literal, Union, get_args, get_origin, get_type_hints
@@ -21,6 +22,7 @@ from baytop.engine.stress.burn_in_sheet import SelfTest, Sheet
 from baytop.stream.format.chunks import SUMMARY
 from baytop.stream.recording.folder import host_file, links_file
 from baytop.stream.recording.redact import Redactor, marks_of
+from tests.released.d8c3127.observe import RECORDINGS
 from tests.support.command import baytop
 from tests.support.recordings import all_text_in, chunks_of, night, write_chunks, write_recording
 from tests.support.simulation import START, make_disk
@@ -215,3 +217,19 @@ def test_the_words_of_storage_stay_whatever_bears_their_name(word):
     pools = Pools("md", (Pool("md0", "ONLINE", "md", Vdev("md0", children=(Vdev(f"{word}-0"),))),))
     assert redacted(HostInfo(f"{word}.example.org"), line, pools) == pools
     assert redacted(line) == line
+
+
+@pytest.mark.parametrize("name", ["bad-disk", "rebuild", "smr", "usb-crash", "store"])
+def test_dropping_text_changes_no_judgement(command, name):
+    def judgements(*flags):
+        report = json.loads(command("report", RECORDINGS[name], "--format", "json", *flags).out)
+        return (
+            [(each["kind"], each["severity"], each["start"], each["muted"]) for each in report["findings"]],
+            [
+                (each["name"], each["state"], each["pull"] and each["pull"]["reason"])
+                for each in report["disks"]
+            ],
+            [(each["state"], each["can_lose"]) for each in report["pools"]],
+        )
+
+    assert judgements("--redact") == judgements("--from-frames")
