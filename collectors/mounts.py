@@ -1,6 +1,7 @@
 """Which pool or device holds each part of the file tree. No mount is touched, so none can hang this."""
 
 import contextlib
+import os
 import re
 import select
 import threading
@@ -14,6 +15,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
 
 _BETWEEN_CHANGES = 2.0
+_TABLES = ("/proc/self/mounts", "/proc/swaps")
 _SYSTEM_TREES = ("/proc/", "/sys/", "/run/", "/snap/", "/var/lib/docker/")
 
 
@@ -45,15 +47,20 @@ class MountSource(Source):
             above = map(str, (PurePosixPath(mountpoint), *PurePosixPath(mountpoint).parents))
             if next((holders[path] for path in above if path in holders), "") != holder:
                 holders[mountpoint] = holder
-        yield Mounts(tuple(holders.items()))
+        mounts = Mounts(tuple(holders.items()))
+        has_changed = mounts != self.machine.latest_facts.get(Mounts)
+        yield mounts
+        if has_changed and self.machine.platform != "linux":  # GEOM does not know where a device is mounted
+            self.machine.wake("disks")
 
     def _watch(self) -> None:
-        """Have the mounts read as soon as they change.
+        """Have the mounts and the swap devices read as soon as they change.
 
         Or a USB disk that is unmounted and then unplugged would seem to have dropped while in use.
         """
-        with contextlib.suppress(OSError), open("/proc/self/mounts", "rb") as table:
-            while select.select([], [], [table]):
+        with contextlib.suppress(OSError), contextlib.ExitStack() as files:
+            tables = [files.enter_context(open(path, "rb")) for path in _TABLES if os.path.exists(path)]
+            while select.select([], [], tables):
                 self.machine.wake(self.name)
                 self.machine.wake("disks")
                 time.sleep(_BETWEEN_CHANGES)

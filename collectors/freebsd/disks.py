@@ -13,7 +13,7 @@ from baytop.collectors.freebsd.geom import parse_geom
 from baytop.collectors.freebsd.sysctl import Sysctl, driver_of
 from baytop.collectors.machine import Machine
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.disks import Disk, DiskPath
+from baytop.engine.samples.disks import Disk, DiskPath, Mounts
 
 _SAS_DRIVERS = ("mpr", "mps", "mpi3mr", "isci", "pmspcbsd")
 
@@ -29,9 +29,13 @@ class FreebsdDisks(DiskListing):
             machine.disks_changed()  # or the sources that wait for the list would never answer
             raise Unavailable("the kernel does not list its disks here (kern.geom.confxml); is this a jail?")
         attachments, lack = self._attachments()
+        mounts: dict[str, tuple[str, ...]] = {}
+        for mount, holder in (machine.latest_facts.get(Mounts) or Mounts()).holders:
+            if holder.startswith("/dev/"):
+                mounts.setdefault(holder.removeprefix("/dev/"), (mount,))
         found = [
             self._place(disk, attachments.get(disk.name))
-            for disk in parse_geom(xml)
+            for disk in parse_geom(xml, mounts)
             if disk.transport != "loop" or self.is_named(disk)
         ]
         return self.news(found, lack)

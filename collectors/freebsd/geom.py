@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import re
 import string
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, fromstring
 
-from baytop.engine.samples.disks import Disk, DiskPath, Layer, Transport
+from baytop.engine.samples.disks import Content, Disk, DiskPath, Layer, Purpose, Transport
 
-_ROLES = {"PART": "partition", "ELI": "crypt", "MULTIPATH": "multipath", "MIRROR": "md", "RAID": "md"}
+_ROLES = {"PART": "partition", "ELI": "crypt", "MULTIPATH": "multipath", "MIRROR": "gmirror", "RAID": "graid"}
+_PURPOSES: dict[str, Purpose] = {
+    "efi": "efi",
+    "freebsd-boot": "boot code",
+    "bios-boot": "boot code",
+    "freebsd-swap": "swap",
+}
+_OPENED_AS = {"VFS": "file system", "SWAP": "swap", "DEV": "a program", "ZFS::VDEV": "ZFS"}
 _TRANSPORTS: dict[str, Transport] = {
     "ada": "sata",
     "da": "scsi",
@@ -20,30 +28,44 @@ _TRANSPORTS: dict[str, Transport] = {
     "md": "loop",
 }
 _PLAIN_IN_LABEL = string.punctuation.replace('"', "").replace("%", "")
-_Above = dict[str, list[tuple[str, Element]]]
-"""By a provider's id: the class and the providers of whatever consumes it."""
 
 
-def parse_geom(xml: str) -> list[Disk]:
-    """Parse the disks in GEOM's XML.
+@dataclass
+class _Graph:
+    """Each mapping is by a provider's id."""
+
+    mounts: Mapping[str, tuple[str, ...]]
+    above: dict[str, list[tuple[str, Element, Element]]] = field(default_factory=dict)
+    """The class, the geom and each provider of whatever consumes it."""
+    open_as: dict[str, str] = field(default_factory=dict)
+
+
+def parse_geom(xml: str, mounts: Mapping[str, tuple[str, ...]] = {}) -> list[Disk]:
+    """Parse the disks in GEOM's XML. `mounts` has the mount points of each device, by its name.
 
     Each is one path, and has its name for an id. Raises `xml.etree.ElementTree.ParseError`.
     """
-    disks, above = [], _Above()
+    disks, graph = [], _Graph(mounts)
     for geom_class in fromstring(xml).findall("class"):
         kind = geom_class.findtext("name", "")
         for geom in geom_class.findall("geom"):
             providers = [
                 provider for provider in geom.findall("provider") if _is_live(geom) and _is_live(provider)
             ]
-            for consumed in geom.findall("consumer/provider"):
-                above.setdefault(consumed.get("ref", ""), []).extend(
-                    (kind, provider) for provider in providers
-                )
+            for consumer in geom.findall("consumer[provider]"):
+                consumed = consumer.findall("provider")[0].get("ref", "")
+                graph.above.setdefault(consumed, []).extend((kind, geom, provider) for provider in providers)
+                if not providers and _holds_open(kind, consumer):
+                    graph.open_as[consumed] = _OPENED_AS.get(kind, f"GEOM's {kind}")
             if kind in ("DISK", "MD"):
                 disks += providers
-    described = (_describe(provider, above) for provider in disks)
+    described = (_describe(provider, graph) for provider in disks)
     return [disk for disk in described if disk.size_bytes and not re.fullmatch(r"cd\d+", disk.name)]
+
+
+def _holds_open(kind: str, consumer: Element) -> bool:
+    """Every provider has a DEV consumer, which a mere reader such as a probe opens too."""
+    return kind in ("VFS", "SWAP") or bool(re.search(r"[we][1-9]", _text(consumer, "mode")))
 
 
 def _is_live(part: Element) -> bool:
@@ -59,12 +81,12 @@ def _number(provider: Element, path: str) -> int | None:
     return int(text) if re.fullmatch(r"[0-9]{1,19}", text) else None
 
 
-def _describe(provider: Element, above: _Above) -> Disk:
+def _describe(provider: Element, graph: _Graph) -> Disk:
     name, model = _text(provider, "name"), _text(provider, "config/descr")
     lunid, rpm = _text(provider, "config/lunid").lower(), _number(provider, "config/rotationrate")
     transport = _TRANSPORTS.get(name.rstrip("0123456789"), "other")
     layers: dict[str, Layer] = {}
-    aliases = _climb(provider, name, above, layers)
+    aliases, content = _climb(provider, name, graph, layers)
     return Disk(
         name,
         name,
@@ -79,6 +101,8 @@ def _describe(provider: Element, above: _Above) -> Disk:
         paths=(DiskPath(name),),
         aliases=tuple(dict.fromkeys(aliases)),
         layers=tuple(layers.values()),
+        mounts=_mounts(graph, [name, *aliases]),
+        content=content,
     )
 
 
@@ -87,25 +111,48 @@ def _as_device_name(label: str) -> str:
     return quote(label, safe=_PLAIN_IN_LABEL, encoding="latin-1", errors="replace")
 
 
-def _climb(provider: Element, plain_name: str, above: _Above, layers: dict[str, Layer]) -> list[str]:
-    """Adds what stands on a provider to `layers`, and returns the provider's other names.
+def _mounts(graph: _Graph, names: list[str]) -> tuple[str, ...]:
+    return tuple(mount for name in dict.fromkeys(names) for mount in graph.mounts.get(name, ()))
+
+
+def _climb(
+    provider: Element, plain_name: str, graph: _Graph, layers: dict[str, Layer]
+) -> tuple[list[str], Content]:
+    """Add what stands on a provider to `layers`, and return the provider's other names and its use.
 
     A layer is listed under its plain name: `diskid/DISK-…p1.eli` is an alias of `da4p1.eli`.
     """
-    name = _text(provider, "name")
+    name, identity = _text(provider, "name"), provider.get("id", "")
     aliases = ([name] if name != plain_name else []) + [
         alias.text for alias in provider.findall("alias") if alias.text
     ]
-    for kind, upper in above.get(provider.get("id", ""), ()):
+    open_as = graph.open_as.get(identity, "")
+    for kind, geom, upper in graph.above.get(identity, ()):
         if kind == "LABEL":
-            aliases += _climb(upper, plain_name, above, layers)
+            names, content = _climb(upper, plain_name, graph, layers)
+            aliases, open_as = aliases + names, open_as or content.open_as
             continue
         own, label = _text(upper, "name"), _text(upper, "config/label")
         plain = plain_name + own.removeprefix(name) if own.startswith(name) else own
-        layer = layers.setdefault(plain, Layer(plain, _ROLES.get(kind, "dm"), label))
+        layer = layers.setdefault(plain, Layer(plain, _ROLES.get(kind, kind.lower()), label))
         # GEOM withdraws these names while the partition is open under another, but a pool remembers them.
         uuid = _text(upper, "config/rawuuid")
         withdrawn = ([f"gpt/{_as_device_name(label)}"] if label else []) + ([f"gptid/{uuid}"] if uuid else [])
-        names = [*layer.aliases, *withdrawn, *_climb(upper, plain, above, layers)]
-        layers[plain] = replace(layer, aliases=tuple(dict.fromkeys(names)))
-    return aliases
+        names, content = _climb(upper, plain, graph, layers)
+        names = [*layer.aliases, *withdrawn, *names]
+        layers[plain] = replace(
+            layer,
+            aliases=tuple(dict.fromkeys(names)),
+            mounts=_mounts(graph, [plain, *names]),
+            below=tuple(dict.fromkeys((*layer.below, plain_name))),
+            content=content if content.open_as else layer.content,
+            size_bytes=_number(upper, "mediasize") or 0,
+            purpose=_PURPOSES.get(_text(upper, "config/type"), ""),
+            redundant=kind == "MIRROR" and _is_whole_mirror(geom),
+        )
+    return aliases, Content(open_as=open_as)
+
+
+def _is_whole_mirror(geom: Element) -> bool:
+    """g_mirror_dumpconf in sys/geom/mirror/g_mirror.c."""
+    return _text(geom, "config/State") == "COMPLETE" and len(geom.findall("consumer")) > 1

@@ -33,6 +33,7 @@ _THIN_POOL = re.compile(rf"^(\S+): 0 \d+ thin-pool (?:Fail|\d+ {_BLOCKS} {_BLOCK
 _THIN_VOLUME = re.compile(r"^(\S+): 0 \d+ thin ", re.M)
 _STAND_IN = re.compile(r"(.+)-missing_\d+_\d+")
 """LVM maps this in the place of what lay on a lost disk: _add_error_or_zero_device in dev_manager.c."""
+_UNDER_SNAPSHOT = re.compile(r"(.*[^-]-[^-].*(?<!-))-real$")
 _RAID_PART = re.compile(r"_(?:rimage|rmeta|mimage|mlog)")
 _RAID_PERIOD_S = 3.0
 _THIN_PERIOD_S = 30.0
@@ -56,7 +57,9 @@ def _group_of(mapper_name: str) -> str:
 def parse_dm_status(text: str) -> Arrays:
     pools, scans, spaces = [], [], []
     for found in (*_RAID.finditer(text), *_MIRROR.finditer(text)):
-        name, health, size = found["name"], found["health"], int(found["size"]) * 512
+        # Under a snapshot a volume's own target moves to NAME-real, and its images keep their names.
+        name = _UNDER_SNAPSHOT.sub(r"\1", found["name"])
+        health, size = found["health"], int(found["size"]) * 512
         image = "mimage" if found["level"] == "mirror" else "rimage"
         done, total, action = int(found["done"]), int(found["total"]), found["action"] or "resync"
         level, copying = found["level"], done < total and action not in ("check", "repair", "reshape")
@@ -108,7 +111,9 @@ class LvmSource(Source):
 
     def read(self) -> Iterable[Sample]:
         machine = self.machine
-        names = [layer.label for disk in machine.wait_for_disks() for layer in disk.layers]
+        names = [
+            layer.label for disk in machine.wait_for_disks() for layer in disk.layers if not layer.inactive
+        ]
         names += machine.entries("/dev/mapper")
         partial = self._partial_volumes()
         has_raid = any("_rimage_" in name or "_mimage_" in name for name in names)

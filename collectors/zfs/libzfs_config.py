@@ -15,6 +15,7 @@ _SCAN = """function state start_time end_time to_examine examined skipped proces
     pass_start scrub_pause scrub_spent_paused issued_bytes_per_scan issued err_scrub_func err_scrub_state
     err_scrub_start_time err_scrub_end_time err_scrub_examined err_scrub_to_examine err_scrub_pause"""
 _ERROR_SCRUBBING = 4
+_CHECKPOINT_EXISTS = 1
 _REBUILD = "state start_time end_time scan_ms scanned issued rebuilt to_scan errors pass_ms pass_scanned"
 _COPYING: dict[str, tuple[ScanKind, str]] = {
     "removal_stats": ("remove", "state vdev start_time end_time to_copy copied"),
@@ -50,7 +51,9 @@ def parse_configs(configs: list[Any], now: float) -> tuple[list[Pool], list[Scan
         top_vdevs.sort(key=lambda top: _ROLE_ORDER.index(top.role) if top.role in _ROLE_ORDER else 0)
         root = replace(_vdev({**tree, "children": []}, "data", set()), name=name, children=tuple(top_vdevs))
         state = "SUSPENDED" if dig(config, int, "suspended") is not None else root.state
-        pools.append(Pool(name, state, "libzfs", root, data_errors=integer(config, "error_count")))
+        has_checkpoint = _numbers(tree, "checkpoint_stats")[:1] == [_CHECKPOINT_EXISTS]
+        errors = integer(config, "error_count")
+        pools.append(Pool(name, state, "libzfs", root, data_errors=errors, has_checkpoint=has_checkpoint))
         scans += found
     return pools, scans
 

@@ -68,6 +68,7 @@ def parse_json(
         ]
         for section, role in _SECTIONS.items():
             top_vdevs += _vdevs(_members(data, section), _members(twin, section), role, scanning)
+        has_checkpoint = text(data, "checkpoint_stats", "state") == "EXISTS"
         pools.append(
             Pool(
                 name,
@@ -77,7 +78,8 @@ def parse_json(
                 " ".join(text(data, "status").split()),
                 text(data, "msgid"),
                 integer(data, "error_count"),
-                ("checkpoint: exists",) if text(data, "checkpoint_stats", "state") == "EXISTS" else (),
+                ("checkpoint: exists",) if has_checkpoint else (),
+                has_checkpoint=has_checkpoint,
             )
         )
         scans += [*_healing(name, data, now), *rebuilds, *_copying(name, data, now)]

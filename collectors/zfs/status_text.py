@@ -70,6 +70,8 @@ def _read_pool(sections: list[tuple[str, list[str]]]) -> tuple[Pool, list[Scan]]
             strange += unread
         elif label in ("checkpoint", "condense"):
             pool = replace(pool, remarks=(*pool.remarks, f"{label}: {joined}"))
+            if label == "checkpoint" and joined.startswith("created"):
+                pool = replace(pool, has_checkpoint=True)
         elif label == "config":
             pool = replace(pool, root=_read_table(raw, strange))
         elif label == "errors":

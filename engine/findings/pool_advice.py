@@ -65,7 +65,8 @@ def replacements(model: Model, top: Member) -> list[str]:
 
 def describe_pull(pull: Pull) -> str:
     along = f"; the same drive holds {listed([disk.name for disk in pull.along])}" if pull.along else ""
-    return _describe_reason(pull) + along
+    besides = f"; it also holds {listed(pull.losses)}" if pull.losses and pull.reason != "mounted" else ""
+    return _describe_reason(pull) + besides + along
 
 
 def _describe_reason(pull: Pull) -> str:
@@ -87,7 +88,7 @@ def _describe_reason(pull: Pull) -> str:
         "other_hung": f"do not pull it yet: {pools} would depend on {in_doubt}, so wait for an answer from there",
         "other_damaged": f"do not pull it yet: {pools} would depend on {in_doubt}, where SMART shows damage, "
         "so add the new disk first and wait until it is filled",
-        "mounted": f"do not pull it now: it also holds {listed(list(pull.mounts))}",
+        "mounted": f"do not pull it now: {listed(pull.losses)} would be lost",
         "filling": "it is still being filled; pulling it loses no data, but the rebuild starts again",
         "log": f"{pools} would go on without this log device, with slower synchronous writes",
         "given_up": f"it can be pulled: {pools} no longer uses it",
@@ -96,7 +97,7 @@ def _describe_reason(pull: Pull) -> str:
 
 
 def pull_advice(model: Model, disk: DiskState) -> str:
-    """Say whether a disk can be spared; empty if it is in no pool."""
+    """Say whether a disk can be spared; empty if nothing is on it."""
     pull = judge_pull(model, disk)
     return describe_pull(pull) if pull else ""
 
@@ -108,6 +109,6 @@ def unplugging_caution(model: Model, disks: list[DiskState]) -> str | None:
         pull is None or pull.verdict == "can_go" or pull.reason == "stopped"
     ):  # which may need them plugged in again
         return None
-    at_stake = listed(list(pull.mounts or pull.pools))
+    at_stake = listed(pull.losses if pull.reason == "mounted" else pull.pools)
     names = listed([disk.name for disk in disks if disk.gone_since is None], 3)
     return f"Shut down before you unplug anything: {at_stake} may not survive without {names}."

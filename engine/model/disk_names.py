@@ -1,11 +1,13 @@
 """Finds disks by any of the names that people and programs give them."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
 
-from baytop.engine.samples.disks import Disk
+from baytop.engine.samples.disks import Disk, Layer
 
 
 @lru_cache(maxsize=4096)
@@ -25,7 +27,7 @@ class Patterns:
         self._globs = [pattern for pattern in self._written if set(pattern) & set("*?[")]
 
     def picking(self, disk: Disk) -> set[str]:
-        names = {name.lower() for name in (disk.id, disk.serial, disk.wwn, *_own_names(disk)) if name}
+        names = {name.lower() for name in (disk.id, disk.serial, disk.wwn, *names_of(disk)) if name}
         globs = (glob for glob in self._globs if any(fnmatchcase(name, glob) for name in names))
         return {self._written[pattern] for pattern in (*names, *globs) if pattern in self._written}
 
@@ -45,9 +47,9 @@ class DiskNames:
         self._present: dict[str, list[str]] = {}
         self._gone: dict[str, list[str]] = {}
         for disk in disks:
-            names = dict.fromkeys(_own_names(disk))
+            names = dict.fromkeys(names_of(disk))
             for layer in disk.layers:
-                names.update(dict.fromkeys([layer.name, *_short_and_long(layer.aliases)]))
+                names.update(dict.fromkeys(names_of(layer)))
             for name in names:
                 (self._present if disk.present else self._gone).setdefault(name, []).append(disk.id)
 
@@ -60,10 +62,11 @@ class DiskNames:
         return self._gone.get(name.removeprefix("/dev/"), [])
 
 
-def _own_names(disk: Disk) -> Iterator[str]:
-    yield disk.name
-    yield from (path.name for path in disk.paths)
-    yield from _short_and_long(disk.aliases)
+def names_of(device: Disk | Layer) -> Iterator[str]:
+    """Yield the names of a block device itself, relative to /dev."""
+    yield device.name
+    yield from (path.name for path in device.paths) if isinstance(device, Disk) else ()
+    yield from _short_and_long(device.aliases)
 
 
 def _short_and_long(aliases: Iterable[str]) -> Iterator[str]:

@@ -7,6 +7,8 @@ from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
 from baytop.engine.model.network import Network
 from baytop.engine.model.pace.paces import Paces
+from baytop.engine.model.parts.building import PartsCache
+from baytop.engine.model.parts.graph import Parts
 from baytop.engine.model.pools.pools import PoolSet
 from baytop.engine.model.slowness import Slowness
 from baytop.engine.model.stalls.companions import Companions
@@ -27,6 +29,7 @@ class Model(Context):
         self.bays = Bays(self.disks)
         self.hardware = Hardware(self.disks)
         self.pools = PoolSet(self.disks)
+        self._parts = PartsCache()
         self.network = Network()
         self.system = System()
         self.slowness = Slowness(self.disks, self.system)
@@ -37,6 +40,10 @@ class Model(Context):
         self.stalls = Stalls(
             self.slowness, self.network, Companions(self.disks, self.system, self.consumers, self.zfs)
         )
+
+    @property
+    def parts(self) -> Parts:
+        return self._parts.get(self.facts, self.pools)
 
     @property
     def stress(self) -> StressRun:

@@ -1,8 +1,7 @@
-"""Whether a disk can be pulled without any pool or array losing data."""
+"""Whether a disk can be pulled with nothing lost, in a pool or outside one."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Literal
@@ -10,6 +9,7 @@ from typing import Literal
 from baytop.engine.frozen import frozen
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import losses, places_of
 from baytop.engine.model.pools.members import (
     PERHAPS_WHOLE,
     ROLES_WITHOUT_DATA,
@@ -51,7 +51,6 @@ _VERDICTS: dict[Reason, Verdict] = {  # of a disk's several reasons, the first c
     "no_data": "can_go",
 }
 _ERROR_DOUBTS = ("outdated", "data_errors", "member_errors", "unfinished")
-_BOOT_MOUNT = re.compile(r"/(boot|efi)(/.*)?")
 
 
 @frozen
@@ -69,8 +68,8 @@ class Pull:
     """Those of them that `other_hung` or `other_damaged` is about."""
     along: tuple[DiskState, ...] = ()
     """The other disks of the same drive."""
-    mounts: tuple[str, ...] = ()
-    """What `mounted` is about."""
+    losses: tuple[str, ...] = ()
+    """All outside its pools that would go with it. With any, the reason is `mounted` or a graver one."""
 
     @property
     def verdict(self) -> Verdict:
@@ -78,7 +77,7 @@ class Pull:
 
 
 def judge_pull(model: Model, disk: DiskState) -> Pull | None:
-    """Judge the pulling of a disk's whole drive. Return None if that is in no pool, or has gone."""
+    """Judge the pulling of a disk's whole drive. Return None if nothing is on it, or it has gone."""
     return judge_removal(model, [disk])
 
 
@@ -87,30 +86,22 @@ def judge_removal(model: Model, disks: Iterable[DiskState]) -> Pull | None:
     asked = [disk.id for disk in disks if disk.gone_since is None]
     ids = dict.fromkeys(part for disk_id in asked for part in model.pools.drives.get(disk_id, (disk_id,)))
     leaving = list(filter(None, map(model.disks.get, ids)))
-    places = dict.fromkeys(
-        place for disk_id in ids for place in model.pools.top_vdevs_by_disk.get(disk_id, ())
-    )
-    if not places:
-        return None
+    parts = model.parts.all_of(ids)
+    places = dict.fromkeys((pool, top) for pool, top, _ in places_of(parts))
     pulls = [_judge_in(model, pool, top, set(ids)) for pool, top in places]
+    if lost := tuple(losses(model.parts, parts)):
+        pulls.append(Pull("mounted", tuple(pool.name for pool, _ in places), ""))
+    if not pulls:
+        return None
     order = list(_VERDICTS)
     worst = min(
         pulls, key=lambda pull: (order.index(pull.reason), pull.margin.at_least if pull.margin else 0)
     )
-    worst = replace(worst, along=tuple(disk for disk in leaving if disk.id not in asked))
-    if worst.verdict != "can_go":
-        pools = (name for pull in pulls if pull.reason == worst.reason for name in pull.pools)
-        return replace(worst, pools=tuple(dict.fromkeys(pools)))
-    mounts = tuple(mount for disk in leaving for mount in _mounts_beside_pools(model, disk))
-    return replace(worst, reason="mounted", mounts=mounts) if mounts else worst
-
-
-def _mounts_beside_pools(model: Model, disk: DiskState) -> list[str]:
-    """List what is mounted from a disk and is in no array, but for its boot loader's partitions."""
-    in_array = any(pool.family != "zfs" for pool, _ in model.pools.top_vdevs_by_disk.get(disk.id, ()))
-    layers = (layer for layer in disk.info.layers if layer.role == "partition" or not in_array)
-    mounts = (*disk.info.mounts, *(mount for layer in layers for mount in layer.mounts))
-    return [mount for mount in mounts if not _BOOT_MOUNT.fullmatch(mount)]
+    worst = replace(worst, along=tuple(disk for disk in leaving if disk.id not in asked), losses=lost)
+    if worst.verdict == "can_go":
+        return worst
+    pools = (name for pull in pulls if pull.reason == worst.reason for name in pull.pools)
+    return replace(worst, pools=tuple(dict.fromkeys(pools)))
 
 
 def _judge_in(model: Model, pool: PoolState, top: Member, leaving: set[str]) -> Pull:

@@ -34,16 +34,43 @@ class DiskPath:
 
 
 @frozen
+class Content:
+    """What a block device holds, as far as that is known without opening it."""
+
+    type: str = ""
+    """blkid's name for its signature: `ext4`, `swap`, `LVM2_member`, `zfs_member`."""
+    id: Wwn = ""
+    """The signature's UUID, which the members of one pool or array share."""
+    open_as: str = ""
+    """A use that no layer shows: `swap`, and on FreeBSD `file system`, `a program` or a GEOM class."""
+
+
+Purpose = Literal["", "efi", "boot code", "swap"]
+
+
+@frozen
 class Layer:
     """Something stacked on a disk, at any height."""
 
     name: str
     role: str
-    """partition, md, lvm, crypt, multipath or dm."""
+    """partition, md, gmirror, lvm, crypt or multipath; else its driver, such as dm or bcache."""
     label: Text = ""
     """The device-mapper name, or the GPT label."""
     aliases: tuple[Text, ...] = ()
     mounts: tuple[Text, ...] = ()
+    below: tuple[str, ...] = ()
+    """The names of what it lies on directly, of this disk and its layers."""
+    content: Content = Content()
+    size_bytes: int = 0
+    purpose: Purpose = ""
+    """What a partition's type says."""
+    variant: str = ""
+    """Of a cipher: LUKS1, LUKS2, PLAIN and so on."""
+    inactive: bool = False
+    """An LVM volume that has no device now."""
+    redundant: bool = False
+    """A GEOM mirror that has several members, all of them whole."""
 
 
 @frozen
@@ -69,6 +96,7 @@ class Disk:
     """False for a disk that `--disk` leaves out. It is listed only so that names resolve."""
     node_inode: int = 0
     """Tells this disk's device node from a later one of the same name; 0 where it cannot."""
+    content: Content = Content()
 
 
 @frozen
@@ -77,6 +105,17 @@ class Inventory(Fact):
 
     kind = "inventory"
     disks: tuple[Disk, ...] = ()
+
+
+@frozen
+class Management(Fact):
+    """What must be used to replace a disk."""
+
+    kind = "management"
+    appliance: str = ""
+    """The product whose own interface manages the pools and arrays."""
+    boot_tool: str = ""
+    """The program that makes a disk bootable, where copying an EFI partition does not."""
 
 
 @frozen

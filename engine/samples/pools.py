@@ -62,6 +62,8 @@ class Pool:
     """Sectors in which the last check of an md or LVM array found its members to disagree."""
     container: Text = ""
     """The md device that holds the disks of a firmware RAID's array, and through which they are changed."""
+    has_checkpoint: bool = False
+    """ZFS then refuses to attach, detach, replace or remove a member."""
 
 
 @frozen

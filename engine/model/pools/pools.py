@@ -49,6 +49,8 @@ class PoolSet:
         self.all: list[PoolState] = []
         self.top_vdevs_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
         self.drives: Drives = {}
+        self.revision = 0
+        """Grows whenever the members are listed anew."""
         self.arc: ArcFigures | None = None
         self.load: dict[str, ZfsLoad] = {}
         """By `pool vdev`."""
@@ -162,6 +164,7 @@ class PoolSet:
             ]
             self.all.append(pool)
         self._assign_disks()
+        self.revision += 1
 
     def _resolve(
         self, pool: PoolState, remembered: dict[tuple[str, str], tuple[str, ...]], leaf: Vdev

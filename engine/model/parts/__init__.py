@@ -1,0 +1,1 @@
+"""The map of the machine: its parts, and what rests on what."""

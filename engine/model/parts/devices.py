@@ -1,0 +1,69 @@
+"""Puts the disks on the map, with the paths that lead to them and the block devices that lie on them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from baytop.engine.model.parts.graph import Parts
+from baytop.engine.model.parts.part import Part, part_id, volume_path
+from baytop.engine.samples.disks import Disk, DiskPath, Layer
+
+_PCI_ADDRESS = re.compile(r"(?<=/)[0-9a-f]{4,5}:[0-9a-f]{2}:[0-9a-f]{2}\.[0-7](?=/)")
+_EXCLUSIVE_ROLES = ("md", "crypt", "multipath")
+
+
+def add_disks(parts: Parts, disks: Iterable[Disk], arrays: set[str]) -> None:
+    """Add disks, also those that have gone. `arrays` are the devices whose members their own source lists."""
+    for disk in sorted(disks, key=lambda disk: not disk.present):
+        part = parts.add("disk", disk.name, *_add_paths(parts, disk), identity=disk.id)
+        part.device, part.gone = disk, not disk.present
+        devices = dict.fromkeys((disk.name, *(path.name for path in disk.paths)), part)
+        for layer in disk.layers:
+            devices[layer.name] = _add_layer(parts, disk, layer)
+        for layer, below in _stacking(disk):
+            upper = devices[layer.name]
+            if disk.present or upper.gone or (layer.label or layer.name) not in arrays:
+                parts.stack(upper, *(devices.get(name, part) for name in below))
+
+
+def _add_paths(parts: Parts, disk: Disk) -> Iterator[Part]:
+    for path in (path for path in disk.paths if path.hops):
+        lower: tuple[Part, ...] = ()
+        for part_type, name in (*_bridges(path), *((hop.role, hop.name) for hop in path.hops)):
+            lower = (parts.add(part_type, name, *lower),)
+        yield from lower
+
+
+def _bridges(path: DiskPath) -> list[tuple[str, str]]:
+    before = path.location.partition(path.hops[0].name)[0]
+    return [("bridge", address) for address in _PCI_ADDRESS.findall(before)]
+
+
+def _add_layer(parts: Parts, disk: Disk, layer: Layer) -> Part:
+    mapped = next((alias.partition("/")[2] for alias in layer.aliases if alias.startswith("mapper/")), "")
+    name = mapped or (layer.name if layer.role == "partition" else layer.label or layer.name)
+    identity = part_id(layer.role, name)
+    if layer.role == "partition" and name.startswith(tuple(path.name for path in disk.paths) or disk.name):
+        identity = part_id("partition", f"{disk.id}/{re.split(r'[a-z]', name)[-1]}")  # it outlasts a rename
+    part = parts.add(layer.role, volume_path(name) if layer.role == "lvm" else name, identity=identity)
+    if part.device is None:
+        part.device, part.gone = layer, not disk.present
+    return part
+
+
+def _stacking(disk: Disk) -> Iterator[tuple[Layer, tuple[str, ...]]]:
+    """Yield each layer with the names of what it lies on.
+
+    Old recordings do not say. They list each partition before what is on it, and an array or a cipher has its
+    device to itself, so what follows one lies on it.
+    """
+    base, is_shared = disk.name, False
+    for layer in disk.layers:
+        if layer.role == "partition":
+            yield layer, layer.below or (layer.name.rpartition("p")[0] or disk.name,)
+            base, is_shared = layer.name, False
+        else:
+            yield layer, layer.below or (base,)
+            is_shared |= layer.role not in _EXCLUSIVE_ROLES
+            base = base if is_shared else layer.name

@@ -1,0 +1,101 @@
+"""What would go with some disks, apart from their places in pools and arrays."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from baytop.engine.model.parts.graph import Parts
+from baytop.engine.model.parts.part import Part, Place, above, beneath
+from baytop.engine.samples.disks import Content
+
+_EFI_MOUNT = re.compile(r"(/boot)?/efi[^/]*")
+_EFI_LABEL = re.compile(r"(efi|esp)(\b|boot|\d).*", re.I)
+_INNER_VOLUME = re.compile(r"(_(r|m)image_\d+|_rmeta_\d+|_t(data|meta)|_mlog)+$")
+_NO_ROOM_FOR_DATA = 64 << 20
+_CONTENTS = {
+    "LVM2_member": "an LVM physical volume",
+    "crypto_LUKS": "an encrypted volume that is not open",
+    "zfs_member": "a member of a pool that is not imported",
+    "linux_raid_member": "a member of an array that is not running",
+}
+
+
+def going_with(disks: Iterable[Part]) -> list[Part]:
+    """Return the disks and all that rests on them, up to the pools and arrays, whose redundancy decides."""
+
+    def is_redundant(part: Part) -> bool:
+        return part.pool is not None or bool(part.layer and part.layer.redundant)
+
+    return [part for part in above(disks, lambda part: not is_redundant(part)) if not is_redundant(part)]
+
+
+def places_of(disks: Iterable[Part]) -> list[Place]:
+    return list(dict.fromkeys(place for part in going_with(disks) for place in part.places))
+
+
+def is_efi(part: Part) -> bool:
+    layer = part.layer
+    if layer is None or part.type != "partition":
+        return False
+    is_so_named = _EFI_LABEL.fullmatch(layer.label) or any(map(_EFI_MOUNT.fullmatch, layer.mounts))
+    return layer.purpose == "efi" or bool(is_so_named)
+
+
+def losses(parts: Parts, disks: list[Part]) -> list[str]:
+    """Name all on these disks that is not known to survive them."""
+    going = going_with(disks)
+    return list(dict.fromkeys(loss for part in going for loss in _lost_with(parts, part, going)))
+
+
+def _lost_with(parts: Parts, part: Part, going: list[Part]) -> Iterator[str]:
+    pools = {place.pool for each in going for place in each.places}
+    # A mirror's log, or a member that the array's own source does not list.
+    yield from (upper.name for upper in part.carries if upper.pool and upper.pool not in pools)
+    if is_efi(part):
+        if not _has_other_efi(parts, part, going):
+            yield f"the only EFI partition, {part.name}"
+    elif part.device is None:
+        if not all(map(is_efi, part.rests_on)):
+            yield part.name
+    elif not (part.carries or _is_copy_of_a_member(parts, part, part.device.content)):
+        yield from _unused(part, part.device.content)
+
+
+def _has_other_efi(parts: Parts, efi: Part, going: list[Part]) -> bool:
+    """Say whether a working disk of the same pool has one too, or the machine uses another."""
+    places = [place for part in going for place in part.places]
+    working = [leaf for place in places for leaf in place.pool.leaves() if leaf.contents != "none"]
+    siblings = beneath(parts.members[leaf] for leaf in working if leaf in parts.members)
+    own = efi.layer.content.type if efi.layer else ""
+    return any(
+        is_efi(other)
+        and other not in going
+        and not other.gone
+        and other.layer
+        and (other.layer.content.type or not own)  # one that was never formatted boots nothing
+        and (other.layer.mounts or any(disk in siblings for disk in other.rests_on))
+        for other in parts
+    )
+
+
+def _is_copy_of_a_member(parts: Parts, part: Part, content: Content) -> bool:
+    """Say whether it bears the label of a pool or array that is running without it."""
+    return bool(content.id) and any(
+        member.device and member.device.content.id == content.id and member is not part and not member.gone
+        for member in parts.members.values()
+    )
+
+
+def _unused(part: Part, content: Content) -> Iterator[str]:
+    """Name what a device holds that nothing on the map rests on. A use that is not understood counts."""
+    layer = part.layer
+    if content.open_as:
+        yield f"{part.name}, which {content.open_as} has open"
+    elif part.type not in ("disk", "partition", "multipath"):
+        yield f"the volume {_INNER_VOLUME.sub('', part.name)}"
+    elif content.type not in ("", "swap", "mpath_member"):
+        yield f"{_CONTENTS.get(content.type, f'an unmounted {content.type} file system')} on {part.name}"
+    elif layer and part.type == "partition" and not (content.type or layer.purpose):
+        if layer.size_bytes > _NO_ROOM_FOR_DATA:
+            yield f"{part.name}, whose use is not known"
