@@ -106,13 +106,14 @@ def wrapped(text: str, style: str, width: int, first: Span = ("", "text")) -> li
     return [[(" " * indent, "text") if number else first, (line, style)] for number, line in enumerate(lines)]
 
 
-def command_rows(command: str, width: int) -> list[Row]:
-    """Lay out a command that has a step or a comment on each line."""
+def command_rows(command: str, style: str, width: int, label: str) -> list[Row]:
+    """Lay out a command, or several steps, of which those to do by hand are comments."""
     rows = []
-    for line in command.splitlines():
-        is_comment = line.startswith("# ")
-        first = ("      " if is_comment else "    $ ", "dim")
-        rows += wrapped(line, "dim" if is_comment else "accent", width, first)
+    for number, step in enumerate(command.splitlines()):
+        by_hand = step.startswith("#")
+        is_labelled = not by_hand if label.endswith("$ ") else not number
+        lead = (label if is_labelled else " " * len(label), "dim")
+        rows += wrapped(step, "text" if by_hand else style, width, lead)
     return rows
 
 

@@ -9,8 +9,8 @@ from typing import Any
 from baytop.cli.reports.consumers import consumers_json, zfs_json
 from baytop.cli.reports.scan_limits import bedtime_json, pace_json
 from baytop.cli.reports.stalls import incident_document
+from baytop.engine.findings.advice.redundancy import describe_pull
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.pool_advice import describe_pull
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.network import Target
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Margin, Member

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from baytop.engine.findings.advice.redundancy import unplugging_caution
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Evidence, Finding, Status
 from baytop.engine.findings.kind import Layer
-from baytop.engine.findings.pool_advice import unplugging_caution
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.session import SEVERITY_RANK, worst_of
@@ -41,7 +41,7 @@ def make_finding(
     steps = [
         effect.afterwards
         for effect in higher
-        if effect.afterwards and (effect.outcome or problem.kind.layer < Layer.DISK)
+        if effect.afterwards.text and (effect.outcome or problem.kind.layer < Layer.DISK)
     ]
     disks = filter(None, map(model.disks.get, (*problem.disks, *problem.affected)[:_MOST_NAMED]))
     return Finding(
@@ -54,9 +54,9 @@ def make_finding(
         evidence=tuple(lines),
         measurements=tuple(line for line in evidence if line.value is not None),
         advice=" Then, for the file system: ".join(
-            [" ".join([_advice(model, problem), *steps[:1]]), *repairs]
+            [" ".join([_advice(model, problem), *(step.text for step in steps[:1])]), *repairs]
         ),
-        command=problem.remedy.command,
+        command=problem.remedy.command or next((step.command for step in steps), ""),
         action=problem.remedy.action,
         disks=problem.disks,
         serials=tuple(disk.info.serial for disk in disks if disk.info.serial),

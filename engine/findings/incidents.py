@@ -202,13 +202,6 @@ def about(lines: Iterable[KernelLine], names: Iterable[str]) -> list[KernelLine]
     return [line for line in lines if wanted.intersection(line.names)]
 
 
-def is_in_use(disk: DiskState) -> bool:
-    layers = disk.info.layers
-    return bool(
-        disk.pool or disk.info.mounts or any(layer.mounts or layer.role != "partition" for layer in layers)
-    )
-
-
 def pools_missing_strangers(model: Model, disks: Iterable[str]) -> Iterator[Subject]:
     """Yield the pools whose failed members are these disks, or disks that left before they could be seen."""
     known = set(disks)

@@ -71,7 +71,7 @@ class Problem:
     """The sources that this problem rests on, if those are fewer than its kind's."""
     outcome: str = ""
     """A few words that must reach the top line even if another problem explains this one."""
-    afterwards: str = ""
+    afterwards: Remedy = Remedy()
     """What is left to do once its cause is cured. Without an `outcome`, only if that lay before the disk."""
 
     @property

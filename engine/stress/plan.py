@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from baytop.engine.findings.pool_advice import describe_margin
+from baytop.engine.findings.advice.redundancy import describe_margin
 from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.stress import FIO_PRESETS, LONGEST_RUN_SECONDS, StressPlan

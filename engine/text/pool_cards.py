@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
-from baytop.engine.findings.catalog import kind_named
-from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.kind import Layer
-from baytop.engine.findings.member_advice import (
+from baytop.engine.findings.advice.members import (
     advise,
+    advise_on_replacing,
     advise_on_suspension,
     describe_fault,
     describe_loss,
-    replace_command,
 )
-from baytop.engine.findings.pool_advice import describe_margin, describe_pull, member_title
+from baytop.engine.findings.advice.redundancy import describe_margin, describe_pull, member_title
+from baytop.engine.findings.catalog import kind_named
+from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.kind import Layer
 from baytop.engine.frozen import frozen
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.pools.members import Member
+from baytop.engine.model.parts.part import Place
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.session import SEVERITY_RANK, Severity
@@ -70,7 +70,7 @@ def _member_cards(state: State, pool: PoolState, findings: dict[str, Finding]) -
         for leaf in top.leaves():
             disk = state.disks.get(next(iter(leaf.disks), None))
             about = by_disk.get(disk.id, []) if disk else of_pool if leaf.lost else []
-            if about and (told := _tell(state, pool, leaf, disk, about)):
+            if about and (told := _tell(state, Place(pool, top, leaf), disk, about)):
                 found, fault, headline, command = told
                 facts = (
                     *_identity(disk),
@@ -83,26 +83,29 @@ def _member_cards(state: State, pool: PoolState, findings: dict[str, Finding]) -
 
 
 def _tell(
-    state: State, pool: PoolState, leaf: Member, disk: DiskState | None, about: list[Finding]
+    state: State, place: Place, disk: DiskState | None, about: list[Finding]
 ) -> tuple[Finding, str, str, str] | None:
     """Return the finding that says most of a member, what is wrong, that with what to do, and the command."""
+    leaf = place.leaf
     title, by_kind = member_title(state, leaf), {found.kind: found for found in reversed(about)}
     if leaf.lost and (found := by_kind.get("pool_degraded")):
         fault = f"{title} {describe_fault(state, leaf)}"
-        return found, fault, describe_loss(state, pool, leaf), advise(state, pool, leaf).command
-    if disk is None or leaf.vdev.role == "spare" or (pull := judge_pull(state, disk)) is None:
+        return found, fault, describe_loss(state, place), advise(state, place).command
+    if disk is None or leaf.vdev.role == "spare":
         return None
     if disk.health in ("slow", "hung"):
         marking = (found for found in about if disk.health in kind_named(found.kind).marks.values())
         found, fault = next(marking, about[0]), f"{title} is {disk.health}"
+        if (pull := judge_pull(state, disk)) and pull.verdict != "can_go":
+            return found, fault, f"{fault}: {describe_pull(pull)}", ""
     elif found := by_kind.get("disk_health"):
         fault = found.summary
     elif leaf.error_count and (found := by_kind.get("vdev_errors")):
         return found, found.summary, found.summary, found.command
     else:
         return None
-    command = replace_command(pool, leaf) if pull.reason == "redundant" and pool.family == "zfs" else ""
-    return found, fault, f"{fault}: {describe_pull(pull)}", command
+    step, command = advise_on_replacing(state, disk)
+    return found, fault, f"{fault}: {step}", command
 
 
 def _outside_cause(found: Finding, findings: dict[str, Finding]) -> Finding | None:

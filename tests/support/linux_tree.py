@@ -19,7 +19,7 @@ class LinuxTree:
         self.counters = {}
         """Each device's seventeen numbers in /proc/diskstats."""
         self._arrivals = 0
-        self._sequence = itertools.count()
+        self._sequence, self._minors = itertools.count(), itertools.count()
         self.write_diskstats()
 
     def path(self, absolute):
@@ -65,8 +65,19 @@ class LinuxTree:
         self.link(f"/sys/devices/{folder}/driver", f"/sys/bus/usb/drivers/{driver}")
         return device
 
-    def add_partition(self, disk, name, label=""):
-        self.write(f"/sys/block/{disk}/{name}/uevent", f"DEVTYPE=partition\nPARTNAME={label}")
+    def add_partition(self, disk, name, label="", mib=0, **udev):
+        """`udev` is what udev has found on it, such as `ID_FS_TYPE="ext4"`."""
+        minor = next(self._minors)
+        self.write(f"/sys/block/{disk}/{name}/uevent", f"MAJOR=259\nMINOR={minor}\nPARTNAME={label}")
+        self.write(f"/sys/block/{disk}/{name}/size", mib << 11)
+        self.write(
+            f"/run/udev/data/b259:{minor}", "\n".join(f"E:{key}={value}" for key, value in udev.items())
+        )
+
+    def mount(self, device, point, file_system="ext4"):
+        self.path("/proc/self").mkdir(parents=True, exist_ok=True)
+        with self.path("/proc/self/mounts").open("a") as table:
+            table.write(f"/dev/{device} {point} {file_system} rw 0 0\n")
 
     def add_mapping(self, name, label, uuid, *below):
         """A device-mapper device on others, each given as `sda` or `sda/sda1`."""

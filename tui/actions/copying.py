@@ -63,7 +63,9 @@ def copy_command(ui: Ui) -> None:
     if command is None:
         raise Refused("baytop has no command to suggest for what is selected")
     where = on_host(ui)
-    ui.shell.copy(printable(command), f"{printable(command)}{where and f', to run{where}'}")
+    steps = [printable(step) for step in command.split("\n")]
+    what = steps[0] if len(steps) == 1 else f"{len(steps)} steps"
+    ui.shell.copy("\n".join(steps), f"{what}{where and f', to run{where}'}")
 
 
 def copy_serial(ui: Ui) -> None:
@@ -95,9 +97,6 @@ def _as_text(ui: Ui, found: Finding) -> str:
         identity = (disk.title, disk.info.model, disk.info.serial and f"serial {disk.info.serial}")
         lines.append(f"disk: {', '.join(filter(None, identity))}")
     lines += [f"evidence: {line}" for line in found.evidence]
-    lines += [
-        f"{label}: {text}"
-        for label, text in (("try next", found.dated_advice), ("command", found.command))
-        if text
-    ]
+    lines += [f"try next: {found.dated_advice}"] if found.advice else []
+    lines += f"command: {found.command}".split("\n") if found.command else []
     return "\n".join(map(printable, lines))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from baytop.engine.findings.pool_advice import pull_advice
+from baytop.engine.findings.advice.redundancy import pull_advice
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart

@@ -6,7 +6,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
+from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, command_rows, heading, wrapped
 from baytop.tui.view import Line, Motion, View
 
 _SCROLL = 3
@@ -101,6 +101,6 @@ class FindingsView(View):
             action_id, words = _ACTION_HINTS[found.action]
             advice += f" ({self.scene.keys.label(action_id)} {words})"
         yield from wrapped(advice, "accent", width, ("try next  ", "dim"))
-        yield from wrapped(found.command, "bold text", width, ("command   ", "dim")) if found.command else ()
+        yield from command_rows(found.command, "bold text", width, "command   ")
         for number, line in enumerate(found.evidence):
             yield from wrapped(line, "text", width, (f"{'' if number else 'evidence':10}", "dim"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from baytop.engine.findings.pool_advice import describe_doubt, describe_margin
+from baytop.engine.findings.advice.redundancy import describe_doubt, describe_margin
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
@@ -119,7 +119,7 @@ def card_lines(card: Card, width: int) -> list[Line]:
 
 
 def command_lines(card: Card, width: int) -> list[Line]:
-    return list(map(Line, command_rows(card.command, width)))
+    return list(map(Line, command_rows(card.command, "accent", width, "    $ ")))
 
 
 def doubt_lines(pool: PoolState, width: int) -> list[Line]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.pool_advice import replacements
+from baytop.engine.findings.advice.redundancy import replacements
 from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.series import metrics

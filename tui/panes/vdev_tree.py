@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.findings.pool_advice import describe_margin
+from baytop.engine.findings.advice.redundancy import describe_margin
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.state import State

@@ -247,8 +247,10 @@ def _absence(model: Model, name: str, devids: Sequence[str], spells: Sequence[Sp
             *quoted(spells),
         ),
         remedy=Remedy(
-            "Pull no other disk. Reconnect the missing one and scrub; if it is dead, mount with -o degraded "
-            "and use btrfs replace with its devid.",
+            "Pull no other disk, and reconnect the missing one. Then scrub. That does not mend NOCOW files, as VM "
+            "images often are, so restore from a backup any that were written meanwhile. "
+            "If the disk is dead and `btrfs filesystem df` shows a RAID profile with a second copy for data and "
+            "metadata, mount with -o degraded and use btrfs replace with its devid.",
             "btrfs filesystem show",
         ),
         unrelated=frozenset(disk.id for disk in model.disks if disk.pool),

@@ -15,7 +15,6 @@ from baytop.engine.findings.incidents import (
     Memory,
     about,
     grouped,
-    is_in_use,
     joined,
     latest_run,
     pools_missing_strangers,
@@ -28,6 +27,7 @@ from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.kernel import Category, KernelLine
@@ -231,7 +231,9 @@ def _inferred(
     behind = [disk for disk in _behind(model, name) if disk.info.transport not in ("usb", "nvme")]
     excused = {disk_id for line in log.of("medium_error") for disk_id in line.disks}
     failed_paths = {path for line in log.of("path_failed") for path in line.names}
-    ours = {disk.id for disk in behind if disk.gone_since is None or is_in_use(disk)} - excused
+    ours = {
+        disk.id for disk in behind if disk.gone_since is None or is_in_use(model.parts, disk.id)
+    } - excused
     lines = [line for line in lines if line.disks[0] in ours and line.names[0] not in failed_paths]
     lines = [line for line in lines if line.category == "io_error" or not log.is_routine(line)]
     fewest = CONTROLLER_FAULT.limit(model, "disks")

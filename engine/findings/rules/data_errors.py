@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 
+from baytop.engine.findings.advice.redundancy import member_title
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer
 from baytop.engine.findings.pool_errors import damage_evidence, damaged_files, describe_errors, list_command
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.model.pools.contents import has_data_errors
+from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.units import counted, listed
 
 DATA_ERRORS = Kind("data_errors", Layer.POOL, explains=("scrub_errors", "vdev_errors"), needs=("zpool",))
@@ -34,6 +36,11 @@ class DataErrors(Rule):
                     "The pool's own metadata is damaged, so copy its data off before any export or reboot. "
                     "Then scrub twice, and make the pool anew if the errors stay."
                 )
+            if missing := _missing_members(model, pool):
+                advice = (
+                    f"First reconnect {listed(missing)}, and delete nothing: what cannot be read now may come back "
+                    "with it. Then scrub twice, and restore from a backup whatever is still listed."
+                )
             yield Problem(
                 DATA_ERRORS,
                 Subject("pool", pool.name),
@@ -51,3 +58,9 @@ class DataErrors(Rule):
                 disks=tuple(disk for leaf in culprits for disk in leaf.disks),
                 covers=(Subject("pool", pool.name),),
             )
+
+
+def _missing_members(model: Model, pool: PoolState) -> list[str]:
+    """Name the members with data that the pool cannot reach."""
+    leaves = (leaf for top in pool.top_vdevs if top.margin for leaf in top.leaves())
+    return [member_title(model, leaf) for leaf in leaves if leaf.contents == "none"]

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from baytop.engine.findings.advice.members import Advice, advise_on_replacing
 from baytop.engine.findings.disk_errors import DiskErrors, Tally, is_about_one_disk
 from baytop.engine.findings.disk_uses import mounts_of
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.member_advice import replacement_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.findings.smart_signs import Harm, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState
@@ -235,7 +235,7 @@ def _remedy(model: Model, disks: list[DiskState], harm: Harm) -> Remedy:
         return Remedy(
             f"{_ADVICE[harm]} {names} are one drive, so move the data off all of them before you pull it."
         )
-    advice, command = replacement_advice(model, disks[0])
+    advice, command = advise_on_replacing(model, disks[0])
     text, pull = _ADVICE[harm], judge_pull(model, disks[0])
     if (
         harm == Harm.DAMAGED
@@ -244,7 +244,9 @@ def _remedy(model: Model, disks: list[DiskState], harm: Harm) -> Remedy:
         and any(pool.is_short_of_members for pool, _ in places)
     ):
         text = "Copy its data off first, and strain it with no self-test: the last other copy has gone."
-    return Remedy(text + (f" As for its pool, {advice}." if advice else ""), command)
+    return Remedy(
+        text + (f" As for {'its pool' if places else 'what is on it'}, {advice}." if advice else ""), command
+    )
 
 
 def _failing_requests(model: Model, disk: DiskState, failed: Tally | None) -> Problem:
@@ -275,5 +277,5 @@ def _remedy_without_evidence(model: Model, disk: DiskState) -> Remedy:
         "Nothing points at the disk itself yet. Check its connection, power and controller, "
         "and run a long SMART self-test."
     )
-    advice, command = replacement_advice(model, disk) if disk.failed_as else ("", "")
+    advice, command = advise_on_replacing(model, disk) if disk.failed_as else Advice("")
     return Remedy(text + (f" If those are sound: {advice}." if advice else ""), command, "events")

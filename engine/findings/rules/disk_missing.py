@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from baytop.engine.findings.advice.members import advise_on_replacing, in_the_interface, reconnecting
+from baytop.engine.findings.advice.replacement import is_only_copy, places_of_disk
 from baytop.engine.findings.disk_uses import mounts_of, volumes_on
 from baytop.engine.findings.evidence import describe_part, identities
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.member_advice import replacement_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import losses
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.kernel import KernelLine
@@ -149,20 +151,29 @@ def _uses(disk: DiskState, errors: int) -> Iterator[str]:
 
 def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
     uses = list(_uses(disk, errors))
-    _, command = replacement_advice(model, disk)
-    port = disk.hop("port")
+    port, command = disk.hop("port"), advise_on_replacing(model, disk).command
+    advice = _ADVICE.replace("replace it", in_the_interface(model) or "replace it")
+    stranded = list(
+        dict.fromkeys(place.pool.name for place in places_of_disk(model, disk) if is_only_copy(place))
+    )
+    lost = losses(model.parts, model.parts.all_of([disk.id]), in_use=True)
+    if stranded or lost:
+        advice = f"Check its power and cable, and {reconnecting([*stranded, *lost])}. "
+        advice += "Delete and repair nothing until then."
     return Problem(
         DISK_MISSING,
         Subject("disk", disk.id),
-        "critical" if mounts_of(disk) and not disk.pool else "warning",
-        f"{disk.title} has vanished" + (f" from {disk.pool}" if disk.pool else f": {uses[0]}"),
+        "critical" if stranded or lost else "warning",
+        f"{disk.title} has vanished"
+        + (f" from {disk.pool}" if disk.pool else f": {uses[0]}")
+        + (", and it holds the only copy: reconnect it" if stranded else ""),
         evidence=[
             *identities([disk]),
             *uses,
             *([f"it was on {describe_part(model, disk.controller)}"] if disk.controller else []),
             *([f"port {port.name}"] if port else []),
         ],
-        remedy=Remedy(_ADVICE, command, "events"),
+        remedy=Remedy(advice, command, "events"),
         disks=(disk.id,),
         start=disk.gone_since,
         latest=disk.gone_since,

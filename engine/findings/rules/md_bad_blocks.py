@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterable
 
+from baytop.engine.findings.advice.redundancy import member_title
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer
-from baytop.engine.findings.pool_advice import member_title
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.model.pools.members import PERHAPS_WHOLE

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from baytop.engine.findings.evidence import ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.member_advice import volume_path
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import volume_path
 from baytop.engine.model.pull import damaged_disks
 from baytop.engine.units import counted
 

@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
+from baytop.engine.findings.advice.members import advise, advise_on_restart, advise_on_revival, describe_fault
+from baytop.engine.findings.advice.redundancy import (
+    describe_doubt,
+    describe_margin,
+    member_title,
+    replacements,
+)
 from baytop.engine.findings.evidence import identities
 from baytop.engine.findings.kind import Kind, Layer
-from baytop.engine.findings.member_advice import NEW_PARTITION, advise, advise_on_restart, describe_fault
-from baytop.engine.findings.pool_advice import describe_doubt, describe_margin, member_title, replacements
 from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.volumes import file_systems_on
 from baytop.engine.model.model import Model
-from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Member
+from baytop.engine.model.parts.part import Place
+from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA
 from baytop.engine.model.pools.pool import PoolState
-from baytop.engine.model.pull import damaged_disks
 from baytop.engine.units import counted, listed
 
 POOL_DEGRADED = Kind(
@@ -38,23 +41,17 @@ _MOST_APART = 3
 _MOST_TOLD = 6
 
 
-class Loss(NamedTuple):
-    pool: PoolState
-    top: Member
-    leaf: Member
-
-
 class PoolDegraded(Rule):
     kinds = (POOL_DEGRADED,)
     every = 1
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        by_subject: dict[Subject, list[Loss]] = {}
+        by_subject: dict[Subject, list[Place]] = {}
         first_array_on: dict[tuple[frozenset[str], str], str] = {}
         for pool in model.pools.all:
             if pool.suspended or (pool.state == "ONLINE" and not pool.ailing):
                 continue
-            unwell = [Loss(pool, top, leaf) for top, leaf in pool.ailing if leaf.lost]
+            unwell = [Place(pool, top, leaf) for top, leaf in pool.ailing if leaf.lost]
             shared = checksum_spread(pool)
             losses = [loss for loss in unwell if loss.leaf not in shared]
             together = len(losses) > _MOST_APART or pool.stopped
@@ -76,7 +73,7 @@ class PoolDegraded(Rule):
             yield _lost(model, subject, losses)
 
 
-def _is_exposed(loss: Loss) -> bool:
+def _is_exposed(loss: Place) -> bool:
     """Say whether one more failure loses data, and nothing is taking this member's place."""
     pool, top, leaf = loss
     if pool.stopped or top.vdev.role == "journal":
@@ -88,9 +85,9 @@ def _is_exposed(loss: Loss) -> bool:
     return top.margin.at_most < 0 or (top.margin.at_most == 0 and not refilling)
 
 
-def _lost(model: Model, subject: Subject, losses: list[Loss]) -> Problem:
+def _lost(model: Model, subject: Subject, losses: list[Place]) -> Problem:
     pools = list(dict.fromkeys(loss.pool for loss in losses))
-    pool, top, leaf = min(
+    pool, top, leaf = worst = min(
         losses, key=lambda loss: (not _is_exposed(loss), loss.top.margin.at_least if loss.top.margin else 99)
     )
     where = listed([pool.name for pool in pools])
@@ -105,12 +102,8 @@ def _lost(model: Model, subject: Subject, losses: list[Loss]) -> Problem:
         summary += f", as a {top.vdev.role} device"
     else:
         summary += ": it has stopped" if pool.stopped else f": {describe_margin(top.margin)}"
-    advice, are_many = advise(model, pool, leaf), most_in_one > _MOST_APART and subject.type == "pool"
-    text = advice.sentence
-    if advice.command.endswith(NEW_PARTITION):
-        text += " Partition a new disk like the others, and give it a boot loader if they have one."
-    if len(pools) > 1 and advice.command:
-        text += " Each of its arrays needs the new disk."
+    advice = advise(model, worst, losses if most_in_one == 1 else ())
+    text, are_many = advice.sentence, most_in_one > _MOST_APART and subject.type == "pool"
     if are_many and not pool.stopped:
         text = "So many seldom fail together: check their cable, controller and power before any disk."
     disk_ids = tuple(dict.fromkeys(disk for loss in losses for disk in loss.leaf.disks))
@@ -129,15 +122,7 @@ def _lost(model: Model, subject: Subject, losses: list[Loss]) -> Problem:
     )
     if pool.stopped:
         return _as_stopped(model, pool, problem)
-    if (
-        pool.family == "zfs"
-        and leaf.vdev.state == "FAULTED"
-        and leaf.disks
-        and not damaged_disks(model, leaf.disks)
-    ):
-        command = shlex.join(["zpool", "clear", pool.name])
-        return replace(problem, afterwards=f"Then have {pool.name} use what it has faulted again: {command}.")
-    return problem
+    return replace(problem, afterwards=advise_on_revival(model, worst))
 
 
 def _as_stopped(model: Model, pool: PoolState, problem: Problem) -> Problem:
@@ -148,11 +133,11 @@ def _as_stopped(model: Model, pool: PoolState, problem: Problem) -> Problem:
         remedy=Remedy(f"{problem.remedy.text} {restart}".rstrip()),
         covers=file_systems_on(model, [pool.name]),
         outcome=f"{pool.name} has stopped",
-        afterwards=restart and f"As for {pool.name}: {restart[0].lower()}{restart[1:]}",
+        afterwards=Remedy(restart and f"As for {pool.name}: {restart[0].lower()}{restart[1:]}"),
     )
 
 
-def _evidence(model: Model, loss: Loss) -> Iterator[str]:
+def _evidence(model: Model, loss: Place) -> Iterator[str]:
     pool, top, leaf = loss
     vdev = leaf.vdev
     member = "a slot is empty" if leaf.is_empty_slot else f"{vdev.was or vdev.name} is {vdev.state}"

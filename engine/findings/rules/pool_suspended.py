@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 
+from baytop.engine.findings.advice.members import advise_on_suspension
 from baytop.engine.findings.kind import Impact, Kind, Layer
-from baytop.engine.findings.member_advice import advise_on_suspension
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.pools import PoolKstats
 
 # Nothing explains it: it stands beside its cause, because it needs a cure of its own.
 POOL_SUSPENDED = Kind("pool_suspended", Layer.POOL, Impact.STOPPED, needs=("zfs kstats",))
+_MULTIHOST = (
+    "With multihost on, some releases refuse to clear a pool: see that no other host has it, and restart."
+)
 
 
 class PoolSuspended(Rule):
@@ -32,6 +35,9 @@ class PoolSuspended(Rule):
                 "critical",
                 f"pool {pool.name} is {step}",
                 evidence=evidence,
-                remedy=Remedy(f"Once its disks are connected, run: {command}", command),
+                remedy=Remedy(
+                    f"Once its disks are connected, run: {command}. {_MULTIHOST}" if command else _MULTIHOST,
+                    command,
+                ),
                 disks=tuple(pool.disks),
             )

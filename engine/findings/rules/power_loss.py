@@ -14,7 +14,6 @@ from baytop.engine.findings.incidents import (
     Memory,
     about,
     grouped,
-    is_in_use,
     joined,
     latest_run,
     pools_missing_strangers,
@@ -26,6 +25,7 @@ from baytop.engine.findings.incidents import (
 from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import listed
@@ -72,7 +72,9 @@ class PowerLoss(Rule):
             disks = incident.disks(model)
             lost = incident.of("ata_disabled", "disk_detached") or len(disks) < len(incident.names)
             covers = tuple(pools_missing_strangers(model, problem.disks)) if lost else ()
-            lasting = bool(disks) and all(disk.gone_since is not None and is_in_use(disk) for disk in disks)
+            lasting = bool(disks) and all(
+                disk.gone_since is not None and is_in_use(model.parts, disk.id) for disk in disks
+            )
             yield timed(model, replace(problem, covers=covers), incident, lasting)
 
 
@@ -154,7 +156,7 @@ def _did_harm(model: Model, log: Log, moment: Incident) -> bool:
         return bool(log.near(moment.start, moment.last, _ONE_INCIDENT_S, "sas_error"))
     links = about(log.near(moment.start, moment.last, _ONE_INCIDENT_S, "ata_link"), moment.names)
     came_back = moment.of("scsi_attention") or any(line.fields.get("state") == "up" for line in links)
-    return bool(came_back) or any(map(is_in_use, moment.disks(model)))
+    return bool(came_back) or any(is_in_use(model.parts, disk.id) for disk in moment.disks(model))
 
 
 def _problem(model: Model, incident: Incident, count: int) -> Problem:

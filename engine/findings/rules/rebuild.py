@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from statistics import fmean, median
 
+from baytop.engine.findings.advice.redundancy import describe_margin, pull_advice
 from baytop.engine.findings.evidence import how_slow, identities, ids, slow_evidence, titles
 from baytop.engine.findings.kind import Impact, Kind, Layer
-from baytop.engine.findings.pool_advice import describe_margin, pull_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model

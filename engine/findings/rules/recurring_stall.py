@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from baytop.engine.findings.advice.redundancy import pull_advice
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles, volumes
 from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
-from baytop.engine.findings.pool_advice import pull_advice
 from baytop.engine.findings.recurrence import (
     HOUR_S,
     LOOKS_BACK_S,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from baytop.engine.findings.advice.redundancy import describe_margin, member_title
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.pool_advice import describe_margin, member_title
 from baytop.engine.findings.pool_errors import describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from baytop.engine.findings.advice.redundancy import pull_advice
 from baytop.engine.findings.evidence import (
     describe_part,
     how_slow,
@@ -14,7 +15,6 @@ from baytop.engine.findings.evidence import (
 )
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
-from baytop.engine.findings.pool_advice import pull_advice
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
 from baytop.engine.model.model import Model

@@ -6,12 +6,13 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import replace
 
+from baytop.engine.findings.advice.members import in_the_interface
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.member_advice import volume_path
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.volumes import file_systems_on
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import volume_path
 from baytop.engine.samples.pools import ThinPool, ThinPools
 
 THIN_POOL_FULL = Kind(
@@ -38,6 +39,8 @@ class ThinPoolFull(Rule):
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for pool in (model.facts.get(ThinPools) or ThinPools()).pools:
             if problem := (pool.mode != "failed" and _full(model, pool)) or _broken(pool):
+                if interface := in_the_interface(model, "Do that"):
+                    problem = replace(problem, remedy=Remedy(f"{problem.remedy.text} {interface}."))
                 yield replace(
                     problem, covers=file_systems_on(model, () if pool.mode == "rw" else pool.volumes)
                 )

@@ -8,11 +8,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
-from baytop.engine.findings.incidents import PATH_EFFECTS, is_in_use, pools_missing_strangers
+from baytop.engine.findings.incidents import PATH_EFFECTS, pools_missing_strangers
 from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.series import metrics
@@ -157,7 +158,7 @@ class UsbDropouts(Rule):
         for incident in (incident for incident in self._incidents if not incident.over):
             disks = [disk for disk_id in incident.old_names.values() if (disk := model.disks.get(disk_id))]
             pools = [pool for pool in model.pools.all if set(pool.disks) & set(ids(disks))]
-            incident.in_use |= bool(pools) or any(map(is_in_use, disks))
+            incident.in_use |= bool(pools) or any(is_in_use(model.parts, disk.id) for disk in disks)
             # An idle disk that nothing was using has simply been unplugged.
             if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:
                 harmed = [pool for pool in pools if pool.state != "ONLINE"]

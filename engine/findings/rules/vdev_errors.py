@@ -5,10 +5,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Iterable
 
+from baytop.engine.findings.advice.redundancy import member_title, pull_advice
 from baytop.engine.findings.evidence import identities
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.kind import Kind, Layer, Limit
-from baytop.engine.findings.pool_advice import member_title, pull_advice
 from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model

@@ -29,7 +29,7 @@ def add_pools(parts: Parts, pools: Iterable[PoolState]) -> None:
             elif top.vdev.role == "data":
                 whole.vdev = top
             for leaf in (leaf for leaf in top.leaves() if not leaf.is_distributed_spare):
-                devices = _devices_of(parts, leaf) or [_unseen_member(parts, pool, leaf)]
+                devices = _devices_of(parts, pool, leaf) or [_unseen_member(parts, pool, leaf)]
                 parts.members[leaf] = devices[0]
                 parts.stack(holder, *devices)
                 for device in devices:
@@ -57,7 +57,7 @@ def partition_number(leaf: Member) -> int | None:
     return int(found[1]) if found else None
 
 
-def _devices_of(parts: Parts, leaf: Member) -> list[Part]:
+def _devices_of(parts: Parts, pool: PoolState, leaf: Member) -> list[Part]:
     """Find a member's device among those on its disks. A disk that has come back may bear other names."""
     disks = parts.all_of(leaf.disks)
     named = [part for part in above(disks[:1], lambda part: part.type != "vdev") if is_named_by(part, leaf)]
@@ -67,7 +67,7 @@ def _devices_of(parts: Parts, leaf: Member) -> list[Part]:
     if device is None:
         return []
     # Given a whole disk, ZFS on Linux uses its first partition.
-    number = 1 if named else partition_number(leaf)
+    number = partition_number(leaf) if not named else 1 if pool.family == "zfs" else None
     unused = (part for part in device.partitions if part.number == number and not part.carries)
     return [next(unused, device)]
 

@@ -11,7 +11,8 @@ from baytop.engine.samples.disks import Content
 
 _EFI_MOUNT = re.compile(r"(/boot)?/efi[^/]*")
 _EFI_LABEL = re.compile(r"(efi|esp)(\b|boot|\d).*", re.I)
-_INNER_VOLUME = re.compile(r"(_(r|m)image_\d+|_rmeta_\d+|_t(data|meta)|_mlog)+$")
+_INNER_VOLUME = re.compile(r"(_(r|m)image_\d+|_t(data|meta)|_mlog)+$")
+_PLAIN_DEVICES = ("disk", "partition", "multipath")
 _NO_ROOM_FOR_DATA = 64 << 20
 _CONTENTS = {
     "LVM2_member": "an LVM physical volume",
@@ -42,10 +43,12 @@ def is_efi(part: Part) -> bool:
     return layer.purpose == "efi" or bool(is_so_named)
 
 
-def losses(parts: Parts, disks: list[Part]) -> list[str]:
-    """Name all on these disks that is not known to survive them."""
+def losses(parts: Parts, disks: list[Part], in_use: bool = False) -> list[str]:
+    """Name all on these disks that is not known to survive them; or only what of that is in use."""
     going = going_with(disks)
-    return list(dict.fromkeys(loss for part in going for loss in _lost_with(parts, part, going)))
+    # A btrfs on several devices may have another copy.
+    asked = (part for part in going if not in_use or (part.device is None and len(part.rests_on) == 1))
+    return list(dict.fromkeys(loss for part in asked for loss in _lost_with(parts, part, going)))
 
 
 def _lost_with(parts: Parts, part: Part, going: list[Part]) -> Iterator[str]:
@@ -92,10 +95,21 @@ def _unused(part: Part, content: Content) -> Iterator[str]:
     layer = part.layer
     if content.open_as:
         yield f"{part.name}, which {content.open_as} has open"
-    elif part.type not in ("disk", "partition", "multipath"):
-        yield f"the volume {_INNER_VOLUME.sub('', part.name)}"
+    elif part.type not in _PLAIN_DEVICES:
+        if "_rmeta_" not in part.name:  # an image's metadata, which goes with the image
+            yield f"the volume {_INNER_VOLUME.sub('', part.name)}"
     elif content.type not in ("", "swap", "mpath_member"):
         yield f"{_CONTENTS.get(content.type, f'an unmounted {content.type} file system')} on {part.name}"
-    elif layer and part.type == "partition" and not (content.type or layer.purpose):
-        if layer.size_bytes > _NO_ROOM_FOR_DATA:
-            yield f"{part.name}, whose use is not known"
+    elif (
+        layer
+        and part.type == "partition"
+        and not (content.type or layer.purpose)
+        and layer.size_bytes > _NO_ROOM_FOR_DATA
+    ):
+        yield f"{part.name}, whose use is not known"
+
+
+def is_in_use(parts: Parts, disk_id: str) -> bool:
+    """Say whether anything is running on a disk, or was when it went. A partition alone is no use."""
+    on_top = (part for part in above(parts.all_of([disk_id])) if not (part.layer and part.layer.inactive))
+    return any(part.type not in _PLAIN_DEVICES for part in on_top)

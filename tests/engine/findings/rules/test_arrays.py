@@ -64,7 +64,8 @@ def test_a_spare_that_is_not_being_filled_gets_no_second_disk(rig, tree):
 def test_one_absent_disk_of_three_arrays_is_one_finding_and_gets_a_partition(rig, tree):
     found = only(arrays(rig, tree, *["raid1 sda1[0]\n      9 blocks [2/1] [U_]"] * 3))
     assert found.summary == "a member is missing in md0, md1 and md2: no redundancy left"
-    assert found.command == "mdadm /dev/md0 --add /dev/NEW_PARTITION"
+    additions = [step for step in found.command.splitlines() if step.startswith("mdadm")]
+    assert additions == [f"mdadm /dev/md{number} --add /dev/NEW_PARTITION1" for number in range(3)]
 
 
 def test_arrays_on_other_disks_have_lost_other_disks(rig, tree):

@@ -116,7 +116,9 @@ def test_a_disk_in_several_arrays_makes_one_finding(rig, tree, disks):
     state = examine(rig, MdSource)
     assert warnings(state) == [("pool_degraded", "sda")]
     assert only(state).summary == "sda has failed in md0, md1 and md2: no redundancy left"
-    assert cards_for(state, state.pools.get("md2"))[0].command.startswith("mdadm /dev/md2 --remove /dev/sda")
+    assert cards_for(state, state.pools.get("md2"))[0].command.splitlines()[1:] == [
+        f"mdadm /dev/md{number} --remove failed --add /dev/NEW_DISK" for number in range(3)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -306,7 +308,10 @@ def test_no_card_says_to_pull_a_disk_whose_cable_explains_its_fault(rig, tree, p
     (pool_degraded,) = (rule() for rule in RULES if kind_named("pool_degraded") in rule.kinds)
     state.findings.update(state, Results([cable, *pool_degraded.evaluate(state)]))
     (card,) = cards_for(state, state.pools.all[0])
-    assert (card.headline, card.command) == ("sdb has failed, but leave it in: its cable is bad", "")
+    assert (card.headline, card.command) == (
+        "sdb has failed, but leave it in: its cable is bad",
+        "zpool clear tank",
+    )
     assert (
         card.facts[0] == "Change the cable. Then have tank use what it has faulted again: zpool clear tank."
     )
@@ -365,12 +370,12 @@ def test_the_offline_twin_of_a_damaged_sas_or_nvme_disk_is_not_to_be_pulled(dama
 
 @pytest.mark.parametrize(
     ("name", "new"),
-    [("ata-X-part3", "/dev/NEW_PARTITION"), ("ata-X-part1", "NEW_DISK"), ("ata-X", "NEW_DISK")],
+    [("ata-X-part3", "/dev/NEW_PARTITION3"), ("ata-X-part1", "NEW_DISK"), ("ata-X", "NEW_DISK")],
 )
 def test_a_member_of_a_boot_mirror_is_replaced_by_a_partition(name, new):
     found = only(judge(status(members("mirror-0", "") + f"  {name} FAULTED 9 9 0\n")))
-    assert found.command == f"zpool replace tank {name} {new}"
-    assert ("boot loader" in found.advice) == (new != "NEW_DISK")
+    assert f"zpool replace tank {name} {new}" in found.command.splitlines()
+    assert ("boot loader" in found.command) == (new != "NEW_DISK")
 
 
 def test_damaged_metadata_is_not_to_be_deleted():
@@ -383,4 +388,4 @@ def test_a_failing_disk_is_not_cleared_back_into_its_pool():
     (rule,) = (rule() for rule in RULES if kind_named("pool_degraded") in rule.kinds)
     machine = Simulation(map(make_disk, range(2)), Smart("id1", passed=False))
     (problem,) = rule.evaluate(judge(status(members("mirror-0", "", "FAULTED 3 9 0")), machine=machine))
-    assert not problem.afterwards
+    assert not problem.afterwards.command

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from baytop.collectors.zfs.status_text import parse_status
-from baytop.engine.findings.pool_advice import pull_advice, replacements
+from baytop.engine.findings.advice.redundancy import pull_advice, replacements
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.disks import Layer
 from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Scans

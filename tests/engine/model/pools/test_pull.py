@@ -1,13 +1,11 @@
 """What goes with a disk when it is pulled, and what its pool would then depend on."""
 
-from dataclasses import replace
-
 import pytest
 
-from baytop.engine.findings.pool_advice import pull_advice
+from baytop.engine.findings.advice.redundancy import pull_advice
 from baytop.engine.findings.rules.rebuild import _held_back
 from baytop.engine.model.pull import judge_pull
-from baytop.engine.samples.disks import DiskPath, Layer
+from baytop.engine.samples.disks import DiskPath
 from baytop.engine.samples.hardware import Smart
 from tests.engine.model.pools.test_pools import RESILVERING, cards, disks, resilvered, tell, vdev
 from tests.support.simulation import Second, Simulation, make_disk
@@ -64,14 +62,6 @@ def test_a_failed_namespace_stays_while_its_drive_is_needed():
     )
     assert cards(state)[0][0] == "sda has failed: do not pull it now, tank cannot do without it"
     assert pull_advice(state, state.disks.get("id0")).endswith("the same drive holds sdb")
-
-
-@pytest.mark.parametrize(("mount", "expected"), [("/", "mounted"), ("/boot/efi", "redundant")])
-def test_a_disk_stays_for_a_file_system_beside_its_pool(mount, expected):
-    machine = disks(2)
-    layers = (Layer("sda1", "partition"), Layer("sda2", "partition", mounts=(mount,)))
-    machine.disks[0] = replace(machine.disks[0], layers=layers)
-    assert reasons(tell(machine, status(vdev("mirror-0", "sda1 sdb1")))) == [expected, "redundant"]
 
 
 @pytest.mark.parametrize(
