@@ -51,7 +51,8 @@ class LinuxTree:
         self.write(f"{block}/diskseq", self._arrivals)
         self.write(f"{block}/queue/rotational", int(rotating))
         self.link(f"{block}/device", device)
-        self.write(f"/dev/{name}", bytes(DISK_BYTES))
+        self.write(f"/dev/{name}", b"")
+        os.truncate(self.path(f"/dev/{name}"), DISK_BYTES)
         self.link(f"/sys/block/{name}", block)
         self.counters[name] = [0] * 17
         self.write_diskstats()

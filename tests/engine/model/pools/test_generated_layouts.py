@@ -4,14 +4,17 @@ BAYTOP_LAYOUTS sets the number of seeds for a longer run.
 """
 
 import os
+import re
 from collections import Counter
 from dataclasses import replace
 from random import Random
 
 import pytest
 
+from baytop.collectors.linux.disks import LinuxDisks
+from baytop.collectors.linux.error_counters import FileSystemSource
 from baytop.collectors.linux.lvm import parse_dm_status
-from baytop.collectors.linux.mdraid import parse_mdstat
+from baytop.collectors.linux.mdraid import MdSource, parse_mdstat
 from baytop.collectors.zfs.events import EventReader
 from baytop.collectors.zfs.libzfs_config import parse_configs
 from baytop.collectors.zfs.status_json import parse_json
@@ -25,6 +28,7 @@ from baytop.engine.state import State
 from tests.engine.model.pools.array_model import ArrayModel
 from tests.engine.model.pools.zfs_model import START, ZfsModel
 from tests.engine.model.pools.zfs_printers import as_config, as_events, as_json, as_text
+from tests.support.disk_uses import HARMLESS, HOLDING
 from tests.support.simulation import make_disk
 
 SEEDS = range(int(os.environ.get("BAYTOP_LAYOUTS", "15")))
@@ -120,3 +124,28 @@ def test_arrays(source):
         assert len(state.pools.all[0].disks) == len(disks) - model.slots.count("absent")
         exact += check(state, model, f"seed {seed}\n{text}")
     assert exact > 2.5 * len(SEEDS)
+
+
+@pytest.mark.parametrize("family", ["zfs", "md"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_disks_with_other_uses(rig, tree, family, seed):
+    """Each member is a disk's first partition, and its second holds something else, or nothing."""
+    random = Random(f"uses {seed}")
+    model = ZfsModel(random) if family == "zfs" else ArrayModel(random, family)
+    uses = {disk: random.choice([*HOLDING, *HARMLESS, *HARMLESS]) for disk in model.disks}
+    for disk, use in uses.items():
+        tree.add_disk(disk, disk.upper())
+        tree.add_partition(disk, f"{disk}1")
+        (HOLDING | HARMLESS)[use](tree, disk)
+    watch = rig(LinuxDisks, MdSource, FileSystemSource)
+    if family == "zfs":
+        pools, scans = READERS["text"](model)
+        watch.emit(Pools("zfs", tuple(pools)))
+        watch.emit(Scans("zfs", tuple(scans)))
+    else:
+        tree.write("/proc/mdstat", re.sub(r"(sd[a-z])\[", r"\g<1>1[", model.as_mdstat()[0]))
+    state = watch.step()
+    check(state, model, uses)
+    for disk in state.disks:
+        pull = judge_pull(state, disk)
+        assert (uses[disk.name] in HOLDING) == bool(pull and pull.verdict == "keep" and pull.losses), uses

@@ -5,50 +5,12 @@ import pytest
 from baytop.collectors.zfs.status_text import parse_status
 from baytop.engine.findings.advice.redundancy import pull_advice, replacements
 from baytop.engine.model.pull import judge_pull
-from baytop.engine.samples.disks import Layer
 from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Scans
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.text.pool_cards import cards_for
+from tests.support.pools import RESILVERING, cards, disks, resilvered, tell, vdev
 from tests.support.simulation import Second, Simulation, make_disk
-from tests.support.zpool_text import DATE, status
-
-RESILVERING = f"  scan: resilver in progress since {DATE}\n\t1G scanned, 1G issued, 9G total"
-
-
-def resilvered(errors):
-    return f"  scan: resilvered 1G in 00:01:00 with {errors} errors on {DATE}"
-
-
-def vdev(name, members):
-    """Each member is `sda`, `sda:FAULTED`, or `sda*` while it is resilvered; `spare-1=a,b` is a pair."""
-
-    def rows(member, depth):
-        label, _, children = member.partition("=")
-        label, _, state = label.partition(":")
-        yield (
-            f"{'  ' * depth}{label.rstrip('*')} {state or 'ONLINE'} 0 0 0"
-            + "  (resilvering)" * label.endswith("*")
-        )
-        for child in filter(None, children.split(",")):
-            yield from rows(child, depth + 1)
-
-    return "\n".join([f"{name} ONLINE 0 0 0", *(row for it in members.split() for row in rows(it, 1))]) + "\n"
-
-
-def tell(machine, *texts):
-    pools, scans = parse_status("".join(texts))
-    return machine.run(1, None, Pools("zfs", tuple(pools)), Scans("zfs", tuple(scans), machine.time))
-
-
-def disks(count=6):
-    made = [make_disk(number) for number in range(count)]
-    return Simulation(
-        replace(it, layers=tuple(Layer(f"{it.name}{n}", "partition") for n in (1, 2))) for it in made
-    )
-
-
-def cards(state):
-    return [(card.headline, card.command) for card in cards_for(state, state.pools.get("tank"))]
+from tests.support.zpool_text import status
 
 
 def members(state):

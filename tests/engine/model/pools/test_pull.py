@@ -7,7 +7,7 @@ from baytop.engine.findings.rules.rebuild import _held_back
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.disks import DiskPath
 from baytop.engine.samples.hardware import Smart
-from tests.engine.model.pools.test_pools import RESILVERING, cards, disks, resilvered, tell, vdev
+from tests.support.pools import RESILVERING, cards, disks, resilvered, tell, vdev
 from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import status
 
