@@ -1,6 +1,5 @@
 """ZFS pools, and md and LVM arrays in the same shape."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import field
 from typing import Literal, Optional
@@ -243,8 +242,3 @@ class VdevLoad(Table):
 class Tunables(Fact):
     kind = "tunables"
     values: dict[str, int] = field(default_factory=dict)
-
-
-def sysctl_name(tunable: str) -> str:
-    """Return FreeBSD's name for a tunable: `zfs_vdev_nia_delay` is `vfs.zfs.vdev.nia_delay`."""
-    return "vfs." + re.sub(r"^zfs_(vdev|txg)_", r"zfs_\1.", tunable).replace("zfs_", "zfs.", 1)

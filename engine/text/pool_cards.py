@@ -96,7 +96,7 @@ def _tell(
     if disk.health in ("slow", "hung"):
         marking = (found for found in about if disk.health in kind_named(found.kind).marks.values())
         found, fault = next(marking, about[0]), f"{title} is {disk.health}"
-        if (pull := judge_pull(state, disk)) and pull.verdict != "can_go":
+        if (pull := judge_pull(state, disk)) and pull.reason != "redundant":
             return found, fault, f"{fault}: {describe_pull(pull)}", ""
     elif found := by_kind.get("disk_health"):
         fault = found.summary

@@ -159,7 +159,7 @@ def test_any_other_use_keeps_a_mirror_leg_in(trial):
         f"for d in $old $kept; do sgdisk -n1::+200M -n2::+200M $d; done; udevadm settle; {ZPOOL} ${{old}}1 ${{kept}}1"
     )
     uses = {
-        "whose use is not known": "true",
+        "of unknown use": "true",
         "swap on": "mkswap -q ${old}2; swapon ${old}2",
         "an unmounted ext4": "swapoff ${old}2; mkfs.ext4 -qF ${old}2",
         "/mnt/other": "mkfs.btrfs -qf ${kept}2 ${old}2; mkdir -p /mnt/other; mount ${kept}2 /mnt/other",

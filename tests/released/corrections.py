@@ -25,6 +25,8 @@ class Like(NamedTuple):
 
 
 CORRECTED = {
+    # Only a member of a ZFS pool was given the steps that replace it.
+    "smr/report/pools/md0#1/advice/*/command": Like("mdadm /dev/md0 --replace "),
     # These still take one file. They also take none, for the store, and all but `record` take several.
     "flags/record/argument 1": "?",
     "flags/replay/argument 1": "*",

@@ -68,7 +68,7 @@ HOLDING = {
     "an encrypted volume that is not open on sda2": lambda tree, disk: _partition(
         tree, disk, ID_FS_TYPE="crypto_LUKS"
     ),
-    "sda2, whose use is not known": _partition,
+    "sda2 (of unknown use)": _partition,
     "the volume drbd": _unknown_holder,
 }
 """By how the loss is named when the disk is sda."""

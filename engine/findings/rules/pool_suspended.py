@@ -34,10 +34,9 @@ class PoolSuspended(Rule):
                 Subject("pool", pool.name),
                 "critical",
                 f"pool {pool.name} is {step}",
-                evidence=evidence,
+                evidence=[*evidence, *[_MULTIHOST] * bool(command)],
                 remedy=Remedy(
-                    f"Once its disks are connected, run: {command}. {_MULTIHOST}" if command else _MULTIHOST,
-                    command,
+                    f"Once its disks are connected, run: {command}" if command else _MULTIHOST, command
                 ),
                 disks=tuple(pool.disks),
             )

@@ -94,7 +94,7 @@ def _unused(part: Part, content: Content) -> Iterator[str]:
     """Name what a device holds that nothing on the map rests on. A use that is not understood counts."""
     layer = part.layer
     if content.open_as:
-        yield f"{part.name}, which {content.open_as} has open"
+        yield f"{part.name} (opened by {content.open_as})"
     elif part.type not in _PLAIN_DEVICES:
         if "_rmeta_" not in part.name:  # an image's metadata, which goes with the image
             yield f"the volume {_INNER_VOLUME.sub('', part.name)}"
@@ -106,7 +106,7 @@ def _unused(part: Part, content: Content) -> Iterator[str]:
         and not (content.type or layer.purpose)
         and layer.size_bytes > _NO_ROOM_FOR_DATA
     ):
-        yield f"{part.name}, whose use is not known"
+        yield f"{part.name} (of unknown use)"
 
 
 def is_in_use(parts: Parts, disk_id: str) -> bool:

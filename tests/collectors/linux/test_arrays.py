@@ -168,11 +168,8 @@ def test_lvm_raid_and_mirrors(rig, tree, disks, programs):
     state = rig(LinuxDisks, LvmSource).step()
     raid, mirror = state.pools.all
     assert (raid.state, raid.disks, raid.scans[0].percent) == ("DEGRADED", ["A", "B"], 25)
-    assert (mirror.state, mirror.scans, cards_for(state, mirror)[0].command) == (
-        "DEGRADED",
-        [],
-        "lvconvert --repair vg/old",
-    )
+    assert (mirror.state, mirror.scans) == ("DEGRADED", [])
+    assert "lvconvert --yes --repair vg/old /dev/NEW_DISK" in cards_for(state, mirror)[0].command
 
 
 def test_the_first_sync_of_a_volume_is_not_a_loss():

@@ -109,7 +109,7 @@ BOTH = ["ada0p2", "ada1p2"]
     [
         ([("VFS", ["ada0p2"], "")], ("/var",)),
         ([("SWAP", ["ada0p2"], "")], ("swap on ada0p2",)),
-        ([("DEV", ["ada0p2"], "")], ("ada0p2, which a program has open",)),
+        ([("DEV", ["ada0p2"], "")], ("ada0p2 (opened by a program)",)),
         ([("MIRROR", BOTH, "<config><State>COMPLETE</State></config>"), ("SWAP", ["mirror/m"], "")], ()),
         (
             [("MIRROR", BOTH, "<config><State>DEGRADED</State></config>"), ("SWAP", ["mirror/m"], "")],
