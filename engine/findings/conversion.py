@@ -11,6 +11,7 @@ from baytop.engine.findings.kind import Layer
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.session import SEVERITY_RANK, worst_of
+from baytop.engine.units import listed
 
 _MOST_EFFECTS_TOLD = 4
 _MOST_NAMED = 50
@@ -35,22 +36,31 @@ def make_finding(
         lines.append(f"it explains {len(higher) - _MOST_EFFECTS_TOLD} more findings")
     # Curing the cause does not repair a file system.
     repairs = [effect.remedy.text for effect in higher if effect.kind.layer == Layer.FILE_SYSTEM][:1]
-    outcomes = list(dict.fromkeys(effect.outcome for effect in effects if effect.outcome))[
+    impacts = list(dict.fromkeys(each.impact for each in (problem, *effects) if each.impact))[
         :_MOST_EFFECTS_TOLD
+    ]
+    # The summary may have told of a pool's state in its own words.
+    untold = [
+        words
+        for words in impacts
+        if words != problem.impact and words.partition(",")[0] not in problem.summary
     ]
     steps = [
         effect.afterwards
         for effect in higher
-        if effect.afterwards.text and (effect.outcome or problem.kind.layer < Layer.DISK)
+        if effect.afterwards.text and (effect.harm or problem.kind.layer < Layer.DISK)
     ]
-    disks = filter(None, map(model.disks.get, (*problem.disks, *problem.affected)[:_MOST_NAMED]))
+    uses = () if status == "suspected" else _at_risk(model, problem)
+    if uses:
+        lines.append(f"{listed(uses, 6)} {'rests' if len(uses) == 1 else 'rest'} on this")
+    disks = filter(None, map(model.disks.get, (*problem.disks, *problem.parts)[:_MOST_NAMED]))
     return Finding(
         kind=problem.kind.name,
         subject=problem.subject.id,
         subject_type=problem.subject.type,
         severity=severity,
         worst_severity=severity,
-        summary="; ".join([problem.summary, *outcomes]),
+        summary="; ".join([problem.summary, *untold]),
         evidence=tuple(lines),
         measurements=tuple(line for line in evidence if line.value is not None),
         advice=" Then, for the file system: ".join(
@@ -64,7 +74,22 @@ def make_finding(
         status=status,
         explained_by=explained_by,
         explains=tuple(effect.id for effect in effects[:_MOST_NAMED]),
+        impact="; ".join(impacts),
+        losses=tuple(
+            f"{each.id}{f'#{number + 1}' if number else ''}"
+            for each in (problem, *effects)
+            if each.impact
+            for number in range(each.losses)
+        )[:_MOST_NAMED],
+        at_risk=uses,
     )
+
+
+def _at_risk(model: Model, problem: Problem) -> tuple[str, ...]:
+    """A problem that cannot say where it lies cannot say what rests on that."""
+    if problem.anywhere and len(problem.where) > 1:
+        return ()
+    return model.parts.at_risk(problem.where)[:_MOST_NAMED]
 
 
 def _advice(model: Model, problem: Problem) -> str:
@@ -83,8 +108,9 @@ def as_problem(finding: Finding) -> Problem:
         Subject(finding.subject_type, finding.subject),
         finding.severity,
         finding.summary,
-        evidence=[figures.get(line, line) for line in finding.evidence],
+        evidence=[figures.get(line, line) for line in finding.evidence[: -1 if finding.at_risk else None]],
         remedy=Remedy(finding.advice, finding.command, finding.action, unplugs=False),
         disks=finding.disks,
         start=finding.start,
+        impact=finding.impact,
     )

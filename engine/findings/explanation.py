@@ -1,67 +1,113 @@
 """Ties effects to their causes, so that one cause makes one finding.
 
-A problem explains another if its kind can, the other has not shown after `explains_until`, and it concerns
-every disk that the other does, or covers the other's subject, or the other's kind is vague.
+A problem explains another when all of these hold:
+
+- it does a harm that the other shows, from a lower layer or a lower part, or its kind supersedes the other's;
+- that harm reaches the other's parts on the map;
+- the other began while it was at work, and has not shown again since.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Finding
+from baytop.engine.findings.kind import Harm, Kind
 from baytop.engine.findings.rule import Problem
+from baytop.engine.model.parts.graph import Parts
+from baytop.engine.model.parts.impact import delayed_by, failing_with
 
 _AT_FIRST_S = 60.0
 _LOGGED_WITHIN_S = 60.0
 """The kernel may log a loss only after the requests that it has failed."""
+_UNDATED_LOSS_S = 3600.0
+"""A loss of redundancy of unknown age is put down only to a cause that was at work this shortly before it was seen."""
+_DELAYS = Harm.HANGS | Harm.SLOWS
+_NEVER = float("-inf")
 
 
-def find_causes(problems: Mapping[str, Problem]) -> dict[str, str]:
+class Onset(NamedTuple):
+    time: float
+    is_known: bool = True
+    """False if it was there when the watch began, and so may be of any age."""
+
+
+class _Reach:
+    """The ids of the parts that a cause harms."""
+
+    def __init__(self, parts: Parts, cause: Problem) -> None:
+        known = parts.all_of((*cause.where, *cause.covers))
+        self.own = {*cause.where, *cause.covers, *(part.id for part in known)}
+        self.failing = self.own | {part.id for part in failing_with(known)}
+        self.delayed = self.own | {part.id for part in delayed_by(known)}
+
+
+def find_causes(parts: Parts, problems: Mapping[str, Problem], onsets: Mapping[str, Onset]) -> dict[str, str]:
     """Return, by the id of each problem that is explained, the id of the cause at the root."""
-    footprints = {key: {*problem.disks, *problem.affected} for key, problem in problems.items()}
-    by_kind: dict[str, list[str]] = {}
-    by_part: dict[object, list[str]] = {}
-    for key, problem in sorted(problems.items(), key=lambda item: item[1].kind.layer):
-        by_kind.setdefault(problem.kind.name, []).append(key)
-        for part in (*footprints[key], *problem.covers):
-            by_part.setdefault(part, []).append(key)
-
-    def candidates(key: str, effect: Problem) -> Iterable[str]:
-        if footprint := footprints[key]:
-            yield from (other for other in by_part[min(footprint)] if footprints[other] >= footprint)
-        yield from by_part.get(effect.subject, ())
-        if effect.kind.vague:
-            for keys in by_kind.values():
-                for other in keys if problems[keys[0]].kind.can_explain(effect.kind) else ():
-                    disks = footprints[other]  # with none, it may be the same lost disk, however it is dated
-                    if not (disks and (disks <= effect.unrelated or _came_too_late(problems[other], effect))):
-                        yield other
-
+    reaches = {
+        key: _Reach(parts, cause) for key, cause in problems.items() if cause.harm or cause.kind.supersedes
+    }
+    reaching: dict[str, list[str]] = {}
+    for key in sorted(reaches, key=lambda key: problems[key].kind.layer):
+        for place in reaches[key].delayed:
+            reaching.setdefault(place, []).append(key)
     causes: dict[str, str] = {}
     for key, effect in problems.items():
-        for other in candidates(key, effect) if effect.explainable else ():
-            if _can_explain(problems[other], effect) and _root(causes, other) != key:
+        places = [
+            part.id if (part := parts.get(name)) else name for name in effect.where if effect.explainable
+        ]
+        candidates = {other: None for place in places for other in reaching.get(place, ())}
+        for other in sorted(candidates, key=lambda other: problems[other].kind.layer):
+            if (
+                _root(causes, other) != key
+                and _harms(problems[other], reaches[other], effect, places)
+                and _coincide(problems[other], onsets[other], effect, onsets[key])
+            ):
                 causes[key] = other
                 break
     return {key: _root(causes, key) for key in causes}
 
 
-def _can_explain(cause: Problem, effect: Problem) -> bool:
-    until, latest = cause.explains_until, effect.latest
-    return cause.kind.can_explain(effect.kind) and (until is None or latest is None or latest <= until)
-
-
-def _came_too_late(cause: Problem, effect: Problem) -> bool:
-    if cause.start is None or effect.caused_by is None:
+def _harms(cause: Problem, reach: _Reach, effect: Problem, places: list[str]) -> bool:
+    harm = cause.harm & effect.kind.shows
+    if effect.kind.name in cause.kind.supersedes:
+        harmed = reach.delayed
+    elif harm and _is_below(cause.kind, effect.kind, reach.own.isdisjoint(places)):
+        harmed = reach.delayed if harm & _DELAYS else reach.failing
+    else:
         return False
-    return cause.start > effect.caused_by + _LOGGED_WITHIN_S
+    return not harmed.isdisjoint(places) if effect.anywhere else harmed.issuperset(places)
+
+
+def _is_below(cause: Kind, effect: Kind, on_a_lower_part: bool) -> bool:
+    is_lower = cause.layer < effect.layer or (cause.layer == effect.layer and on_a_lower_part)
+    return is_lower and cause.name not in effect.supersedes
+
+
+def _coincide(cause: Problem, cause_onset: Onset, effect: Problem, onset: Onset) -> bool:
+    began = cause_onset.time - cause.kind.noticed_within if cause_onset.is_known else _NEVER
+    # What a better description supersedes need only have gone on until then.
+    shown = (effect.latest or began) if effect.kind.name in cause.kind.supersedes else onset.time
+    if shown < began - _LOGGED_WITHIN_S:
+        return False
+    earliest = onset.time if onset.is_known else onset.time - _UNDATED_LOSS_S if effect.impact else _NEVER
+    last_sign = max(earliest - effect.kind.noticed_within, effect.latest or _NEVER)
+    return cause.explains_until is None or last_sign < cause.explains_until
 
 
 def _root(causes: Mapping[str, str], key: str) -> str:
     while key in causes:
         key = causes[key]
     return key
+
+
+def can_explain(cause: Kind, effect: Kind) -> bool:
+    """Say whether one kind can be the cause of another on the same parts."""
+    return effect.name in cause.supersedes or (
+        bool(cause.does & effect.shows) and _is_below(cause, effect, False)
+    )
 
 
 def shown_from(finding: Finding, everything: Iterable[Finding]) -> float:
@@ -76,6 +122,6 @@ def shown_from(finding: Finding, everything: Iterable[Finding]) -> float:
         and (other.start or 0.0) < start + _AT_FIRST_S
         and disks
         and disks.issubset(other.disks)
-        and kind_named(other.kind).can_explain(kind)
+        and can_explain(kind_named(other.kind), kind)
     )
     return max(ends, default=start)

@@ -52,6 +52,12 @@ class Finding:
     """Of the disks that its words may name, for redaction."""
     muted: bool = False
     """It is shown as muted, and neither alerts nor counts."""
+    impact: Text = ""
+    """The redundancy that it or its effects have cost, in a few words."""
+    losses: tuple[Text, ...] = ()
+    """An id for each such loss, so that a new one can be told from an old."""
+    at_risk: tuple[Text, ...] = ()
+    """The first few of the guests, pools, mounts and volumes that rest on it."""
 
     @property
     def id(self) -> str:

@@ -3,38 +3,26 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
 
 from baytop.engine.findings.kind import Kind, Limit
-from baytop.engine.findings.rule import Problem, Subject
+from baytop.engine.findings.rule import Problem
 from baytop.engine.frozen import frozen
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import format_duration
 
 T = TypeVar("T")
 
-PATH_EFFECTS = (
-    "disk_health",
-    "disk_missing",
-    "slow_disk",
-    "hung_disk",
-    "recurring_stall",
-    "vdev_errors",
-    "checksum_spread",
-    "pool_degraded",
-    "fs_errors",
-    "blocked_tasks",
-)
-"""What a fault on the way to a disk can cause."""
 RESEAT = "Reseat or swap the cable, then the backplane slot."
 SAME_TROUBLE_S = 86400.0
 """Incidents that are further apart than this are not counted together."""
-_AFTERMATH_S = 120.0
+AFTERMATH_S = 120.0
 _AROUND_SLEEP_S = 30.0
 _MOST_LINES_PER_PART = 40
 _MOST_PARTS = 10_000
@@ -158,7 +146,7 @@ class Incident:
         if not self.lines[-1].dated:
             return "it happened before baytop started, at a time that is not known"
         latest = f"{format_duration(max(0.0, model.time - self.last))} ago"
-        if self.last - self.start < _AFTERMATH_S or not self.lines[0].dated:
+        if self.last - self.start < AFTERMATH_S or not self.lines[0].dated:
             return f"last seen {latest}"
         return f"first seen {format_duration(model.time - self.start)} ago, and last {latest}"
 
@@ -202,28 +190,18 @@ def about(lines: Iterable[KernelLine], names: Iterable[str]) -> list[KernelLine]
     return [line for line in lines if wanted.intersection(line.names)]
 
 
-def pools_missing_strangers(model: Model, disks: Iterable[str]) -> Iterator[Subject]:
-    """Yield the pools whose failed members are these disks, or disks that left before they could be seen."""
-    known = set(disks)
-    for pool in model.pools.all:
-        failed = [leaf for leaf in pool.leaves() if leaf.failed]
-        if failed and all(known.issuperset(leaf.disks) for leaf in failed):
-            yield Subject("pool", pool.name)
-
-
 def timed(model: Model, problem: Problem, incident: Incident, lasting: bool = False) -> Problem:
     """Give a problem the times of its incident. Unless it is lasting, it ends when it has faded."""
     fades = incident.last + fading_time(model, problem.kind)
-    # A disk that left before the start has no id, and goes by its name.
-    strangers = {name for line in incident.lines for name, disk in zip(line.names, line.disks) if not disk}
+    has_unidentified = not all(disk for line in incident.lines for disk in line.disks)
     return replace(
         problem,
-        covers=(*problem.covers, *(Subject("disk", name) for name in sorted(strangers))),
+        covers=(*problem.covers, *[UNIDENTIFIED] * has_unidentified),
         evidence=(*problem.evidence[:1], incident.when(model), *problem.evidence[1:]),
         start=incident.start,
         latest=incident.last,
         end=None if lasting or model.time < fades else fades,
-        explains_until=None if lasting else incident.last + _AFTERMATH_S,
+        explains_until=None if lasting else incident.last + AFTERMATH_S,
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Flag, IntEnum, auto
 from typing import Literal, NamedTuple
 
 from baytop.engine.model.context import Context
@@ -22,6 +22,24 @@ class Layer(IntEnum):
     POOL = 4
     FILE_SYSTEM = 5
     SERVICE = 6
+
+
+class Harm(Flag):
+    """What a fault does to the parts above it."""
+
+    NONE = 0
+    FAILS = auto()
+    """Requests fail, or a device is lost."""
+    CORRUPTS = auto()
+    HANGS = auto()
+    SLOWS = auto()
+    LINK = auto()
+    """Links and controllers drop, reset or garble."""
+    POWER = auto()
+    HEAT = auto()
+    BAD_WRITES = auto()
+    """Every copy is wrong, since the data was before it was written."""
+    ANY_IO = FAILS | CORRUPTS | HANGS | SLOWS
 
 
 class Impact(IntEnum):
@@ -46,12 +64,14 @@ class Kind:
     name: str
     layer: Layer
     impact: Impact = Impact.AT_RISK
-    explains: tuple[str, ...] = ()
-    """The kinds that it can be the cause of. `explanation.py` says when it is."""
-    explained_by: tuple[str, ...] = ()
-    """The same relation, for an effect that is newer than its causes."""
-    vague: bool = False
-    """It cannot say which disks it concerns, so any of its possible causes explains it."""
+    does: Harm = Harm.NONE
+    """What it passes up the map. `explanation.py` says when that explains another problem."""
+    shows: Harm = Harm.NONE
+    """What it can be a symptom of."""
+    supersedes: tuple[str, ...] = ()
+    """The kinds, not of a higher layer, that tell of the same trouble less well."""
+    noticed_within: float = 0.0
+    """Seconds by which it may be older than it seems, since its source is seldom read."""
     needs: tuple[str, ...] = ()
     """The sources that it rests on. While one fails, a finding is unknown and cannot be resolved."""
     marks: Mapping[Severity, DiskMark] = field(default_factory=dict)
@@ -71,6 +91,3 @@ class Kind:
         chosen = context.facts.get(Limits)
         default = self.limits[name].default
         return chosen.values.get(f"{self.name}.{name}", default) if chosen else default
-
-    def can_explain(self, effect: Kind) -> bool:
-        return effect.name in self.explains or self.name in effect.explained_by

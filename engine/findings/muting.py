@@ -47,7 +47,14 @@ def has_grown(counts: Counts, before: Counts) -> bool:
 
 
 def mute_for(found: Finding, until: float | None = None, counts: Counts | None = None) -> Mute:
-    return Mute(found.id, found.severity, found.disks, found.explains, until, counts or counts_of(found))
+    return Mute(
+        found.id,
+        found.severity,
+        found.disks,
+        tuple(dict.fromkeys((*found.explains, *(loss for loss in found.losses if loss != found.id)))),
+        until,
+        counts or counts_of(found),
+    )
 
 
 def has_worsened(found: Finding, mute: Mute, explained: Iterable[Finding] = ()) -> bool:
@@ -55,7 +62,7 @@ def has_worsened(found: Finding, mute: Mute, explained: Iterable[Finding] = ()) 
     return (
         SEVERITY_RANK.get(found.severity, 0) > SEVERITY_RANK.get(mute.severity, 0)
         or not set(found.disks) <= set(mute.disks)
-        or not set(found.explains) <= set(mute.explains)
+        or not {*found.explains, *found.losses} <= {mute.id, *mute.explains}
         or (mute.counts is not None and has_grown(counts_of(found, explained), mute.counts))
     )
 

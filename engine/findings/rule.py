@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
 from baytop.engine.findings.finding import Evidence, finding_id
-from baytop.engine.findings.kind import Kind
+from baytop.engine.findings.kind import Harm, Kind
 from baytop.engine.frozen import frozen
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import part_id
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.session import Severity
 
@@ -44,15 +45,15 @@ class Problem:
     evidence: Sequence[Evidence | str] = ()
     remedy: Remedy = Remedy()
     disks: tuple[str, ...] = ()
-    """The ids of the disks that it names. People pull these, so bystanders go in `affected`."""
-    affected: tuple[str, ...] = ()
-    """Other disks that it concerns, for matching causes with effects."""
-    unrelated: frozenset[str] = frozenset()
-    """For a vague kind: disks that it is known not to concern, so that their faults do not explain it."""
-    caused_by: float | None = None
-    """For a vague kind: a time by which its cause had happened, so that later faults do not explain it."""
-    covers: tuple[Subject, ...] = ()
-    """Other subjects whose problems it can explain."""
+    """The ids of the disks that it names. People pull these, so bystanders go in `parts`."""
+    parts: tuple[str, ...] = ()
+    """The ids of the parts at which it lies, if those are not its disks or its subject."""
+    anywhere: bool = False
+    """It lies at one of its parts, and cannot say which."""
+    covers: tuple[str, ...] = ()
+    """Parts that it harms though the map does not show them to rest on it."""
+    does: Harm | None = None
+    """What it passes up the map, if that is not what its kind does."""
     start: float | None = None
     """Set if the trouble began before it was first reported."""
     end: float | None = None
@@ -60,7 +61,7 @@ class Problem:
     latest: float | None = None
     """When it last showed, if that is known."""
     explains_until: float | None = None
-    """An effect whose `latest` is after this has some other cause."""
+    """An effect that begins or shows after this has some other cause. None while it is still at work."""
     explainable: bool = True
     """False if it has evidence that no other cause would account for."""
     suspected: bool = False
@@ -69,14 +70,24 @@ class Problem:
     """Its signs are old: it keeps a finding that is shown going, and is otherwise only suspected."""
     needs: tuple[str, ...] | None = None
     """The sources that this problem rests on, if those are fewer than its kind's."""
-    outcome: str = ""
-    """A few words that must reach the top line even if another problem explains this one."""
+    impact: str = ""
+    """A few words on the redundancy that is lost. They reach the top line, and alert, whatever explains it."""
+    losses: int = 1
+    """How many members that is. Each further one alerts again."""
     afterwards: Remedy = Remedy()
-    """What is left to do once its cause is cured. Without an `outcome`, only if that lay before the disk."""
+    """What is left to do once a cause before the disk is cured; or any cause, if this one fails requests too."""
 
     @property
     def id(self) -> str:
         return finding_id(self.kind.name, self.subject.id)
+
+    @property
+    def where(self) -> tuple[str, ...]:
+        return self.parts or self.disks or (part_id(*self.subject),)
+
+    @property
+    def harm(self) -> Harm:
+        return self.kind.does if self.does is None else self.does
 
 
 class Unknown(NamedTuple):

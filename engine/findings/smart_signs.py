@@ -11,7 +11,7 @@ from baytop.engine.samples.hardware import Smart
 from baytop.engine.units import counted, listed
 
 
-class Harm(IntEnum):
+class Grade(IntEnum):
     """The gravest comes first."""
 
     FAILING = 0
@@ -21,7 +21,7 @@ class Harm(IntEnum):
 
 
 class Sign(NamedTuple):
-    harm: Harm
+    harm: Grade
     evidence: Evidence
 
 
@@ -83,32 +83,34 @@ def _verdict(smart: Smart, celsius: float | None) -> Iterator[Sign]:
         if faults := bits & ~_NVME_TEMPERATURE_BIT:
             meanings = listed([meaning for bit, meaning in _NVME_WARNINGS.items() if faults & bit], 5)
             text = f"{meanings or 'it raises a warning of no known meaning'} (critical warning {bits:#04x})"
-            yield Sign(Harm.FAILING, Evidence(text, "critical_warning", bits))
+            yield Sign(Grade.FAILING, Evidence(text, "critical_warning", bits))
         elif not hot:
             yield Sign(
-                Harm.WARNING, Evidence(f"its temperature is out of range (critical warning {bits:#04x})")
+                Grade.WARNING, Evidence(f"its temperature is out of range (critical warning {bits:#04x})")
             )
     elif exception and exception.code == _SCSI_WARNING:
         if not hot:
-            yield Sign(Harm.WARNING, Evidence(exception.meaning or f"warning {exception.qualifier:#04x}"))
+            yield Sign(Grade.WARNING, Evidence(exception.meaning or f"warning {exception.qualifier:#04x}"))
     elif smart.passed is False:
-        yield Sign(Harm.FAILING, Evidence("its SMART self-assessment says FAILED"))
+        yield Sign(Grade.FAILING, Evidence("its SMART self-assessment says FAILED"))
         if exception and exception.meaning:
-            yield Sign(Harm.FAILING, Evidence(f"it says: {exception.meaning}"))
+            yield Sign(Grade.FAILING, Evidence(f"it says: {exception.meaning}"))
     if smart.failing_attributes:
-        yield Sign(Harm.FAILING, Evidence(f"below its maker's threshold: {listed(smart.failing_attributes)}"))
+        yield Sign(
+            Grade.FAILING, Evidence(f"below its maker's threshold: {listed(smart.failing_attributes)}")
+        )
 
 
 def _counts(smart: Smart, first: Smart, limits: SmartLimits) -> Iterator[Sign]:
     if smart.pending:
-        harm = Harm.FAILING if smart.pending >= limits.pending_failing else Harm.DAMAGED
+        harm = Grade.FAILING if smart.pending >= limits.pending_failing else Grade.DAMAGED
         yield Sign(harm, Evidence(counted(smart.pending, "pending sector"), "pending", smart.pending))
     for count, noun, name in (
         (smart.uncorrectable, "uncorrectable error", "uncorrectable"),
         (smart.media_errors, "media error", "media_errors"),
     ):
         if count:
-            yield Sign(Harm.DAMAGED, Evidence(counted(count, noun), name, count))
+            yield Sign(Grade.DAMAGED, Evidence(counted(count, noun), name, count))
     # These are never reset, and a disk can serve for years with a few.
     for count, before, noun, name, limit in (
         (smart.reallocated, first.reallocated, "reallocated sector", "reallocated", limits.reallocated),
@@ -117,14 +119,14 @@ def _counts(smart: Smart, first: Smart, limits: SmartLimits) -> Iterator[Sign]:
         grown = 0 if count is None or before is None else count - before
         if count and (grown > 0 or count >= limit):
             text = counted(count, noun) + (f", {grown} of them new" if grown > 0 else "")
-            yield Sign(Harm.DAMAGED, Evidence(text, name, count, limit=limit))
+            yield Sign(Grade.DAMAGED, Evidence(text, name, count, limit=limit))
 
 
 def _self_test(smart: Smart) -> Iterator[Sign]:
     if smart.self_tests is None or (test := smart.self_tests.failed) is None:
         return
     if smart.self_tests.is_undated:
-        yield Sign(Harm.DAMAGED, Evidence(f"a self-test failed at some time ({test.result})"))
+        yield Sign(Grade.DAMAGED, Evidence(f"a self-test failed at some time ({test.result})"))
         return
     hours, when = 0, ""
     if smart.power_on_hours is not None and test.power_on_hours is not None:
@@ -133,7 +135,7 @@ def _self_test(smart: Smart) -> Iterator[Sign]:
     if hours < _FADED_TEST_HOURS:
         where = "" if test.sector is None else f" at sector {test.sector}"
         text = f"a self-test failed{where}{when}" + (f" ({test.result})" if test.result else "")
-        yield Sign(Harm.FAILING if hours < _RECENT_TEST_HOURS else Harm.DAMAGED, Evidence(text))
+        yield Sign(Grade.FAILING if hours < _RECENT_TEST_HOURS else Grade.DAMAGED, Evidence(text))
 
 
 def _wear(smart: Smart, limits: SmartLimits) -> Iterator[Sign]:
@@ -143,7 +145,7 @@ def _wear(smart: Smart, limits: SmartLimits) -> Iterator[Sign]:
         low = spare < _AMPLE_SPARE_PERCENT and spare <= threshold + _SPARE_MARGIN_PERCENT
         if low or (smart.critical_warning or 0) & _NVME_SPARE_BIT:
             text = f"{spare}% of its spare flash is left, and its threshold is {threshold}%"
-            yield Sign(Harm.WORN, Evidence(text, "spare", spare, "%", threshold))
+            yield Sign(Grade.WORN, Evidence(text, "spare", spare, "%", threshold))
     if used is not None and used >= limits.wear_percent:
         text = f"{used}% of its rated writes are used"
-        yield Sign(Harm.WORN, Evidence(text, "wear", used, "%", limits.wear_percent))
+        yield Sign(Grade.WORN, Evidence(text, "wear", used, "%", limits.wear_percent))

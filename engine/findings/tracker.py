@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from baytop.engine.findings.catalog import kind_named, rank
 from baytop.engine.findings.conversion import as_problem, make_finding
-from baytop.engine.findings.explanation import find_causes
+from baytop.engine.findings.explanation import Onset, find_causes
 from baytop.engine.findings.finding import Change, ChangeType, Finding, Status
 from baytop.engine.findings.muting import has_worsened, is_muted_by_config, mutes_in_force
 from baytop.engine.findings.rule import Problem
@@ -22,6 +22,8 @@ _FIRST_GUESS_S = 120.0
 """A finding that is explained sooner than this was only a first guess, and leaves no record."""
 _STALE_TOO_LONG_S = 60.0
 _TRACK_EVERY_FRAMES = 5
+_FIRST_LOOK_S = 10.0
+"""What is found this soon was there before, unless its rule knows better."""
 _CHANGES_KEPT = 2000
 
 
@@ -34,6 +36,8 @@ class _Episode:
     worst: Finding | None = None
     """The latest of its most severe showings; None if it has never been shown."""
     gone_since: float | None = None
+    losses: set[str] = field(default_factory=set)
+    """Those that it has told of."""
 
     @property
     def is_shown(self) -> bool:
@@ -131,7 +135,9 @@ class Findings:
                 self._ended[found.episode], self._last_ends[found.id] = found, found.end
             else:
                 holding = replace(found, end=None, status="active", explained_by=None)
-                episode = self._episodes[found.id] = _Episode(as_problem(found), holding, holding)
+                episode = self._episodes[found.id] = _Episode(
+                    as_problem(found), holding, holding, losses={*found.losses}
+                )
                 self._carried.append((episode.problem, found.end or known_until))
         self._track(model, self._results)
 
@@ -154,15 +160,13 @@ class Findings:
                 firm[key] = episode.problem
                 unknown.add(key)
         silenced = {key for key, problem in firm.items() if _is_silenced(model, problem)}
-        causes, mutes = _find_audible_causes(firm, silenced), mutes_in_force(model)
+        starts = {key: self._start_of(model, problem) for key, problem in firm.items()}
+        causes, mutes = _find_audible_causes(model, firm, starts, silenced), mutes_in_force(model)
         effects: dict[str, list[Problem]] = {}
         for key, cause in causes.items():
             effects.setdefault(cause, []).append(firm[key])
         for key, problem in firm.items():
-            known = self._episodes.get(key)
-            start = (
-                known.finding.start if known else problem.start or self._first_seen.get(key)
-            ) or model.time
+            start = starts[key]
             if key in causes:
                 finding = make_finding(model, problem, start, "explained", explained_by=causes[key])
             else:
@@ -183,6 +187,12 @@ class Findings:
                 if problem.id not in firm and not _is_silenced(model, problem)
             ]
         )
+
+    def _start_of(self, model: Model, problem: Problem) -> float:
+        known = self._episodes.get(problem.id)
+        return (
+            known.finding.start if known else problem.start or self._first_seen.get(problem.id)
+        ) or model.time
 
     def _sort_problems(self, model: Model, results: Results) -> tuple[dict[str, Problem], list[Problem]]:
         """Split what holds into the problems that make findings, by id, and those that are only suspected."""
@@ -218,12 +228,13 @@ class Findings:
         self._ended.pop(finding.episode, None)
         self._newly_ended.pop(finding.episode, None)
         growth = SEVERITY_RANK.get(finding.severity, 0) - SEVERITY_RANK.get(worst.severity, 0) if worst else 0
-        if worst is None or growth > 0:
+        if worst is None or growth > 0 or not episode.losses.issuperset(finding.losses):
             self._note("escalated" if worst else "raised", finding)
         elif finding.status == "unknown" != before.status:
             self._note("unknown", finding)
         if worst and finding.muted != before.muted:
             self._note("muted" if finding.muted else "unmuted", finding)
+        episode.losses.update(finding.losses)
         if growth >= 0:
             episode.worst = finding
 
@@ -282,13 +293,30 @@ def _is_silenced(model: Model, problem: Problem) -> bool:
     return is_muted_by_config(model, problem.kind.name, problem.subject.id)
 
 
-def _find_audible_causes(problems: dict[str, Problem], silenced: set[str]) -> dict[str, str]:
+def _onset(model: Model, problem: Problem, first_start: float) -> Onset:
+    """A state that was there at the first look is dated no earlier than that, whatever its age."""
+    start, interval = problem.start or first_start, model.host.interval
+    is_from_before = -2 * interval < start - model.first_frame < max(_FIRST_LOOK_S, 3 * interval)
+    was_seen_to_begin = problem.start is not None and (
+        problem.explains_until is not None or start > model.first_frame + interval
+    )
+    return Onset(start, was_seen_to_begin or not is_from_before)
+
+
+def _find_audible_causes(
+    model: Model, problems: dict[str, Problem], starts: dict[str, float], silenced: set[str]
+) -> dict[str, str]:
     """Find causes so that what the config mutes hides no effect that it does not mute."""
-    causes = find_causes(problems)
+    if len(problems) < 2:
+        return {}
+    onsets = {key: _onset(model, problem, starts[key]) for key, problem in problems.items()}
+    causes = find_causes(model.parts, problems, onsets)
     if not silenced:
         return causes
     audible = {key: problem for key, problem in problems.items() if key not in silenced}
-    return {key: cause for key, cause in causes.items() if key in silenced} | find_causes(audible)
+    return {key: cause for key, cause in causes.items() if key in silenced} | find_causes(
+        model.parts, audible, onsets
+    )
 
 
 def _cannot_tell(model: Model, results: Results, problem: Problem) -> bool:

@@ -3,24 +3,13 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Collection
 from typing import NamedTuple
 
-from baytop.engine.findings.rule import Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
 from baytop.engine.samples.faults import Btrfs, FileSystemErrors
 from baytop.engine.samples.kernel import KernelLine
-
-REMOVALS = (
-    "controller_fault",
-    "power_loss",
-    "link_errors",
-    "nvme_controller",
-    "usb_dropout",
-    "disk_missing",
-)
-"""The kinds that can take a disk from under a file system."""
 
 
 class Volume(NamedTuple):
@@ -29,6 +18,8 @@ class Volume(NamedTuple):
     disks: list[DiskState]
     is_whole: bool = True
     """False if it may have more disks than these."""
+    parts: tuple[str, ...] = ()
+    """Those of its devices, or the one that stands for a disk which was never seen."""
 
     @property
     def title(self) -> str:
@@ -48,24 +39,12 @@ def find_volume(model: Model, device: str, line: KernelLine | None = None) -> Vo
     names = model.disks.names
     disk_ids = line.disks if line and line.names else names.present(device) or names.gone(device)
     disks = list(filter(None, map(model.disks.get, disk_ids)))
-    mounts = (
-        mount
-        for disk in disks
-        if disk.gone_since is None
-        for name, aliases, points in (
-            (disk.name, disk.info.aliases, disk.info.mounts),
-            *((layer.name, layer.aliases, layer.mounts) for layer in disk.info.layers),
-        )
-        if device == name or device in aliases
-        for mount in points
-    )
-    return Volume(device, next(mounts, None), disks)
-
-
-def file_systems_on(model: Model, volumes: Collection[str]) -> tuple[Subject, ...]:
-    """Return the subjects of the file systems on some arrays or mapped volumes, which the kernel calls dm-N."""
-    mapped = (layer.name for disk in model.disks for layer in disk.info.layers if layer.label in volumes)
-    return tuple(Subject("file system", name) for name in dict.fromkeys((*volumes, *mapped)))
+    part = model.parts.device(device)
+    if part and set(disk_ids) <= set(model.parts.disks_under([part])):
+        mounts = part.device.mounts if part.device and not part.gone else ()
+        return Volume(device, next(iter(mounts), None), disks, parts=(part.id,))
+    unseen = UNIDENTIFIED if line and line.names else part_id("file system", device)
+    return Volume(device, None, disks, parts=tuple(disk.id for disk in disks) or (unseen,))
 
 
 def mounted_btrfs(model: Model) -> tuple[Btrfs, ...]:

@@ -39,6 +39,11 @@ class Context:
         return self.facts.get(HostInfo) or _NO_HOST
 
     @property
+    def first_frame(self) -> float:
+        """The time from which this engine has watched. After a seek, that is later than `started`."""
+        return self._first_frame
+
+    @property
     def history_start(self) -> float:
         """The time from which `history` is complete."""
         return max(self._first_frame, self.time - self._history_seconds)

@@ -3,6 +3,7 @@
 from baytop.engine.model.bays import Bays
 from baytop.engine.model.consumers import Consumers
 from baytop.engine.model.context import Context
+from baytop.engine.model.disk import DiskState
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
 from baytop.engine.model.network import Network
@@ -44,6 +45,10 @@ class Model(Context):
     @property
     def parts(self) -> Parts:
         return self._parts.get(self.facts, self.pools)
+
+    def disks_behind(self, part_type: str, name: str) -> list[DiskState]:
+        """Return the watched disks that are reached through a controller, a hub or the like."""
+        return list(filter(None, map(self.disks.get, self.parts.disks_behind(part_type, name))))
 
     @property
     def stress(self) -> StressRun:

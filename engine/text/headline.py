@@ -58,7 +58,11 @@ def _judge(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Hea
     active, muted = [found for found in shown if not found.muted], [found for found in shown if found.muted]
     asides = [f"{len(muted)} muted"] if muted else []
     if active and (active[0].severity != "info" or not doubts):
-        asides = [f"+{len(active) - 1} more", *asides] if len(active) > 1 else asides
+        impacts = [
+            found.impact for found in active[1:] if found.impact and found.impact not in active[0].impact
+        ]
+        more = f"+{len(active) - 1} more" + "".join(f": {impact}" for impact in impacts[:1])
+        asides = [more, *asides] if len(active) > 1 else asides
         return Headline(active[0].severity, _with_asides(describe_with_age(active[0], state.time), asides))
     if doubts:
         return Headline("unknown", _with_asides(doubts[0], asides))

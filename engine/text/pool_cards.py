@@ -77,7 +77,7 @@ def _member_cards(state: State, pool: PoolState, findings: dict[str, Finding]) -
                     *([f"{top.name}: {describe_margin(top.margin)}"] if top.margin else []),
                 )
                 if cause := _outside_cause(found, findings):
-                    headline = f"{fault}, but leave it in: {cause.summary}"
+                    headline = f"{fault}, but leave it in: {cause.summary.partition('; ')[0]}"
                     facts, command = (cause.advice, *facts), cause.command
                 yield Card(found.severity, headline, facts, command, disk.id if disk else "")
 

@@ -10,7 +10,7 @@ from baytop.collectors.smart import SmartSource
 from baytop.collectors.smart_json import parse_smartctl
 from baytop.collectors.smart_readings import SmartReadings
 from baytop.collectors.smartctl import Question, Smartctl
-from baytop.engine.findings.smart_signs import Harm, SmartLimits, signs_in
+from baytop.engine.findings.smart_signs import Grade, SmartLimits, signs_in
 from baytop.engine.samples.baselines import Baselines, DiskPast
 from baytop.engine.samples.disks import Disk, DiskPath, DiskPower, ProbeMode, SmartPoll
 from baytop.engine.samples.hardware import Smart
@@ -205,4 +205,4 @@ def test_a_failed_self_test_that_only_the_exit_status_tells_of(rig, programs):
         (smart,) = (sample for sample in samples if isinstance(sample, Smart))
         return [sign.harm for sign in signs_in(smart, smart, None, SmartLimits(100, 100, 95))]
 
-    assert [signs(128, True), signs(0, False), signs(4, True), signs(0, True)] == [[Harm.DAMAGED]] * 3 + [[]]
+    assert [signs(128, True), signs(0, False), signs(4, True), signs(0, True)] == [[Grade.DAMAGED]] * 3 + [[]]

@@ -52,7 +52,11 @@ CORRECTED = {
     'rebuild/metrics/*/baytop_disk_state{disk="0x5000c50041593032",*,state="ok"}': GONE,
     "usb-crash/report/disks/0x5000c50041593032#1/state": "failed",
     'usb-crash/metrics/*/baytop_disk_state{disk="0x5000c50041593032",*,state="ok"}': GONE,
-    "rebuild/report/summary": Like(r"^sdl \(Slot 06\) is slow: .*, for 96 s \(\+1 more\)$"),
-    "usb-crash/report/summary": Like(r"^sdcj and sdck dropped off USB .* \(63 s ago\) \(\+2 more\)$"),
-    "stand-in/report/summary": Like(r"^sdc \(Slot 03\) has stopped answering, for 6 s \(\+2 more\)$"),
+    "rebuild/report/summary": Like(r"^sdl \(Slot 06\) is slow: .*, for 96 s \(\+1 more: tank is DEGRADED\)$"),
+    "usb-crash/report/summary": Like(
+        r"^sdcj and sdck dropped off USB .* \(63 s ago\) \(\+2 more: tank is DEGRADED\)$"
+    ),
+    "stand-in/report/summary": Like(
+        r"^sdc \(Slot 03\) has stopped answering, for 6 s \(\+2 more: tank is DEGRADED\)$"
+    ),
 }

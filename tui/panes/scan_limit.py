@@ -29,7 +29,7 @@ def limit_rows(state: State, pool: PoolState, progress: Progress, width: int, de
         return
     if advice := advise(state, pool, progress, limit):
         yield from wrapped(str(advice), "text", width, _INDENT)
-        yield from command_rows(advice.command or "", width)
+        yield from command_rows(advice.command or "", "accent", width, "    $ ")
     changes = state.paces.changes(progress)
     for change in changes if detail > 2 else changes[-1:]:
         yield from wrapped(describe_rate_change(state, change), "dim", width, _INDENT)

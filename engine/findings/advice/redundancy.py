@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import Place
 from baytop.engine.model.pools.members import Doubt, Margin, Member
 from baytop.engine.model.pull import Pull, judge_pull, judge_removal
 from baytop.engine.units import counted, listed
@@ -27,6 +28,18 @@ def describe_margin(margin: Margin | None) -> str:
     if margin.at_least > 0:
         return f"can lose {'' if margin.known else 'at least '}{counted(margin.at_least, 'more disk')}"
     return "no redundancy left" if margin.at_least == 0 else "has lost too many disks"
+
+
+def describe_impact(place: Place) -> str:
+    """Say what a lost member has cost its pool; nothing for one that held no data."""
+    pool, top, _ = place
+    if pool.stopped:
+        return f"{pool.name} has stopped"
+    if top.margin is None:
+        return ""
+    state = "has lost a member" if pool.state == "ONLINE" else f"is {pool.state}"
+    is_exposed = top.margin.at_most == 0 and top.vdev.role != "log"
+    return f"{pool.name} {state}" + (", with no redundancy left" if is_exposed else "")
 
 
 def describe_doubt(doubt: Doubt | None) -> str:

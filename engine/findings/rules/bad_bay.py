@@ -17,7 +17,7 @@ from baytop.engine.units import listed
 BAD_BAY = Kind(
     "bad_bay",
     Layer.LINK,
-    explains=("link_errors",),
+    supersedes=("link_errors",),
     needs=("history",),
     limits={
         "disks": Limit(2, "disks", "in a row; one more if their trouble may be of their own making"),
@@ -99,5 +99,5 @@ def _problem(model: Model, place: PlacePast, run: list[Occupant]) -> Problem:
             "Check its cable, backplane slot, power and cooling before another disk goes in. "
             "The disks that came out may be sound: test them elsewhere."
         ),
-        affected=(last,) if firm and _is_still_there(model, place, last) else (),
+        parts=(last,) if firm and _is_still_there(model, place, last) else (),
     )

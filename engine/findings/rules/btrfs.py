@@ -9,11 +9,12 @@ from dataclasses import replace
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import shown_for, timed
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
-from baytop.engine.findings.volumes import REMOVALS, Volume, btrfs_with, find_volume, mounted_btrfs
+from baytop.engine.findings.volumes import Volume, btrfs_with, find_volume, mounted_btrfs
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
 from baytop.engine.model.pull import damaged_disks
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import Btrfs, BtrfsMember
@@ -22,15 +23,13 @@ from baytop.engine.units import counted, listed
 BTRFS_DEVICE = Kind(
     "btrfs_device",
     Layer.POOL,
-    explained_by=(*REMOVALS, "usb_resets", "disk_health", "hung_disk", "shared_path"),
+    does=Harm.FAILS | Harm.CORRUPTS,
+    shows=Harm.FAILS | Harm.CORRUPTS | Harm.HANGS | Harm.BAD_WRITES,
     needs=("kernel log", "file systems"),
     marks={"warning": "suspect", "critical": "suspect"},
     limits={"old_errors": Limit(3, "errors", "of unknown age; any new one counts"), **shown_for(168)},
     age="timeless",
 )
-# A disk that has left has no identity by which to match it with its cause.
-_OF_A_LOST_DISK = replace(BTRFS_DEVICE, vague=True, explained_by=REMOVALS)
-_OF_MANY = replace(BTRFS_DEVICE, explained_by=("ecc_errors",))
 _ALIKE_TIMES = 3
 _NOUNS = ("write error", "read error", "flush error", "corrupt block", "stale block")
 _OUTCOMES = {"unrepaired": "could not be repaired", "repaired": "repaired from another copy"}
@@ -149,7 +148,6 @@ def _logged(model: Model, member: str, spells: Sequence[Spell]) -> Problem | Non
     problem = _erring(volume, member, figures, is_lost)
     problem = replace(
         problem,
-        kind=_OF_A_LOST_DISK if spells[-1].line.names and not volume.disks else BTRFS_DEVICE,
         evidence=(
             *figures,
             *outcomes,
@@ -157,11 +155,11 @@ def _logged(model: Model, member: str, spells: Sequence[Spell]) -> Problem | Non
             *identities(volume.disks),
             *quoted(spells, 2),
         ),
-        covers=tuple(Subject("file system", name) for name in values(fresh, "name") or ["btrfs"] if fresh),
+        covers=tuple(part_id("file system", name) for name in values(fresh, "name") or ["btrfs"] if fresh),
     )
     incident = incident_of(fresh or spells)
     # A cause is matched by when the trouble began: btrfs goes on writing to a member that has gone.
-    return replace(timed(model, problem, incident), latest=incident.start, caused_by=incident.last)
+    return replace(timed(model, problem, incident), latest=incident.start)
 
 
 def _from_counters(model: Model, btrfs: Btrfs, member: BtrfsMember, spells: Sequence[Spell]) -> Problem:
@@ -171,7 +169,7 @@ def _from_counters(model: Model, btrfs: Btrfs, member: BtrfsMember, spells: Sequ
         problem = _erring(volumes[0], volumes[0].device, figures, is_lost=False)
     else:
         name = f"devid {member.devid} of {btrfs.label or volumes[0].device}"
-        problem = _erring(volumes[0]._replace(disks=[]), name, figures, is_lost=False)
+        problem = _erring(volumes[0]._replace(disks=[], parts=()), name, figures, is_lost=False)
         problem = replace(
             problem,
             evidence=(*figures, f"it is one of {listed(btrfs.devices, 8)}; the command says which"),
@@ -194,7 +192,7 @@ def _erring(volume: Volume, member: str, figures: list[Evidence], is_lost: bool)
             f"btrfs device stats {volume.path}" if volume.disks else "btrfs filesystem show",
         ),
         disks=ids(volume.disks) if len(volume.disks) == 1 else (),
-        affected=ids(volume.disks),
+        parts=volume.parts,
     )
 
 
@@ -217,7 +215,6 @@ def _one_if_shared(model: Model, name: str, members: list[Problem]) -> list[Prob
     restore = ", and restore the files that the kernel's log names" if worst.severity == "critical" else ""
     joined = replace(
         worst,
-        kind=_OF_MANY,
         subject=Subject("file system", name or "btrfs"),
         summary=f"{len(members)} members of btrfs on {name} have corrupt blocks: suspect the memory, controller or power",
         evidence=(*(member.summary for member in members), "none has had a read or write error"),
@@ -227,7 +224,7 @@ def _one_if_shared(model: Model, name: str, members: list[Problem]) -> list[Prob
             worst.remedy.command,
         ),
         disks=(),
-        affected=tuple(disk for member in members for disk in member.affected),
+        parts=tuple(disk for member in members for disk in member.parts),
     )
     return [joined]
 
@@ -237,7 +234,7 @@ def _absence(model: Model, name: str, devids: Sequence[str], spells: Sequence[Sp
     title = (btrfs and btrfs.label) or find_volume(model, name).title
     count = max(1, len(devids))
     return Problem(
-        _OF_A_LOST_DISK,
+        BTRFS_DEVICE,
         Subject("file system", name or "btrfs"),
         "critical",
         f"btrfs{f' on {title}' if title else ''} is missing {counted(count, 'device')}"
@@ -253,6 +250,9 @@ def _absence(model: Model, name: str, devids: Sequence[str], spells: Sequence[Sp
             "metadata, mount with -o degraded and use btrfs replace with its devid.",
             "btrfs filesystem show",
         ),
-        unrelated=frozenset(disk.id for disk in model.disks if disk.pool),
-        covers=(Subject("file system", name or "btrfs"),),
+        parts=(UNIDENTIFIED, *ids(disk for disk in model.disks if not disk.pool)),
+        anywhere=True,
+        covers=(part_id("file system", name or "btrfs"),),
+        impact=f"btrfs{f' on {title}' if title else ''} has lost a member",
+        losses=count,
     )

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from baytop.engine.findings.evidence import describe_part
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.kind import Harm, Kind, Layer
 from baytop.engine.findings.pool_errors import checksum_spread, damage_evidence, list_command
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import part_id
 from baytop.engine.model.pools.contents import has_data_errors
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
@@ -16,8 +17,8 @@ from baytop.engine.units import listed
 CHECKSUM_SPREAD = Kind(
     "checksum_spread",
     Layer.POOL,
-    explains=("data_errors", "scrub_errors"),
-    explained_by=("ecc_errors", "usb_dropout"),
+    shows=Harm.CORRUPTS | Harm.BAD_WRITES,
+    supersedes=("data_errors", "scrub_errors"),
     needs=("zpool",),
 )
 _ADVICE = (
@@ -55,8 +56,8 @@ class ChecksumSpread(Rule):
                 *(line for pool in damaged for line in damage_evidence(model, pool)),
             ],
             remedy=Remedy(f"{_ADVICE} Then {then}.", list_command(damaged[0]) if damaged else ""),
-            affected=disk_ids,
-            covers=tuple(Subject("pool", pool.name) for pool in spreads),
+            parts=disk_ids,
+            covers=tuple(part_id("pool", pool.name) for pool in spreads),
         )
 
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from baytop.engine.findings.evidence import describe_part, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
-    PATH_EFFECTS,
     Incident,
     Log,
     Memory,
@@ -17,17 +16,16 @@ from baytop.engine.findings.incidents import (
     grouped,
     joined,
     latest_run,
-    pools_missing_strangers,
     shown_for,
     split,
     timed,
     times,
 )
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.kernel import Category, KernelLine
@@ -37,7 +35,8 @@ CONTROLLER_FAULT = Kind(
     "controller_fault",
     Layer.CONTROLLER,
     Impact.STOPPED,
-    explains=(*PATH_EFFECTS, "link_errors", "path_lost", "shared_path"),
+    does=Harm.LINK | Harm.ANY_IO,
+    shows=Harm.LINK,
     needs=("kernel log",),
     limits={"disks": Limit(3, "disks", "that fail requests together behind one controller"), **shown_for(24)},
     age="ago",
@@ -73,7 +72,7 @@ class ControllerFaults(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for problem, incident, dead in self._memory.result(model):
-            covers = tuple(pools_missing_strangers(model, problem.affected)) if dead else ()
+            covers = (UNIDENTIFIED,) if dead else ()
             yield timed(model, replace(problem, covers=covers), incident, lasting=dead)
 
 
@@ -133,21 +132,13 @@ def _during(lines: list[KernelLine], incident: Incident) -> list[KernelLine]:
     return [line for line in lines if start <= line.last_time and line.time <= end]
 
 
-def _behind(model: Model, name: str) -> list[DiskState]:
-    return [
-        disk
-        for disk in model.disks
-        if any(path.hops and path.hops[0].name == name for path in disk.info.paths)
-    ]
-
-
 def _since_its_start(model: Model, name: str, lines: list[KernelLine]) -> list[KernelLine]:
     """Leave out a failed start that a later one has made good."""
     failed = max((line.last_time for line in lines if line.fields.get("cause") == "probe"), default=None)
     if failed is None:
         return lines
     later = [line for line in lines if line.time > failed]
-    return later if _behind(model, name) or Incident(later).of("hba_recovered") else lines
+    return later if model.disks_behind("controller", name) or Incident(later).of("hba_recovered") else lines
 
 
 def _has_other_cause(log: Log, reset: Incident, failures: list[KernelLine]) -> bool:
@@ -191,7 +182,7 @@ def _logged(
         what = "could not be started" if "probe" in causes else "has stopped working"
     else:
         what = f"{'had a firmware fault and ' if faulted else ''}was reset{f' {times(count)}' if count > 1 else ''}"
-    disks, driver = _behind(model, name), next(iter(incident.values("driver")), None)
+    disks, driver = model.disks_behind("controller", name), next(iter(incident.values("driver")), None)
     evidence: list[Evidence | str] = [f"the kernel says: {(deaths or faulted or incident.lines)[-1].text}"]
     if codes := incident.values("code"):
         evidence.append(f"fault code {listed(codes)}")
@@ -217,7 +208,6 @@ def _logged(
         f"controller {name}{f' ({driver})' if driver and driver not in name else ''} {what}",
         evidence,
         Remedy(advice, action="events"),
-        affected=ids(disks),
         # Only errors of its own PCIe link can account for what the card itself has said.
         explainable=bool(log.near(incident.start, incident.last, _ONE_RESET_S, "pcie_error")),
     )
@@ -228,7 +218,9 @@ def _inferred(
     model: Model, log: Log, name: str, lines: list[KernelLine], routes: dict[str, tuple[Hop, ...]]
 ) -> _Fault | None:
     """Return a fault that shows only in how many of its disks fail."""
-    behind = [disk for disk in _behind(model, name) if disk.info.transport not in ("usb", "nvme")]
+    behind = [
+        disk for disk in model.disks_behind("controller", name) if disk.info.transport not in ("usb", "nvme")
+    ]
     excused = {disk_id for line in log.of("medium_error") for disk_id in line.disks}
     failed_paths = {path for line in log.of("path_failed") for path in line.names}
     ours = {
@@ -274,6 +266,6 @@ def _inferred(
             "the cable, the backplane or expander, and their power. Keep the disks, and scrub once it is stable.",
             action="events",
         ),
-        affected=ids(disks),
+        parts=ids(disks),
     )
     return _Fault(problem, incident)

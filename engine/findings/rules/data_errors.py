@@ -4,15 +4,24 @@ from collections.abc import Iterable
 
 from baytop.engine.findings.advice.redundancy import member_title
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer
-from baytop.engine.findings.pool_errors import damage_evidence, damaged_files, describe_errors, list_command
+from baytop.engine.findings.kind import Harm, Kind, Layer
+from baytop.engine.findings.pool_errors import (
+    checksum_spread,
+    damage_evidence,
+    damaged_files,
+    describe_errors,
+    list_command,
+)
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import part_id
 from baytop.engine.model.pools.contents import has_data_errors
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.units import counted, listed
 
-DATA_ERRORS = Kind("data_errors", Layer.POOL, explains=("scrub_errors", "vdev_errors"), needs=("zpool",))
+DATA_ERRORS = Kind(
+    "data_errors", Layer.POOL, shows=Harm.FAILS, supersedes=("scrub_errors", "vdev_errors"), needs=("zpool",)
+)
 
 
 class DataErrors(Rule):
@@ -56,7 +65,10 @@ class DataErrors(Rule):
                 ],
                 remedy=Remedy(advice, list_command(pool)),
                 disks=tuple(disk for leaf in culprits for disk in leaf.disks),
-                covers=(Subject("pool", pool.name),),
+                parts=(part_id("pool", pool.name),),
+                covers=tuple(disk for leaf in culprits for disk in leaf.disks),
+                explainable=bool(missing) or bool(checksum_spread(pool)),
+                impact=f"some files in {pool.name} cannot be read" if missing else "",
             )
 
 

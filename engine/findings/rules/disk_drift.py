@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from baytop.engine.findings.drift import Comparison, compare_disks
 from baytop.engine.findings.evidence import identities
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.baselines import Baselines
@@ -20,7 +20,8 @@ from baytop.engine.units import counted, format_ms
 DISK_DRIFT = Kind(
     "disk_drift",
     Layer.DISK,
-    explained_by=("disk_health", "slow_disk", "smr", "hung_disk", "rebuild_limited", "link_errors"),
+    shows=Harm.SLOWS,
+    noticed_within=float("inf"),
     needs=("history",),
     marks={"warning": "suspect"},
     limits={"times": Limit(1.5, "times", "its first latency, beyond what its peers have gained")},

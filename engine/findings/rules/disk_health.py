@@ -13,9 +13,10 @@ from baytop.engine.findings.disk_errors import DiskErrors, Tally, is_about_one_d
 from baytop.engine.findings.disk_uses import mounts_of
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.incidents import AFTERMATH_S
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
-from baytop.engine.findings.smart_signs import Harm, Sign, SmartLimits, signs_in
+from baytop.engine.findings.smart_signs import Grade, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.past import baselines_of
@@ -27,11 +28,14 @@ from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.units import counted, format_duration, listed
 
+_SMART_LAG_S = 900.0
 DISK_HEALTH = Kind(
     "disk_health",
     Layer.DISK,
-    explains=("pool_degraded", "vdev_errors", "disk_missing"),
-    explained_by=("usb_dropout", "link_errors"),
+    does=Harm.FAILS | Harm.CORRUPTS | Harm.HANGS,
+    shows=Harm.FAILS,
+    supersedes=("disk_missing", "disk_drift"),
+    noticed_within=_SMART_LAG_S,
     needs=("smart", "kernel log"),
     marks={"warning": "suspect", "critical": "failed"},
     limits={
@@ -49,16 +53,16 @@ _FAILED_PROBES = 8
 _SECTORS_PER_PLACE = 8
 _PLACES_WHEN_FAILING = 10
 _VERBS = {
-    Harm.FAILING: "is failing",
-    Harm.DAMAGED: "shows damage",
-    Harm.WORN: "is wearing out",
-    Harm.WARNING: "gives a warning",
+    Grade.FAILING: "is failing",
+    Grade.DAMAGED: "shows damage",
+    Grade.WORN: "is wearing out",
+    Grade.WARNING: "gives a warning",
 }
 _ADVICE = {
-    Harm.FAILING: "See that its data is safe elsewhere, and replace it.",
-    Harm.DAMAGED: "Check your backups, run a long SMART self-test, and replace it if that fails or the errors grow.",
-    Harm.WORN: "Plan to replace it.",
-    Harm.WARNING: "Read its full SMART report, and check its surroundings.",
+    Grade.FAILING: "See that its data is safe elsewhere, and replace it.",
+    Grade.DAMAGED: "Check your backups, run a long SMART self-test, and replace it if that fails or the errors grow.",
+    Grade.WORN: "Plan to replace it.",
+    Grade.WARNING: "Read its full SMART report, and check its surroundings.",
 }
 
 
@@ -187,7 +191,7 @@ def _medium_sign(tally: Tally) -> Sign:
     if tally.sectors:
         noun = "sector" if len(tally.sectors) == 1 else "sectors"
         text = f"medium {'error' if tally.count == 1 else 'errors'} at {noun} {listed([*map(str, tally.sectors)], 3)}"
-    return Sign(Harm.FAILING if places >= _PLACES_WHEN_FAILING else Harm.DAMAGED, Evidence(text))
+    return Sign(Grade.FAILING if places >= _PLACES_WHEN_FAILING else Grade.DAMAGED, Evidence(text))
 
 
 def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
@@ -197,14 +201,14 @@ def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
     if medium:
         signs = sorted([*signs, _medium_sign(medium)], key=lambda sign: sign.harm)
         logged = [_logged(model, medium, "medium error"), Evidence(f"its latest: {medium.latest_text}")]
-    given_up = signs[0].harm == Harm.DAMAGED and (disk.failed_as or _refuses_probes(disk))
-    harm = Harm.FAILING if given_up else signs[0].harm
+    given_up = signs[0].harm == Grade.DAMAGED and (disk.failed_as or _refuses_probes(disk))
+    harm = Grade.FAILING if given_up else signs[0].harm
     smart = model.facts.get(Smart, disk.id)
     outdated = smart.problem if smart and record.signs else ""
     return Problem(
         DISK_HEALTH,
         Subject("disk", disks[0].id),
-        "critical" if harm == Harm.FAILING else "warning",
+        "critical" if harm == Grade.FAILING else "warning",
         f"{disk.title} {_VERBS[harm]}: {signs[0].evidence.text}"
         + ("" if disk.gone_since is None else "; it has since vanished"),
         evidence=[
@@ -217,13 +221,15 @@ def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
         remedy=_remedy(model, disks, harm),
         disks=ids(disks),
         start=medium.first if medium else None,
+        # Wear and warnings have failed no request.
+        does=None if harm in (Grade.FAILING, Grade.DAMAGED) else Harm.NONE,
         explainable=False,
         needs=("smart",) if outdated else (),
     )
 
 
-def _remedy(model: Model, disks: list[DiskState], harm: Harm) -> Remedy:
-    if harm == Harm.WARNING:
+def _remedy(model: Model, disks: list[DiskState], harm: Grade) -> Remedy:
+    if harm == Grade.WARNING:
         return Remedy(_ADVICE[harm])
     places = model.pools.top_vdevs_by_disk.get(disks[0].id, ())
     if stopped := [pool.name for pool, _ in places if pool.stopped and not (pool.suspended or pool.is_stray)]:
@@ -238,7 +244,7 @@ def _remedy(model: Model, disks: list[DiskState], harm: Harm) -> Remedy:
     advice, command = advise_on_replacing(model, disks[0])
     text, pull = _ADVICE[harm], judge_pull(model, disks[0])
     if (
-        harm == Harm.DAMAGED
+        harm == Grade.DAMAGED
         and pull
         and pull.reason == "needed"
         and any(pool.is_short_of_members for pool, _ in places)
@@ -268,6 +274,7 @@ def _failing_requests(model: Model, disk: DiskState, failed: Tally | None) -> Pr
         disks=(disk.id,),
         start=failed.first if failed else None,
         latest=failed.last if failed and not refuses else model.time,
+        explains_until=failed.last + AFTERMATH_S if failed and not refuses else None,
         needs=("probes",) if refuses else ("kernel log",),
     )
 

@@ -6,14 +6,16 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from baytop.engine.findings.advice.members import advise_on_replacing, in_the_interface, reconnecting
+from baytop.engine.findings.advice.redundancy import describe_impact
 from baytop.engine.findings.advice.replacement import is_only_copy, places_of_disk
 from baytop.engine.findings.disk_uses import mounts_of, volumes_on
 from baytop.engine.findings.evidence import describe_part, identities
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import losses
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.kernel import KernelLine
@@ -22,8 +24,8 @@ from baytop.engine.units import counted, format_duration, listed
 DISK_MISSING = Kind(
     "disk_missing",
     Layer.DISK,
-    explains=("pool_degraded", "vdev_errors"),
-    explained_by=("usb_dropout",),
+    does=Harm.FAILS | Harm.HANGS,
+    shows=Harm.FAILS,
     needs=("disks",),
     limits={"hours": Limit(24, "hours", "for which a disk that was in no pool is missed")},
 )
@@ -177,6 +179,7 @@ def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
         disks=(disk.id,),
         start=disk.gone_since,
         latest=disk.gone_since,
+        impact=next(filter(None, map(describe_impact, places_of_disk(model, disk))), ""),
     )
 
 
@@ -189,6 +192,7 @@ def _vanished_unseen(model: Model, name: str, lines: list[KernelLine]) -> Proble
         f"{name} has vanished: {counted(errors, 'request')} failed, and it is no longer there",
         evidence=[f"the last failed {format_duration(model.time - last.last_time)} ago: {last.text}"],
         remedy=Remedy(_ADVICE, action="events"),
+        parts=(UNIDENTIFIED,),
         start=last.last_time,
         latest=last.last_time,
         needs=("disks", "kernel log"),

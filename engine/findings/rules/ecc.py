@@ -9,7 +9,7 @@ from dataclasses import replace
 from baytop.engine.findings.evidence import ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import fading_time, shown_for, timed
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
 from baytop.engine.model.model import Model
@@ -20,7 +20,7 @@ from baytop.engine.units import counted, listed
 ECC_ERRORS = Kind(
     "ecc_errors",
     Layer.HOST,
-    explains=("checksum_spread",),
+    does=Harm.BAD_WRITES,
     needs=("kernel log", "ecc"),
     limits={"corrected": Limit(3, "errors", "on one module, without time to fade"), **shown_for(72)},
     age="timeless",
@@ -167,8 +167,7 @@ def _ecc_errors(model: Model, module: str, spells: Sequence[Spell], label: str |
             else f"{find}Reseat the DIMM, and replace it if the errors go on. It may soon fail for good.",
             "ras-mc-ctl --error-count" if values(spells, "location") else "",
         ),
-        affected=ids(disk for disk in model.disks if disk.pool),
-        covers=tuple(Subject("pool", pool.name) for pool in model.pools.all),
+        covers=ids(model.disks),
     )
     # What bad memory has written is found only when it is read, however much later.
     yield replace(timed(model, problem, incident_of(spells)), explains_until=None)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.kind import Harm, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.model.model import Model
 from baytop.engine.samples.bays import EnclosurePart, EnclosureParts, PartRole
 
-ENCLOSURE_FAULT = Kind("enclosure_fault", Layer.HOST, explains=("hot_disk",), needs=("fans and supplies",))
+ENCLOSURE_FAULT = Kind(
+    "enclosure_fault", Layer.HOST, does=Harm.HEAT, noticed_within=120.0, needs=("fans and supplies",)
+)
 
 _FAILED = ("critical", "unrecoverable")
 _ABSENT = ("unsupported", "not installed")  # their other bits mean nothing
@@ -78,5 +80,6 @@ def _problem(model: Model, subject: Subject, reports: list[EnclosureParts]) -> P
             f"reported by {' and '.join(report.device for report in reports)}",
         ],
         remedy=Remedy(_REMEDIES[first.role]),
-        affected=tuple(disk.id for disk in disks) if lacks_air else (),
+        parts=tuple(disk.id for disk in disks),
+        does=None if lacks_air else Harm.NONE,
     )

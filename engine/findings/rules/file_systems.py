@@ -8,11 +8,12 @@ from dataclasses import replace
 from baytop.engine.findings.evidence import ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import fading_time, shown_for, timed
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.spells import Spell, Spells, count_of, incident_of, quoted, values
-from baytop.engine.findings.volumes import REMOVALS, Volume, btrfs_with, find_volume
+from baytop.engine.findings.volumes import Volume, btrfs_with, find_volume
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import part_id
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import Ext4Errors, FileSystemErrors
 from baytop.engine.units import counted, format_duration
@@ -21,16 +22,11 @@ FS_ERRORS = Kind(
     "fs_errors",
     Layer.FILE_SYSTEM,
     Impact.STOPPED,
-    explained_by=(
-        *REMOVALS, "usb_resets", "disk_health", "hung_disk", "shared_path", "rebuild_stalled", "pool_suspended",
-        "zfs_panic", "btrfs_device",
-    ),
+    shows=Harm.FAILS | Harm.CORRUPTS | Harm.HANGS,
     needs=("kernel log", "file systems"),
     limits=shown_for(168),
     age="ago",
-)  # fmt: skip
-# A disk that left before the start has no identity by which to match it with its cause.
-_ON_A_LOST_DISK = replace(FS_ERRORS, vague=True, explained_by=REMOVALS)
+)
 _COUNTERS_READ_WITHIN_S = 90.0
 _STATES = {
     "read-only": "was remounted read-only",
@@ -123,7 +119,6 @@ def _from_the_log(
         advice = "Mount it again, delete what you can or add a device, and balance it to free some chunks."
     elif "io" in causes:
         advice = f"First find why the device under it failed, since a repair on failing storage does harm. {advice}"
-    is_lost = bool(spells[-1].line.names) and not volume.disks
     problem = _problem(
         volume,
         file_system,
@@ -140,13 +135,11 @@ def _from_the_log(
         ],
         advice,
     )
-    problem = replace(
-        problem, kind=_ON_A_LOST_DISK if is_lost else FS_ERRORS, severity="critical" if state else "warning"
-    )
+    problem = replace(problem, severity="critical" if state else "warning")
     # A cause is matched by when the trouble began: a file system goes on complaining long after.
     incident = incident_of(spells)
     problem = timed(model, problem, incident, lasting=bool(state and volume.mount))
-    return replace(problem, latest=incident.start, caused_by=incident.last)
+    return replace(problem, latest=incident.start)
 
 
 def _from_the_record(model: Model, record: Ext4Errors) -> Problem:
@@ -183,7 +176,8 @@ def _volume(model: Model, device: str, spell: Spell) -> Volume:
         device,
         next((member.mount for member in members if member.mount), None),
         list(dict.fromkeys(disk for member in members for disk in member.disks)),
-        is_whole=btrfs is not None,
+        btrfs is not None,
+        (*(part for member in members for part in member.parts), part_id("file system", device)),
     )
 
 
@@ -202,5 +196,6 @@ def _problem(
         ),
         remedy=Remedy(advice, f"{_CHECKS[file_system]} {volume.path}"),
         disks=ids(volume.disks) if is_on_one_disk else (),
-        affected=ids(volume.disks),
+        parts=volume.parts,
+        anywhere=True,
     )

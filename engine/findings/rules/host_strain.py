@@ -7,10 +7,11 @@ from collections.abc import Iterable
 from baytop.engine.findings.evidence import ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import shown_for, timed, times
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.spells import Spells, count_of, having, incident_of, quoted, values
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.pools import Pools
 from baytop.engine.units import listed
@@ -18,7 +19,8 @@ from baytop.engine.units import listed
 UNDER_VOLTAGE = Kind(
     "under_voltage",
     Layer.HOST,
-    explains=("usb_dropout", "usb_resets", "power_loss"),
+    does=Harm.POWER,
+    supersedes=("power_loss",),
     needs=("kernel log",),
     limits=shown_for(24),
     age="ago",
@@ -53,7 +55,7 @@ class UnderVoltage(Rule):
         is_low = normal is None or normal.last < low.last
         if low.is_of_boot and low.count == 1 and not is_low:
             return  # disks were spinning up
-        usb = [disk for disk in model.disks if disk.info.transport == "usb"]
+        controllers = ("usb", *model.disks.by_controller)
         problem = Problem(
             UNDER_VOLTAGE,
             Subject("host", "supply"),
@@ -68,11 +70,7 @@ class UnderVoltage(Rule):
                 "Use a stronger power supply and a short, thick cable. Give USB disks a supply of their own, "
                 "or a powered hub."
             ),
-            affected=ids(usb),
-            covers=(
-                Subject("host", "power"),
-                *(Subject("controller", name) for name in ("usb", *{disk.controller for disk in usb})),
-            ),
+            covers=(*ids(model.disks), UNIDENTIFIED, *(part_id("controller", name) for name in controllers)),
         )
         yield timed(model, problem, incident_of([low, normal] if normal and not is_low else [low]), is_low)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from baytop.engine.findings.evidence import ids, titles
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.findings.smart_signs import warns_of_heat
 from baytop.engine.model.disk import DiskState
@@ -17,7 +17,8 @@ HOT_DISK = Kind(
     "hot_disk",
     Layer.DISK,
     Impact.ADVISORY,
-    explains=("hot_disk",),
+    shows=Harm.HEAT,
+    supersedes=("hot_disk",),
     needs=("smart",),
     marks={"warning": "suspect", "critical": "suspect"},
     limits={

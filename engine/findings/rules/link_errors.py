@@ -9,7 +9,7 @@ from dataclasses import replace
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
-    PATH_EFFECTS,
+    AFTERMATH_S,
     RESEAT,
     Incident,
     Log,
@@ -19,16 +19,16 @@ from baytop.engine.findings.incidents import (
     grouped,
     joined,
     latest_run,
-    pools_missing_strangers,
     shown_for,
     split,
     timed,
     times,
 )
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.model.past import baselines_of, port_of
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import Phy, Smart
@@ -38,7 +38,9 @@ from baytop.engine.units import counted, listed
 LINK_ERRORS = Kind(
     "link_errors",
     Layer.LINK,
-    explains=(*PATH_EFFECTS, "link_downgraded"),
+    does=Harm.ANY_IO,
+    shows=Harm.LINK,
+    supersedes=("link_downgraded",),
     needs=("links", "kernel log"),
     limits={
         "phy_errors": Limit(10, "errors", "on a SAS phy in ten minutes"),
@@ -52,7 +54,6 @@ LINK_ERRORS = Kind(
 _PLUGGING_S = 60.0
 """Plugging a disk in or out always costs its link some errors."""
 _ONE_RECOVERY_S = 20.0
-_AFTERMATH_S = 120.0
 _FEWEST_TIMEOUTS = 3
 _SILENT = (
     "The disk may have died. Try it on another port, cable and power lead, and replace it if it stays silent."
@@ -90,8 +91,7 @@ class LinkErrors(Rule):
     def evaluate(self, model: Model) -> Iterable[Problem]:
         sata = {problem.id: problem for problem in self._counted(model)}
         for problem, incident in self._memory.result(model):
-            lost = incident.of("ata_disabled")
-            covers = tuple(pools_missing_strangers(model, problem.disks)) if lost else ()
+            covers = (UNIDENTIFIED,) if incident.of("ata_disabled") and not incident.disks(model) else ()
             logged = timed(model, replace(problem, covers=covers), incident)
             if (own := sata.get(logged.id)) and logged.end is None:
                 logged = replace(logged, evidence=(*logged.evidence, own.evidence[0]))
@@ -129,7 +129,7 @@ class LinkErrors(Rule):
                     (Evidence(text, "crc_errors", count, limit=limit), *identities([disk])),
                     Remedy(RESEAT),
                     (disk_id,),
-                    explains_until=latest + _AFTERMATH_S,
+                    explains_until=latest + AFTERMATH_S,
                 )
 
     def _recall_growth(self, model: Model) -> None:
@@ -178,7 +178,7 @@ class LinkErrors(Rule):
                 ),
                 Remedy(RESEAT),
                 ids(disks),
-                explains_until=max(hardware.phy_growth[phy.name][-1][0] for phy, _ in growing) + _AFTERMATH_S,
+                explains_until=max(hardware.phy_growth[phy.name][-1][0] for phy, _ in growing) + AFTERMATH_S,
             )
 
 

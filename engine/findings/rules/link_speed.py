@@ -7,14 +7,21 @@ from collections.abc import Iterable, Iterator
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import RESEAT
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.samples.hardware import Phy, Smart
 from baytop.engine.units import counted, format_link_speed
 
-LINK_DOWNGRADED = Kind("link_downgraded", Layer.LINK, Impact.ADVISORY, needs=("links", "controllers", "usb"))
+LINK_DOWNGRADED = Kind(
+    "link_downgraded",
+    Layer.LINK,
+    Impact.ADVISORY,
+    shows=Harm.LINK,
+    noticed_within=60.0,
+    needs=("links", "controllers", "usb"),
+)
 
 
 def _disks_of(model: Model, phy: Phy) -> list[DiskState]:

@@ -5,15 +5,13 @@ from collections.abc import Iterable
 
 from baytop.engine.findings.advice.redundancy import member_title
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.kind import Harm, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.model.pools.members import PERHAPS_WHOLE
 from baytop.engine.units import counted, listed
 
-MD_BAD_BLOCKS = Kind(
-    "md_bad_blocks", Layer.POOL, explained_by=("disk_health",), needs=("md",), age="timeless"
-)
+MD_BAD_BLOCKS = Kind("md_bad_blocks", Layer.POOL, shows=Harm.FAILS, needs=("md",), age="timeless")
 
 
 class MdBadBlocks(Rule):
@@ -46,5 +44,5 @@ class MdBadBlocks(Rule):
                     "a rebuild passes such entries on to a sound disk.",
                     shlex.join(["mdadm", "--examine-badblocks", f"/dev/{marked[0].name}"]),
                 ),
-                affected=tuple(disk for leaf in marked for disk in leaf.disks),
+                parts=tuple(disk for leaf in marked for disk in leaf.disks),
             )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from baytop.engine.findings.evidence import ids, titles
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import volume_path
@@ -15,7 +15,7 @@ from baytop.engine.units import counted
 MD_MISMATCH = Kind(
     "md_mismatch",
     Layer.POOL,
-    explained_by=("ecc_errors", "disk_health"),
+    shows=Harm.CORRUPTS | Harm.BAD_WRITES,
     needs=("md", "lvm"),
     limits={"mirror_sectors": Limit(10_000, "sectors", "in RAID 1 or 10; with parity, any count")},
     age="timeless",
@@ -58,6 +58,6 @@ class MdMismatch(Rule):
                     )
                 ],
                 remedy=Remedy(advice, command),
-                affected=ids(damaged) or tuple(pool.disks),
+                parts=ids(damaged) or tuple(pool.disks),
                 needs=(pool.source_name,),
             )

@@ -18,7 +18,7 @@ NFS_SLOW = Kind(
     "nfs_slow",
     Layer.SERVICE,
     Impact.SLOW,
-    explains=("slow_disk",),
+    supersedes=("slow_disk", "pool_slow"),
     needs=("nfs client", "nfs server"),
     marks={"warning": "slow"},
     limits={"ms": Limit(50, "ms", "for a request")},

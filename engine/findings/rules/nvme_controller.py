@@ -8,22 +8,21 @@ from dataclasses import replace
 from baytop.engine.findings.evidence import identities, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
-    PATH_EFFECTS,
     Incident,
     Log,
     Memory,
     grouped,
     joined,
     latest_run,
-    pools_missing_strangers,
     shown_for,
     split,
     timed,
     times,
 )
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.units import counted, listed
@@ -32,7 +31,8 @@ NVME_CONTROLLER = Kind(
     "nvme_controller",
     Layer.CONTROLLER,
     Impact.STOPPED,
-    explains=(*PATH_EFFECTS, "link_downgraded"),
+    does=Harm.LINK | Harm.ANY_IO,
+    shows=Harm.LINK,
     needs=("kernel log",),
     marks={"warning": "suspect", "critical": "failed"},
     limits={"resets": Limit(2, "resets", "each within a day of the one before"), **shown_for(24)},
@@ -69,7 +69,7 @@ class NvmeControllers(Rule):
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for problem, incident in self._memory.result(model):
             dead = problem.severity == "critical"
-            covers = tuple(pools_missing_strangers(model, problem.disks)) if dead else ()
+            covers = (UNIDENTIFIED,) if dead else ()
             yield timed(model, replace(problem, covers=covers), incident, lasting=dead)
 
 

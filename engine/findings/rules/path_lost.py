@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.incidents import (
-    PATH_EFFECTS,
+    AFTERMATH_S,
     Incident,
     Log,
     Memory,
@@ -18,10 +18,11 @@ from baytop.engine.findings.incidents import (
     split,
     times,
 )
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import DiskPath
 from baytop.engine.units import counted, listed
@@ -29,11 +30,11 @@ from baytop.engine.units import counted, listed
 PATH_LOST = Kind(
     "path_lost",
     Layer.LINK,
-    explains=PATH_EFFECTS,
+    does=Harm.ANY_IO,
+    shows=Harm.LINK,
     needs=("disks", "kernel log"),
     limits={"failures": Limit(3, "failures", "of a path that comes back each time"), **shown_for(24)},
 )
-_AFTERMATH_S = 120.0
 _ONE_SPELL_S = 3600.0
 
 
@@ -160,8 +161,8 @@ def _problem(model: Model, controller: str, losses: list[_Loss], stranded: list[
             unplugs=False,
         ),
         ids(disks),
-        covers=tuple(Subject("disk", loss.path) for loss in losses if loss.disk is None),
+        covers=(UNIDENTIFIED,) if any(loss.disk is None for loss in losses) else (),
         start=min(loss.start for loss in losses),
         latest=max(loss.last for loss in losses),
-        explains_until=None if stranded else max(loss.last for loss in losses) + _AFTERMATH_S,
+        explains_until=None if stranded else max(loss.last for loss in losses) + AFTERMATH_S,
     )

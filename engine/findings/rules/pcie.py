@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 from baytop.engine.findings.evidence import describe_part, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import fading_time, shown_for, timed
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import Part, above, part_id
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import PcieErrors
 from baytop.engine.units import counted, listed
@@ -19,7 +21,7 @@ from baytop.engine.units import counted, listed
 PCIE_ERRORS = Kind(
     "pcie_errors",
     Layer.HOST,
-    explains=("nvme_controller", "controller_fault", "usb_dropout", "link_downgraded", "shared_path"),
+    does=Harm.LINK | Harm.ANY_IO,
     needs=("kernel log", "pcie errors"),
     limits={
         "per_minute": Limit(5, "errors", "corrected on one link in a minute"),
@@ -38,9 +40,6 @@ class PcieLinks(Rule):
     def __init__(self) -> None:
         self._spells = Spells(PCIE_ERRORS, "pcie_error", by=("grade", "fatal", "cause"))
         self._counters: PcieErrors | None = None
-        self._behind: dict[str, dict[str, list[DiskState]]] = {}
-        """By the address of a device or bridge, the disks of each controller that is reached through it."""
-        self._revision = -1
 
     def observe(self, model: Model, frame: Frame) -> None:
         self._spells.observe(model, frame)
@@ -49,20 +48,8 @@ class PcieLinks(Rule):
         self._take_counters(model)
         if not self._spells.all:
             return
-        if self._revision != model.disks.revision:
-            self._revision, self._behind = model.disks.revision, _map_paths(model)
-        for address, spells in self._spells.grouped(model, self._device_of).items():
-            yield from _judge(model, address, spells, self._behind.get(address, {}))
-
-    def _device_of(self, spell: Spell) -> str | None:
-        """Find the device to blame.
-
-        Both ends of a link report, so a port's errors go to the one controller that is behind it.
-        """
-        if spell.is_of_boot and not spell.field("fatal"):
-            return None  # links are still being trained, and probed
-        controllers = list(self._behind.get(spell.line.part, ()))
-        return controllers[0] if len(controllers) == 1 else spell.line.part or "unknown"
+        for address, spells in self._spells.grouped(model, partial(_device_of, model)).items():
+            yield from _judge(model, address, spells)
 
     def _take_counters(self, model: Model) -> None:
         counters = model.facts.get(PcieErrors)
@@ -80,19 +67,24 @@ class PcieLinks(Rule):
             take(model, device.address, device.fatal, 1, grade="uncorrected", fatal="yes", **said)
 
 
-def _map_paths(model: Model) -> dict[str, dict[str, list[DiskState]]]:
-    behind: dict[str, dict[str, list[DiskState]]] = {}
-    for disk in model.disks:
-        for path in (path for path in disk.info.paths if path.hops):
-            controller = path.hops[0].name
-            for address in {controller, *path.location.partition(controller)[0].split("/")} - {""}:
-                behind.setdefault(address, {}).setdefault(controller, []).append(disk)
-    return behind
+def _behind(model: Model, address: str) -> list[Part]:
+    """Return the controller at an address, or those that are reached through the bridge there."""
+    reached = above(
+        model.parts.all_of(part_id(kind, address) for kind in ("controller", "bridge")),
+        lambda part: part.type == "bridge",
+    )
+    return [part for part in reached if part.type == "controller"]
 
 
-def _judge(
-    model: Model, address: str, spells: Sequence[Spell], controllers: dict[str, list[DiskState]]
-) -> Iterator[Problem]:
+def _device_of(model: Model, spell: Spell) -> str | None:
+    """Find the device to blame. Both ends of a link report, so a port's errors go to its one controller."""
+    if spell.is_of_boot and not spell.field("fatal"):
+        return None  # links are still being trained, and probed
+    controllers = _behind(model, spell.line.part)
+    return controllers[0].name if len(controllers) == 1 else spell.line.part or "unknown"
+
+
+def _judge(model: Model, address: str, spells: Sequence[Spell]) -> Iterator[Problem]:
     grave = [spell for spell in having(spells, grade="uncorrected") if spell.field("cause") not in _REFUSALS]
     mild = [spell for spell in spells if spell not in grave]
     limit, rate_limit = PCIE_ERRORS.limit(model, "corrected"), PCIE_ERRORS.limit(model, "per_minute")
@@ -102,7 +94,10 @@ def _judge(
     count, rate = count_of(mild), max(rates.values(), default=0.0)
     if not grave and count < limit and rate < rate_limit:
         return
-    disks = list(dict.fromkeys(disk for behind in controllers.values() for disk in behind))
+    controllers = [part.name for part in _behind(model, address)]
+    disks = list(
+        dict.fromkeys(disk for name in controllers for disk in model.disks_behind("controller", name))
+    )
     is_drive = address in controllers and all(disk.info.transport == "nvme" for disk in disks)
     drivers = values((spell for spell in spells if spell.line.part == address), "driver")
     name = f"{titles(disks)} at {address}" if is_drive else address + (f" ({drivers[0]})" if drivers else "")
@@ -131,8 +126,9 @@ def _judge(
             f"lspci -vv -s {address}" if spells[0].line.part else "",
         ),
         disks=ids(disks) if is_drive else (),
-        affected=ids(disks),
-        covers=tuple(Subject("controller", name) for name in (address, *controllers)),
+        # Corrected errors cost no request.
+        does=None if grave else Harm.LINK | Harm.SLOWS,
+        parts=(part_id("bridge" if disks and address not in controllers else "controller", address),),
     )
     yield timed(model, problem, incident_of(spells))
 

@@ -15,7 +15,7 @@ from baytop.engine.model.network import Reply, Target
 from baytop.engine.samples.base import Frame
 from baytop.engine.units import format_ms, format_percent
 
-PING_STALL = Kind("ping_stall", Layer.SERVICE, Impact.SLOW, needs=("ping",))
+PING_STALL = Kind("ping_stall", Layer.SERVICE, Impact.SLOW, supersedes=("recurring_stall",), needs=("ping",))
 _FRAMES = 600
 _OVER_AFTER = 180
 _ALL = (1 << _FRAMES) - 1
@@ -134,7 +134,6 @@ class PingStall(Rule):
             evidence=[Evidence(evidence[0], "round_trip", spikes.worst_ms, "ms"), *evidence[1:]],
             remedy=Remedy(advice),
             disks=ids(disks),
-            covers=() if disks else (Subject("target", name),),
             start=start,
             latest=model.time,
         )

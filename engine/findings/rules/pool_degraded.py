@@ -9,30 +9,33 @@ from dataclasses import replace
 from baytop.engine.findings.advice.members import advise, advise_on_restart, advise_on_revival, describe_fault
 from baytop.engine.findings.advice.redundancy import (
     describe_doubt,
+    describe_impact,
     describe_margin,
     member_title,
     replacements,
 )
 from baytop.engine.findings.evidence import identities
-from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.kind import Harm, Kind, Layer
 from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.volumes import file_systems_on
+from baytop.engine.model.disk_names import names_of
 from baytop.engine.model.model import Model
-from baytop.engine.model.parts.part import Place
+from baytop.engine.model.parts.arrays import member_names
+from baytop.engine.model.parts.part import Place, part_id
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA
 from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.samples.pools import PoolHistory
 from baytop.engine.units import counted, listed
 
 POOL_DEGRADED = Kind(
     "pool_degraded",
     Layer.POOL,
-    explains=("vdev_errors",),
-    explained_by=("usb_dropout",),
+    shows=Harm.FAILS,
+    supersedes=("vdev_errors",),
+    noticed_within=30.0,
     needs=("zpool", "md", "lvm"),
     marks={"warning": "failed", "critical": "failed"},
 )
-_STOPPED = replace(POOL_DEGRADED, explains=(*POOL_DEGRADED.explains, "fs_errors"))
 # The kernel says DEGRADED before zpool has told which member is lost. That must not make two findings.
 _MEMBERS_AWAITED = replace(POOL_DEGRADED, raise_after=10.0)
 _PARTITION_NUMBER = re.compile(r"p?\d+$")
@@ -44,6 +47,11 @@ _MOST_TOLD = 6
 class PoolDegraded(Rule):
     kinds = (POOL_DEGRADED,)
     every = 1
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+        """The pools whose members were known at the last look."""
+        self._onsets: dict[Subject, tuple[int, float | None]] = {}
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         by_subject: dict[Subject, list[Place]] = {}
@@ -70,7 +78,36 @@ class PoolDegraded(Rule):
             if not unwell and pool.state != "ONLINE":
                 yield _without_members(model, pool)
         for subject, losses in by_subject.items():
-            yield _lost(model, subject, losses)
+            yield _lost(model, subject, losses, self._onset(model, subject, losses))
+        self._onsets = {subject: self._onsets[subject] for subject in by_subject}
+        self._seen = {pool.name for pool in model.pools.all if pool.top_vdevs and not pool.suspended}
+
+    def _onset(self, model: Model, subject: Subject, losses: list[Place]) -> float | None:
+        """Return when the latest of these members was lost: as it was seen, or else as ZFS's events tell."""
+        count, onset = self._onsets.get(subject, (0, None))
+        if len(losses) > count and any(loss.pool.name in self._seen for loss in losses):
+            onset = model.time
+        elif onset is None:
+            onset = max(filter(None, (_lost_at(model, loss) for loss in losses)), default=None)
+        self._onsets[subject] = (len(losses), onset)
+        return onset
+
+
+def _lost_at(model: Model, loss: Place) -> float | None:
+    history, paths = model.facts.get(PoolHistory, loss.pool.name), member_names(loss.leaf)
+    device = model.parts.members.get(loss.leaf)
+    paths.update(names_of(device.device) if device and device.device else ())
+    changes = (
+        (change for change in history.changes if change.path.removeprefix("/dev/") in paths)
+        if history
+        else ()
+    )
+    return max((round(change.at + model.time - model.wall) for change in changes), default=None)
+
+
+def _member_id(model: Model, loss: Place) -> str:
+    """A distributed spare is no device of its own."""
+    return model.parts.members.get(loss.leaf, model.parts.pools[loss.pool]).id
 
 
 def _is_exposed(loss: Place) -> bool:
@@ -85,7 +122,7 @@ def _is_exposed(loss: Place) -> bool:
     return top.margin.at_most < 0 or (top.margin.at_most == 0 and not refilling)
 
 
-def _lost(model: Model, subject: Subject, losses: list[Place]) -> Problem:
+def _lost(model: Model, subject: Subject, losses: list[Place], start: float | None) -> Problem:
     pools = list(dict.fromkeys(loss.pool for loss in losses))
     pool, top, leaf = worst = min(
         losses, key=lambda loss: (not _is_exposed(loss), loss.top.margin.at_least if loss.top.margin else 99)
@@ -118,6 +155,10 @@ def _lost(model: Model, subject: Subject, losses: list[Place]) -> Problem:
         ],
         remedy=Remedy(text, "" if are_many else advice.command),
         disks=disk_ids,
+        parts=disk_ids or tuple(_member_id(model, loss) for loss in losses),
+        start=start,
+        impact=describe_impact(worst),
+        losses=most_in_one,
         needs=tuple({pool.source_name: None for pool in pools}),
     )
     if pool.stopped:
@@ -129,10 +170,9 @@ def _as_stopped(model: Model, pool: PoolState, problem: Problem) -> Problem:
     restart = advise_on_restart(pool)
     return replace(
         problem,
-        kind=_STOPPED,
+        does=Harm.FAILS | Harm.HANGS,
         remedy=Remedy(f"{problem.remedy.text} {restart}".rstrip()),
-        covers=file_systems_on(model, [pool.name]),
-        outcome=f"{pool.name} has stopped",
+        covers=(part_id("pool", pool.name), part_id("file system", pool.name)),
         afterwards=Remedy(restart and f"As for {pool.name}: {restart[0].lower()}{restart[1:]}"),
     )
 
@@ -174,4 +214,5 @@ def _without_members(model: Model, pool: PoolState) -> Problem:
         evidence=[pool.info.status or "no member is reported as failed"],
         remedy=remedy,
         needs=(pool.source_name,),
+        impact=f"{pool.name} is {pool.state}",
     )

@@ -14,6 +14,7 @@ from baytop.engine.units import format_bytes
 POOL_FULL = Kind(
     "pool_full",
     Layer.POOL,
+    supersedes=("pool_filling",),
     needs=("zpool",),
     limits={"percent": Limit(90, "%", "allocated"), "critical_percent": Limit(96, "%", "allocated")},
     clear_after=300.0,
@@ -56,5 +57,4 @@ class PoolFull(Rule):
                     "Free some space, starting with old snapshots, or add a vdev. Writes slow down as a pool fills.",
                     shlex.join(["zfs", "list", "-o", "space", "-r", pool.name]),
                 ),
-                covers=(Subject("pool", pool.name),),
             )

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from baytop.engine.findings.evidence import ids, titles
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.pool_strain import DATA_ROLES, WINDOW_S, StrainWindow, measure, members
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
@@ -23,7 +23,7 @@ POOL_SLOW = Kind(
     "pool_slow",
     Layer.POOL,
     Impact.SLOW,
-    explained_by=("nfs_slow", "slow_disk"),
+    shows=Harm.SLOWS,
     needs=("zfs kstats",),
     limits={
         "log_ms": Limit(20, "ms", "for a write to the log device"),
@@ -119,7 +119,14 @@ class _Diagnosis:
             summary = f"{name} is slow: {cause.words}"
             subject = Subject("pool", name)
             yield Problem(
-                POOL_SLOW, subject, cause.severity, summary, evidence, cause.remedy, (), cause.affected
+                POOL_SLOW,
+                subject,
+                cause.severity,
+                summary,
+                evidence,
+                cause.remedy,
+                parts=cause.affected,
+                explainable=bool(cause.affected),
             )
 
     def _log_device(self) -> _Cause | None:

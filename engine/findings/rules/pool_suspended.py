@@ -3,13 +3,16 @@
 from collections.abc import Iterable
 
 from baytop.engine.findings.advice.members import advise_on_suspension
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import part_id
 from baytop.engine.samples.pools import PoolKstats
 
 # Nothing explains it: it stands beside its cause, because it needs a cure of its own.
-POOL_SUSPENDED = Kind("pool_suspended", Layer.POOL, Impact.STOPPED, needs=("zfs kstats",))
+POOL_SUSPENDED = Kind(
+    "pool_suspended", Layer.POOL, Impact.STOPPED, does=Harm.FAILS | Harm.HANGS, needs=("zfs kstats",)
+)
 _MULTIHOST = (
     "With multihost on, some releases refuse to clear a pool: see that no other host has it, and restart."
 )
@@ -39,4 +42,5 @@ class PoolSuspended(Rule):
                     f"Once its disks are connected, run: {command}" if command else _MULTIHOST, command
                 ),
                 disks=tuple(pool.disks),
+                parts=(part_id("pool", pool.name),),
             )

@@ -21,7 +21,6 @@ POOL_FILLING = Kind(
     "pool_filling",
     Layer.POOL,
     Impact.ADVISORY,
-    explained_by=("pool_full",),
     needs=("history",),
     limits={"days": Limit(30, "days", "until it is full")},
     clear_after=3600.0,

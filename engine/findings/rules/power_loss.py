@@ -8,7 +8,6 @@ from dataclasses import replace
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
-    PATH_EFFECTS,
     Incident,
     Log,
     Memory,
@@ -16,16 +15,16 @@ from baytop.engine.findings.incidents import (
     grouped,
     joined,
     latest_run,
-    pools_missing_strangers,
     shown_for,
     split,
     timed,
     times,
 )
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import listed
@@ -34,7 +33,7 @@ POWER_LOSS = Kind(
     "power_loss",
     Layer.HOST,
     Impact.STOPPED,
-    explains=(*PATH_EFFECTS, "link_errors", "link_downgraded", "controller_fault", "shared_path"),
+    does=Harm.LINK | Harm.ANY_IO,
     needs=("kernel log",),
     limits={"links": Limit(2, "links", "lost in the same moment"), **shown_for(24)},
     age="ago",
@@ -70,8 +69,8 @@ class PowerLoss(Rule):
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for problem, incident in self._memory.result(model):
             disks = incident.disks(model)
-            lost = incident.of("ata_disabled", "disk_detached") or len(disks) < len(incident.names)
-            covers = tuple(pools_missing_strangers(model, problem.disks)) if lost else ()
+            lost = incident.of("ata_disabled", "disk_detached")
+            covers = (UNIDENTIFIED,) if lost else ()
             lasting = bool(disks) and all(
                 disk.gone_since is not None and is_in_use(model.parts, disk.id) for disk in disks
             )

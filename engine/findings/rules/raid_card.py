@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from baytop.engine.findings.incidents import PATH_EFFECTS, Incident, Log, Memory, grouped, shown_for, timed
-from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.incidents import Incident, Log, Memory, grouped, shown_for, timed
+from baytop.engine.findings.kind import Harm, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
@@ -14,7 +14,7 @@ from baytop.engine.units import listed
 RAID_CARD = Kind(
     "raid_card",
     Layer.CONTROLLER,
-    explains=PATH_EFFECTS,
+    does=Harm.ANY_IO,
     needs=("kernel log",),
     limits=shown_for(168),
     age="ago",
@@ -74,6 +74,6 @@ def _faults(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
                 "storcli /call show",
             ),
             # A volume that is only degraded fails no request, so it explains none.
-            affected=tuple(disk.id for disk in model.disks.by_controller.get(card, ())) if is_offline else (),
+            does=None if is_offline else Harm.NONE,
         )
         yield problem, incident

@@ -8,7 +8,7 @@ from statistics import fmean, median
 
 from baytop.engine.findings.advice.redundancy import describe_margin, pull_advice
 from baytop.engine.findings.evidence import how_slow, identities, ids, slow_evidence, titles
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
@@ -23,14 +23,16 @@ REBUILD_STALLED = Kind(
     "rebuild_stalled",
     Layer.POOL,
     Impact.STOPPED,
-    explains=("slow_disk", "hung_disk", "rebuild_limited"),
+    does=Harm.HANGS,
+    supersedes=("slow_disk", "hung_disk", "rebuild_limited"),
     needs=_NEEDS,
 )
 REBUILD_LIMITED = Kind(
     "rebuild_limited",
     Layer.POOL,
     Impact.SLOW,
-    explains=("slow_disk",),
+    shows=Harm.SLOWS,
+    supersedes=("slow_disk", "disk_drift"),
     needs=_NEEDS,
     marks={"warning": "slow"},
     clear_after=5.0,  # the limit is steady already, and this must not go on naming another disk

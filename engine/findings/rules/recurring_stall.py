@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from baytop.engine.findings.advice.redundancy import pull_advice
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles, volumes
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.recurrence import (
     HOUR_S,
     LOOKS_BACK_S,
@@ -23,15 +23,15 @@ from baytop.engine.findings.stall_groups import shared_subject, stalling_with
 from baytop.engine.findings.stall_words import how_it_stalls, stall_evidence, stall_remedy
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import part_id
 from baytop.engine.units import listed
 
 RECURRING_STALL = Kind(
     "recurring_stall",
     Layer.DISK,
     Impact.SLOW,
-    explains=("hung_disk", "ping_stall"),
-    # The findings of a rebuild or of NFS explain it by way of the disk's slow_disk or hung_disk.
-    explained_by=("slow_disk", "smr", "hung_disk", "shared_path", "ping_stall"),
+    shows=Harm.SLOWS,
+    supersedes=("hung_disk", "ping_stall"),
     needs=("disks", "disk counters"),
     marks={"warning": "suspect"},
     limits={"per_hour": Limit(4, "stalls", "in an hour, where they have no period")},
@@ -157,7 +157,7 @@ def _unexplained(model: Model, newest_first: list[Occasion]) -> list[Occasion]:
 
 def _among_other_findings(model: Model, problem: Problem, recurrence: Recurrence) -> Problem:
     """Decide which is the cause: a hang is one more stall only while it is no longer than the others were."""
-    disks = [disk for disk_id in (*problem.disks, *problem.affected) if (disk := model.disks.get(disk_id))]
+    disks = [disk for disk_id in (*problem.disks, *problem.parts) if (disk := model.disks.get(disk_id))]
     silence_s = max((disk.silent_for for disk in disks), default=0.0)
     longest_s = max(occasion.stall.ms for occasion in recurrence.occasions) / 1000
     overdue = silence_s > _LONGER_THAN_USUAL * longest_s + model.host.interval
@@ -201,8 +201,8 @@ def _of_disks(
         evidence=[*evidence, *volumes(disks)],
         remedy=stall_remedy(found, timer + advice),
         disks=ids(disks) if to_blame else (),
-        affected=() if to_blame else ids(disks),
-        covers=tuple(Subject("target", name) for name in targets),
+        parts=() if to_blame else ids(disks),
+        covers=tuple(part_id("target", name) for name in targets),
         start=recurrence.occasions[0].stall.start,
         latest=recurrence.occasions[-1].stall.end,
     )
@@ -218,7 +218,7 @@ def _of_target(name: str, targets: dict[str, int], recurrence: Recurrence) -> Pr
         f"pings to {listed([name, *others])} stall {how_it_stalls(recurrence, found)}",
         evidence=[*stall_evidence(recurrence, found, others), "no disk here stalls with them"],
         remedy=stall_remedy(found, "Look at the network, and at the far end's CPU and storage."),
-        covers=tuple(Subject("target", other) for other in targets),
+        covers=tuple(part_id("target", other) for other in targets),
         start=recurrence.occasions[0].stall.start,
         needs=("ping",),
     )

@@ -14,7 +14,7 @@ from baytop.engine.findings.evidence import (
     volumes,
 )
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
 from baytop.engine.model.model import Model
@@ -27,12 +27,23 @@ from baytop.engine.samples.system import Processes
 from baytop.engine.units import counted, format_duration, format_ms, listed
 
 _NEEDS = ("disks", "disk counters")
-SLOW_DISK = Kind("slow_disk", Layer.DISK, Impact.SLOW, needs=_NEEDS, marks={"warning": "slow"})
+SLOW_DISK = Kind(
+    "slow_disk",
+    Layer.DISK,
+    Impact.SLOW,
+    does=Harm.SLOWS,
+    shows=Harm.SLOWS,
+    supersedes=("recurring_stall", "disk_drift"),
+    needs=_NEEDS,
+    marks={"warning": "slow"},
+)
 HUNG_DISK = Kind(
     "hung_disk",
     Layer.DISK,
     Impact.STOPPED,
-    explains=("slow_disk", "rebuild_limited"),
+    does=Harm.HANGS | Harm.SLOWS,
+    shows=Harm.HANGS,
+    supersedes=("slow_disk", "recurring_stall", "disk_drift"),
     needs=_NEEDS,
     marks={"critical": "hung"},
     limits={"seconds": Limit(4, "s", "without an answer")},
@@ -41,7 +52,8 @@ SMR = Kind(
     "smr",
     Layer.DISK,
     Impact.SLOW,
-    explains=("slow_disk", "rebuild_limited"),
+    does=Harm.SLOWS,
+    supersedes=("slow_disk", "recurring_stall", "disk_drift"),
     needs=_NEEDS,
     marks={"warning": "slow"},
 )
@@ -49,7 +61,8 @@ SHARED_PATH = Kind(
     "shared_path",
     Layer.CONTROLLER,
     Impact.STOPPED,
-    explains=("slow_disk", "hung_disk", "rebuild_limited"),
+    does=Harm.HANGS | Harm.SLOWS,
+    shows=Harm.HANGS | Harm.SLOWS,
     needs=_NEEDS,
     marks={"warning": "slow"},
 )

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Iterable, Sequence
 
+from baytop.engine.findings.evidence import ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import shown_for, timed, times
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.system import Processes
 from baytop.engine.units import format_duration, listed
@@ -18,20 +21,24 @@ BLOCKED_TASKS = Kind(
     "blocked_tasks",
     Layer.SERVICE,
     Impact.STOPPED,
-    explained_by=(
-        "zfs_panic", "hung_disk", "slow_disk", "smr", "pool_suspended", "shared_path", "rebuild_stalled",
-        "controller_fault", "power_loss", "link_errors", "nvme_controller", "usb_dropout", "usb_resets",
-        "disk_missing", "disk_health",
-    ),
-    vague=True,
+    shows=Harm.HANGS | Harm.SLOWS,
     needs=("kernel log",),
     limits=shown_for(6),
     age="ago",
-)  # fmt: skip
+)
 ZFS_PANIC = Kind(
-    "zfs_panic", Layer.POOL, Impact.STOPPED, needs=("kernel log",), limits=shown_for(168), age="ago"
+    "zfs_panic",
+    Layer.POOL,
+    Impact.STOPPED,
+    does=Harm.HANGS,
+    needs=("kernel log",),
+    limits=shown_for(168),
+    age="ago",
 )
 _PLACES = {"zfs": "ZFS", "md": "md", "btrfs": "btrfs", "xfs": "XFS", "ext4": "ext4", "nfs": "NFS"}
+_OF_A_DEVICE = re.compile(r"(?:jbd2|xfsaild)/(.+?)(?:-8)?|(md\d+)_\w+")
+"""The kernel's threads that serve one device. jbd2 adds the number of the journal's inode."""
+_ZFS = part_id("host", "zfs")
 _LOCAL_ADVICE = (
     "Look for one disk or path that is much slower than the others, and for a load that is too great for them. "
     "Pull nothing on this alone. If nothing moves any more, save the kernel's log and restart."
@@ -89,22 +96,26 @@ def _blocked(model: Model, side: str, spells: Sequence[Spell]) -> Problem:
         ),
         remedy=Remedy(_NFS_ADVICE) if side == "nfs" else Remedy(_LOCAL_ADVICE, action="latency"),
         explainable=side != "nfs",
-        unrelated=_disks_outside(model, values(spells, "waits_in")),
-        # A fault that was there when baytop started is dated no earlier than that.
-        caused_by=None if stuck else max(incident.last, model.started),
+        parts=_waited_for(model, tasks, values(spells, "waits_in")),
+        anywhere=True,
     )
     return timed(model, problem, incident, lasting=bool(stuck))
 
 
-def _disks_outside(model: Model, places: Collection[str]) -> frozenset[str]:
-    """Return the disks that tasks in these places cannot have waited for; none unless all are known pools."""
+def _waited_for(model: Model, tasks: Sequence[str], places: Collection[str]) -> tuple[str, ...]:
+    """Return the parts that the tasks may have waited for: those in their names, else in their places, else any."""
+    parts = model.parts
+    named = [
+        parts.device(found[1] or found[2]) if (found := _OF_A_DEVICE.fullmatch(task)) else None
+        for task in tasks
+    ]
+    if all(named):
+        return tuple(part.id for part in named if part)
     pools = [pool for pool in model.pools.all if pool.family in places]
-    members = [leaf for pool in pools for leaf in pool.leaves()]
     are_known = {pool.family for pool in pools} == set(places) and all(pool.top_vdevs for pool in pools)
-    if not (are_known and all(leaf.disks for leaf in members)):
-        return frozenset()
-    inside = {disk for leaf in members for disk in leaf.disks}
-    return frozenset(disk.id for disk in model.disks if disk.gone_since is None and disk.id not in inside)
+    if are_known and all(leaf.disks or leaf.failed for pool in pools for leaf in pool.leaves()):
+        return (*(parts.pools[pool].id for pool in pools), *[_ZFS] * ("zfs" in places))
+    return (*ids(model.disks), UNIDENTIFIED, *(part.id for part in parts.pools.values()), _ZFS)
 
 
 class ZfsPanics(Rule):
@@ -139,6 +150,7 @@ class ZfsPanics(Rule):
                 else "Copy the data off while the pool can be read, then make the pool anew. Test the memory.",
                 action="events",
             ),
+            covers=tuple(part.id for part in model.parts.pools.values() if part.type == "pool"),
         )
         # The thread stays halted until a restart, which also empties the log.
         yield timed(model, problem, incident_of(halted or spells), lasting=bool(halted))

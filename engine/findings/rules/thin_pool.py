@@ -8,9 +8,8 @@ from dataclasses import replace
 
 from baytop.engine.findings.advice.members import in_the_interface
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.volumes import file_systems_on
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import volume_path
 from baytop.engine.samples.pools import ThinPool, ThinPools
@@ -18,7 +17,8 @@ from baytop.engine.samples.pools import ThinPool, ThinPools
 THIN_POOL_FULL = Kind(
     "thin_pool_full",
     Layer.POOL,
-    explains=("fs_errors",),
+    does=Harm.FAILS | Harm.HANGS,
+    noticed_within=30.0,
     needs=("lvm",),
     limits={
         "percent": Limit(85, "%", "of its data or its metadata"),
@@ -41,9 +41,9 @@ class ThinPoolFull(Rule):
             if problem := (pool.mode != "failed" and _full(model, pool)) or _broken(pool):
                 if interface := in_the_interface(model, "Do that"):
                     problem = replace(problem, remedy=Remedy(f"{problem.remedy.text} {interface}."))
-                yield replace(
-                    problem, covers=file_systems_on(model, () if pool.mode == "rw" else pool.volumes)
-                )
+                devices = filter(None, (model.parts.device(f"mapper/{name}") for name in pool.volumes))
+                covers = tuple(device.id for device in devices)
+                yield replace(problem, covers=covers, does=Harm.NONE if pool.mode == "rw" else None)
 
 
 def _full(model: Model, pool: ThinPool) -> Problem | None:

@@ -8,18 +8,26 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
-from baytop.engine.findings.incidents import PATH_EFFECTS, pools_missing_strangers
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
+from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_link_speed, format_rate, listed
 
-USB_DROPOUT = Kind("usb_dropout", Layer.LINK, Impact.STOPPED, explains=PATH_EFFECTS, age="ago")
+USB_DROPOUT = Kind(
+    "usb_dropout",
+    Layer.LINK,
+    Impact.STOPPED,
+    does=Harm.ANY_IO,
+    shows=Harm.LINK | Harm.POWER,
+    supersedes=("usb_resets",),
+    age="ago",
+)
 _ONE_INCIDENT_S = 30.0
 _MISSED_WITHIN_S = 10.0
 _SHOWN_FOR_S = 1800.0
@@ -232,8 +240,8 @@ def _finding(model: Model, incident: _Incident, disks: list[DiskState], effects:
         tuple(evidence),
         Remedy(f"{advice} Then prove the cure with a long stress run.", action="stress"),
         ids(disks),
-        covers=tuple(pools_missing_strangers(model, ids(disks))) if len(disks) < len(names) else (),
+        covers=(UNIDENTIFIED,) if len(disks) < len(names) or incident.dead_controller else (),
         start=incident.start,
         end=incident.last + _SHOWN_FOR_S if incident.over else None,
-        explains_until=incident.last + _ONE_INCIDENT_S,
+        explains_until=incident.last + 2 * _ONE_INCIDENT_S,
     )

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
-    PATH_EFFECTS,
     Incident,
     Log,
     Memory,
@@ -20,7 +19,7 @@ from baytop.engine.findings.incidents import (
     timed,
     times,
 )
-from baytop.engine.findings.kind import Impact, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.samples.base import Frame
@@ -31,8 +30,8 @@ USB_RESETS = Kind(
     "usb_resets",
     Layer.LINK,
     Impact.SLOW,
-    explains=PATH_EFFECTS,
-    explained_by=("usb_dropout",),
+    does=Harm.ANY_IO,
+    shows=Harm.LINK | Harm.POWER,
     needs=("kernel log",),
     limits={"resets": Limit(3, "resets", "each within a day of the one before"), **shown_for(6)},
     age="ago",

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from baytop.engine.findings.advice.redundancy import member_title, pull_advice
 from baytop.engine.findings.evidence import identities
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
@@ -19,7 +19,7 @@ from baytop.engine.units import listed
 VDEV_ERRORS = Kind(
     "vdev_errors",
     Layer.POOL,
-    explained_by=("usb_dropout",),
+    shows=Harm.FAILS | Harm.CORRUPTS,
     needs=("zpool",),
     marks={"warning": "suspect"},
     limits={"checksum": Limit(2, "errors", "of one member; any read or write error counts")},
@@ -106,6 +106,6 @@ def _many(model: Model, pool: PoolState, leaves: list[Member], latest: float | N
             "So many seldom fail together: check their cable, controller and power before any disk.",
             action="events",
         ),
-        affected=tuple(disk for leaf in leaves for disk in leaf.disks),
+        parts=tuple(disk for leaf in leaves for disk in leaf.disks),
         latest=latest,
     )

@@ -19,7 +19,7 @@ def add_pools(parts: Parts, pools: Iterable[PoolState]) -> None:
         whole = parts.pools[pool] = (
             parts.add("pool", pool.name) if pool.family == "zfs" else _array(parts, pool)
         )
-        whole.pool = pool
+        whole.pool, parts.aliases[part_id("pool", pool.name)] = pool, whole
         for top in pool.top_vdevs:
             holder = whole
             if pool.family == "zfs":

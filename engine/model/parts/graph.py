@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 
 from baytop.engine.model.disk_names import names_of
+from baytop.engine.model.parts.impact import at_risk
 from baytop.engine.model.parts.part import UNIDENTIFIED, Part, above, beneath, part_id
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
@@ -18,6 +19,9 @@ class Parts:
     def __init__(self) -> None:
         self._by_id: dict[str, Part] = {}
         self._edges: set[tuple[str, str]] = set()
+        self._at_risk: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self.aliases: dict[str, Part] = {}
+        """By the id that a finding's subject gives it: an array is a pool there."""
         self.pools: dict[PoolState, Part] = {}
         self.members: dict[Member, Part] = {}
         """The device behind each leaf of a pool."""
@@ -26,10 +30,10 @@ class Parts:
         return iter(self._by_id.values())
 
     def get(self, identity: str) -> Part | None:
-        return self._by_id.get(identity)
+        return self._by_id.get(identity) or self.aliases.get(identity)
 
     def all_of(self, identities: Iterable[str]) -> list[Part]:
-        return [part for part in map(self._by_id.get, identities) if part]
+        return [part for part in map(self.get, identities) if part]
 
     def add(self, part_type: str, name: str, *lower: Part, identity: str = "") -> Part:
         """Return the part with that id, new if need be, and have it rest on these too."""
@@ -68,6 +72,12 @@ class Parts:
 
     def disks_under(self, parts: Iterable[Part]) -> list[str]:
         return [part.id for part in beneath(parts) if part.type == "disk" and part.device]
+
+    def at_risk(self, identities: tuple[str, ...]) -> tuple[str, ...]:
+        """Name what people use that rests on these parts."""
+        if identities not in self._at_risk:
+            self._at_risk[identities] = tuple(at_risk(self.all_of(identities)))
+        return self._at_risk[identities]
 
     def shared_parts(self, watched: Collection[str]) -> list[tuple[Part, list[str]]]:
         """Return the parts that could be told from their disks, each with those, the narrowest first.

@@ -112,7 +112,8 @@ class Clerk:
         if alert.finding.id == told.finding.id:
             holders += (self._holder,)
             explains = tuple(dict.fromkeys((*told.finding.explains, *alert.finding.explains)))
-            latest = replace(latest, finding=replace(latest.finding, explains=explains))
+            losses = tuple(dict.fromkeys((*told.finding.losses, *alert.finding.losses)))
+            latest = replace(latest, finding=replace(latest.finding, explains=explains, losses=losses))
         latest = replace(latest, viewpoint=latest.viewpoint.joined(told.viewpoint).joined(alert.viewpoint))
         return Entry(latest, holders, entry.told_unknown and alert.finding.status == "unknown")
 
@@ -146,7 +147,8 @@ def _rank(alert: Alert) -> int:
 def _is_worse(alert: Alert, entry: Entry) -> bool:
     told = entry.alert
     has_outgrown = alert.was_muted and has_grown(alert.counts, told.counts or counts_of(told.finding))
-    return _rank(alert) > _rank(told) or has_outgrown
+    known = {told.finding.id, *told.finding.explains, *told.finding.losses}
+    return _rank(alert) > _rank(told) or has_outgrown or not known.issuperset(alert.finding.losses)
 
 
 def _under_id_of(entry: Entry, alert: Alert) -> Alert:

@@ -125,7 +125,12 @@ class Alerts(Source):
         for found in {found.id: found for found in (*news, *findings.active)}.values():
             if found.muted or self._leaves_to_the_recorder(state, found):
                 continue
-            standing = self._submitted[found.id] = (found.severity, found.status, found.explains)
+            standing = self._submitted[found.id] = (
+                found.severity,
+                found.status,
+                found.explains,
+                found.losses,
+            )
             if standing != before.get(found.id):
                 is_unmuted = found.id in was_muted or found.id in mutes_in_force(state)
                 alert = replace(self._alert(state, "raised", found), was_muted=is_unmuted)

@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from baytop.engine.findings.catalog import KINDS, RULES
-from baytop.engine.findings.explanation import find_causes
+from baytop.engine.findings.explanation import Onset, can_explain, find_causes
 from baytop.engine.findings.rule import Problem, Subject
+from baytop.engine.model.parts.graph import Parts
 from baytop.stream.sampler.sources import create_sources
 
 ROOT = Path(__file__).parents[3]
@@ -41,7 +42,7 @@ def test_no_rule_reads_what_the_findings_say_of_a_disk():
 
 
 def test_causes_and_effects_are_declared_kinds():
-    named = {name for kind in KINDS.values() for name in (*kind.explains, *kind.explained_by)}
+    named = {name for kind in KINDS.values() for name in kind.supersedes}
     assert named - KINDS.keys() == set()
 
 
@@ -50,7 +51,7 @@ def test_no_kind_is_among_the_causes_of_its_causes():
         effect.name: [
             cause.name
             for cause in KINDS.values()
-            if cause.can_explain(effect) and (cause.name, effect.name) not in EITHER_WAY
+            if can_explain(cause, effect) and (cause.name, effect.name) not in EITHER_WAY
         ]
         for effect in KINDS.values()
     }
@@ -63,7 +64,8 @@ def test_of_two_that_can_explain_each_other_one_is_shown(names):
         Problem(KINDS[name], Subject("disk", str(number)), "warning", "", disks=("id0",))
         for number, name in enumerate(names)
     ]
-    assert len(find_causes({problem.id: problem for problem in problems})) == 1
+    by_id = {problem.id: problem for problem in problems}
+    assert len(find_causes(Parts(), by_id, dict.fromkeys(by_id, Onset(0.0)))) == 1
 
 
 def test_what_a_kind_needs_is_a_source(rig):

@@ -7,7 +7,7 @@ import pytest
 
 from baytop.engine.findings import catalog
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.muting import mute_for
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.samples.mutes import ConfigMutes, Mutes
@@ -15,12 +15,18 @@ from baytop.engine.samples.session import Limits, SourceStatus
 from baytop.engine.text.headline import headline
 from tests.support.simulation import START, Simulation, make_disk
 
-CABLE = Kind("cable", Layer.LINK, explains=("errors",))
+CABLE = Kind("cable", Layer.LINK, does=Harm.ANY_IO)
 ERRORS = Kind(
-    "errors", Layer.DISK, needs=("smart",), marks={"warning": "suspect"}, limits={"count": Limit(5, "", "")}
+    "errors",
+    Layer.DISK,
+    does=Harm.HANGS,
+    shows=Harm.FAILS,
+    needs=("smart",),
+    marks={"warning": "suspect"},
+    limits={"count": Limit(5, "", "")},
 )
 PATIENT = Kind("patient", Layer.DISK, raise_after=20)
-STUCK = Kind("stuck", Layer.SERVICE, explained_by=("errors",), vague=True)
+STUCK = Kind("stuck", Layer.SERVICE, shows=Harm.HANGS)
 
 
 def problem(kind=ERRORS, disk="id0", severity="warning", **details):
@@ -92,7 +98,7 @@ def test_trouble_that_soon_returns_is_the_same_finding_and_later_a_new_one(scrip
 def test_a_cause_takes_the_place_and_the_severity_of_its_effects(script):
     effects = [problem(disk=f"id{number}", severity="critical") for number in (0, 1)]
     findings = script.run(
-        3, problem(CABLE, "port", disks=(), affected=("id0", "id1")), *effects, problem(disk="id2")
+        3, problem(CABLE, "port", disks=(), parts=("id0", "id1")), *effects, problem(disk="id2")
     )
     cause, other = findings.all
     assert (cause.severity, cause.explains, other.id) == (
@@ -129,7 +135,12 @@ def test_what_a_cause_cannot_account_for_stands_beside_it(script, details):
 
 
 def test_a_chain_of_causes_ends_at_its_root(script):
-    (root,) = script.run(2, problem(STUCK, "txg_sync", disks=()), problem(), problem(CABLE)).active
+    (root,) = script.run(
+        2,
+        problem(STUCK, "txg_sync", disks=(), parts=("id0", "id1"), anywhere=True),
+        problem(),
+        problem(CABLE),
+    ).active
     assert (root.id, set(root.explains)) == ("cable:id0", {"errors:id0", "stuck:txg_sync"})
 
 
@@ -212,7 +223,7 @@ def test_a_mute_does_not_cover_more_severity_disks_or_effects(script, worse):
 
 
 def test_a_cause_passes_on_how_to_repair_a_file_system_that_it_has_damaged(script):
-    damage = Kind("damage", Layer.FILE_SYSTEM, explained_by=("cable",))
+    damage = Kind("damage", Layer.FILE_SYSTEM, shows=Harm.CORRUPTS)
     (found,) = script.run(
         1, problem(CABLE, remedy=Remedy("Reseat it.")), problem(damage, remedy=Remedy("Run fsck."))
     ).active
