@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DiskId, Serial, Text
+from baytop.engine.samples.base import DiskId, Serial, Term, Text
 from baytop.engine.samples.session import Severity
 
 Status = Literal["suspected", "active", "explained", "unknown", "resolved"]
@@ -19,9 +19,9 @@ class Evidence:
     """A sentence of evidence with the figure in it."""
 
     text: Text
-    name: str = ""
+    name: Term = ""
     value: Optional[float] = None
-    unit: str = ""
+    unit: Term = ""
     limit: Optional[float] = None
 
 
@@ -29,7 +29,7 @@ class Evidence:
 class Finding:
     """Only the tracker makes these. Summaries store them, so fields are added last, with defaults."""
 
-    kind: str
+    kind: Term
     subject: Text
     severity: Severity
     summary: Text
@@ -39,11 +39,11 @@ class Finding:
     start: Optional[float] = None
     end: Optional[float] = None
     """None while it holds. One that has ended is kept as it was at its worst."""
-    subject_type: str = ""
+    subject_type: Term = ""
     measurements: tuple[Evidence, ...] = ()
     """Those lines of the evidence that have a figure."""
     command: Text = ""
-    action: str = ""
+    action: Term = ""
     status: Status = "active"
     worst_severity: Severity = "info"
     explained_by: Optional[Text] = None

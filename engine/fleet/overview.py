@@ -88,8 +88,11 @@ class Overview:
         theirs = [each for each in self.active if member.target in each.hosts and not each.finding.muted]
         return self._headline_of(member, theirs)
 
+    def _with_age(self, found: Finding) -> str:
+        return describe_with_age(found, self.time - (found.start or self.time))
+
     def describe(self, each: HostFinding, with_age: bool = False) -> str:
-        text = describe_with_age(each.finding, self.time) if with_age else each.finding.summary
+        text = self._with_age(each.finding) if with_age else each.finding.summary
         return text if each.across else f"{self.member(each.hosts[0]).name}: {text}"
 
     def _as_shown(self, member: Member, found: Finding) -> Finding:
@@ -100,7 +103,7 @@ class Overview:
         top = findings[0] if findings else None
         if top and (top.finding.severity != "info" or (top.across and not doubts_of(member.state))):
             more = f" (+{len(findings) - 1} more)" if len(findings) > 1 else ""
-            return Headline(top.finding.severity, describe_with_age(top.finding, self.time) + more)
+            return Headline(top.finding.severity, self._with_age(top.finding) + more)
         for doubt in (doubt for doubt in self.doubts if member.target in doubt.hosts):
             return Headline("unknown", doubt.finding.summary)
         if not member.is_current(self.time):

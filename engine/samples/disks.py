@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Counter, DiskId, Fact, Gauge, Serial, Table, Text, Wwn
+from baytop.engine.samples.base import Counter, DiskId, Fact, Gauge, Serial, Table, Term, Text, Wwn
 
 Transport = Literal["sata", "sas", "scsi", "usb", "nvme", "virtio", "loop", "other"]
 WITH_SMART = ("sata", "sas", "scsi", "nvme", "usb")
@@ -16,18 +16,18 @@ class Hop:
     """One part between the CPU and a disk. Disks that share the part give it the same `name`."""
 
     role: Literal["controller", "expander", "hub", "port"]
-    name: str
+    name: Term
     """`0000:41:00.0` or `mpr0`; `expander-6:0`; `2-1` for a USB hub or port; `ata3`."""
-    driver: str = ""
+    driver: Term = ""
 
 
 @frozen
 class DiskPath:
     """One way to reach a disk. A dual-ported disk has two."""
 
-    name: str
+    name: Term
     hops: tuple[Hop, ...] = ()
-    address: str = ""
+    address: Term = ""
     """The SCSI address, `H:C:T:L`."""
     location: Text = ""
     """The device's place in the platform's tree: on Linux, its folder relative to /sys/devices."""
@@ -37,11 +37,11 @@ class DiskPath:
 class Content:
     """What a block device holds, as far as that is known without opening it."""
 
-    type: str = ""
+    type: Term = ""
     """blkid's name for its signature: `ext4`, `swap`, `LVM2_member`, `zfs_member`."""
     id: Wwn = ""
     """The signature's UUID, which the members of one pool or array share."""
-    open_as: str = ""
+    open_as: Term = ""
     """A use that no layer shows: `swap`, and on FreeBSD `file system`, `a program` or a GEOM class."""
 
 
@@ -52,20 +52,20 @@ Purpose = Literal["", "efi", "boot code", "swap"]
 class Layer:
     """Something stacked on a disk, at any height."""
 
-    name: str
-    role: str
+    name: Text
+    role: Term
     """partition, md, gmirror, lvm, crypt or multipath; else its driver, such as dm or bcache."""
     label: Text = ""
     """The device-mapper name, or the GPT label."""
     aliases: tuple[Text, ...] = ()
     mounts: tuple[Text, ...] = ()
-    below: tuple[str, ...] = ()
+    below: tuple[Text, ...] = ()
     """The names of what it lies on directly, of this disk and its layers."""
     content: Content = Content()
     size_bytes: int = 0
     purpose: Purpose = ""
     """What a partition's type says."""
-    variant: str = ""
+    variant: Term = ""
     """Of a cipher: LUKS1, LUKS2, PLAIN and so on."""
     inactive: bool = False
     """An LVM volume that has no device now."""
@@ -76,8 +76,8 @@ class Layer:
 @frozen
 class Disk:
     id: DiskId
-    name: str
-    model: str = ""
+    name: Term
+    model: Term = ""
     serial: Serial = ""
     wwn: Wwn = ""
     size_bytes: int = 0
@@ -90,7 +90,7 @@ class Disk:
     layers: tuple[Layer, ...] = ()
     mounts: tuple[Text, ...] = ()
     numa_node: Optional[int] = None
-    zoned: str = ""
+    zoned: Term = ""
     present: bool = True
     selected: bool = True
     """False for a disk that `--disk` leaves out. It is listed only so that names resolve."""
@@ -112,9 +112,9 @@ class Management(Fact):
     """What must be used to replace a disk."""
 
     kind = "management"
-    appliance: str = ""
+    appliance: Term = ""
     """The product whose own interface manages the pools and arrays."""
-    boot_tool: str = ""
+    boot_tool: Term = ""
     """The program that makes a disk bootable, where copying an EFI partition does not."""
 
 

@@ -3,12 +3,12 @@
 from typing import Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Fact, Text
+from baytop.engine.samples.base import Fact, Term, Text
 
 
 @frozen
 class ModuleErrors:
-    label: str
+    label: Term
     """EDAC's name for the module; the controller's, such as `MC0`, for errors that it could not place."""
     corrected: int = 0
     uncorrected: int = 0
@@ -24,12 +24,12 @@ class MemoryErrors(Fact):
 
 @frozen
 class PcieDeviceErrors:
-    address: str
-    driver: str = ""
+    address: Term
+    driver: Term = ""
     corrected: int = 0
     nonfatal: int = 0
     fatal: int = 0
-    causes: tuple[str, ...] = ()
+    causes: tuple[Term, ...] = ()
     """The kernel's names for the errors that it has counted, such as `BadTLP`."""
 
 
@@ -44,10 +44,10 @@ class PcieErrors(Fact):
 class Ext4Errors:
     """What the superblock has recorded since the last check."""
 
-    device: str
+    device: Term
     count: int = 0
     last_wall: Optional[int] = None
-    last_function: str = ""
+    last_function: Term = ""
 
 
 @frozen
@@ -60,7 +60,7 @@ class BtrfsMember:
 
 @frozen
 class Btrfs:
-    devices: tuple[str, ...] = ()
+    devices: tuple[Term, ...] = ()
     """Those that are present. sysfs does not say which member each one is."""
     label: Text = ""
     members: tuple[BtrfsMember, ...] = ()

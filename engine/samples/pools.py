@@ -5,7 +5,7 @@ from dataclasses import field
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Counter, Fact, FileName, Gauge, Table, Text
+from baytop.engine.samples.base import Counter, Fact, FileName, Gauge, Table, Term, Text
 
 ScanKind = Literal["scrub", "resilver", "rebuild", "expand", "remove"]
 ScanState = Literal["running", "paused", "finished", "canceled"]
@@ -15,8 +15,8 @@ PoolSource = Literal["libzfs", "json", "text", "md"]
 @frozen
 class Vdev:
     name: Text
-    state: str = ""
-    role: str = "data"
+    state: Term = ""
+    role: Term = "data"
     """data, log, cache, special, dedup, spare or journal."""
     read_errors: Optional[int] = None
     write_errors: Optional[int] = None
@@ -48,15 +48,15 @@ class Vdev:
 @frozen
 class Pool:
     name: Text
-    state: str
+    state: Term
     source: PoolSource
     root: Optional[Vdev] = None
     """Its children are the top-level vdevs of every role."""
     status: Text = ""
-    message_id: str = ""
+    message_id: Term = ""
     data_errors: Optional[int] = None
-    remarks: tuple[Text, ...] = ()
-    not_understood: tuple[Text, ...] = ()
+    remarks: tuple[str, ...] = ()
+    not_understood: tuple[str, ...] = ()
     mismatches: Optional[int] = None
     """Sectors in which the last check of an md or LVM array found its members to disagree."""
     container: Text = ""
@@ -91,7 +91,7 @@ class Scan:
 @frozen
 class Pools(Fact):
     kind = "pools"
-    family: str
+    family: Term
     """zfs, md or lvm."""
     pools: tuple[Pool, ...] = ()
 
@@ -103,7 +103,7 @@ class Pools(Fact):
 @frozen
 class Scans(Fact):
     kind = "scans"
-    family: str
+    family: Term
     scans: tuple[Scan, ...] = ()
     at: float = 0.0
     """When they were read; 0 while none is running, so that nothing is sent."""
@@ -171,7 +171,7 @@ class PoolCreated(Fact):
 @frozen
 class ThinPool:
     name: Text
-    mode: str
+    mode: Term
     """rw, ro, out_of_data_space or failed. A failed one has no figures."""
     data_used: int = 0
     data_blocks: int = 0
@@ -203,7 +203,7 @@ class PoolSpace(Fact):
 @frozen
 class PoolKstat:
     pool: Text
-    state: str = ""
+    state: Term = ""
     sync_ms: Optional[float] = None
     """The longest of the last few transaction groups."""
 
@@ -241,4 +241,4 @@ class VdevLoad(Table):
 @frozen
 class Tunables(Fact):
     kind = "tunables"
-    values: dict[str, int] = field(default_factory=dict)
+    values: dict[Term, int] = field(default_factory=dict)

@@ -63,7 +63,8 @@ def _judge(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Hea
         ]
         more = f"+{len(active) - 1} more" + "".join(f": {impact}" for impact in impacts[:1])
         asides = [more, *asides] if len(active) > 1 else asides
-        return Headline(active[0].severity, _with_asides(describe_with_age(active[0], state.time), asides))
+        age = state.seconds_between(active[0].start or state.time, state.time)
+        return Headline(active[0].severity, _with_asides(describe_with_age(active[0], age), asides))
     if doubts:
         return Headline("unknown", _with_asides(doubts[0], asides))
     if muted:
@@ -79,8 +80,8 @@ def _with_asides(text: str, asides: list[str]) -> str:
     return f"{text} ({', '.join(asides)})" if asides else text
 
 
-def describe_with_age(found: Finding, now: float) -> str:
-    age = format_duration(now - (found.start or now))
+def describe_with_age(found: Finding, seconds: float) -> str:
+    age = format_duration(seconds)
     if found.status == "unknown":
         return f"{found.summary} (as last seen; it cannot be checked now)"
     endings = {"lasting": f", for {age}", "ago": f" ({age} ago)", "timeless": ""}

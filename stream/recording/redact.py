@@ -8,9 +8,9 @@ from dataclasses import fields, is_dataclass, replace
 from functools import cache, cached_property, lru_cache
 from typing import Annotated, Any, Optional, TypeVar, Union, get_args, get_origin, get_type_hints
 
-from baytop.engine.findings.finding import Evidence, Finding
+from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import LogEntry
-from baytop.engine.samples.base import Fact, Frame, Privacy, Sentence, Term, Text
+from baytop.engine.samples.base import Fact, Frame, Privacy, Sentence, Text
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.session import Event
 from baytop.engine.series import metrics
@@ -28,19 +28,13 @@ _EVENT_WORDS = {
     **dict.fromkeys(("disks", "pools", "gap", "clock_step", "stress_started"), Sentence),
 }
 """By source or code, the events whose words are no free text: they never quote a program's complaint."""
-_WITHOUT_TERM_MARKS = tuple(f"baytop.engine.samples.{name}" for name in ("disks", "pools", "faults"))
-"""In these modules a bare `str` is still a term."""
 
 
 @cache
 def marks_of(kind: Any, words: Any = str) -> tuple[tuple[str, Any], ...]:
     """Return the fields that hold strings, each with its hint. A bare `str` stands for `words`."""
     hints = get_type_hints(kind, include_extras=True)
-    if kind.__module__ in _WITHOUT_TERM_MARKS or kind in (Finding, Evidence):
-        words = Term
     hints = {name: _with(hint, words) for name, hint in hints.items()}
-    if kind.__name__ == "Pool":
-        hints |= dict.fromkeys(("remarks", "not_understood"), tuple[str, ...])
     return tuple((field.name, hints[field.name]) for field in fields(kind) if _has_text(hints[field.name]))
 
 
