@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from baytop.engine.findings.advice.redundancy import unplugging_caution
 from baytop.engine.findings.catalog import kind_named
-from baytop.engine.findings.finding import Evidence, Finding, Status
+from baytop.engine.findings.finding import Evidence, Finding, Status, finding_id
 from baytop.engine.findings.kind import Layer
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.model.model import Model
@@ -75,14 +75,18 @@ def make_finding(
         explained_by=explained_by,
         explains=tuple(effect.id for effect in effects[:_MOST_NAMED]),
         impact="; ".join(impacts),
-        losses=tuple(
-            f"{each.id}{f'#{number + 1}' if number else ''}"
-            for each in (problem, *effects)
-            if each.impact
-            for number in range(each.losses)
-        )[:_MOST_NAMED],
+        losses=tuple(dict.fromkeys(loss for each in (problem, *effects) for loss in _losses(each)))[
+            :_MOST_NAMED
+        ],
         at_risk=uses,
     )
+
+
+def _losses(problem: Problem) -> list[str]:
+    """A disk's loss has one id, whichever rules see it. Members that are not known are numbered."""
+    known = [finding_id("pool_degraded", disk) for disk in problem.disks]
+    others = [problem.id + f"#{number + 1}" * bool(number) for number in range(problem.losses - len(known))]
+    return [*known, *others] if problem.impact else []
 
 
 def _at_risk(model: Model, problem: Problem) -> tuple[str, ...]:

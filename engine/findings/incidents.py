@@ -190,10 +190,13 @@ def about(lines: Iterable[KernelLine], names: Iterable[str]) -> list[KernelLine]
     return [line for line in lines if wanted.intersection(line.names)]
 
 
-def timed(model: Model, problem: Problem, incident: Incident, lasting: bool = False) -> Problem:
+def timed(
+    model: Model, problem: Problem, incident: Incident, lasting: bool = False, loses_disks: bool = False
+) -> Problem:
     """Give a problem the times of its incident. Unless it is lasting, it ends when it has faded."""
     fades = incident.last + fading_time(model, problem.kind)
     has_unidentified = not all(disk for line in incident.lines for disk in line.disks)
+    has_unidentified |= loses_disks and incident.start <= model.started
     return replace(
         problem,
         covers=(*problem.covers, *[UNIDENTIFIED] * has_unidentified),

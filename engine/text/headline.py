@@ -61,7 +61,7 @@ def _judge(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Hea
         impacts = [
             found.impact for found in active[1:] if found.impact and found.impact not in active[0].impact
         ]
-        more = f"+{len(active) - 1} more" + "".join(f": {impact}" for impact in impacts[:1])
+        more = f"+{len(active) - 1} more" + "".join(f": {impact.partition(',')[0]}" for impact in impacts[:1])
         asides = [more, *asides] if len(active) > 1 else asides
         age = state.seconds_between(active[0].start or state.time, state.time)
         return Headline(active[0].severity, _with_asides(describe_with_age(active[0], age), asides))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
@@ -25,7 +24,6 @@ from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
-from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.kernel import Category, KernelLine
@@ -72,8 +70,7 @@ class ControllerFaults(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for problem, incident, dead in self._memory.result(model):
-            covers = (UNIDENTIFIED,) if dead else ()
-            yield timed(model, replace(problem, covers=covers), incident, lasting=dead)
+            yield timed(model, problem, incident, lasting=dead, loses_disks=dead)
 
 
 def _faults(model: Model, log: Log) -> Iterator[_Fault]:

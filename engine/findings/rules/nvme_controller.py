@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from baytop.engine.findings.evidence import identities, ids, titles
 from baytop.engine.findings.finding import Evidence
@@ -22,7 +21,6 @@ from baytop.engine.findings.incidents import (
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.model import Model
-from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.units import counted, listed
@@ -69,8 +67,7 @@ class NvmeControllers(Rule):
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for problem, incident in self._memory.result(model):
             dead = problem.severity == "critical"
-            covers = (UNIDENTIFIED,) if dead else ()
-            yield timed(model, replace(problem, covers=covers), incident, lasting=dead)
+            yield timed(model, problem, incident, lasting=dead, loses_disks=dead)
 
 
 def _namespaces(log: Log, part: str, resets: Incident) -> list[KernelLine]:

@@ -147,7 +147,7 @@ def _rank(alert: Alert) -> int:
 def _is_worse(alert: Alert, entry: Entry) -> bool:
     told = entry.alert
     has_outgrown = alert.was_muted and has_grown(alert.counts, told.counts or counts_of(told.finding))
-    known = {told.finding.id, *told.finding.explains, *told.finding.losses}
+    known = {told.finding.id, *told.finding.explains, *told.finding.losses, *told.viewpoint.other_ids}
     return _rank(alert) > _rank(told) or has_outgrown or not known.issuperset(alert.finding.losses)
 
 
