@@ -50,7 +50,7 @@ class Progress:
                 sheets.sort(
                     key=lambda sheet: (not (sheet.stop or sheet.unreadable), -(seconds_left(sheet, now) or 0))
                 )
-            lines = [describe_progress(sheet, now) for sheet in sheets[:room]]
+            lines = [_describe(sheet, now) for sheet in sheets[:room]]
             lines += [f"and {len(sheets) - room} more, which end sooner"] if len(sheets) > room else []
             lines += filter(None, [self._warning()])
             _write(erase + "".join(f"{printable(line)[: (columns or 80) - 1]}\n" for line in lines))
@@ -58,18 +58,25 @@ class Progress:
         _write(erase)
 
     def _log(self) -> None:
-        began, told, warned = time.monotonic(), dict[str, tuple[object, float]](), None
+        began, told, warned = time.monotonic(), dict[str, tuple[object, float, str]](), None
         while not self._ended.wait(_REDRAW_S):
             now = time.monotonic()
             for sheet in self._sheets():
-                stage, due = told.get(sheet.disk.id, (None, 0.0))
-                if stage != (sheet.stage, sheet.stop) or (now >= due and not sheet.at_rest):
+                stage, due, last_line = told.get(sheet.disk.id, (None, 0.0, ""))
+                if stage != (sheet.stage, sheet.stop) or now >= due:
                     wait_s = min(_RAREST_LINE_S, max(_FIRST_LINE_S, (now - began) / 2))
-                    told[sheet.disk.id] = ((sheet.stage, sheet.stop), now + wait_s)
-                    _write(f"{printable(describe_progress(sheet, time.time()))}\n")
+                    line = _describe(sheet, time.time())
+                    told[sheet.disk.id] = ((sheet.stage, sheet.stop), now + wait_s, line)
+                    if line != last_line:
+                        _write(f"{printable(line)}\n")
             if (warning := self._warning()) and warning != warned:
                 _write(f"{printable(warning)}\n")
             warned = warning
+
+
+def _describe(sheet: Sheet, now: float) -> str:
+    """A run takes days, so it says at once that it cannot pass."""
+    return describe_progress(sheet, now) + (", smartctl FAILED" if sheet.smartctl_failure else "")
 
 
 def _write(text: str) -> None:

@@ -8,8 +8,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.loose_json import load_object
 from baytop.collectors.programs import Output
+from baytop.collectors.smart_json import parse_smartctl
 from baytop.collectors.smartctl import Smartctl
 from baytop.controls.load.device import check_node
 from baytop.controls.load.job import Device
@@ -72,14 +74,37 @@ class Bench:
             self.halt(Stop("hung", f"it gave no answer for {format_duration(waited_s)} to {request}"))
 
     def smartctl(self, *arguments: str) -> Output:
-        """Run smartctl on the disk. Raises `LoadError` or OSError if the disk is no longer under its name."""
+        """Run smartctl on the disk, and note on the sheet if it fails.
+
+        Raises `LoadError` or OSError if the disk is no longer under its name.
+        """
         check_node(self.device, os.stat(self.device.path))
         began = time.monotonic()
         try:
             with self.waiting("smartctl", _SMARTCTL_LIMIT_S + _DYING_S):
                 output = self._smartctl.command(self.sheet.disk, *arguments, timeout=_SMARTCTL_LIMIT_S)
         except Unavailable as lack:
+            if isinstance(lack, Broken):
+                self.sheet.smartctl_failure = self.sheet.smartctl_failure or str(lack)
             return Output(1, "", str(lack))
         if time.monotonic() - began >= _SMARTCTL_LIMIT_S:
             raise Stopped(Stop("hung", f"it gave no answer for {_SMARTCTL_LIMIT_S:.0f} s to smartctl"))
+        self.sheet.smartctl_failure = self.sheet.smartctl_failure or failure_of(output)
         return output
+
+
+def failure_of(output: Output) -> str | None:
+    """Says how smartctl failed; None if it answered, even that the disk has no SMART.
+
+    These are not its own words, which may name the device by a path that holds a serial.
+    """
+    if output.status < 0:
+        return f"it crashed with signal {-output.status}"
+    outcome = parse_smartctl("", output.stdout).outcome
+    if outcome == "denied":
+        return "it may not open the disk; run with sudo"
+    if outcome != "failed":
+        return None
+    if load_object(output.stdout) is None:
+        return f"it gave no JSON, and exit status {output.status}"
+    return "it could not open the disk"

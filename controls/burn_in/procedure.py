@@ -77,8 +77,8 @@ def _read_smart(bench: Bench) -> SmartReading:
     reading = parse_smartctl(disk.id, output.stdout)
     if reading.celsius:
         bench.sheet.hottest_c = max(reading.celsius, bench.sheet.hottest_c or 0.0)
-    if reading.outcome == "failed":
-        return no_reading(disk.id, "failed", output.stderr_tail)
+    if reading.outcome in ("failed", "denied"):
+        return no_reading(disk.id, "failed", bench.sheet.smartctl_failure or output.stderr_tail)
     # What smartctl says may name the device, whose path can hold a serial.
     return no_reading(disk.id, "no_smart", "it offers none") if reading.outcome == "no_smart" else reading
 
@@ -101,5 +101,6 @@ def _take_over(sheet: Sheet, earlier: Sheet) -> None:
     if earlier.stage != "done":
         earlier.resumes += 1
         earlier.use = earlier.use or sheet.use
+        earlier.smartctl_failure = earlier.smartctl_failure or sheet.smartctl_failure
     kept = ("disk", "booted", "stop", "verdict", "reasons")
     vars(sheet).update({name: value for name, value in vars(earlier).items() if name not in kept})

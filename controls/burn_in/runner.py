@@ -41,6 +41,11 @@ class BurnInRunner:
         threading.Thread(target=self._listen, daemon=True).start()
         self._send(order)
 
+    @property
+    def has_begun(self) -> bool:
+        """The process has answered, and is testing a disk."""
+        return self.sheets is not self._order.sheets and not all(sheet.at_rest for sheet in self.sheets)
+
     def guard(self, state: State) -> None:
         """Takes each new frame. The reads pause when this is not called."""
         note = GuardNote()

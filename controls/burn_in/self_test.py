@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from baytop.collectors.loose_json import load_object
 from baytop.collectors.smart_self_tests import SelfTestStatus, parse_self_test_status
-from baytop.controls.burn_in.bench import Bench, Stopped
+from baytop.controls.burn_in.bench import Bench, Stopped, failure_of
 from baytop.controls.load.job import LoadError
 from baytop.engine.samples.smart_details import LoggedSelfTest
 from baytop.engine.stress.burn_in_sheet import SelfTest
@@ -61,7 +61,10 @@ class SelfTestRun:
             nvme = self._sheet.disk.transport == "nvme"
             return SelfTest("unavailable", "it has none" + (", or smartctl is before 7.4" if nvme else ""))
         self._bench.pause()
-        if self._bench.smartctl("-t", self._name).status & _COMMAND_FAILED:
+        output = self._bench.smartctl("-t", self._name)
+        if failure_of(output):
+            return SelfTest("interrupted", "smartctl could not start it", started=time.time())
+        if output.status & _COMMAND_FAILED:
             return SelfTest("unavailable", "it refused the command")
         return SelfTest("running", started=time.time(), log_before=status.log)
 

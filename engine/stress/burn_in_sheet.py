@@ -100,6 +100,8 @@ class Sheet:
     reasons: list[str] = field(default_factory=list)
     delivered: bool = False
     """Its result has been shown, so the same command now means another burn-in."""
+    smartctl_failure: Optional[str] = None
+    """How the first call that failed did so."""
 
     @property
     def finished(self) -> bool:

@@ -127,6 +127,8 @@ def _mishaps(sheet: Sheet) -> Iterator[Reason]:
         yield "fail", f"{stop.words}; rule out its cable, power and controller"
     elif not sheet.finished:
         yield "suspect", f"not finished: {stop.words if stop else 'it was interrupted'}"
+    if sheet.smartctl_failure:
+        yield "suspect", f"smartctl failed, so its health is not known for sure: {sheet.smartctl_failure}"
     for earlier in dict.fromkeys(sheet.earlier_stops):
         yield "suspect", f"before it was resumed, {earlier.words}"
     if sheet.kernel_errors and not sheet.unreadable:

@@ -71,3 +71,12 @@ def test_a_detached_run_is_followed_and_stops_for_a_disk_that_drops(tree, progra
         tree.remove_disk("sda")
         output, _ = follower.communicate()
     assert follower.returncode == 1 and "sda: fail (unfinished)" in output and "dropped" in output
+
+
+def test_a_smartctl_that_crashes_slowly_is_told_once_and_does_not_pass(tree, programs):
+    programs.add("smartctl", "sleep 3; kill -SEGV $$")
+    tree.add_disk("sda", "NEW")
+    result = baytop("burn-in", "sda", "--yes", status=1)
+    assert "sda: suspect" in result.stdout and "crashed with signal 11" in result.stdout
+    lines = result.stderr.splitlines()
+    assert len([line for line in lines if "reading SMART" in line and "again" not in line]) == 1

@@ -88,7 +88,7 @@ def test_flags_beat_the_file_before_or_after_the_command(load):
     ("content", "words"),
     [
         ("intervall = 2", "`intervall` is not a known key; did you mean `interval`?"),
-        ("interval = 0", "`interval` must be a time from 0.1 to 60, not 0"),
+        ("interval = 0", "`interval` must be a time from 0.1 to 60 s"),
         ("interval = nan", "`interval` must be a time"),
         ("interval = 'two'", "`interval` must be a time"),
         ("interval = 1\nINTERVAL = 2", "`INTERVAL` is given twice"),

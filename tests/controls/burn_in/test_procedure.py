@@ -1,12 +1,16 @@
 """One disk's stages, on a file. Read errors are simulated at `os.preadv`."""
 
 import errno
+import itertools
+import json
 import os
 import threading
 from dataclasses import replace
 
 import pytest
 
+from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.programs import Output
 from baytop.controls.burn_in import bench as bench_module
 from baytop.controls.burn_in import self_test
 from baytop.controls.burn_in.bench import Bench
@@ -173,3 +177,51 @@ def test_a_read_that_hangs_fails_it_with_the_place(make, on_read, monkeypatch):
     verdict, reasons = judge(bench.sheet, ())
     released.set()
     assert verdict == "fail" and "to a read from sector 512" in reasons[0]
+
+
+FAILED_OPEN = {
+    "smartctl": {
+        "exit_status": 2,
+        "messages": [{"string": "Smartctl open device: /dev/sda failed: INQUIRY failed"}],
+    }
+}
+FAILURES = {
+    "crashed with signal 11": Output(-11, "", ""),
+    "gave no JSON": Output(127, "", "error while loading shared libraries"),
+    "could not open": Output(2, json.dumps(FAILED_OPEN), ""),
+    "may not open": Output(2, json.dumps(FAILED_OPEN).replace("INQUIRY failed", "Permission denied"), ""),
+    "could not be started": Broken("smartctl could not be started: Function not implemented"),
+}
+
+
+@pytest.mark.parametrize("words", FAILURES)
+def test_no_disk_passes_if_any_one_call_of_smartctl_fails(make, words):
+    def run_failing(call):
+        disk, calls = SelfTestingDisk(), itertools.count()
+        obey = disk.command
+
+        def command(*arguments, timeout):
+            if next(calls) != call:
+                return obey(*arguments, timeout=timeout)
+            if isinstance(FAILURES[words], Exception):
+                raise FAILURES[words]
+            return FAILURES[words]
+
+        disk.command = command
+        return *run(make(disk)), next(calls)
+
+    verdict, _, count = run_failing(None)
+    assert verdict == "pass" and count >= 8
+    for call in range(count):
+        verdict, reasons, _ = run_failing(call)
+        assert verdict == "suspect" and any("smartctl failed" in each and words in each for each in reasons)
+
+
+def test_a_machine_without_smartctl_is_told_what_was_not_tested(make):
+    def command(*_, timeout):
+        raise Unavailable("smartctl is not installed")
+
+    disk = SelfTestingDisk()
+    disk.command = command
+    assert run(bench := make(disk)) == ("pass", [])
+    assert "smartctl is not installed" in untested(bench.sheet)[0]
