@@ -370,7 +370,7 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
     sampling = words[: words.index("report")] if given.get("command") == "report" else words
     for name, values in vars(lists.parse_known_args(sampling)[0]).items():
         given[name] = list(dict.fromkeys([*values, *given.get(name, ())]))
-    options = Options(**given)
+    options = Options(**given, arguments=tuple(arguments))
     for flag in _NOT_FOR_ALL:
         if getattr(options, flag) and flag not in _flags_taken(options.command):
             parser.error(f"--{flag} does not go with `{options.command}`")

@@ -9,13 +9,13 @@ import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import IO
 
 import psutil
 
 from baytop.cli.arguments import Options
 from baytop.cli.burn_in_progress import Progress
 from baytop.cli.config import Config, load_config
+from baytop.cli.detach import Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.reports.burn_in import burn_in_document, result_sections
 from baytop.cli.reports.document import to_json
@@ -43,6 +43,7 @@ _GUARD_INTERVAL_S = 1.0
 _TEMPERATURE_INTERVAL_S = 20.0
 _LONGEST_LISTING_S = 60.0
 _LOOK_EVERY_S = 0.1
+_DOING = "burning in"
 
 
 def run(options: Options) -> int:
@@ -63,19 +64,29 @@ def run(options: Options) -> int:
     for sheet in filter(None, earlier):
         tell(f"{describe_resuming(sheet)}; --restart starts anew")
     waiting = [disk for disk, sheet in zip(disks, earlier) if not (sheet and sheet.stage == "done")]
+    leaves_sudo = options.detach and waiting and must_leave_sudo()
     if waiting:
         _confirm(options, state, waiting)
+    if leaves_sudo:
+        for lock in filter(None, locks):
+            lock.close()
+        return run_outside_sudo(options, confirmed=True)
     sheets = [Sheet(disk.info, time.time(), booted=psutil.boot_time(), use=use_of(disk)) for disk in disks]
     for disk, resumed in zip(disks, earlier):
         if resumed is None:
             set_aside(disk.info)
     order = Order(config.settings, sheets, earlier)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # it outlives the connection
+
+    def work(started: Started | None = None) -> list[Sheet]:
+        for lock in filter(None, locks):
+            sign(lock, os.getpid())
+        return _burn_in(options, config, order, started)
+
     if options.detach and waiting:
-        return _detach(options, config, order, list(filter(None, locks)))
-    for lock in filter(None, locks):
-        sign(lock, os.getpid())
-    return _deliver(options, _burn_in(options, config, order))
+        _print_directions(options, str(detach(work).pid))
+        return 0
+    return _deliver(options, work())
 
 
 def _find(options: Options, config: Config) -> tuple[State, list[DiskState]]:
@@ -116,7 +127,7 @@ def _confirm(options: Options, state: State, disks: Sequence[DiskState]) -> None
             raise Failure("not confirmed; nothing was done")
 
 
-def _burn_in(options: Options, config: Config, order: Order) -> list[Sheet]:
+def _burn_in(options: Options, config: Config, order: Order, started: Started | None) -> list[Sheet]:
     """Runs the tests under the guard, whose sampler looks at these disks only and lets the others sleep."""
     config = config.with_settings(
         disks=tuple(sheet.disk.id for sheet in order.sheets),
@@ -140,6 +151,9 @@ def _burn_in(options: Options, config: Config, order: Order) -> list[Sheet]:
         with Progress(lambda: runner.sheets, warning):
             while not runner.ended.is_set():
                 feed.wait(_LOOK_EVERY_S)
+                if started and runner.has_begun:
+                    started(_DOING, list(filter(None, [warning()])))
+                    started = None
                 if stops or feed.failure:
                     runner.stop(stops[0] if stops else Stop("guard", f"its guard has failed: {feed.failure}"))
                     runner.ended.wait(_LOOK_EVERY_S)
@@ -149,6 +163,10 @@ def _burn_in(options: Options, config: Config, order: Order) -> list[Sheet]:
         sheets = runner.finish()
     if unsaved := warning():
         tell(unsaved)
+    if started:
+        if not any(sheet.stage != "smart_before" for sheet in sheets):
+            raise Failure(f"the burn-in did not start: {sheets[0].disk.name}: {sheets[0].reasons[0]}")
+        started(_DOING, list(filter(None, [unsaved])))
     return sheets
 
 
@@ -162,23 +180,9 @@ def _deliver(options: Options, sheets: list[Sheet]) -> int:
     return 0 if all(sheet.verdict == "pass" for sheet in sheets) else 1
 
 
-def _detach(options: Options, config: Config, order: Order, locks: Sequence[IO[str]]) -> int:
-    if child := os.fork():
-        for lock in locks:
-            sign(lock, child)
-        _print_directions(options, str(child))
-        return 0
-    os.setsid()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
-    _burn_in(options, config, order)
-    return 0
-
-
 def _print_directions(options: Options, pid: str) -> None:
     lines = (
-        f"burning in, in the background, as process {pid}",
+        f"{_DOING}, in the background, as process {pid}",
         "watch it, or get its result: the same command without --detach",
         f"stop it:  kill {pid}",
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shlex
 import signal
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
+from baytop.cli.detach import Child, Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
 from baytop.collectors.state_files import store_folder
@@ -25,8 +25,7 @@ from baytop.engine.state import State
 from baytop.engine.stress.plan import recording_warning
 from baytop.engine.times import format_clock
 from baytop.engine.units import format_bytes, printable
-from baytop.stream.format.chunks import StreamError
-from baytop.stream.recording.store import DEFAULT_CAP_BYTES, recording_in
+from baytop.stream.recording.store import recording_in
 from baytop.stream.recording.writer import SMALLEST_CAP_BYTES
 from baytop.stream.sampler.metrics_file import may_replace
 from baytop.stream.transport.pipe_writer import PipeWriter
@@ -48,6 +47,15 @@ def _on_being_ended(act: Callable[[], None]) -> None:
         signal.signal(number, lambda *_: act())
 
 
+def _broken_sources(state: State) -> dict[str, str]:
+    """The history is not something that a machine may lack, so any reason for its absence counts."""
+    return {
+        source.name: f"{source.name}: {source.detail}"
+        for source in state.sources
+        if source.broken or (source.name, source.state) == ("history", "unavailable")
+    }
+
+
 class _Console:
     """Says what happens without ever waiting for the terminal."""
 
@@ -55,6 +63,7 @@ class _Console:
         self.pipe = PipeWriter(os.dup(2))
         self._bell = "\a" if bell and sys.stderr.isatty() else ""
         self._changes_told = 0
+        self._broken: set[tuple[str, str]] = set()
 
     def say(self, line: str, prefix: str = "") -> None:
         if self.pipe.backlog < _MOST_WAITING_LINES:
@@ -63,6 +72,17 @@ class _Console:
     def notice(self, notice: Notice) -> None:
         if not notice.request:
             self.say(notice.message if notice.ok else f"warning: {notice.message}")
+
+    def report_sources(self, state: State, host: str = "") -> None:
+        """Says when a source breaks, and when it works again."""
+        for name, line in _broken_sources(state).items():
+            if (host, name) not in self._broken:
+                self._broken.add((host, name))
+                self.say(f"warning: {host}{line}")
+        for source in state.sources if self._broken else ():
+            if source.state == "ok" and (host, source.name) in self._broken:
+                self._broken.remove((host, source.name))
+                self.say(f"{host}{source.name} works again")
 
     def announce(self, state: State) -> None:
         changes, self._changes_told = (
@@ -84,9 +104,10 @@ class _Job:
         options: Options,
         config: Config,
         order: StartRecording,
-        parent: Callable[[list[str]], None] | None = None,
+        parent: Started | None = None,
     ) -> None:
         self._options, self._config, self._order, self._parent = options, config, order, parent
+        self._doing = f"recording to {order.path}"
         self._warnings: list[str] = []
         self._seconds: float = float("inf") if options.seconds is None else options.seconds
         self._console = _Console(config.bell)
@@ -99,16 +120,15 @@ class _Job:
         finally:
             self._console.pipe.drain(1.0)
 
-    def _started(self, about_the_place: str | None = None) -> None:
-        if self._parent:  # a console hears of the place through the sampler's own notice
-            self._parent(
-                [*self._warnings, f"warning: {about_the_place}"] if about_the_place else self._warnings
-            )
-        for line in (f"recording to {_describe(self._order)}; Ctrl-C stops it", *self._warnings):
+    def _started(self, *for_parent: str | None) -> None:
+        """`for_parent` are warnings that a console hears of in another way."""
+        if self._parent:
+            self._parent(self._doing, [*self._warnings, *(f"warning: {line}" for line in for_parent if line)])
+        for line in (f"{self._doing}; Ctrl-C stops it", *self._warnings):
             self._console.say(line)
 
     def _here(self) -> int:
-        from baytop.cli.always_on import open_store
+        from baytop.cli.always_on import StoreKeeper
         from baytop.collectors.machine import Machine
         from baytop.stream.sampler.loop import Sampler
         from baytop.stream.sampler.sources import create_sources
@@ -117,11 +137,17 @@ class _Job:
         if not settings.always_on:
             machine = Machine(settings)
             return self._sample(Sampler(machine, create_sources(machine), on_notice=console.notice))
-        sampler, viewers = open_store(store_folder().absolute(), settings, console.notice)
-        with contextlib.closing(viewers):
-            return self._sample(sampler)
+        store = StoreKeeper(store_folder().absolute(), self._order.max_bytes, settings, console.notice)
+        self._warnings += store.warnings
+        if store.problem:
+            self._doing = "watching and alerting (it records once the store can be written)"
+        else:
+            folder = os.path.dirname(self._order.path)
+            self._doing = f"recording to {folder} (the last {format_bytes(store.cap)} are kept)"
+        with contextlib.closing(store):
+            return self._sample(store.sampler, store.problem)
 
-    def _sample(self, sampler: Sampler) -> int:
+    def _sample(self, sampler: Sampler, store_problem: str = "") -> int:
         settings, console = self._config.settings, self._console
         _on_being_ended(lambda: sampler.commands.put(Quit()))
         state, told = sampler.encoder.state, False
@@ -140,7 +166,13 @@ class _Job:
                 and (overdue or len(state.sources) >= state.host.source_count)
             ):
                 told = True
-                self._started(recording_warning(state, self._order.path))
+                self._started(
+                    store_problem or sampler.recording.status.problem,
+                    recording_warning(state, self._order.path),
+                    *_broken_sources(state).values(),
+                )
+            if told:
+                console.report_sources(state)
             console.announce(state)
 
         for line in sampler.run(self._seconds, after_frame):
@@ -166,6 +198,8 @@ class _Job:
                     feed.link_state[0] != "connecting" for feed in session.feeds.values()
                 ):
                     has_begun, end = True, min(end, time.monotonic() + self._seconds)
+                for member in session.latest.members:
+                    console.report_sources(member.state, f"{member.name}: ")
                 for line in news.among(session.latest):
                     console.alarm(f"{format_clock(session.now)} {line}")
                 for notice in session.take_notices():
@@ -188,6 +222,7 @@ class _Job:
             end, problem = time.monotonic() + self._seconds, ""
             while time.monotonic() < end and not ended:
                 feed.wait()
+                console.report_sources(feed.newest)
                 console.announce(feed.newest)
                 for notice in feed.take_notices():
                     console.notice(notice)
@@ -209,13 +244,7 @@ def _order(options: Options) -> StartRecording:
     if options.hosts or options.group:
         raise UsageError("the store is this machine's: with --host, name a FILE")
     path = real_location(recording_in(store_folder()))
-    return StartRecording(path, options.max_size or DEFAULT_CAP_BYTES, resume=True, is_store=True)
-
-
-def _describe(order: StartRecording) -> str:
-    if order.is_store:
-        return f"{os.path.dirname(order.path)} (the last {format_bytes(order.max_bytes)} are kept)"
-    return order.path
+    return StartRecording(path, options.max_size or 0, is_store=True)
 
 
 def run(options: Options) -> int:
@@ -229,9 +258,12 @@ def run(options: Options) -> int:
     else:
         metrics = _metrics_path(options.metrics_file, order.path) if options.metrics_file else ""
         config = config.with_settings(metrics_file=metrics)
-    if options.detach:
-        return _detach(options, config, order)
-    return _Job(options, config, order).run()
+    if not options.detach:
+        return _Job(options, config, order).run()
+    if must_leave_sudo():
+        return run_outside_sudo(options)
+    _print_directions(order, detach(lambda started: _Job(options, config, order, started).run()))
+    return 0
 
 
 def _metrics_path(given: str, recording: str) -> str:
@@ -246,44 +278,14 @@ def _metrics_path(given: str, recording: str) -> str:
     return path
 
 
-def _print_directions(order: StartRecording, child: int) -> None:
+def _print_directions(order: StartRecording, child: Child) -> None:
     lines = (
-        f"recording to {_describe(order)} in the background, as process {child}",
+        f"{child.doing} in the background, as process {child.pid}",
         "watch it: baytop" if order.is_store else f"watch it: baytop replay {shlex.quote(order.path)}",
-        f"stop it:  kill {child}",
+        f"stop it:  kill {child.pid}",
     )
     for line in lines:
         try:
             os.write(1, f"{printable(line)}\n".encode(sys.stdout.encoding, "replace"))
         except OSError:  # the recorder is running, so this is no failure
             tell(line)
-
-
-def _detach(options: Options, config: Config, order: StartRecording) -> int:
-    """Record in a child, whose one line to its parent is an exit status with the warnings or the reason."""
-    reading, writing = os.pipe()
-    if child := os.fork():
-        os.close(writing)
-        with open(reading) as pipe:
-            status, lines = json.loads(pipe.readline() or '[1, ["the recorder ended at once"]]')
-        if status:
-            raise (UsageError if status == UsageError.status else Failure)(*lines)
-        for line in lines:
-            tell(line)
-        _print_directions(order, child)
-        return 0
-
-    def answer(status: int, lines: list[str]) -> None:
-        with contextlib.suppress(OSError):
-            os.write(writing, f"{json.dumps([status, lines])}\n".encode())
-
-    os.close(reading)
-    os.setsid()
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in (0, 1, 2):
-        os.dup2(nowhere, descriptor)
-    try:
-        return _Job(options, config, order, lambda warnings: answer(0, warnings)).run()
-    except (Failure, StreamError) as failure:
-        answer(failure.status if isinstance(failure, Failure) else 1, [str(failure)])
-        raise

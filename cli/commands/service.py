@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,11 +12,12 @@ from typing import NamedTuple
 from baytop.cli.arguments import Options
 from baytop.cli.commands.record import check_cap
 from baytop.cli.config import load_config
-from baytop.cli.errors import Failure, UsageError
+from baytop.cli.errors import UsageError
+from baytop.cli.own_command import own_command
 from baytop.cli.session import tell
 from baytop.collectors.machine import Machine
 from baytop.engine.units import format_bytes
-from baytop.stream.recording.store import DEFAULT_CAP_BYTES
+from baytop.stream.recording.store import cap_of
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 _PATH_FLAGS = ("config", "metrics_file")
@@ -122,27 +122,14 @@ def _service(options: Options) -> _Service:
     for name in ("XDG_STATE_HOME", "XDG_CONFIG_HOME"):
         if os.environ.get(name) and not os.geteuid():
             variables[name] = os.path.abspath(os.environ[name])
-    program, import_path = _program()
+    program, import_path = own_command()
     variables |= {"PYTHONPATH": import_path} if import_path else {}
     store = os.path.join(variables.get("XDG_STATE_HOME", f"{home}/.local/state"), "baytop", "store")
     return _Service(
         [*program, "record", *_flags(options)],
         [f"{name}={value}" for name, value in variables.items()],
         store,
-        f"Runs baytop's recorder, which keeps up to {format_bytes(options.max_size or DEFAULT_CAP_BYTES)} in {store}.",
-    )
-
-
-def _program() -> tuple[list[str], str | None]:
-    """Returns the command that starts this very baytop, and the PYTHONPATH that it needs."""
-    if not sys.executable:
-        raise Failure("cannot tell where this Python is")
-    script = Path(sys.argv[0]).absolute()
-    is_script = script.is_file() and not script.name.endswith(".py") and sys.argv[0] != "-c"
-    folders = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
-    return (
-        [sys.executable, *([str(script)] if is_script else ["-m", "baytop.cli.main"])],
-        os.pathsep.join(map(os.path.abspath, folders)) or None,
+        f"Runs baytop's recorder, which keeps up to {format_bytes(options.max_size or cap_of(Path(store)))} in {store}.",
     )
 
 

@@ -9,6 +9,7 @@ from baytop.engine.protocol.commands import StartRecording, StopRecording
 from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.stream.format.chunks import Chunk
 from baytop.stream.recording.ring_buffer import Ring
+from baytop.stream.recording.writer import RecordingFile
 from baytop.stream.recording.writer_thread import Recorder
 
 _STOP_WAIT_S = 1.0
@@ -20,6 +21,8 @@ class RecordingController:
     def __init__(self, ring: Ring | None, notify: Callable[[Notice], None]) -> None:
         self.recorder: Recorder | None = None
         self.ring = ring
+        self.open_store: Callable[[], RecordingFile] | None = None
+        """Set for the always-on recorder."""
         self._notify = notify
         self._started = 0.0
 
@@ -45,7 +48,8 @@ class RecordingController:
             self._notify(Notice(f"already recording to {path}", False, command.request))
         else:
             self._started = now
-            self.recorder = Recorder(command, self.ring.everything() if self.ring else [], self._notify)
+            history = self.ring.everything() if self.ring else []
+            self.recorder = Recorder(command, history, self._notify, self.open_store)
 
     def close(self, wait: float) -> Notice | None:
         """Ends the recording, if there is one, and says how it ended."""

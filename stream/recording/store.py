@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import math
 import os
 import time
 from pathlib import Path
@@ -11,9 +12,10 @@ from pathlib import Path
 from baytop.engine.samples.base import Frame
 from baytop.stream.format.chunks import HEADER_BYTES, StreamError, new_identity, pack_header
 from baytop.stream.recording.parts import Part, last_frame_of, parts_of, rotated_parts
-from baytop.stream.recording.writer import share_like_folder
+from baytop.stream.recording.writer import SMALLEST_CAP_BYTES, share_like_folder
 
 DEFAULT_CAP_BYTES = 1 << 30
+_CAP_FILE = "max-size"
 _SHORTEST_GAP_S = 0.1
 _LONGEST_GAP_S = 366 * 86400.0
 """Beyond this, one of the two readings of the clock is taken to be wrong."""
@@ -23,6 +25,43 @@ _LOCK_WAIT_S = 2.0
 
 def recording_in(folder: Path) -> str:
     return str(folder / "store.baytop")
+
+
+def size_of(folder: Path) -> int:
+    path, size = recording_in(folder), 0
+    for part in (path, *(older for _, older in rotated_parts(path))):
+        with contextlib.suppress(OSError):
+            size += os.path.getsize(part)
+    return size
+
+
+def cap_of(folder: Path) -> int:
+    """Returns the cap that a store has unless another is asked for. It is never less than the store holds."""
+    try:
+        remembered = int((folder / _CAP_FILE).read_bytes())
+    except (OSError, ValueError):
+        remembered = 0
+    size = size_of(folder) - HEADER_BYTES  # a part that is begun after a power cut comes on top of the cap
+    has_older_parts = bool(rotated_parts(recording_in(folder)))
+    if remembered >= SMALLEST_CAP_BYTES and (size <= remembered or not has_older_parts):
+        return remembered
+    return max(1, math.ceil(size / DEFAULT_CAP_BYTES)) * DEFAULT_CAP_BYTES
+
+
+def remember_cap(folder: Path, cap: int) -> None:
+    """Raises OSError."""
+    draft = folder / f"{_CAP_FILE}.draft"
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb", 0) as file:
+        file.write(f"{cap}\n".encode())
+        os.fsync(file.fileno())
+    draft.replace(folder / _CAP_FILE)
+
+
+def last_frame_in(folder: Path) -> Frame | None:
+    """Returns None if the store has no frame that can be read."""
+    with contextlib.suppress(StreamError), parts_of(recording_in(folder)) as parts:
+        return last_frame_of(parts)
+    return None
 
 
 def continue_clock(last: Frame, now: float) -> float:
@@ -41,12 +80,15 @@ class HeldStore:
         try:
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(mode=0o700, exist_ok=True)
-            self._lock = _take_lock(folder)
-            self._mend()
-            with parts_of(self.path) as parts:
-                self.last_frame = last_frame_of(parts)
-                for part in parts:
-                    share_like_folder(part.descriptor, str(folder))
+            with contextlib.ExitStack() as on_failure:
+                self._lock = _take_lock(folder)
+                on_failure.callback(self.release)
+                self._mend()
+                with parts_of(self.path) as parts:
+                    self.last_frame = last_frame_of(parts)
+                    for part in parts:
+                        share_like_folder(part.descriptor, str(folder))
+                on_failure.pop_all()
         except OSError as error:
             raise StreamError(f"cannot keep a store in {folder}: {error.strerror}") from error
 
@@ -68,14 +110,17 @@ class HeldStore:
         for _, path in older:
             with contextlib.suppress(StreamError), contextlib.closing(Part(path)) as part:
                 identity = part.identity
-        if os.path.lexists(self.path):  # it is kept until its turn comes to be deleted
+        if os.path.lexists(self.path) and os.lstat(self.path).st_size:  # kept until its turn to be deleted
             os.rename(self.path, f"{self.path}.{older[-1][0] + 1 if older else 1}")
-        with open(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        with open(os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600), "wb") as file:
             file.write(pack_header(identity))
 
 
-def already_running(pid: object, folder: object) -> StreamError:
-    return StreamError(f"a recorder (pid {pid}) already keeps the store in {folder}; `baytop` attaches to it")
+class AlreadyRunning(StreamError):
+    def __init__(self, pid: object, folder: object) -> None:
+        super().__init__(
+            f"a recorder (pid {pid}) already keeps the store in {folder}; `baytop` attaches to it"
+        )
 
 
 def _take_lock(folder: Path) -> int:
@@ -89,7 +134,7 @@ def _take_lock(folder: Path) -> int:
             if time.monotonic() > deadline:
                 pid = os.read(lock, 20).decode(errors="replace").strip()
                 os.close(lock)
-                raise already_running(pid or "unknown", folder) from None
+                raise AlreadyRunning(pid or "unknown", folder) from None
             time.sleep(0.05)
     with contextlib.suppress(OSError):  # the disk may be full
         os.write(lock, f"{os.getpid():<20}".encode())

@@ -22,13 +22,21 @@ _SYNC_EVERY_S = 30.0
 class Recorder:
     """Writes chunks to a file. Those that cannot be written wait in memory until it recovers."""
 
-    def __init__(self, order: StartRecording, history: list[Chunk], notify: Callable[[Notice], None]) -> None:
+    def __init__(
+        self,
+        order: StartRecording,
+        history: list[Chunk],
+        notify: Callable[[Notice], None],
+        open_store: Callable[[], RecordingFile] | None = None,
+    ) -> None:
+        """`open_store` gives the file in place of the order. While it raises `StreamError`, it is tried again."""
         self.path = order.path
         self.failure: str | None = None
         """Why the recording could not begin."""
         self.opened = threading.Event()
         self._order = order
         self._notify = notify
+        self._open_store = open_store
         self._waiting = deque(history)
         self._waiting_bytes = sum(len(chunk.payload) for chunk in history)
         self._dropping = self._closing = False
@@ -63,16 +71,10 @@ class Recorder:
         return self._last_written.wait(wait) and not self._waiting
 
     def _run(self) -> None:
-        order = self._order
-        try:
-            file = RecordingFile(order.path, order.max_bytes, order.resume, order.is_store)
-        except StreamError as error:
-            self.failure = str(error)
-            self._notify(Notice(self.failure, ok=False, request=order.request))
+        file = self._wait_for_store(self._open_store) if self._open_store else self._open()
+        if file is None:
             return
-        finally:
-            self.opened.set()
-        self._notify(Notice(f"recording to {order.path}", request=order.request))
+        self._notify(Notice(f"recording to {self.path}", request=self._order.request))
         while not self._closing:
             self._write_waiting(file)
             with self._changed:
@@ -84,6 +86,31 @@ class Recorder:
         for finish in (file.sync, file.close):
             with contextlib.suppress(OSError):
                 finish()
+
+    def _open(self) -> RecordingFile | None:
+        order = self._order
+        try:
+            return RecordingFile(order.path, order.max_bytes, order.resume, order.is_store)
+        except StreamError as error:
+            self.failure = str(error)
+            self._notify(Notice(self.failure, ok=False, request=order.request))
+            return None
+        finally:
+            self.opened.set()
+
+    def _wait_for_store(self, open_store: Callable[[], RecordingFile]) -> RecordingFile | None:
+        self.opened.set()  # nobody need wait, since a store that cannot be opened is only a problem
+        while True:
+            self._busy_since = time.monotonic()
+            try:
+                return open_store()
+            except StreamError as error:
+                self._error, self._busy_since = str(error), None
+            with self._changed:
+                if self._closing:
+                    self._last_written.set()
+                    return None
+                self._changed.wait()
 
     def _write_waiting(self, file: RecordingFile) -> None:
         try:

@@ -6,7 +6,7 @@ import pytest
 from baytop.engine.samples.base import Frame
 from baytop.stream.recording.parts import Part
 from baytop.stream.recording.reader import Recording
-from baytop.stream.recording.store import HeldStore, continue_clock
+from baytop.stream.recording.store import HeldStore, cap_of, continue_clock, remember_cap
 from baytop.stream.recording.timeline import Timeline
 from baytop.stream.recording.writer import RecordingFile
 from tests.support.recordings import chunks_of, night, write_recording
@@ -79,3 +79,26 @@ def test_times_follow_a_clock_that_was_set(tmp_path):
     assert str(datetime.fromtimestamp(START).time()) == "08:00:00"
     times = [timeline.time_of(text, START + 86400) for text in ("yesterday 08:01", "09:02", "-1m")]
     assert times == [START + 60, START + 120, START + 140]
+
+
+@pytest.mark.parametrize(
+    ("remembered", "parts_mib", "cap_mib"),
+    [
+        (None, [], 1024),
+        (None, [8] * 128, 1024),
+        (None, [160] * 14, 3072),
+        (None, [1500], 2048),
+        (20480, [160] * 14, 20480),
+        (10, [1] * 10, 10),
+        (1, [3], 1),
+        (1024, [160] * 14, 3072),
+        ("damaged", [160] * 14, 3072),
+    ],
+)
+def test_the_cap_is_the_remembered_one_and_never_less_than_is_there(tmp_path, remembered, parts_mib, cap_mib):
+    for number, mib in enumerate(parts_mib):
+        with open(tmp_path / f"store.baytop{f'.{number}' if number else ''}", "wb") as part:
+            part.truncate(mib << 20)
+    if remembered:
+        remember_cap(tmp_path, remembered if remembered == "damaged" else remembered << 20)
+    assert cap_of(tmp_path) == cap_mib << 20
