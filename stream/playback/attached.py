@@ -110,7 +110,7 @@ class AttachedFeed(LiveFeed):
         self._inherited = {found.id for found in self.newest.findings.active}
         selection = connection.greeting.settings.disks
         scope = f", which watches only {' '.join(selection)}" if selection else ""
-        self._notify(Notice(f"attached to the recorder{scope}{remark}", ok=not remark))
+        self.notify(Notice(f"attached to the recorder{scope}{remark}", ok=not remark))
 
     def poll(self) -> bool:
         changed = super().poll()

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from queue import Empty, SimpleQueue
 
 from baytop.engine.feed import Playback
 from baytop.engine.protocol.commands import (
@@ -25,15 +21,15 @@ from baytop.engine.samples.ties import LinkState
 from baytop.engine.units import format_duration
 from baytop.stream.format.chunks import NOTICE, Located
 from baytop.stream.format.messages import read_notice
+from baytop.stream.playback.inbox import Inbox
 from baytop.stream.playback.player import Player
-from baytop.stream.queues import get_within
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
 from baytop.stream.recording.writer_thread import Recorder
 from baytop.stream.transport.local import Link
 
 
-class LiveFeed(Player):
+class LiveFeed(Player, Inbox):
     """Plays a sampler's stream. A lone local one records by itself, and any other is recorded here."""
 
     longest_catch_up_s = 0.25
@@ -45,12 +41,9 @@ class LiveFeed(Player):
         self._records_here = link.remote or link.among_others
         self._ring = ring or Ring(keep_older_summaries=self._records_here)
         super().__init__(self._ring)
-        self._notices: deque[Notice] = deque(maxlen=100)
-        self._recording = RecordingController(self._ring, self._notify)
+        Inbox.__init__(self)
+        self._recording = RecordingController(self._ring, self.notify)
         self._recording_lock = threading.Lock()
-        self._requests = itertools.count(1)
-        self._arrived: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it survives Ctrl-C at any moment
-        self._wake: Callable[[], None] = lambda: None
         self._beat_at = float("inf")
         """Only a stress run needs to hear that its viewer lives, so there is no beat before the first."""
         self._unanswered_orders: dict[int, StartRecording] = {}
@@ -107,9 +100,6 @@ class LiveFeed(Player):
         with self._recording_lock:
             self._recording.recorder = None
 
-    def on_data(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
-
     def poll(self) -> bool:
         if time.monotonic() - self._beat_at >= 2.0:
             self._beat_at = time.monotonic()
@@ -118,12 +108,8 @@ class LiveFeed(Player):
 
     def wait(self, timeout: float = 0.5) -> bool:
         """Waits until something arrives or the time is up, and then polls."""
-        with contextlib.suppress(Empty):
-            get_within(self._arrived, 0.0 if self.seconds_behind else timeout)
+        self._wait_for_data(0.0 if self.seconds_behind else timeout)
         return self.poll()
-
-    def take_notices(self) -> list[Notice]:
-        return [self._notices.popleft() for _ in range(len(self._notices))]
 
     def send(self, command: Command) -> int:
         command = command.numbered(next(self._requests))
@@ -139,7 +125,7 @@ class LiveFeed(Player):
             with self._recording_lock:
                 self._recording.handle(command, self.newest.time)
         elif not self._link.send(command):
-            self._notify(Notice(f"not sent: {self._link.problem or 'no sampler'}", False, command.request))
+            self.notify(Notice(f"not sent: {self._link.problem or 'no sampler'}", False, command.request))
         return command.request
 
     def close(self) -> list[str]:
@@ -153,7 +139,7 @@ class LiveFeed(Player):
 
     def _receive(self, located: Located) -> None:
         if located.chunk.type == NOTICE:
-            self._notify(read_notice(located.chunk))
+            self.notify(read_notice(located.chunk))
         else:
             with self._recording_lock:
                 self._recording.add(located.chunk, located.after_damage)
@@ -163,15 +149,9 @@ class LiveFeed(Player):
         order = self._recording_order
         if order and not self._records_here:
             self._link.send(replace(order, resume=True))
-        self._notify(Notice("reconnected" if self._link.remote else "the sampler ended and was restarted"))
+        self.notify(Notice("reconnected" if self._link.remote else "the sampler ended and was restarted"))
 
-    def _notify(self, notice: Notice) -> None:
+    def notify(self, notice: Notice) -> None:
         if (order := self._unanswered_orders.pop(notice.request, None)) and notice.ok:
             self._recording_order = order
-        self._notices.append(notice)
-        self._announce()
-
-    def _announce(self) -> None:
-        if self._arrived.empty():
-            self._arrived.put(None)
-        self._wake()
+        super().notify(notice)

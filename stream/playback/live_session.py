@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import itertools
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from queue import Empty, SimpleQueue
 
 from baytop.engine.fleet.fleet import EVERY_S, Fleet
 from baytop.engine.protocol.commands import Command, StartRecording, StopRecording
@@ -17,10 +14,10 @@ from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.session import Limits, Notice, RecordingStatus
 from baytop.engine.samples.ties import HostLink
 from baytop.stream.playback.cursor import TimeBudget
+from baytop.stream.playback.inbox import Inbox
 from baytop.stream.playback.live_host import LiveFeed
 from baytop.stream.playback.session import Session
 from baytop.stream.playback.session_recorder import SessionRecorder
-from baytop.stream.queues import get_within
 from baytop.stream.transport.local import Link
 from baytop.stream.transport.viewer_clock import viewer_time
 
@@ -28,7 +25,7 @@ _LINKS_KEPT = 200
 _BETWEEN_WAKES_S = 0.2
 
 
-class LiveSession(Session[LiveFeed]):
+class LiveSession(Session[LiveFeed], Inbox):
     def __init__(self, links: Mapping[str, Link], settings: Settings) -> None:
         """Each link is one `among_others`."""
         super().__init__({target: LiveFeed(link) for target, link in links.items()}, {}, Fleet())
@@ -36,10 +33,7 @@ class LiveSession(Session[LiveFeed]):
         self._config = (settings.mute, Limits(settings.limits))
         now = viewer_time()
         self._links = {target: deque([HostLink(target, "connecting", now)], _LINKS_KEPT) for target in links}
-        self._notices: deque[Notice] = deque(maxlen=100)
-        self._requests = itertools.count(1)
-        self._arrived: SimpleQueue[None] = SimpleQueue()
-        self._wake: Callable[[], None] = lambda: None
+        Inbox.__init__(self)
         self.recorder = SessionRecorder(self.feeds, self.notify)
         self.recorder.note_links(now, [history[-1] for history in self._links.values()])
         self._woken_at = 0.0
@@ -58,13 +52,9 @@ class LiveSession(Session[LiveFeed]):
         history = self._links[target]
         return next((link for link in reversed(history) if link.since <= time), history[0])
 
-    def on_data(self, wake: Callable[[], None]) -> None:
-        self._wake = wake
-
     def wait(self, timeout: float = 0.5) -> bool:
         """Waits until something arrives or the time is up, and then polls."""
-        with contextlib.suppress(Empty):
-            get_within(self._arrived, 0.0 if self._is_busy() else timeout)
+        self._wait_for_data(0.0 if self._is_busy() else timeout)
         return self.poll()
 
     def judge_now(self) -> None:
@@ -76,16 +66,12 @@ class LiveSession(Session[LiveFeed]):
 
     def take_notices(self) -> list[Notice]:
         """Take the new notices. Those of a host begin with its name."""
-        notices = [self._notices.popleft() for _ in range(len(self._notices))]
+        notices = super().take_notices()
         for target, feed in self.feeds.items():
             notices += [
                 replace(notice, message=f"{target}: {notice.message}") for notice in feed.take_notices()
             ]
         return notices
-
-    def notify(self, notice: Notice) -> None:
-        self._notices.append(notice)
-        self._announce()
 
     def send(self, command: Command) -> int:
         """Send a command. A recording is of all hosts. Any other command goes to the selected one."""
@@ -144,6 +130,4 @@ class LiveSession(Session[LiveFeed]):
 
     def _announce(self) -> None:
         self._woken_at = self.now
-        if self._arrived.empty():
-            self._arrived.put(None)
-        self._wake()
+        super()._announce()

@@ -1,4 +1,4 @@
-"""The part of a `Feed` that live, remote and recorded streams share: the playhead."""
+"""The part of a `Feed` that live, remote and recorded streams share: seeking and playing one host."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from baytop.engine.model.event_log import LogEntry
 from baytop.engine.state import State
 from baytop.engine.times import is_offset, parse_moment
 from baytop.stream.playback.cursor import Cursor, TimeBudget, no_limit
+from baytop.stream.playback.playhead import Playhead
 from baytop.stream.playback.seek import Seek, frame_after, frame_time
 from baytop.stream.playback.series_query import SeriesQuery
 from baytop.stream.recording.ring_buffer import Store
@@ -21,7 +22,7 @@ _LONGEST_PAUSE_PLAYED_S = 5.0
 _NEARLY_LIVE_INTERVALS = 3
 
 
-class Player:
+class Player(Playhead):
     hosts = None
     longest_catch_up_s = float("inf")
     """How long one poll may work on frames that have piled up."""
@@ -37,10 +38,6 @@ class Player:
         self._view: Cursor | None = None
         """None while following the head."""
         self._seek: Seek | None = None
-        self._position = 0.0
-        self._paused = False
-        self._speed = 1.0
-        self._moved_at = 0.0
         self.seconds_behind = 0.0
         """Of the frames that have arrived, how much the last poll had to leave."""
 
@@ -141,11 +138,9 @@ class Player:
             self._view, self._position = self._head if self._store.segments else None, self._head.state.time
         self._paused = self._view is not None
 
-    def play(self, speed: float = 1.0) -> None:
-        self._paused, self._speed, self._moved_at = False, speed, time.monotonic()
-
     def follow(self) -> None:
-        self._view, self._seek, self._paused, self._speed = None, None, False, 1.0
+        super().follow()
+        self._view = self._seek = None
 
     def events(self) -> Sequence[LogEntry]:
         return self._head.state.log.entries
@@ -205,16 +200,13 @@ class Player:
         return changed
 
     def _advance_view(self, view: Cursor, has_time: TimeBudget) -> bool:
-        now, shown = time.monotonic(), view.state.time
-        self._position += (now - self._moved_at) * self._speed
-        self._moved_at = now
-        upcoming = view.next_time()
+        position, shown, upcoming = self._play_on(), view.state.time, view.next_time()
         if upcoming is None or self._is_nearly_live(shown):
             self.follow()
             return True
-        if upcoming - self._position > view.state.host.interval + _LONGEST_PAUSE_PLAYED_S * self._speed:
-            self._position = upcoming
-        self._seek = Seek(self._store, self._summaries, self._position, view)
+        if upcoming - position > view.state.host.interval + _LONGEST_PAUSE_PLAYED_S * self._speed:
+            self._position = position = upcoming
+        self._seek = Seek(self._store, self._summaries, position, view)
         return self._step_seek(has_time) and self.state.time != shown
 
     def _is_nearly_live(self, shown: float) -> bool:

@@ -2,35 +2,30 @@
 
 from __future__ import annotations
 
-import itertools
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
-from baytop.engine.feed import NO_MACHINE, Playback
-from baytop.engine.protocol.commands import Command
-from baytop.engine.samples.session import Notice, RecordingStatus
+from baytop.engine.feed import Playback
 from baytop.engine.samples.ties import SharedClock
 from baytop.engine.state import State
 from baytop.stream.format.chunks import StreamError
+from baytop.stream.playback.inbox import ReplayInbox
 from baytop.stream.playback.player import Player
 from baytop.stream.recording.reader import Recording
 
 _STILL_GROWING_FOR_S = 10.0
 
 
-class ReplayFeed(Player):
+class ReplayFeed(Player, ReplayInbox):
     """Plays a recording from its start, or follows its end if it is still being written."""
-
-    recording = RecordingStatus()
 
     def __init__(self, source: str | Recording, title: str = "") -> None:
         self._file = Recording(source) if isinstance(source, str) else source
         path = self._file.path
         self._title = title or path
-        self._notices: list[Notice] = []
-        self._requests = itertools.count(1)
+        ReplayInbox.__init__(self)
         self._refreshed = 0.0
         self._failure: str | None = None
         try:
@@ -54,9 +49,6 @@ class ReplayFeed(Player):
         newest = self.newest
         age = time.time() - (newest.time if newest.facts.get(SharedClock) else newest.wall)
         return not self._file.finished and abs(age) <= self.newest.host.interval + _STILL_GROWING_FOR_S
-
-    def on_data(self, wake: Callable[[], None]) -> None:
-        """Does nothing: a replay has no thread, and its viewer polls."""
 
     def poll(self) -> bool:
         if self._failure:
@@ -82,15 +74,6 @@ class ReplayFeed(Player):
             yield
         except StreamError as error:
             self._failure = str(error)
-
-    def take_notices(self) -> list[Notice]:
-        notices, self._notices = self._notices, []
-        return notices
-
-    def send(self, command: Command) -> int:
-        request = next(self._requests)
-        self._notices.append(Notice(NO_MACHINE, False, request))
-        return request
 
     def close(self) -> list[str]:
         self._file.close()

@@ -8,14 +8,14 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from baytop.engine.compat import bisect_right
-from baytop.engine.feed import NO_MACHINE
 from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE
 from baytop.engine.fleet.fleet import EVERY_S, Fleet
 from baytop.engine.fleet.moments import telling_moments
 from baytop.engine.protocol.commands import Command
-from baytop.engine.samples.session import Limits, Notice, RecordingStatus
+from baytop.engine.samples.session import Limits
 from baytop.engine.samples.ties import HostLink
 from baytop.stream.playback.cursor import Cursor, TimeBudget
+from baytop.stream.playback.inbox import ReplayInbox
 from baytop.stream.playback.player import Player
 from baytop.stream.playback.session import Session
 from baytop.stream.recording.reader import Recording
@@ -59,16 +59,14 @@ class LinkHistory:
         return history[index - 1] if index else None
 
 
-class RecordedSession(Session[Player]):
-    recording = RecordingStatus()
-
+class RecordedSession(Session[Player], ReplayInbox):
     def __init__(
         self, feeds: Mapping[str, Player], shifts: Mapping[str, float], links: Sequence[LinkHistory] = ()
     ) -> None:
         super().__init__(feeds, shifts, Fleet(_MOST_FINDINGS))
         self.target = next((target for target, feed in feeds.items() if feed.span), self.target)
         self._links = links
-        self._notices: list[Notice] = []
+        ReplayInbox.__init__(self)
         self._refreshed_at = time.monotonic()
         self._scan: Iterator[None] | None = self._scan_the_past()
         self._has_time: TimeBudget = lambda: True
@@ -144,17 +142,6 @@ class RecordedSession(Session[Player]):
             if not self._has_time():
                 yield
         self.fleet.update(self.now, self.members_at(self.now))
-
-    def on_data(self, wake: Callable[[], None]) -> None:
-        """Does nothing: a replay has no thread, and its viewer polls."""
-
-    def take_notices(self) -> list[Notice]:
-        notices, self._notices = self._notices, []
-        return notices
-
-    def send(self, command: Command) -> int:
-        self._notices.append(Notice(NO_MACHINE, False))
-        return 0
 
     def send_to(self, target: str, command: Command) -> int:
         return self.send(command)

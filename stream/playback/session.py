@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Generic, TypeVar
@@ -19,24 +18,24 @@ from baytop.engine.state import State
 from baytop.engine.times import parse_moment
 from baytop.stream.playback.cursor import TimeBudget
 from baytop.stream.playback.player import Player, one_turn
+from baytop.stream.playback.playhead import Playhead
 
 HostT = TypeVar("HostT", bound=Player)
 _NEARLY_LIVE_S = 3.0
 
 
-class Session(Generic[HostT]):
-    """The hosts' own playheads either all follow their ends, or all stand where this one puts them."""
+class Session(Playhead, Generic[HostT]):
+    """The hosts' own playheads either all follow their ends, or all stand where this one puts them.
+
+    Its position is on the common clock.
+    """
 
     def __init__(self, feeds: Mapping[str, HostT], shifts: Mapping[str, float], fleet: Fleet) -> None:
         self.feeds: Mapping[str, HostT] = feeds
         self.fleet = fleet
         self.target = next(iter(feeds))
         self._shifts = shifts
-        self._position: float | None = None
-        """On the common clock; None while following."""
-        self._paused = self._follows_selected = False
-        self._speed = 1.0
-        self._moved_at = 0.0
+        self._follows_selected = False
         self._unpolled: list[str] = []
         self._overview: Overview | None = None
         """Kept until the next poll or move."""
@@ -165,14 +164,13 @@ class Session(Generic[HostT]):
 
     def _move(self, position: float) -> bool:
         """Play on, or bring the others to where the selected host's seek has ended."""
-        selected, now = self.feeds[self.target], time.monotonic()
+        selected = self.feeds[self.target]
         if self._follows_selected and not selected.is_seeking:
             self._follows_selected = False
             self._aim(max(position, selected.state.time + self.shift))
         if self._paused or any(feed.is_seeking for feed in self.feeds.values()):
             return False
-        position += (now - self._moved_at) * self._speed
-        self._moved_at = now
+        position = self._play_on()
         if not any(member.is_current(position) for member in self._overview_at(position).members):
             upcoming = (
                 feed.frame_after(position - shift) + shift
@@ -215,12 +213,9 @@ class Session(Generic[HostT]):
                 feed.pause()
         self._paused = True
 
-    def play(self, speed: float = 1.0) -> None:
-        self._paused, self._speed, self._moved_at = False, speed, time.monotonic()
-
     def follow(self) -> None:
-        self._position, self._paused, self._follows_selected, self._speed = None, False, False, 1.0
-        self._overview = None
+        super().follow()
+        self._follows_selected, self._overview = False, None
         for feed in self.feeds.values():
             feed.follow()
 

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from baytop.stream.playback import player
+from baytop.stream.playback import player, playhead
 from baytop.stream.playback import recorded_host as replay
 from baytop.stream.playback.recorded_host import ReplayFeed
 from tests.support.recordings import (
@@ -17,6 +17,7 @@ def clock(monkeypatch):
     clock = SimpleNamespace(now=1000.0, time=time.time)
     clock.monotonic = lambda: clock.now
     monkeypatch.setattr(player, "time", clock)
+    monkeypatch.setattr(playhead, "time", clock)
     monkeypatch.setattr(replay, "time", clock)
     return clock
 
