@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.reports.digest import Digest, digest_recording
+from baytop.cli.digests import digest_recording
 from baytop.cli.reports.disk_page import DiskPage, page_document, page_sections
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.html import sections_as_html
@@ -24,6 +24,7 @@ from baytop.engine.samples.disks import WITH_SMART, DiskPower, Inventory
 from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
 from baytop.engine.stress.burn_in_sheet import Sheet
+from baytop.stream.digest.digest import Digest
 from baytop.stream.recording.redact import Redactor
 
 _INTERVAL_S = 0.25

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import BinaryIO, NamedTuple
 
@@ -17,7 +17,8 @@ from baytop.collectors.state_files import store_folder
 from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_moment
 from baytop.engine.units import counted, listed
-from baytop.stream.recording.excerpt import Stretch
+from baytop.stream.playback.recorded_host import ReplayFeed
+from baytop.stream.recording.excerpt import WARM_UP_S, Stretch
 from baytop.stream.recording.parts import find_recordings, host_of
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.redact import Redactor
@@ -25,8 +26,6 @@ from baytop.stream.recording.store import recording_in
 from baytop.stream.recording.timeline import Timeline
 from baytop.stream.sampler.status import known_stores
 
-WARM_UP_S = 600.0
-"""Seconds before a stretch that the engine sees, so that it knows which disks are slow."""
 _LATE_NOTES_S = 3600.0
 """How long after a stretch a note that marks a moment within it is looked for."""
 
@@ -49,6 +48,10 @@ class Choice(NamedTuple):
     def title(self) -> str:
         return self.paths[0] if len(self.paths) == 1 else counted(len(self.paths), "recording")
 
+    def replay(self, title: str = "") -> ReplayFeed:
+        window = (self.stretch.start - WARM_UP_S, self.stretch.end)
+        return ReplayFeed(Recording(*self.paths, window=window), title or self.title)
+
 
 def places_of(options: Options) -> list[str]:
     """Returns the files and folders that were named, or else the store."""
@@ -67,13 +70,17 @@ def choose(options: Options) -> Choice:
     return Choice.of(places_of(options), options.start, options.end)
 
 
-def _stretch_of(paths: list[str], start: str | None, end: str | None) -> Stretch:
-    timeline, now, given = Timeline(paths), time.time(), {"start": start, "end": end}
+def parse_stretch(start: str | None, end: str | None, time_of: Callable[[str], float]) -> Stretch:
+    given = {"start": start, "end": end}
     try:
-        times = {name: timeline.time_of(text, now) for name, text in given.items() if text is not None}
+        return Stretch(**{name: time_of(text) for name, text in given.items() if text is not None})
     except ValueError as error:
         raise UsageError(str(error)) from None
-    stretch, first = Stretch(**times), timeline.first_frame
+
+
+def _stretch_of(paths: list[str], start: str | None, end: str | None) -> Stretch:
+    timeline, now = Timeline(paths), time.time()
+    stretch, first = parse_stretch(start, end, lambda text: timeline.time_of(text, now)), timeline.first_frame
     if max(first, stretch.start) > min(timeline.end, stretch.end):
         period = " to ".join(format_moment(timeline.wall(moment)) for moment in (first, timeline.end))
         if timeline.start < first:

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator, Sequence
 
 from baytop.cli.arguments import Options
-from baytop.cli.errors import Failure, UsageError
-from baytop.cli.recorded import WARM_UP_S, Choice, frames_of, places_of
+from baytop.cli.errors import Failure
+from baytop.cli.recorded import Choice, frames_of, parse_stretch, places_of
 from baytop.cli.status_line import StatusLine
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.frozen import frozen
@@ -18,7 +18,6 @@ from baytop.engine.samples.ties import LOCAL, HostLink, SharedClock
 from baytop.engine.times import format_moment, parse_moment
 from baytop.engine.units import counted
 from baytop.stream.playback.player import Player
-from baytop.stream.playback.recorded_host import ReplayFeed
 from baytop.stream.playback.recorded_session import AbsentHost, LinkHistory, RecordedSession
 from baytop.stream.recording.excerpt import Stretch
 from baytop.stream.recording.folder import host_file, is_of_several_hosts, links_file
@@ -70,17 +69,9 @@ def _within_stretch(paths: dict[str, list[str]], links: list[str], options: Opti
         for target, each in timelines.items()
     }
     first, last = min(span[0] for span in spans.values()), max(span[1] for span in spans.values())
-    given = {"start": options.start, "end": options.end}
-    try:
-        stretch = Stretch(
-            **{
-                name: parse_moment(text, first, last, time.time())
-                for name, text in given.items()
-                if text is not None
-            }
-        )
-    except ValueError as error:
-        raise UsageError(str(error)) from None
+    stretch = parse_stretch(
+        options.start, options.end, lambda text: parse_moment(text, first, last, time.time())
+    )
     choices = {
         target: Choice(paths[target], Stretch(stretch.start - shifts[target], stretch.end - shifts[target]))
         for target, (start, end) in spans.items()
@@ -106,10 +97,7 @@ def recorded_session(hosts: HostChoices, title: str = "") -> Iterator[RecordedSe
         for target in hosts.targets:
             feeds[target] = AbsentHost()
             if choice := hosts.choices.get(target):
-                window = (choice.stretch.start - WARM_UP_S, choice.stretch.end)
-                feeds[target] = ReplayFeed(
-                    Recording(*choice.paths, window=window), title or counted(len(hosts.targets), "host")
-                )
+                feeds[target] = choice.replay(title or counted(len(hosts.targets), "host"))
                 opened.callback(feeds[target].close)
         links = [LinkHistory(opened.enter_context(Recording(path))) for path in hosts.links]
         yield RecordedSession(feeds, hosts.shifts, links)

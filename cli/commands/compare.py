@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Optional
 
 from baytop.cli.arguments import Options
+from baytop.cli.digests import digest_recording
 from baytop.cli.reports.comparison import Judgement, judge_pair
-from baytop.cli.reports.digest import Digest, digest_recording
 from baytop.cli.reports.document import Json, to_json
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
 from baytop.cli.reports.sections import describe_period
@@ -15,6 +15,7 @@ from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.times import iso_time
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
+from baytop.stream.digest.digest import Digest
 
 Show = Callable[[Optional[float]], str]
 Figure = tuple[str, Optional[float], Show]

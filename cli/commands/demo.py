@@ -7,9 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from baytop.cli.arguments import Options
-from baytop.cli.commands.replay import play, play_hosts
+from baytop.cli.commands import replay
 from baytop.cli.errors import UsageError
-from baytop.cli.recorded_hosts import choose_hosts
 from baytop.cli.screen import has_terminal
 
 ONE_HOST_DEMOS = {
@@ -50,13 +49,11 @@ def run(options: Options) -> int:
     if name not in DEMOS:
         raise UsageError(f"there is no demo {name!r}; choose from {', '.join(DEMOS)}")
     with demo_path(name) as path:
-        recorded = Options(files=[path])
+        options.files = [path]
         if has_terminal():
-            if hosts := choose_hosts(recorded):
-                return play_hosts(options, hosts, demo_title(name))
-            return play(options, path, demo_title(name))
+            return replay.run(options, demo_title(name))
         print(f"Demos, each {_ORIGIN}. In a terminal, `baytop demo NAME` plays one.")
         print("".join(f"  {known:12} {text}\n" for known, text in DEMOS.items()))
         from baytop.cli.commands import report
 
-        return report.run(recorded)
+        return report.run(Options(files=[path]))

@@ -1,26 +1,27 @@
 """`baytop export`."""
 
+from __future__ import annotations
+
 import csv
+import heapq
 import io
 import json
+import os
+import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from typing import BinaryIO
+from dataclasses import replace
+from typing import BinaryIO, NamedTuple
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
+from baytop.cli.export_hosts import events_across, links_within
 from baytop.cli.recorded import choose, frames_of, output_to, reading, redactor_for
 from baytop.cli.recorded_hosts import HostChoices, HostsRedactor, choose_hosts
-from baytop.cli.reports.hosts_export import (
-    HostStream,
-    merged_rows,
-    with_host_column,
-    write_folder,
-    write_host_lines,
-)
-from baytop.cli.reports.rows import COLUMNS, Tables, events_of, spreadsheet_safe, tables_of
+from baytop.cli.reports.rows import COLUMNS, Rows, events_of, spreadsheet_safe, tables_of
 from baytop.cli.session import tell
+from baytop.engine.compat import fromisoformat
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
 from baytop.engine.times import iso_time
@@ -30,7 +31,31 @@ from baytop.stream.format.encoder import StreamEncoder
 from baytop.stream.format.summary import Summary
 from baytop.stream.playback.player import Player
 from baytop.stream.recording.excerpt import Stretch, starting_at, summaries_within, with_log_of
+from baytop.stream.recording.folder import host_file, links_file
 from baytop.stream.recording.reader import Recording
+from baytop.stream.recording.redact import Redactor
+
+
+class _Stream(NamedTuple):
+    earlier: Iterator[Summary]
+    frames: Iterator[Frame]
+    """Those before `start` only warm the engine up."""
+    start: float
+
+    @classmethod
+    def of(cls, recording: Recording, stretch: Stretch, redactor: Redactor | None) -> _Stream:
+        earlier, frames = summaries_within(stretch, recording.earlier_summaries()), frames_of(recording)
+        if stretch != Stretch():
+            frames = with_log_of(stretch, frames, Player(recording).events())
+        if redactor:
+            earlier, frames = map(redactor.redact_summary, earlier), redactor.redact(frames)
+        return cls(earlier, frames, stretch.start)
+
+    def on_common_clock(self, shift: float) -> _Stream:
+        return self._replace(
+            earlier=(replace(summary, wall=summary.end + shift) for summary in self.earlier),
+            frames=(replace(frame, wall=frame.time + shift) for frame in self.frames),
+        )
 
 
 def run(options: Options) -> int:
@@ -43,17 +68,11 @@ def run(options: Options) -> int:
         return 0
     choice = choose(options)
     with reading(choice) as recording, output_to(options.output) as output:
-        stretch, frames = choice.stretch, _chosen_frames(choice.stretch, recording)
-        earlier = summaries_within(stretch, recording.earlier_summaries())
-        if options.redact:
-            redactor = redactor_for(recording)
-            frames, earlier = redactor.redact(frames), map(redactor.redact_summary, earlier)
+        stream = _Stream.of(recording, choice.stretch, redactor_for(recording) if options.redact else None)
         if options.format == "recording":
-            written = _write_recording(earlier, starting_at(stretch.start, frames), output)
-        elif options.format == "jsonl":
-            written = _write_json_lines(_rows(earlier, frames, stretch.start), output)
+            written = _write_recording(stream.earlier, starting_at(stream.start, stream.frames), output)
         else:
-            written = _write_csv(_rows(earlier, frames, stretch.start), options.table or "disks", output)
+            written = _write_rows(options, _rows(stream), output)
         if not written:
             raise Failure(f"{choice.title} holds no samples that can be read in that time")
     return 0
@@ -64,32 +83,24 @@ def _export_hosts(options: Options, hosts: HostChoices) -> None:
     with ExitStack() as opened:
         streams = {}
         for target, choice in hosts.choices.items():
-            recording = opened.enter_context(reading(choice))
-            frames = _chosen_frames(choice.stretch, recording)
-            earlier = summaries_within(choice.stretch, recording.earlier_summaries())
-            if hiding:
-                frames, earlier = hiding.redactor.redact(frames), map(hiding.redactor.redact_summary, earlier)
-            name = hiding.target(target) if hiding else target
-            streams[name] = HostStream(earlier, frames, choice.stretch.start, hosts.shifts[target])
+            stream = _Stream.of(
+                opened.enter_context(reading(choice)), choice.stretch, hiding.redactor if hiding else None
+            )
+            name, is_table = hiding.target(target) if hiding else target, options.format != "recording"
+            streams[name] = stream.on_common_clock(hosts.shifts[target]) if is_table else stream
         if options.format == "recording":
-            write_folder(options.output, hosts, streams, hiding, _write_recording)
+            _write_folder(options.output, streams, links_within(hosts, hiding))
             return
-        rows = merged_rows(hosts, streams, hiding, _rows)
+        rows = [
+            *(_rows(stream, name) for name, stream in streams.items()),
+            list(events_across(hosts, hiding)),
+        ]
         with output_to(options.output) as output:
-            if options.format == "jsonl":
-                write_host_lines(rows, output)
-            else:
-                _write_csv(with_host_column(rows), options.table or "disks", output, ("host",))
+            _write_rows(options, heapq.merge(*rows, key=lambda row: fromisoformat(row[0])), output, ("host",))
 
 
-def _chosen_frames(stretch: Stretch, recording: Recording) -> Iterator[Frame]:
-    """Yield the frames of the stretch, after a warm-up."""
-    if stretch == Stretch():
-        return frames_of(recording)
-    return with_log_of(stretch, frames_of(recording), Player(recording).events())
-
-
-def _rows(earlier: Iterator[Summary], frames: Iterator[Frame], start: float) -> Iterator[tuple[str, Tables]]:
+def _rows(stream: _Stream, target: str = "") -> Iterator[Rows]:
+    earlier, frames, start = stream
     state, warned, events_before = State(history_seconds=120), False, events_of(earlier)
     for frame in frames:
         if (fault := apply_guarded(state, frame)) and not warned:
@@ -103,7 +114,7 @@ def _rows(earlier: Iterator[Summary], frames: Iterator[Frame], start: float) -> 
                     *(event for event in tables["events"] if event not in events_before),
                 ]
                 events_before = []
-            yield iso_time(state.wall), tables
+            yield iso_time(state.wall), target, tables
         else:
             state.log.take_changed()
 
@@ -118,24 +129,40 @@ def _write_recording(earlier: Iterator[Summary], frames: Iterator[Frame], output
     return encoder.state.frames > 0
 
 
-def _write_json_lines(rows: Iterator[tuple[str, Tables]], output: BinaryIO) -> bool:
-    written = False
-    for time, tables in rows:
-        output.write(json.dumps({"time": time, **tables, "host": tables["host"][0]}).encode() + b"\n")
-        written = True
-    return written
+def _write_folder(folder: str | None, streams: dict[str, _Stream], links: Frame) -> None:
+    if folder is None or folder == "-":
+        raise UsageError("a recording of several hosts is a folder: give --output")
+    try:
+        os.mkdir(folder, 0o700)
+    except FileExistsError:
+        raise Failure(f"{folder} already exists; baytop never overwrites a file") from None
+    try:
+        for target, stream in streams.items():
+            with output_to(host_file(folder, target)) as output:
+                _write_recording(stream.earlier, starting_at(stream.start, stream.frames), output)
+        with output_to(links_file(folder)) as output:
+            _write_recording(iter(()), iter([links]), output)
+    except BaseException:
+        shutil.rmtree(folder)
+        raise
 
 
-def _write_csv(
-    rows: Iterator[tuple[str, Tables]], table: str, output: BinaryIO, first: tuple[str, ...] = ()
+def _write_rows(
+    options: Options, rows: Iterable[Rows], output: BinaryIO, host_column: tuple[str, ...] = ()
 ) -> bool:
     text = io.TextIOWrapper(output, encoding="utf-8", errors="replace", newline="")
-    writer, written = csv.writer(text), False
+    writer, table, written = csv.writer(text), options.table or "disks", False
     try:
-        writer.writerow(["time", *first, *COLUMNS[table]])
-        for time, tables in rows:
-            writer.writerows([time, *map(spreadsheet_safe, row.values())] for row in tables[table])
-            written = True
+        if options.format == "csv":
+            writer.writerow(["time", *host_column, *COLUMNS[table]])
+        for time, target, tables in rows:
+            written, host = True, {"target": target} if host_column else {}
+            if options.format == "csv":
+                cells = ([*host.values(), *row.values()] for row in tables[table])
+                writer.writerows([time, *map(spreadsheet_safe, row)] for row in cells)
+            else:
+                line = {"time": time, **host, **tables, "host": next(iter(tables["host"]), None)}
+                text.write(f"{json.dumps(line)}\n")
     finally:
         text.detach()
     return written

@@ -1,48 +1,38 @@
 """`baytop replay`."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.recorded import WARM_UP_S, Choice, choose
-from baytop.cli.recorded_hosts import HostChoices, choose_hosts, recorded_session
+from baytop.cli.recorded import choose
+from baytop.cli.recorded_hosts import choose_hosts, recorded_session
 from baytop.cli.screen import choose_palette, open_screen, require_terminal
-from baytop.stream.playback.recorded_host import ReplayFeed
-from baytop.stream.recording.reader import Recording
+from baytop.engine.feed import Feed
 
 
-def run(options: Options) -> int:
-    if hosts := choose_hosts(options):
-        return play_hosts(options, hosts)
-    return play(options, choose(options))
-
-
-def play_hosts(options: Options, hosts: HostChoices, title: str = "") -> int:
+def run(options: Options, title: str = "") -> int:
     config = load_config(options)
     palette = choose_palette(config)
-    require_terminal("baytop report FILE")
-    with recorded_session(hosts, title) as session:
-        if (start := hosts.stretch.start - session.shift) > session.playback.earliest_seek:
-            session.start_seek(start)
-            session.play()
-        return open_screen(session, config, palette)
-
-
-def play(options: Options, source: "str | Choice", title: str = "") -> int:
-    config = load_config(options)
-    palette = choose_palette(config)
-    choice = Choice.of([source]) if isinstance(source, str) else source
-    feed = open_replay(choice, title)
-    try:
+    with open_replay(options, title) as feed:
         require_terminal("baytop report FILE")
         return open_screen(feed, config, palette)
-    finally:
-        feed.close()
 
 
-def open_replay(choice: Choice, title: str = "") -> ReplayFeed:
-    """Returns a feed of the chosen minutes, which plays from the chosen moment if there is one."""
-    window = (choice.stretch.start - WARM_UP_S, choice.stretch.end)
-    feed = ReplayFeed(Recording(*choice.paths, window=window), title or choice.title)
-    if choice.stretch.start > feed.playback.earliest_seek:
-        feed.seek(choice.stretch.start)
-        feed.play()
-    return feed
+@contextmanager
+def open_replay(options: Options, title: str = "") -> Iterator[Feed]:
+    """Yield a feed of the chosen minutes, which plays from the chosen moment if there is one."""
+    with ExitStack() as opened:
+        if hosts := choose_hosts(options):
+            session = opened.enter_context(recorded_session(hosts, title))
+            feed: Feed = session
+            start = hosts.stretch.start - session.shift
+            seek: Callable[[float], None] = feed.start_seek
+        else:
+            choice = choose(options)
+            feed = opened.enter_context(closing(choice.replay(title)))
+            start, seek = choice.stretch.start, feed.seek
+        if start > feed.playback.earliest_seek:
+            seek(start)
+            feed.play()
+        yield feed

@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from baytop.cli.reports.digest import CHART_STEPS, Digest
 from baytop.cli.reports.layout import html_text
 from baytop.engine.series import metrics
 from baytop.engine.series.scales import latency_at, latency_level
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_ms, format_percent, format_rate
+from baytop.stream.digest.digest import CHART_STEPS, Digest
 
 _LEFT = 160
 _WIDTH = 900

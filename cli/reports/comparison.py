@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from statistics import median
 from typing import Literal, NamedTuple
 
-from baytop.cli.reports.digest import Digest
 from baytop.engine.text.stress_table import total_rate
 from baytop.engine.units import counted, format_ms, format_rate, listed
+from baytop.stream.digest.digest import Digest
 
 _RATE_TIMES = 1.15
 _LATENCY_TIMES = 1.5

@@ -7,7 +7,7 @@ from baytop.engine.times import format_moment, iso_time
 from baytop.engine.units import counted, format_duration
 
 if TYPE_CHECKING:
-    from baytop.cli.reports.digest import Digest
+    from baytop.stream.digest.digest import Digest
 
 _MOST_ROWS = 20
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from baytop.cli.reports.charts import heat_map, series_of, timeline
-from baytop.cli.reports.digest import Digest
 from baytop.cli.reports.finding_block import FindingBlock, Verbatim
 from baytop.cli.reports.gaps import describe_coverage
 from baytop.cli.reports.layout import Line, Section, Table, html_text, verbatim_lines
@@ -13,6 +12,7 @@ from baytop.engine.series import metrics
 from baytop.engine.text.headline import headline
 from baytop.engine.units import format_ms, format_rate, listed
 from baytop.engine.version import VERSION
+from baytop.stream.digest.digest import Digest
 
 _HEAD = (
     '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'

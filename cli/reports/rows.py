@@ -40,6 +40,8 @@ COLUMNS = {
 }
 _FORMULA = re.compile(r"""(^|;)([\s"]*[=+@-])""")
 Tables = dict[str, list[dict[str, Any]]]
+Rows = tuple[str, str, Tables]
+"""The time, the target if there are several hosts, and its tables."""
 Row = tuple[Any, ...]
 
 

@@ -42,7 +42,7 @@ from baytop.engine.units import (
 )
 
 if TYPE_CHECKING:
-    from baytop.cli.reports.digest import Digest
+    from baytop.stream.digest.digest import Digest
 
 _SNAPSHOT_EVENTS = 10
 _REPORT_EVENTS = 200

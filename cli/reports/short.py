@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 
-from baytop.cli.reports.digest import Digest
 from baytop.cli.reports.finding_block import FindingBlock
 from baytop.cli.reports.gaps import describe_coverage
 from baytop.cli.reports.layout import Line, Section
@@ -23,6 +22,7 @@ from baytop.engine.text.headline import headline
 from baytop.engine.text.scans import format_progress
 from baytop.engine.times import format_moment
 from baytop.engine.units import counted, format_bytes, format_ms, format_rate, listed
+from baytop.stream.digest.digest import Digest
 
 _MOST_LINES = 5
 _MOST_TUNABLES = 15

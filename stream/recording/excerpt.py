@@ -17,6 +17,9 @@ from baytop.engine.state import State
 from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.summary import Summary
 
+WARM_UP_S = 600.0
+"""Seconds before a stretch that the engine sees, so that it knows which disks are slow."""
+
 
 class Stretch(NamedTuple):
     start: float = float("-inf")

@@ -1,6 +1,6 @@
 import json
 
-from baytop.cli.reports.digest import digest_recording
+from baytop.cli.digests import digest_recording
 from baytop.cli.reports.document import build_document, to_json
 from tests.support.busy_nas import LOAD, MIB, VOLUME, nas
 from tests.support.recordings import write_recording

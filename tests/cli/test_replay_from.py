@@ -1,11 +1,9 @@
 """`replay --from` begins with what a seek in the whole recording shows."""
 
-import contextlib
-
 import pytest
 
+from baytop.cli.arguments import Options
 from baytop.cli.commands.replay import open_replay
-from baytop.cli.recorded import Choice
 from tests.cli.test_report_by_totals import sampler_run
 from tests.support.recordings import chunks_of, write_chunks
 from tests.support.simulation import START
@@ -23,8 +21,8 @@ def holding(state):
 @pytest.mark.parametrize(("seconds", "slow"), [(365, True), (415, True), (425, True), (1000, False)])
 def test_it_begins_at_that_moment_with_the_findings_that_held(night, seconds, slow):
     with (
-        contextlib.closing(open_replay(Choice.of([night]))) as whole,
-        contextlib.closing(open_replay(Choice.of([night], f"+{seconds}s", "+1100s"))) as chosen,
+        open_replay(Options(files=[night])) as whole,
+        open_replay(Options(files=[night], start=f"+{seconds}s", end="+1100s")) as chosen,
     ):
         whole.seek(START + seconds)
         assert chosen.state.time == START + seconds

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pytest
 
+from baytop.cli.digests import digest_recording
 from baytop.cli.recorded import Choice
-from baytop.cli.reports.digest import digest_recording
 from baytop.engine.model.context import gap_event
 from baytop.engine.samples.hardware import Temperature
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets

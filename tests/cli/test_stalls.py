@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from baytop.cli.reports.digest import digest_recording
+from baytop.cli.digests import digest_recording
 from baytop.cli.reports.document import build_document, to_json
 from baytop.cli.reports.html import as_html
 from baytop.engine.samples.kernel import KernelLine

@@ -3,33 +3,29 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from baytop.cli.errors import Failure
-from baytop.cli.recorded import WARM_UP_S
-from baytop.cli.reports.finding_book import MOST_FINDINGS, FindingBook
-from baytop.cli.status_line import StatusLine
 from baytop.engine.model.event_log import EventLog, LogEntry
 from baytop.engine.model.stalls.incident import Incident
 from baytop.engine.samples.base import Frame
 from baytop.engine.series.history import History
 from baytop.engine.series.metrics import HOST, LATENCY_MS
 from baytop.engine.state import State
+from baytop.stream.digest.digest import CHART_STEPS, Digest
+from baytop.stream.digest.finding_book import MOST_FINDINGS, FindingBook
 from baytop.stream.format.applying import apply_guarded
-from baytop.stream.format.chunks import SUMMARY, TOTALS, Damage
+from baytop.stream.format.chunks import SUMMARY, TOTALS, Damage, StreamError
 from baytop.stream.format.encoder import CLOCK_STEP_S
 from baytop.stream.format.summary import Summary
 from baytop.stream.format.tally import Tally, install
 from baytop.stream.format.totals import MergedTotals, Totals
 from baytop.stream.playback.summary_index import SummaryIndex
-from baytop.stream.recording.excerpt import Stretch, summaries_within
+from baytop.stream.recording.excerpt import WARM_UP_S, Stretch, summaries_within
 from baytop.stream.recording.reader import FileSegment, Recording
 from baytop.stream.recording.redact import Redactor
 
-CHART_STEPS = 300
 _SHORT_WARM_UP_S = 170.0
 _SETTLING_S = 110.0
 """For so long after a sampler's start its own engine knows less than one that has seen what came before."""
@@ -42,10 +38,16 @@ class _Minute(NamedTuple):
 
 
 class Digester:
-    def __init__(self, recording: Recording, stretch: Stretch, redactor: Redactor | None) -> None:
-        self.totals = MergedTotals()
-        self.peaks = History()
-        self.warning: str | None = None
+    def __init__(
+        self,
+        recording: Recording,
+        stretch: Stretch,
+        redactor: Redactor | None,
+        on_progress: Callable[[float], None],
+    ) -> None:
+        self._totals = MergedTotals()
+        self._peaks = History()
+        self._warning: str | None = None
         self._recording, self._stretch, self._redactor = recording, stretch, redactor
         self._segments = recording.segments
         self._counted = [
@@ -54,7 +56,7 @@ class Digester:
             if segment.end >= stretch.start and segment.start <= stretch.end
         ]
         if not self._counted:
-            raise Failure("the recording holds no samples between --from and --to: that time is in a gap")
+            raise StreamError("the recording holds no samples between --from and --to: that time is in a gap")
         start = max(stretch.start, self._counted[0].start)
         self._seconds = min(stretch.end, self._counted[-1].end) - start
         self._step = self._seconds / CHART_STEPS
@@ -66,33 +68,38 @@ class Digester:
         """Where one engine's account gives way to another's."""
         self._clocks: list[tuple[float, float]] = []
         self._unmerged_peaks, self._peaks_since = History(), start
-        self._status = StatusLine()
+        self._on_progress = on_progress
 
     @property
     def is_too_short_to_chart_by_minute(self) -> bool:
         return self._seconds < _CHARTED_BY_MINUTE_FROM_S
 
-    def run(self, by_totals: bool) -> State:
-        """Returns the state at the end, with the figures, events and findings of the whole stretch."""
+    def run(self, by_totals: bool) -> Digest:
         earlier = self._recording.earlier_summaries()
         for summary in earlier if self._stretch == Stretch() else summaries_within(self._stretch, earlier):
             self._index.add(self._redactor.redact_summary(summary) if self._redactor else summary)
         # The last minutes are played in any case.
         is_brief = self._seconds <= WARM_UP_S and self._segments[0].start > self._stretch.start - WARM_UP_S
-        with self._status:
-            state = (
-                self._go_by_totals() if by_totals and not is_brief else self._play(self._counted, WARM_UP_S)
-            )
+        state = self._go_by_totals() if by_totals and not is_brief else self._play(self._counted, WARM_UP_S)
         if self._started is None:
-            raise Failure(f"{self._recording.path} holds no samples that can be read")
-        install(self.totals, state)
+            raise StreamError(f"{self._recording.path} holds no samples that can be read")
+        install(self._totals, state)
         state.restore_clock(self._started, self._clocks[:-1])
-        state.gaps = [gap for gap in self.totals.gaps if gap[0] >= state.started]
+        state.gaps = [gap for gap in self._totals.gaps if gap[0] >= state.started]
         self._drop_doubled_incidents(state)
         self._keep_to_stretch(state)
         if forgotten := state.findings.forgotten + self._book.forgotten:
-            self.warning = f"the oldest {forgotten} findings are left out: the limit is {MOST_FINDINGS}"
-        return state
+            self._warning = f"the oldest {forgotten} findings are left out: the limit is {MOST_FINDINGS}"
+        sums = self._totals.sums
+        return Digest(
+            state,
+            self._peaks,
+            self._totals.runs,
+            {name: total / count for name, (total, count) in sums["scans"].items() if count},
+            int(sums["phys"].get(HOST, [0])[0]),
+            state.gaps,
+            self._recording.warning or self._warning,
+        )
 
     def _go_by_totals(self) -> State:
         before = [segment for segment in self._segments if segment.end < self._stretch.start][-1:]
@@ -125,7 +132,7 @@ class Digester:
 
     def _take_minute(self, minute: _Minute) -> None:
         summary, totals = minute
-        self.totals.add(totals)
+        self._totals.add(totals)
         self._is_scanning = bool(totals.sums["scans"].keys)
         self._book.add(summary)
         self._index.add(replace(summary, peaks={}, findings=()))
@@ -146,9 +153,9 @@ class Digester:
             self._unmerged_peaks = History()
 
     def _note_peaks(self, history: History, until: float) -> None:
-        self.peaks.begin(self._peaks_since, until)
+        self._peaks.begin(self._peaks_since, until)
         for metric, values in history.peaks_since(self._peaks_since).items():
-            self.peaks.put(metric, values)
+            self._peaks.put(metric, values)
         self._peaks_since = until
 
     def _note_clock(self, time: float, wall: float) -> None:
@@ -172,7 +179,7 @@ class Digester:
             self._count(state, tally, frame)
         if tally:
             self._note_peaks(state.history, state.time)
-            self.totals.add(tally.take({}))
+            self._totals.add(tally.take({}))
             self._book.replace_all(state.findings.all)
             self._index.add(replace(Summary.take(state, state.time), peaks={}, findings=()))
             self._done_until = state.time
@@ -197,7 +204,7 @@ class Digester:
         if state.frames and frame.time - state.time > 2 * max(self._step, state.host.interval + 1):
             self._note_peaks(state.history, state.time)  # so that a gap stays one
             self._peaks_since = frame.time - state.host.interval
-        self.warning = apply_guarded(state, frame) or self.warning
+        self._warning = apply_guarded(state, frame) or self._warning
         tally.observe(frame)
         self._note_clock(frame.time, frame.wall)
         if self._started is None:
@@ -274,7 +281,7 @@ class Digester:
 
     def _show_progress(self, segment: FileSegment) -> None:
         done = (segment.number - self._counted[0].number) / len(self._counted)
-        self._status.show(f"reading {os.path.basename(self._recording.path)}: {max(done, 0):.0%}")
+        self._on_progress(max(done, 0))
 
 
 def _summary_of(segment: FileSegment) -> Summary | None:

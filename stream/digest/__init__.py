@@ -1,0 +1,1 @@
+"""Sums up a recording for a report."""
