@@ -31,6 +31,11 @@ _RUNS_SCRIPTS = re.compile(
 
 def command(value: Any) -> tuple[str, ...]:
     """Return the program and its arguments."""
+    if isinstance(value, str) and "\xa0" in _QUOTED.sub("", value):
+        mended = as_toml(value.replace("\xa0", " "))
+        raise Misleading(
+            f"has a non-breaking space, which separates no words; write: alert_command = {mended}"
+        )
     try:
         words = tuple(shlex.split(text(value))) if isinstance(value, str) else texts(value)
     except ValueError:

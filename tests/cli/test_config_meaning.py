@@ -100,3 +100,8 @@ def test_a_wrong_duration_is_refused(load, value):
 def test_flags_take_those_spellings():
     options = parse_arguments(["check", "--seconds", "1m30s", "--timeout", "2 min", "--interval", "500ms"])
     assert (options.seconds, options.timeout, options.interval) == (90, 120, 0.5)
+
+
+def test_a_pasted_non_breaking_space_is_refused(load):
+    with pytest.raises(UsageError, match=r'non-breaking space.*alert_command = "mail -s disk root"'):
+        load('alert_command = "mail -s disk\xa0root"')
