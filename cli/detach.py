@@ -81,7 +81,9 @@ def must_leave_sudo() -> bool:
     if not _is_watched_by_sudo():
         return False
     if os.geteuid() or not (os.path.isdir(_SYSTEMD_FOLDER) and shutil.which("systemd-run")):
-        raise Failure(f"cannot detach: {_WHY_NOT}. Without root and systemd, {_INSTEAD}")
+        raise Failure(
+            f"cannot detach: {_WHY_NOT}, and handing the work over needs root and systemd; {_INSTEAD}"
+        )
     return True
 
 

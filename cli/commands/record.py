@@ -8,6 +8,7 @@ import shlex
 import signal
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from baytop.stream.sampler.loop import Sampler
 
 _MOST_WAITING_LINES = 1000
+_NOTICES_KEPT = 20
 _LONGEST_CONNECT_S = 10.0
 """How long --seconds waits for the last of several hosts before it begins to count."""
 _LONGEST_START_S = 5.0
@@ -63,6 +65,7 @@ class _Console:
         self.pipe = PipeWriter(os.dup(2))
         self._bell = "\a" if bell and sys.stderr.isatty() else ""
         self._changes_told = 0
+        self._noticed: deque[str] = deque(maxlen=_NOTICES_KEPT)
         self._broken: set[tuple[str, str]] = set()
 
     def say(self, line: str, prefix: str = "") -> None:
@@ -71,6 +74,7 @@ class _Console:
 
     def notice(self, notice: Notice) -> None:
         if not notice.request:
+            self._noticed.append(notice.message)
             self.say(notice.message if notice.ok else f"warning: {notice.message}")
 
     def report_sources(self, state: State, host: str = "") -> None:
@@ -78,7 +82,8 @@ class _Console:
         for name, line in _broken_sources(state).items():
             if (host, name) not in self._broken:
                 self._broken.add((host, name))
-                self.say(f"warning: {host}{line}")
+                if line.removeprefix(f"{name}: ") not in self._noticed.copy():  # it may have said so itself
+                    self.say(f"warning: {host}{line}")
         for source in state.sources if self._broken else ():
             if source.state == "ok" and (host, source.name) in self._broken:
                 self._broken.remove((host, source.name))

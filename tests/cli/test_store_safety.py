@@ -13,6 +13,7 @@ from baytop.cli.attaching import attach
 from baytop.cli.config import load_config
 from baytop.collectors.state_files import state_folder, store_folder
 from baytop.engine.samples.session import RecordingStatus
+from tests.cli.test_record import frames_so_far
 from tests.support.command import BAYTOP, baytop
 from tests.support.recordings import read_frames
 from tests.support.waiting import wait_for
@@ -92,9 +93,20 @@ def test_a_broken_source_is_told_once():
     database = sqlite3.connect(state_folder() / "history.sqlite")
     database.execute("PRAGMA user_version = 999")
     database.close()
+    assert lines_until_ended("newer baytop") == 1
+
+
+def test_a_program_that_fails_is_told_once(programs):
+    programs.add("smartctl", "kill -SEGV $$")
+    assert lines_until_ended("warning: smart: ") == 1
+
+
+def lines_until_ended(words):
+    """Counts the recorder's lines that have those words, from the first of them to its end."""
     with subprocess.Popen([*BAYTOP, "record", "--interval", "0.1"], stderr=subprocess.PIPE, text=True) as it:
         try:
-            assert "newer" in next(line for line in it.stderr if line.startswith("warning: history: "))
+            assert any(words in line for line in it.stderr)
+            wait_for(lambda: len(frames_so_far(store_folder() / "store.baytop")) > 15)
         finally:
             it.terminate()
-        assert "history" not in it.communicate()[1]
+        return 1 + sum(words in line for line in it.stderr)
