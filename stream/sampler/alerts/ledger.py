@@ -45,12 +45,17 @@ def told_in(ledger: Ledger) -> Told:
     return {
         digest(key): _rank(alert)
         for alert in sorted(alerts, key=_rank)
-        for key in (alert.finding.id, *alert.finding.explains, *alert.viewpoint.other_ids)
+        for key in (
+            alert.finding.id,
+            *alert.finding.explains,
+            *alert.finding.losses,
+            *alert.viewpoint.other_ids,
+        )
     }
 
 
 def is_among(told: Told, alert: Alert) -> bool:
-    return told.get(digest(alert.finding.id), -1) >= _rank(alert)
+    return all(told.get(digest(key), -1) >= _rank(alert) for key in (alert.finding.id, *alert.finding.losses))
 
 
 class Clerk:

@@ -104,7 +104,8 @@ def test_another_user_can_tell_what_root_has_alerted(tree, recorder, monkeypatch
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
     told = LedgerStore(str(tree.root), ("notify",)).told_by_root()
     worse = replace(alert, finding=replace(alert.finding, severity="critical"))
-    assert (is_among(told, alert), is_among(told, worse)) == (True, False)
+    with_a_loss = replace(alert, finding=replace(alert.finding, losses=("pool_degraded:MARKER-B",)))
+    assert [is_among(told, each) for each in (alert, worse, with_a_loss)] == [True, False, False]
 
 
 @pytest.mark.parametrize(
