@@ -101,7 +101,7 @@ def reason_to_stop_burn_in(settings: Settings, state: State, disk: DiskState, si
     for entry in faults_logged(state, disk, since):
         if _is_fault(entry, _PATH_FAULTS):
             return Stop("guard", f"its path logged an error ({entry.code}), which puts other disks at risk")
-        if use_of(disk):
+        if use_of(state, disk):
             return Stop("guard", f"it logged an error ({entry.code}) while in use, so it is spared the rest")
     if (pool := state.pools.get(disk.pool)) and pool.suspended:
         return Stop("guard", f"{pool.name} is suspended")

@@ -71,7 +71,9 @@ def run(options: Options) -> int:
         for lock in filter(None, locks):
             lock.close()
         return run_outside_sudo(options, confirmed=True)
-    sheets = [Sheet(disk.info, time.time(), booted=psutil.boot_time(), use=use_of(disk)) for disk in disks]
+    sheets = [
+        Sheet(disk.info, time.time(), booted=psutil.boot_time(), use=use_of(state, disk)) for disk in disks
+    ]
     for disk, resumed in zip(disks, earlier):
         if resumed is None:
             set_aside(disk.info)

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
+from collections import Counter
+from collections.abc import Iterable
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.model.kernel_log import KernelLog, Line
+from baytop.engine.model.model import Model
 
-_LINES_KEPT = 100
 _SAME_REQUEST_S = 2.0
 _AROUND_A_DEPARTURE_S = 60.0
-_DEPARTURES = ("usb_disconnect", "disk_detached")
 
 
 @frozen
-class Tally:
+class ErrorCount:
     count: int
     first: float
     last: float
@@ -26,64 +26,52 @@ class Tally:
 
 
 class DiskErrors:
-    """One disk's latest lines."""
-
     def __init__(self) -> None:
-        self._medium: deque[KernelLine] = deque(maxlen=_LINES_KEPT)
-        self._failed: deque[KernelLine] = deque(maxlen=_LINES_KEPT)
-        self._left_at = float("-inf")
+        self.medium: list[Line] = []
+        self.failed: list[Line] = []
+        self.left_at = float("-inf")
 
-    def take(self, line: KernelLine) -> None:
-        if line.category in _DEPARTURES:
-            self.departed(line.last_time)
-        else:
-            (self._medium if line.category == "medium_error" else self._failed).append(line)
+    def of_the_medium(self, since: float) -> ErrorCount | None:
+        """libata and old kernels name the sector only in the plain I/O error that follows."""
+        lines = [line for line in self.medium if line.last_time >= since]
+        located = [line for line in self.failed if line.sectors and _follows(line, lines)]
+        return _count(lines, sorted([*lines, *located], key=lambda line: line.time))
 
-    def departed(self, time: float) -> None:
-        """Note that the disk has left. The requests that fail as a disk is pulled say nothing of the disk."""
-        self._left_at = max(self._left_at, time)
-
-    def of_the_medium(self, since: float) -> Tally | None:
-        """Count the errors of the medium.
-
-        libata and old kernels name the sector only in the plain I/O error that follows.
-        """
-        lines = [line for line in self._medium if line.last_time >= since]
-        located = [line for line in self._failed if line.sector is not None and _follows(line, lines)]
-        return _tally(lines, sorted([*lines, *located], key=lambda line: line.time))
-
-    def of_any_cause(self, since: float) -> Tally | None:
-        begins = self._left_at + _AROUND_A_DEPARTURE_S
-        lines = [line for line in self._failed if line.last_time >= max(since, begins)]
-        return _tally(lines, [])
+    def of_any_cause(self, since: float, left_at: float) -> ErrorCount | None:
+        """The requests that fail as a disk is pulled say nothing of the disk."""
+        begins = max(since, max(left_at, self.left_at) + _AROUND_A_DEPARTURE_S)
+        return _count([line for line in self.failed if line.last_time >= begins], [])
 
 
-def is_about_one_disk(line: KernelLine) -> bool:
-    """Say whether `DiskErrors` takes it.
+def errors_by_disk(model: Model, log: KernelLog) -> Iterable[tuple[str, DiskErrors]]:
+    """A port's error cannot be pinned on one of several disks behind it."""
+    errors: dict[str, DiskErrors] = {}
+    for line in log.of("medium_error", "io_error"):
+        if len(set(line.disks)) == 1:
+            own = errors.setdefault(line.disks[0], DiskErrors())
+            (own.medium if line.category == "medium_error" else own.failed).append(line)
+    for line in log.of("usb_disconnect", "disk_detached"):
+        for own in (errors[disk_id] for disk_id in line.disks if disk_id in errors):
+            own.left_at = max(own.left_at, line.last_time)
+    return errors.items()
 
-    A port's error cannot be pinned on one of several disks behind it.
-    """
-    if line.category in _DEPARTURES:
-        return True
-    return line.category in ("medium_error", "io_error") and len(set(line.disks)) == 1
 
-
-def _follows(line: KernelLine, causes: list[KernelLine]) -> bool:
+def _follows(line: Line, causes: list[Line]) -> bool:
     return any(cause.time <= line.time <= cause.last_time + _SAME_REQUEST_S for cause in causes)
 
 
-def _tally(lines: list[KernelLine], located: list[KernelLine]) -> Tally | None:
+def _count(lines: list[Line], located: list[Line]) -> ErrorCount | None:
     if not lines:
         return None
     by_layer: Counter[str] = Counter()  # each layer tells of the same error
     for line in lines:
         by_layer[line.fields.get("layer", "block")] += line.count
-    latest = max(lines, key=lambda line: line.last_time)
-    return Tally(
+    latest = max(lines, key=lambda line: (line.last_time, line.order))
+    return ErrorCount(
         max(by_layer.values()),
         min(line.time for line in lines),
         latest.last_time,
         latest.dated,
-        tuple(dict.fromkeys(line.sector for line in located if line.sector is not None)),
+        tuple(dict.fromkeys(sector for line in located for sector in line.sectors)),
         latest.text,
     )

@@ -1,11 +1,10 @@
-"""What the rules about paths share: a memory of kernel lines, and the incidents that they make."""
+"""Groups kernel lines into incidents, and gives a problem their times."""
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from baytop.engine.findings.kind import Kind, Limit
 from baytop.engine.findings.rule import Problem
@@ -13,7 +12,6 @@ from baytop.engine.frozen import frozen
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import UNIDENTIFIED
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import format_duration
 
@@ -23,9 +21,6 @@ RESEAT = "Reseat or swap the cable, then the backplane slot."
 SAME_TROUBLE_S = 86400.0
 """Incidents that are further apart than this are not counted together."""
 AFTERMATH_S = 120.0
-_AROUND_SLEEP_S = 30.0
-_MOST_LINES_PER_PART = 40
-_MOST_PARTS = 10_000
 _HOUR_S = 3600.0
 
 
@@ -35,70 +30,6 @@ def shown_for(hours: float) -> dict[str, Limit]:
 
 def times(count: int) -> str:
     return {1: "once", 2: "twice"}.get(count, f"{count} times")
-
-
-class Log:
-    """Kernel lines by category, oldest first."""
-
-    def __init__(self, lines: Iterable[KernelLine]) -> None:
-        self._lines: dict[str, list[KernelLine]] = {}
-        for line in sorted(lines, key=lambda line: line.time):
-            self._lines.setdefault(line.category, []).append(line)
-
-    def of(self, *categories: Category) -> list[KernelLine]:
-        lines = (line for category in categories for line in self._lines.get(category, ()))
-        return sorted(lines, key=lambda line: line.time)
-
-    def near(self, start: float, end: float, margin: float, *categories: Category) -> list[KernelLine]:
-        lines = (line for category in categories for line in self._lines.get(category, ()))
-        near = (line for line in lines if line.time <= end + margin and start - margin <= line.last_time)
-        return sorted(near, key=lambda line: line.time)
-
-    def is_routine(self, line: KernelLine) -> bool:
-        """Say whether it came while the machine booted or woke, when every device is reset."""
-        at_boot = line.fields.get("during") == "boot"
-        return at_boot or bool(self.near(line.time, line.time, _AROUND_SLEEP_S, "sleep"))
-
-
-class Memory(Generic[T]):
-    """Keeps the latest lines of each part, and reads them anew only when they or the disks have changed."""
-
-    def __init__(self, read: Callable[[Model, Log], Iterable[T]], *categories: Category) -> None:
-        self._read, self._categories = read, frozenset(categories)
-        self._lines: dict[tuple[str, str], deque[KernelLine]] = {}
-        self._result: list[T] = []
-        self._read_at_revision: int | None = None
-
-    def take(self, frame: Frame) -> None:
-        for line in frame.of(KernelLine):
-            if line.category in self._categories:
-                self._add(line)
-
-    def _add(self, line: KernelLine) -> None:
-        key = (line.category, line.part)
-        lines = self._lines.pop(key, deque(maxlen=_MOST_LINES_PER_PART))
-        self._lines[key] = lines
-        # A storm arrives as one line a frame, and must not push out what went before it.
-        if lines and _continues(lines[-1], line):
-            lines[-1] = replace(lines[-1], count=lines[-1].count + line.count, until=line.last_time)
-        else:
-            lines.append(line)
-        if len(self._lines) > _MOST_PARTS:
-            del self._lines[next(iter(self._lines))]
-        self._read_at_revision = None
-
-    def result(self, model: Model) -> list[T]:
-        if self._lines and self._read_at_revision != model.disks.revision:
-            self._read_at_revision = model.disks.revision
-            self._result = list(
-                self._read(model, Log(line for lines in self._lines.values() for line in lines))
-            )
-        return self._result
-
-
-def _continues(earlier: KernelLine, line: KernelLine) -> bool:
-    alike = (earlier.captured, earlier.disks, earlier.dated) == (line.captured, line.disks, line.dated)
-    return alike and 0 <= line.time - earlier.last_time <= 3.0
 
 
 @frozen
@@ -132,15 +63,15 @@ class Incident:
         disk_ids = dict.fromkeys(disk_id for line in self.lines for disk_id in line.disks)
         return list(filter(None, map(model.disks.get, disk_ids)))
 
-    def disks_or_heirs(self, model: Model) -> list[DiskState]:
+    def disks_or_successors(self, model: Model) -> list[DiskState]:
         """Return the disks that it concerns.
 
         A disk that dropped and came back before the start is known only by the port that it is on.
         """
         ports = {line.part for line in self.lines if not any(line.disks)}
         present = (disk for disk in model.disks if ports and disk.gone_since is None)
-        heirs = (disk for disk in present if (port := disk.hop("port")) and port.name in ports)
-        return list(dict.fromkeys([*self.disks(model), *heirs]))
+        successors = (disk for disk in present if (port := disk.hop("port")) and port.name in ports)
+        return list(dict.fromkeys([*self.disks(model), *successors]))
 
     def when(self, model: Model) -> str:
         if not self.lines[-1].dated:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from baytop.engine.findings.recurrence import Recurrence
 from baytop.engine.findings.rule import Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
-from baytop.engine.samples.disks import Hop
+from baytop.engine.model.parts.graph import MOST_BEHIND
 
 _TOGETHER_SHARE = 0.6
-_MOST_BEHIND = 0.75
 
 
 def stalling_with(recurrence: Recurrence) -> dict[tuple[str, str], int]:
@@ -29,31 +28,12 @@ def shared_subject(model: Model, disks: Sequence[DiskState]) -> Subject:
     """Return the narrowest part that has these disks behind it and few others; else their pool, or the host."""
     if len(disks) == 1:
         return Subject("disk", disks[0].id)
-    watched = {*disks, *(disk for disk in model.disks if disk.id in model.slowness.measured)}
-    behind = _disks_behind(watched)
-    parts = [
-        hop
-        for hop in _hops(disks[0])
-        if behind[hop].issuperset(disks)
-        and len(disks) >= max(2 if hop.role == "hub" else 3, _MOST_BEHIND * len(behind[hop]))
-        and len(behind[hop]) < len(watched)
-    ]
-    if parts:
-        return Subject(parts[-1].role, parts[-1].name)
+    troubled = {disk.id for disk in disks}
+    watched = troubled | model.slowness.measured
+    if part := model.parts.blame(troubled, watched):
+        return Subject(part.type, part.name)
     pool = disks[0].pool
     if pool and all(disk.pool == pool for disk in disks):
         return Subject("pool", pool)
-    everywhere = len(disks) >= _MOST_BEHIND * len(watched)
+    everywhere = len(disks) >= MOST_BEHIND * len(watched)
     return Subject("host", "all") if everywhere else Subject("disk", min(disk.id for disk in disks))
-
-
-def _hops(disk: DiskState) -> list[Hop]:
-    return [hop for path in disk.info.paths for hop in path.hops if hop.role != "port"]
-
-
-def _disks_behind(disks: set[DiskState]) -> Mapping[Hop, set[DiskState]]:
-    behind: dict[Hop, set[DiskState]] = {}
-    for disk in disks:
-        for hop in _hops(disk):
-            behind.setdefault(hop, set()).add(disk)
-    return behind

@@ -6,6 +6,7 @@ from baytop.engine.model.context import Context
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.network import Network
 from baytop.engine.model.pace.paces import Paces
 from baytop.engine.model.parts.building import PartsCache
@@ -34,6 +35,7 @@ class Model(Context):
         self.network = Network()
         self.system = System()
         self.slowness = Slowness(self.disks, self.system)
+        self.kernel = KernelLog()
         self.writers = TopWriters()
         self.consumers = Consumers(self.disks)
         self.zfs = ZfsWork()
@@ -62,6 +64,7 @@ class Model(Context):
 
     def _analyse(self, frame: Frame) -> None:
         """Update the parts that only rules need."""
+        self.kernel.update(frame)
         self.slowness.update(self)
         self.writers.update(self)
         self.consumers.update(self)

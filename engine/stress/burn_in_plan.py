@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.parts.losses import running_on
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.state import State
 from baytop.engine.stress.burn_in_sheet import STAGES, Sheet
@@ -27,15 +28,14 @@ _STAGE_WORDS = {
 }
 
 
-def use_of(disk: DiskState) -> str | None:
-    """Says what is using a disk, if anything is. A partition alone is no use."""
-    layers = disk.info.layers
+def use_of(state: State, disk: DiskState) -> str | None:
+    """Say what is using a disk, if anything is."""
+    uses = running_on(state.parts, disk.id)
     if disk.pool:
         return f"in the pool {disk.pool}"
-    if disk.info.mounts or any(layer.mounts for layer in layers):
+    if any(part.type == "file system" for part in uses):
         return "mounted"
-    holders = [layer.name for layer in layers if layer.role not in ("partition", "multipath")]
-    return f"under {listed(holders)}" if holders else None
+    return f"under {listed([part.name for part in uses])}" if uses else None
 
 
 def describe_burn_in(disks: Sequence[DiskState]) -> str:
@@ -48,7 +48,7 @@ def describe_burn_in(disks: Sequence[DiskState]) -> str:
 def burn_in_warnings(state: State, disks: Sequence[DiskState]) -> list[str]:
     by_use: dict[str, list[str]] = {}
     for disk in disks:
-        if use := use_of(disk):
+        if use := use_of(state, disk):
             by_use.setdefault(use, []).append(disk.name)
     return [
         *(

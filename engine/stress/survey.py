@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from statistics import median
 
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.parts.part import Part
 from baytop.engine.model.readings import media_of
-from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.stress import StressRow
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_rate
@@ -62,7 +62,7 @@ def _slow_disks(measured: Measured) -> Iterator[tuple[str, str]]:
         elif alone < usual * (_SLOW_SHARE if like else _SLOW_SHARE / 2):  # other models may rightly be faster
             yield (
                 disk.id,
-                f"{disk.title} is slow: {format_rate(alone)} alone, where its like read {format_rate(usual)}",
+                f"{disk.title} is slow: {format_rate(alone)} alone, where similar disks read {format_rate(usual)}",
             )
 
 
@@ -73,23 +73,20 @@ def _caps(state: State, measured: Measured) -> Iterator[tuple[str | None, str]]:
         rows = [measured[disk] for disk in disks]
         return sum(row.bytes_per_s or 0.0 for row in rows), sum(row.alone_bytes_per_s or 0.0 for row in rows)
 
-    behind: dict[Hop, list[DiskState]] = {}
-    for disk in measured:
-        for hop in disk.info.paths[0].hops if disk.info.paths else ():
-            behind.setdefault(hop, []).append(disk)
     blamed: set[DiskState] = set()
-    for hop, disks in sorted(behind.items(), key=lambda item: (len(item[1]), item[0].role == "controller")):
+    for part, behind in state.parts.paths:
+        disks = [disk for disk in map(state.disks.get, behind) if disk and disk in measured]
         together, alone = sums(disks)
         if len(disks) < 2 or blamed & set(disks) or together >= _CAPPED_SHARE * alone:
             continue
         others_together, others_alone = sums(list(measured.keys() - disks - blamed))
-        link = _link_bytes_per_s(state, hop)
+        link = _link_bytes_per_s(state, part)
         if (others_alone and others_together >= _FREE_SHARE * others_alone) or (
             link and together > _NEAR_LINK_RATE_SHARE * link
         ):
             blamed |= set(disks)
             reach = f"at {format_rate(together)}; one at a time they add up to {format_rate(alone)}"
-            yield hop.name, f"{hop.role} {hop.name} caps its {counted(len(disks), 'disk')} {reach}"
+            yield part.name, f"{part.type} {part.name} caps its {counted(len(disks), 'disk')} {reach}"
     rest = [disk for disk in measured if disk not in blamed]
     together, alone = sums(rest)
     if together < _CAPPED_SHARE * alone:
@@ -105,10 +102,10 @@ def _caps(state: State, measured: Measured) -> Iterator[tuple[str | None, str]]:
         )
 
 
-def _link_bytes_per_s(state: State, hop: Hop) -> float | None:
-    if (hub := state.hardware.usb.get(hop.name)) and hub.speed_mbit:
+def _link_bytes_per_s(state: State, part: Part) -> float | None:
+    if (hub := state.hardware.usb.get(part.name)) and hub.speed_mbit:
         return hub.speed_mbit * 1e6 / 8
-    controller = state.hardware.controllers.get(hop.name)
+    controller = state.hardware.controllers.get(part.name)
     if controller and controller.link_gts and controller.link_width and "virtio" not in controller.driver:
         return controller.link_gts * controller.link_width * 1e9 / 8
     return None

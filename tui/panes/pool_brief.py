@@ -123,7 +123,11 @@ def _pool_parts(scene: ViewContext, marks: MemberMarks, pool: PoolState, width: 
     for card in cards:
         lines = pool_lines.card_lines(card, width)
         rank = Rank.FIRST_CARD if pressing and card is pressing[0] else Rank.OTHER_CARD
-        yield {rank: lines, Rank.COMMAND: lines + pool_lines.command_lines(card, width)}
+        yield {
+            rank: lines,
+            Rank.COMMAND: lines
+            + pool_lines.brief_command_lines(card, width, scene.keys.label("copy_command")),
+        }
     yield {Rank.DOUBT if is_troubled else Rank.OTHER_CARD: pool_lines.doubt_lines(pool, width)}
     if pool.info.not_understood:
         words = f"some lines were not understood ({scene.keys.label('show_pools')} shows them)"

@@ -122,6 +122,15 @@ def command_lines(card: Card, width: int) -> list[Line]:
     return list(map(Line, command_rows(card.command, "accent", width, "    $ ")))
 
 
+def brief_command_lines(card: Card, width: int, key: str) -> list[Line]:
+    """Several steps would push the other pools off the first screen."""
+    if (count := len(card.command.splitlines())) < 2:
+        return command_lines(card, width)
+    return list(
+        map(Line, wrapped(f"{count} steps replace it; {key} copies them", "accent", width, ("    ", "dim")))
+    )
+
+
 def doubt_lines(pool: PoolState, width: int) -> list[Line]:
     if not (pool.margin and pool.margin.doubt) or pool.suspended:
         return []

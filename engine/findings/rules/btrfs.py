@@ -11,12 +11,21 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import shown_for, timed
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.findings.totals import (
+    Counters,
+    count_of,
+    having,
+    incident_of,
+    logged,
+    quoted,
+    sorted_by,
+    values,
+)
 from baytop.engine.findings.volumes import Volume, btrfs_with, find_volume, mounted_btrfs
+from baytop.engine.model.kernel_log import Total
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
 from baytop.engine.model.pull import damaged_disks
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import Btrfs, BtrfsMember
 from baytop.engine.units import counted, listed
 
@@ -39,86 +48,87 @@ class BtrfsDevices(Rule):
     kinds = (BTRFS_DEVICE,)
 
     def __init__(self) -> None:
-        self._errors = Spells(BTRFS_DEVICE, "btrfs_error", "btrfs_counts", by=("name", "member"))
-        self._absences = Spells(BTRFS_DEVICE, "btrfs_missing", by=("name", "devid"))
-        self._cures = Spells(BTRFS_DEVICE, "btrfs_cleared", by=("name", "member", "absent"))
-        self._counters = Spells(BTRFS_DEVICE, "btrfs_counts", by=("name", "devid"))
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        for spells in (self._errors, self._absences, self._cures):
-            spells.observe(model, frame)
+        self._counters = Counters(BTRFS_DEVICE, "btrfs_counts")
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        logged = self._errors.grouped(
-            model, lambda spell: None if self._is_cured(spell) else spell.field("member")
+        by_name = sorted_by(
+            model,
+            BTRFS_DEVICE,
+            logged(model, BTRFS_DEVICE, "btrfs_error", "btrfs_counts"),
+            lambda total: None if self._is_cured(model, total) else total.field("member"),
         )
-        problems = {member: _logged(model, member, spells) for member, spells in logged.items()}
+        problems = {member: _logged(model, member, totals) for member, totals in by_name.items()}
         by_file_system: dict[str, list[Problem]] = {}
         for member, problem in problems.items():
             if problem:
-                by_file_system.setdefault(logged[member][-1].field("name"), []).append(problem)
+                by_file_system.setdefault(by_name[member][-1].field("name"), []).append(problem)
         for name, members in by_file_system.items():
             yield from _one_if_shared(model, name, members)
-        shown = [spell for member, spells in logged.items() for spell in spells if _holds(problems[member])]
-        yield from self._counted(model, [spell for spells in logged.values() for spell in spells], shown)
+        shown = [total for member, totals in by_name.items() for total in totals if _holds(problems[member])]
+        yield from self._counted(model, [total for totals in by_name.values() for total in totals], shown)
         yield from self._missing(model)
 
-    def _is_cured(self, spell: Spell) -> bool:
+    def _is_cured(self, model: Model, total: Total) -> bool:
         """Say whether its device has since been replaced, or the counts have been zeroed."""
-        is_absence = spell.line.category == "btrfs_missing"
-        for cure in (cure for cure in self._cures.all if cure.last > spell.last):
+        is_absence = total.line.category == "btrfs_missing"
+        for cure in (cure for cure in logged(model, BTRFS_DEVICE, "btrfs_cleared") if cure.last > total.last):
             if cure.field("member"):
-                if cure.field("member") == spell.field("member"):
+                if cure.field("member") == total.field("member"):
                     return True
-            elif cure.field("name") == spell.field("name") and bool(cure.field("absent")) == is_absence:
+            elif cure.field("name") == total.field("name") and bool(cure.field("absent")) == is_absence:
                 return True
         return False
 
-    def _counted(self, model: Model, logged: Sequence[Spell], shown: Sequence[Spell]) -> Iterator[Problem]:
+    def _counted(
+        self, model: Model, logged_totals: Sequence[Total], shown: Sequence[Total]
+    ) -> Iterator[Problem]:
         """Report from sysfs the members that the log does not tell of, since it alone gives their names."""
         least = max(1.0, BTRFS_DEVICE.limit(model, "old_errors"))
         for btrfs in (btrfs for btrfs in mounted_btrfs(model) if btrfs.devices):
             name, present = btrfs.devices[0], [member for member in btrfs.members if not member.missing]
             for member in (member for member in present if member.errors):
-                total = sum(member.errors or ())
-                self._counters.take_counter(model, "", total, least, name=name, devid=str(member.devid))
+                count = sum(member.errors or ())
+                self._counters.take(model, "", count, least, name=name, devid=str(member.devid))
             erring = [member for member in present if any(member.errors or ())]
-            told = [spell for spell in logged if _is_of(btrfs, spell)]
-            if len(values((spell for spell in shown if _is_of(btrfs, spell)), "member")) >= len(erring):
+            told = [total for total in logged_totals if _is_of(btrfs, total)]
+            if len(values((total for total in shown if _is_of(btrfs, total)), "member")) >= len(erring):
                 continue
             problems = []
             for member in erring:
-                spells = having(self._counters.all, name=name, devid=str(member.devid))
-                if spells and member.errors not in [_counts(spell) for spell in told]:
-                    problems.append(_from_counters(model, btrfs, member, spells))
+                totals = having(self._counters.totals.values(), name=name, devid=str(member.devid))
+                if totals and member.errors not in [_counts(total) for total in told]:
+                    problems.append(_from_counters(model, btrfs, member, totals))
             yield from _one_if_shared(model, name, problems)
 
     def _missing(self, model: Model) -> Iterator[Problem]:
-        logged = self._absences.grouped(
-            model, lambda spell: None if self._is_cured(spell) else spell.field("name")
+        by_name = sorted_by(
+            model,
+            BTRFS_DEVICE,
+            logged(model, BTRFS_DEVICE, "btrfs_missing"),
+            lambda total: None if self._is_cured(model, total) else total.field("name"),
         )
         # Where sysfs lists the members it has the last word: one that was late at boot may have come since.
         for btrfs in (btrfs for btrfs in mounted_btrfs(model) if btrfs.members):
-            spells = [spell for name in btrfs.devices for spell in logged.pop(name, ())]
+            totals = [total for name in btrfs.devices for total in by_name.pop(name, ())]
             devids = [str(member.devid) for member in btrfs.members if member.missing]
             name = btrfs.devices[0] if btrfs.devices else btrfs.label
             if devids:
-                problem = _absence(model, name, devids, spells)
-                yield timed(model, problem, incident_of(spells), lasting=True) if spells else problem
-        for name, spells in logged.items():
-            yield timed(model, _absence(model, name, values(spells, "devid"), spells), incident_of(spells))
+                problem = _absence(model, name, devids, totals)
+                yield timed(model, problem, incident_of(totals), lasting=True) if totals else problem
+        for name, totals in by_name.items():
+            yield timed(model, _absence(model, name, values(totals, "devid"), totals), incident_of(totals))
 
 
 def _holds(problem: Problem | None) -> bool:
     return problem is not None and problem.end is None
 
 
-def _is_of(btrfs: Btrfs, spell: Spell) -> bool:
-    return spell.field("name") in btrfs.devices or spell.field("member") in btrfs.devices
+def _is_of(btrfs: Btrfs, total: Total) -> bool:
+    return total.field("name") in btrfs.devices or total.field("member") in btrfs.devices
 
 
-def _counts(spell: Spell) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", spell.field("counts"))))
+def _counts(total: Total) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", total.field("counts"))))
 
 
 def _figures(counts: Sequence[int]) -> list[Evidence]:
@@ -129,12 +139,12 @@ def _figures(counts: Sequence[int]) -> list[Evidence]:
     ]
 
 
-def _logged(model: Model, member: str, spells: Sequence[Spell]) -> Problem | None:
-    counts = max(map(_counts, spells), key=sum)
-    fresh = [spell for spell in spells if spell.line.category == "btrfs_error"]
+def _logged(model: Model, member: str, totals: Sequence[Total]) -> Problem | None:
+    counts = max(map(_counts, totals), key=sum)
+    fresh = [total for total in totals if total.line.category == "btrfs_error"]
     if not fresh and sum(counts) < BTRFS_DEVICE.limit(model, "old_errors"):
         return None
-    volume, count = find_volume(model, member, spells[-1].line), count_of(fresh)
+    volume, count = find_volume(model, member, totals[-1].line), count_of(fresh)
     noun, name = (
         ("I/O error", "errors") if having(fresh, reporter="io") else ("corrupt block", "corrupt_blocks")
     )
@@ -153,16 +163,16 @@ def _logged(model: Model, member: str, spells: Sequence[Spell]) -> Problem | Non
             *outcomes,
             *([] if fresh else ["these were counted before it was last mounted"]),
             *identities(volume.disks),
-            *quoted(spells, 2),
+            *quoted(totals, 2),
         ),
         covers=tuple(part_id("file system", name) for name in values(fresh, "name") or ["btrfs"] if fresh),
     )
-    incident = incident_of(fresh or spells)
+    incident = incident_of(fresh or totals)
     # A cause is matched by when the trouble began: btrfs goes on writing to a member that has gone.
     return replace(timed(model, problem, incident), latest=incident.start)
 
 
-def _from_counters(model: Model, btrfs: Btrfs, member: BtrfsMember, spells: Sequence[Spell]) -> Problem:
+def _from_counters(model: Model, btrfs: Btrfs, member: BtrfsMember, totals: Sequence[Total]) -> Problem:
     volumes = [find_volume(model, name) for name in btrfs.devices]
     figures = _figures(member.errors or ())
     if len(btrfs.members) == 1:
@@ -174,7 +184,7 @@ def _from_counters(model: Model, btrfs: Btrfs, member: BtrfsMember, spells: Sequ
             problem,
             evidence=(*figures, f"it is one of {listed(btrfs.devices, 8)}; the command says which"),
         )
-    return timed(model, problem, incident_of(spells))
+    return timed(model, problem, incident_of(totals))
 
 
 def _erring(volume: Volume, member: str, figures: list[Evidence], is_lost: bool) -> Problem:
@@ -229,7 +239,7 @@ def _one_if_shared(model: Model, name: str, members: list[Problem]) -> list[Prob
     return [joined]
 
 
-def _absence(model: Model, name: str, devids: Sequence[str], spells: Sequence[Spell]) -> Problem:
+def _absence(model: Model, name: str, devids: Sequence[str], totals: Sequence[Total]) -> Problem:
     btrfs = btrfs_with(model, name)
     title = (btrfs and btrfs.label) or find_volume(model, name).title
     count = max(1, len(devids))
@@ -241,7 +251,7 @@ def _absence(model: Model, name: str, devids: Sequence[str], spells: Sequence[Sp
         + (f" (devid {listed(devids)})" if devids else ""),
         evidence=(
             Evidence(f"{counted(count, 'member')} cannot be found", "missing", count, "devices", 1),
-            *quoted(spells),
+            *quoted(totals),
         ),
         remedy=Remedy(
             "Pull no other disk, and reconnect the missing one. Then scrub. That does not mend NOCOW files, as VM "

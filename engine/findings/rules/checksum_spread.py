@@ -72,5 +72,7 @@ def _shared_parts(model: Model, disk_ids: tuple[str, ...]) -> Iterator[str]:
     controllers = {disk.controller for disk in map(model.disks.get, disk_ids) if disk and disk.controller}
     if len(controllers) == 1:
         yield f"all are on {describe_part(model, *controllers)}"
+        if (part := model.parts.blame(disk_ids, model.disks.by_id)) and part.type != "controller":
+            yield f"they are most of the disks behind {part.type} {part.name}"
     elif controllers:
         yield f"they are on {len(controllers)} controllers, which leaves the memory or the power"

@@ -2,29 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable
 
 from baytop.engine.findings.evidence import describe_part, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
     Incident,
-    Log,
-    Memory,
     about,
     grouped,
     joined,
     latest_run,
     shown_for,
     split,
-    timed,
     times,
 )
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
-from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.log_rule import LogRule, Trouble
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import counted, listed
@@ -41,7 +38,7 @@ CONTROLLER_FAULT = Kind(
 )
 _ONE_RESET_S = 90.0
 _TOGETHER_S = 60.0
-_ONE_SPELL_S = 3600.0
+_ONE_EPISODE_S = 3600.0
 _FAILURES: tuple[Category, ...] = ("io_error", "scsi_abort", "scsi_reset", "scsi_error", "ata_error")
 _CURE = (
     "Check the card's cooling, reseat it, and update its firmware and driver; if it goes on, swap the card. "
@@ -49,50 +46,30 @@ _CURE = (
 )
 
 
-class _Fault(NamedTuple):
-    problem: Problem
-    incident: Incident
-    dead: bool = False
-
-
-class ControllerFaults(Rule):
+class ControllerFaults(LogRule):
     kinds = (CONTROLLER_FAULT,)
 
-    def __init__(self) -> None:
-        self._memory = Memory(
-            _faults,
-            *("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error"),
-            *(*_FAILURES, "medium_error", "path_failed", "sleep", "pcie_error"),
+    def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
+        routes = {path.name: path.hops for disk in model.disks for path in disk.info.paths if path.hops}
+        failures = grouped(
+            filter(_is_failure, log.of(*_FAILURES)), lambda line: _controller_on_route(line, routes)
         )
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
-
-    def evaluate(self, model: Model) -> Iterable[Problem]:
-        for problem, incident, dead in self._memory.result(model):
-            yield timed(model, problem, incident, lasting=dead, loses_disks=dead)
-
-
-def _faults(model: Model, log: Log) -> Iterator[_Fault]:
-    routes = {path.name: path.hops for disk in model.disks for path in disk.info.paths if path.hops}
-    failures = grouped(
-        filter(_is_failure, log.of(*_FAILURES)), lambda line: _controller_on_route(line, routes)
-    )
-    said = log.of("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error")
-    cards = {
-        part: _card(model, lines, failures) for part, lines in grouped(said, lambda line: line.part).items()
-    }
-    faults = {}
-    for name, lines in failures.items():
-        if fault := _inferred(model, log, name, lines, routes):
-            faults[name] = fault
-    for name, lines in grouped(said, lambda line: cards[line.part]).items():
-        fault, inferred = _logged(model, log, name, lines, failures.get(name, [])), faults.get(name)
-        if fault and inferred and inferred.incident.last > fault.incident.last:
-            fault = fault._replace(incident=joined([fault.incident, inferred.incident]))
-        if fault:
-            faults[name] = fault
-    return iter(faults.values())
+        said = log.of("hba_fault", "hba_reset", "hba_dead", "hba_recovered", "sas_error")
+        cards = {
+            part: _card(model, lines, failures)
+            for part, lines in grouped(said, lambda line: line.part).items()
+        }
+        faults = {}
+        for name, lines in failures.items():
+            if fault := _inferred(model, log, name, lines, routes):
+                faults[name] = fault
+        for name, lines in grouped(said, lambda line: cards[line.part]).items():
+            fault, inferred = _logged(model, log, name, lines, failures.get(name, [])), faults.get(name)
+            if fault and inferred and inferred.incident.last > fault.incident.last:
+                fault = fault._replace(incident=joined([fault.incident, inferred.incident]))
+            if fault:
+                faults[name] = fault
+        return faults.values()
 
 
 def _is_failure(line: KernelLine) -> bool:
@@ -138,7 +115,7 @@ def _since_its_start(model: Model, name: str, lines: list[KernelLine]) -> list[K
     return later if model.disks_behind("controller", name) or Incident(later).of("hba_recovered") else lines
 
 
-def _has_other_cause(log: Log, reset: Incident, failures: list[KernelLine]) -> bool:
+def _has_other_cause(log: KernelLog, reset: Incident, failures: list[KernelLine]) -> bool:
     """Say whether an idle card was only unplugged, or recovery climbed to it from one disk with bad sectors."""
     if "gone" in reset.values("cause"):
         return not any(
@@ -153,8 +130,8 @@ def _has_other_cause(log: Log, reset: Incident, failures: list[KernelLine]) -> b
 
 
 def _logged(
-    model: Model, log: Log, name: str, lines: list[KernelLine], failures: list[KernelLine]
-) -> _Fault | None:
+    model: Model, log: KernelLog, name: str, lines: list[KernelLine], failures: list[KernelLine]
+) -> Trouble | None:
     """Return what the card's driver has said of it."""
     said = Incident(_since_its_start(model, name, lines))
     signs = [
@@ -208,12 +185,12 @@ def _logged(
         # Only errors of its own PCIe link can account for what the card itself has said.
         explainable=bool(log.near(incident.start, incident.last, _ONE_RESET_S, "pcie_error")),
     )
-    return _Fault(problem, joined([incident, Incident(hurt)]), dead)
+    return Trouble(problem, joined([incident, Incident(hurt)]), dead, dead)
 
 
 def _inferred(
-    model: Model, log: Log, name: str, lines: list[KernelLine], routes: dict[str, tuple[Hop, ...]]
-) -> _Fault | None:
+    model: Model, log: KernelLog, name: str, lines: list[KernelLine], routes: dict[str, tuple[Hop, ...]]
+) -> Trouble | None:
     """Return a fault that shows only in how many of its disks fail."""
     behind = [
         disk for disk in model.disks_behind("controller", name) if disk.info.transport not in ("usb", "nvme")
@@ -226,7 +203,7 @@ def _inferred(
     lines = [line for line in lines if line.disks[0] in ours and line.names[0] not in failed_paths]
     lines = [line for line in lines if line.category == "io_error" or not log.is_routine(line)]
     fewest = CONTROLLER_FAULT.limit(model, "disks")
-    for incident in reversed(split(lines, _ONE_SPELL_S)):
+    for incident in reversed(split(lines, _ONE_EPISODE_S)):
         disks = incident.disks(model)
         moments = split((line for line in incident.lines if line.dated), _TOGETHER_S)
         together = max((len(moment.names) for moment in moments), default=0) >= fewest
@@ -265,4 +242,4 @@ def _inferred(
         ),
         parts=ids(disks),
     )
-    return _Fault(problem, incident)
+    return Trouble(problem, incident)

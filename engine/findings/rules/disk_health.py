@@ -3,29 +3,27 @@
 from __future__ import annotations
 
 import errno
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from baytop.engine.findings.advice.members import Advice, advise_on_replacing
-from baytop.engine.findings.disk_errors import DiskErrors, Tally, is_about_one_disk
-from baytop.engine.findings.disk_uses import mounts_of
+from baytop.engine.findings.disk_errors import ErrorCount, errors_by_disk
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import AFTERMATH_S
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
+from baytop.engine.findings.log_rule import Reading
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.findings.smart_signs import Grade, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.model.past import baselines_of
 from baytop.engine.model.pull import judge_pull
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.baselines import Baselines, DiskPast
 from baytop.engine.samples.disks import SHORT_READ
 from baytop.engine.samples.hardware import Smart
-from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.units import counted, format_duration, listed
 
 _SMART_LAG_S = 900.0
@@ -71,24 +69,20 @@ class _Record(NamedTuple):
 
     disk: DiskState
     signs: list[Sign]
-    medium: Tally | None
-    failed: Tally | None
+    medium: ErrorCount | None
+    failed: ErrorCount | None
 
 
 class DiskHealth(Rule):
     kinds = (DISK_HEALTH,)
 
     def __init__(self) -> None:
-        self._errors: defaultdict[str, DiskErrors] = defaultdict(DiskErrors)
+        self._errors = Reading(errors_by_disk)
+        self._left_at: dict[str, float] = {}
         self._first_readings: dict[str, Smart] = {}
         self._judged: dict[str, tuple[object, list[Sign]]] = {}
         """Each disk's signs, with all that they were made from."""
         self._harmed: set[str] = set()
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        for line in filter(is_about_one_disk, frame.of(KernelLine)):
-            for disk_id in filter(None, set(line.disks)):
-                self._errors[disk_id].take(line)
 
     def evaluate(self, model: Model) -> Iterable[Problem | Unknown]:
         smarts, harmed_before, self._harmed = model.facts.all(Smart), self._harmed, set()
@@ -96,21 +90,25 @@ class DiskHealth(Rule):
             *(DISK_HEALTH.limit(model, name) for name in ("reallocated", "pending_failing", "wear"))
         )
         medium_since = model.time - DISK_HEALTH.limit(model, "medium_days") * _DAY_S
+        logged = dict(self._errors(model))
         drives: dict[str, list[_Record]] = {}
         for disk in model.disks:
-            smart, errors = smarts.get(disk.id), self._errors.get(disk.id)
+            smart, errors = smarts.get(disk.id), logged.get(disk.id)
             if disk.gone_since is not None:
-                self._errors[disk.id].departed(disk.gone_since)
+                self._left_at[disk.id] = disk.gone_since
                 recent = model.time - disk.gone_since < _UNKNOWN_WHEN_GONE_S
                 if disk.id not in harmed_before or not (recent or disk.pool):
                     continue
-                if not disk.pool and not mounts_of(disk):  # it may have been pulled on purpose
+                if not disk.pool and not is_in_use(
+                    model.parts, disk.id
+                ):  # it may have been pulled on purpose
                     self._harmed.add(disk.id)
                     yield Unknown(DISK_HEALTH, Subject("disk", disk.id))
                     continue
             signs = self._signs(model, disk, smart, limits) if smart else []
             medium = errors.of_the_medium(medium_since) if errors else None
-            failed = errors.of_any_cause(model.time - _IO_ERRORS_COUNT_FOR_S) if errors else None
+            left_at = self._left_at.get(disk.id, float("-inf"))
+            failed = errors.of_any_cause(model.time - _IO_ERRORS_COUNT_FOR_S, left_at) if errors else None
             failed = failed if failed and model.time - failed.first > _SETTLE_S else None
             if signs or medium:
                 self._harmed.add(disk.id)
@@ -179,18 +177,18 @@ def _failed_probes(disk: DiskState) -> Iterator[Evidence]:
         )
 
 
-def _logged(model: Model, tally: Tally, noun: str) -> Evidence:
-    age = format_duration(max(0.0, model.time - tally.last))
-    when = f"{'the last ' if tally.count > 1 else ''}{'' if tally.dated else 'at least '}{age} ago"
-    return Evidence(f"the kernel has logged {counted(tally.count, noun)}, {when}", "errors", tally.count)
+def _logged(model: Model, errors: ErrorCount, noun: str) -> Evidence:
+    age = format_duration(max(0.0, model.time - errors.last))
+    when = f"{'the last ' if errors.count > 1 else ''}{'' if errors.dated else 'at least '}{age} ago"
+    return Evidence(f"the kernel has logged {counted(errors.count, noun)}, {when}", "errors", errors.count)
 
 
-def _medium_sign(tally: Tally) -> Sign:
-    places = len({sector // _SECTORS_PER_PLACE for sector in tally.sectors})
-    text = f"the kernel has logged {counted(tally.count, 'medium error')}"
-    if tally.sectors:
-        noun = "sector" if len(tally.sectors) == 1 else "sectors"
-        text = f"medium {'error' if tally.count == 1 else 'errors'} at {noun} {listed([*map(str, tally.sectors)], 3)}"
+def _medium_sign(errors: ErrorCount) -> Sign:
+    places = len({sector // _SECTORS_PER_PLACE for sector in errors.sectors})
+    text = f"the kernel has logged {counted(errors.count, 'medium error')}"
+    if errors.sectors:
+        noun = "sector" if len(errors.sectors) == 1 else "sectors"
+        text = f"medium {'error' if errors.count == 1 else 'errors'} at {noun} {listed([*map(str, errors.sectors)], 3)}"
     return Sign(Grade.FAILING if places >= _PLACES_WHEN_FAILING else Grade.DAMAGED, Evidence(text))
 
 
@@ -223,6 +221,10 @@ def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
         start=medium.first if medium else None,
         # Wear and warnings have failed no request.
         does=None if harm in (Grade.FAILING, Grade.DAMAGED) else Harm.NONE,
+        # A bad sector that costs a request is logged, so an old one explains nothing new.
+        explains_until=max(each.last for each in (medium, failed) if each) + AFTERMATH_S
+        if medium and not record.signs
+        else None,
         explainable=False,
         needs=("smart",) if outdated else (),
     )
@@ -255,7 +257,7 @@ def _remedy(model: Model, disks: list[DiskState], harm: Grade) -> Remedy:
     )
 
 
-def _failing_requests(model: Model, disk: DiskState, failed: Tally | None) -> Problem:
+def _failing_requests(model: Model, disk: DiskState, failed: ErrorCount | None) -> Problem:
     """Errors with no sign of the medium, for which anything on the way to the disk may be to blame."""
     evidence = [*_failed_probes(disk), *([_logged(model, failed, "I/O error")] if failed else [])]
     refuses = _refuses_probes(disk)

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable, Iterator
 
 from baytop.engine.findings.advice.members import advise_on_replacing, in_the_interface, reconnecting
 from baytop.engine.findings.advice.redundancy import describe_impact
 from baytop.engine.findings.advice.replacement import is_only_copy, places_of_disk
-from baytop.engine.findings.disk_uses import mounts_of, volumes_on
 from baytop.engine.findings.evidence import describe_part, identities
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
-from baytop.engine.model.parts.losses import losses
+from baytop.engine.model.parts.losses import is_in_use, losses, running_on
 from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.excerpt import BeforeCut
-from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import counted, format_duration, listed
 
 DISK_MISSING = Kind(
@@ -33,10 +31,15 @@ _HOUR_S = 3600.0
 _SAME_INCIDENT_S = 60.0
 _GIVEN_UP_BEFORE_S = 30.0
 _LISTED_WITHIN_S = 5.0
-_LINES_KEPT = 2000
 # Other rules tell of these, and name the part that took the disk with it.
-_OTHER_CAUSES = ("usb_disconnect", "controller_died", "nvme_dead", "hba_fault", "hba_reset", "hba_dead")
-_WATCHED = ("io_error", "disk_attached", *_OTHER_CAUSES)
+_OTHER_CAUSES: tuple[Category, ...] = (
+    "usb_disconnect",
+    "controller_died",
+    "nvme_dead",
+    "hba_fault",
+    "hba_reset",
+    "hba_dead",
+)
 _ADVICE = "Check its power and cable, and reseat it. If it does not come back, replace it."
 
 
@@ -45,8 +48,7 @@ class DiskMissing(Rule):
     every = 1
 
     def __init__(self) -> None:
-        self._lines: deque[KernelLine] = deque(maxlen=_LINES_KEPT)
-        self._revision = -1
+        self._revision: object = None
         self._gone: list[DiskState] = []
         self._set_aside_at: dict[str, float] = {}
         """When each disk that is there was first seen failed or offline in its pool."""
@@ -57,10 +59,8 @@ class DiskMissing(Rule):
         """Gone disks that were in a pool. Each is missed only until its pool has let it go."""
 
     def observe(self, model: Model, frame: Frame) -> None:
-        lines = [line for line in frame.of(KernelLine) if line.category in _WATCHED]
-        self._lines += lines
-        if lines or model.disks.revision != self._revision:
-            self._revision = model.disks.revision
+        if (revision := (model.kernel.revision, model.disks.revision)) != self._revision:
+            self._revision = revision
             self._gone = [disk for disk in model.disks if disk.gone_since is not None]
             self._members &= {disk.id for disk in self._gone}
             self._sort_lines(model)
@@ -81,7 +81,7 @@ class DiskMissing(Rule):
             if disk.pool:
                 self._members.add(disk.id)
             in_use = disk.pool or (
-                not was_member and left > since and (mounts_of(disk) or volumes_on(disk) or errors)
+                not was_member and left > since and (is_in_use(model.parts, disk.id) or errors)
             )
             if in_use and not expected:
                 yield _vanished(model, disk, errors)
@@ -111,14 +111,16 @@ class DiskMissing(Rule):
     def _sort_lines(self, model: Model) -> None:
         """Find the disks that the log last shows failing, and that baytop has never seen."""
         self._failed_requests, unseen = {}, dict[str, float]()
-        for line in self._lines:
+        for line in sorted(
+            model.kernel.of("io_error", "disk_attached"), key=lambda line: (line.last_time, line.order)
+        ):
             if line.category == "io_error" and len(line.names) == len(line.disks) == 1:
                 self._failed_requests.setdefault(line.disks[0] or line.names[0], []).append(line)
                 if not line.disks[0] and not model.disks.names.present(line.names[0]):
                     unseen[line.names[0]] = line.last_time
             elif line.category == "disk_attached" and not _is_of_a_known_disk(model, line):
                 unseen.clear()  # it has come back, or been replaced
-        causes = [line for line in self._lines if line.category in _OTHER_CAUSES] if unseen else []
+        causes = model.kernel.of(*_OTHER_CAUSES)
         self._left_unseen = [
             name
             for name, time in unseen.items()
@@ -142,17 +144,18 @@ def _lacks_an_unknown_member(model: Model) -> bool:
     return any(leaf.failed and not leaf.disks for leaf in leaves)
 
 
-def _uses(disk: DiskState, errors: int) -> Iterator[str]:
-    if mounts := mounts_of(disk):
+def _uses(model: Model, disk: DiskState, errors: int) -> Iterator[str]:
+    uses = running_on(model.parts, disk.id)
+    if mounts := [mount for part in uses for mount in part.mounts]:
         yield f"it was mounted on {listed(mounts)}"
-    if volumes := volumes_on(disk):
+    if volumes := [part.name for part in uses if part.layer or part.type == "swap"]:
         yield f"it held {listed(volumes)}"
     if errors:
         yield f"{counted(errors, 'request')} failed as it went"
 
 
 def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
-    uses = list(_uses(disk, errors))
+    uses = list(_uses(model, disk, errors))
     port, command = disk.hop("port"), advise_on_replacing(model, disk).command
     advice = _ADVICE.replace("replace it", in_the_interface(model) or "replace it")
     stranded = list(
@@ -167,7 +170,7 @@ def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
         Subject("disk", disk.id),
         "critical" if stranded or lost else "warning",
         f"{disk.title} has vanished"
-        + (f" from {disk.pool}" if disk.pool else f": {uses[0]}")
+        + (f" from {disk.pool}" if disk.pool else "".join(f": {use}" for use in uses[:1]))
         + (", and it holds the only copy: reconnect it" if stranded else ""),
         evidence=[
             *identities([disk]),

@@ -11,9 +11,18 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import fading_time, shown_for, timed
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.findings.totals import (
+    Counters,
+    count_of,
+    having,
+    incident_of,
+    logged,
+    quoted,
+    sorted_by,
+    values,
+)
+from baytop.engine.model.kernel_log import Total
 from baytop.engine.model.model import Model
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import MemoryErrors
 from baytop.engine.units import counted, listed
 
@@ -42,31 +51,27 @@ class MemoryAndCpuErrors(Rule):
     kinds = (ECC_ERRORS, MACHINE_CHECK)
 
     def __init__(self) -> None:
-        self._memory = Spells(ECC_ERRORS, "memory_error", by=("grade", "bank", "signalled"))
-        self._cpu = Spells(MACHINE_CHECK, "machine_check", "thermal", by=("grade", "bank", "signalled"))
+        self._counted = Counters(ECC_ERRORS, "memory_error")
         self._counters: MemoryErrors | None = None
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.observe(model, frame)
-        self._cpu.observe(model, frame)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         self._take_counters(model)
-        memory, cpu = self._memory.all, self._cpu.all
+        memory = [*logged(model, ECC_ERRORS, "memory_error"), *self._counted.totals.values()]
+        cpu = logged(model, MACHINE_CHECK, "machine_check", "thermal")
 
-        def module_of(spell: Spell) -> str | None:
-            return None if _is_left_over(spell) or _is_told_better(spell, memory) else _module(spell)
+        def module_of(total: Total) -> str | None:
+            return None if _is_left_over(total) or _is_told_better(total, memory) else _module(total)
 
-        def is_of_the_cpu(spell: Spell) -> bool | None:
+        def is_of_the_cpu(total: Total) -> bool | None:
             # Old kernels give the same notice of any record: of memory, of a known erratum, or of heat.
-            others = (*memory, *cpu) if spell.field("reporter") == "notice" else cpu
-            is_error = spell.field("grade") in ("corrected", "uncorrected")
-            return (is_error and not _is_left_over(spell) and not _is_told_better(spell, others)) or None
+            others = (*memory, *cpu) if total.field("reporter") == "notice" else cpu
+            is_error = total.field("grade") in ("corrected", "uncorrected")
+            return (is_error and not _is_left_over(total) and not _is_told_better(total, others)) or None
 
-        for module, spells in self._memory.grouped(model, module_of).items():
-            yield from _ecc_errors(model, module, spells, _board_label(spells, memory))
-        for spells in self._cpu.grouped(model, is_of_the_cpu).values():
-            yield from _machine_check(model, spells)
+        for module, totals in sorted_by(model, ECC_ERRORS, memory, module_of).items():
+            yield from _ecc_errors(model, module, totals, _board_label(totals, memory))
+        for totals in sorted_by(model, MACHINE_CHECK, cpu, is_of_the_cpu).values():
+            yield from _machine_check(model, totals)
 
     def _take_counters(self, model: Model) -> None:
         counters = model.facts.get(MemoryErrors)
@@ -77,43 +82,43 @@ class MemoryAndCpuErrors(Rule):
             # A few errors in a year of uptime are normal.
             periods = (model.time - (module.since or model.time)) / max(1.0, fading_time(model, ECC_ERRORS))
             usual = max(1.0, ECC_ERRORS.limit(model, "corrected") * int(periods))
-            self._memory.take_counter(model, module.label, module.corrected, usual, grade="corrected")
-            self._memory.take_counter(model, module.label, module.uncorrected, 1, grade="uncorrected")
+            self._counted.take(model, module.label, module.corrected, usual, grade="corrected")
+            self._counted.take(model, module.label, module.uncorrected, 1, grade="uncorrected")
 
 
-def _is_left_over(spell: Spell) -> bool:
+def _is_left_over(total: Total) -> bool:
     """Say whether it is what firmware commonly leaves in the banks at boot."""
-    harmless = spell.field("grade") == "corrected" or spell.field("signalled") == "no"
-    return spell.is_of_boot and harmless and spell.field("reporter") != "edac"
+    harmless = total.field("grade") == "corrected" or total.field("signalled") == "no"
+    return total.is_of_boot and harmless and total.field("reporter") != "edac"
 
 
-def _names_a_module(spell: Spell) -> bool:
-    return bool(spell.line.part) and not re.fullmatch(r"MC\d+", spell.line.part)
+def _names_a_module(total: Total) -> bool:
+    return bool(total.line.part) and not re.fullmatch(r"MC\d+", total.line.part)
 
 
-def _rank(spell: Spell) -> tuple[bool, int]:
-    return not _names_a_module(spell), _REPORTER_RANKS.get(spell.field("reporter"), 0)
+def _rank(total: Total) -> tuple[bool, int]:
+    return not _names_a_module(total), _REPORTER_RANKS.get(total.field("reporter"), 0)
 
 
-def _is_told_better(spell: Spell, others: Iterable[Spell]) -> bool:
-    rank, is_notice = _rank(spell), spell.field("reporter") == "notice"
-    if spell.field("reporter") == "counter" or rank == (False, 0):
+def _is_told_better(total: Total, others: Iterable[Total]) -> bool:
+    rank, is_notice = _rank(total), total.field("reporter") == "notice"
+    if total.field("reporter") == "counter" or rank == (False, 0):
         return False
     return any(
         _rank(other) < rank
-        and (is_notice or other.field("grade") == spell.field("grade"))
-        and (not other.line.dated or other.first - _SAME_ERROR_S <= spell.last <= other.last + _SAME_ERROR_S)
+        and (is_notice or other.field("grade") == total.field("grade"))
+        and (not other.line.dated or other.first - _SAME_ERROR_S <= total.last <= other.last + _SAME_ERROR_S)
         for other in others
     )
 
 
-def _module(spell: Spell) -> str:
-    return spell.line.part or (f"bank {spell.field('bank')}" if spell.field("bank") else "memory")
+def _module(total: Total) -> str:
+    return total.line.part or (f"bank {total.field('bank')}" if total.field("bank") else "memory")
 
 
-def _board_label(spells: Sequence[Spell], everything: Sequence[Spell]) -> str | None:
+def _board_label(totals: Sequence[Total], everything: Sequence[Total]) -> str | None:
     """Return what the firmware calls a module, which is what the board's print says, if that is certain."""
-    first, last = min(spell.first for spell in spells), max(spell.last for spell in spells)
+    first, last = min(total.first for total in totals), max(total.last for total in totals)
     near = (
         other
         for other in everything
@@ -130,15 +135,15 @@ def _counts(corrected: int, uncorrected: int, limit: float) -> Iterator[Evidence
         yield Evidence(counted(corrected, "corrected error"), "corrected", corrected, "errors", limit)
 
 
-def _by_grade(spells: Sequence[Spell]) -> tuple[int, int]:
-    return count_of(having(spells, grade="corrected")), count_of(having(spells, grade="uncorrected"))
+def _by_grade(totals: Sequence[Total]) -> tuple[int, int]:
+    return count_of(having(totals, grade="corrected")), count_of(having(totals, grade="uncorrected"))
 
 
-def _ecc_errors(model: Model, module: str, spells: Sequence[Spell], label: str | None) -> Iterator[Problem]:
-    (corrected, uncorrected), limit = _by_grade(spells), ECC_ERRORS.limit(model, "corrected")
+def _ecc_errors(model: Model, module: str, totals: Sequence[Total], label: str | None) -> Iterator[Problem]:
+    (corrected, uncorrected), limit = _by_grade(totals), ECC_ERRORS.limit(model, "corrected")
     if corrected < limit and not uncorrected:
         return
-    is_named = _names_a_module(spells[0])
+    is_named = _names_a_module(totals[0])
     where = module if module == "memory" else f"memory ({module})"
     count = (
         counted(uncorrected, "uncorrected ECC error")
@@ -146,8 +151,8 @@ def _ecc_errors(model: Model, module: str, spells: Sequence[Spell], label: str |
         else counted(corrected, "corrected ECC error")
     )
     places = [
-        *map(str.strip, values(spells, "location")),
-        *(f"channel {n}" for n in values(spells, "channel")),
+        *map(str.strip, values(totals, "location")),
+        *(f"channel {n}" for n in values(totals, "channel")),
     ]
     name = f"{module} ({label} on the board)" if label and label not in module else module
     find = "" if is_named else "Find the module in the BMC's event log, or with a memory test. "
@@ -159,27 +164,27 @@ def _ecc_errors(model: Model, module: str, spells: Sequence[Spell], label: str |
         evidence=(
             *_counts(corrected, uncorrected, limit),
             *([f"the kernel places it at {listed(places)}"] if places else []),
-            *quoted(spells),
+            *quoted(totals),
         ),
         remedy=Remedy(
             f"{find}Replace the DIMM now, and scrub only after that: data may have been damaged in memory."
             if uncorrected
             else f"{find}Reseat the DIMM, and replace it if the errors go on. It may soon fail for good.",
-            "ras-mc-ctl --error-count" if values(spells, "location") else "",
+            "ras-mc-ctl --error-count" if values(totals, "location") else "",
         ),
         covers=ids(model.disks),
     )
     # What bad memory has written is found only when it is read, however much later.
-    yield replace(timed(model, problem, incident_of(spells)), explains_until=None)
+    yield replace(timed(model, problem, incident_of(totals)), explains_until=None)
 
 
-def _machine_check(model: Model, spells: Sequence[Spell]) -> Iterator[Problem]:
-    (corrected, uncorrected), limit = _by_grade(spells), MACHINE_CHECK.limit(model, "corrected")
+def _machine_check(model: Model, totals: Sequence[Total]) -> Iterator[Problem]:
+    (corrected, uncorrected), limit = _by_grade(totals), MACHINE_CHECK.limit(model, "corrected")
     if corrected < limit and not uncorrected:
         return
-    cpus, banks = values(spells, "cpu"), values(spells, "bank")
-    before_boot = all(spell.is_of_boot for spell in spells)
-    decoded = values(spells, "reporter") != ["notice"]
+    cpus, banks = values(totals, "cpu"), values(totals, "bank")
+    before_boot = all(total.is_of_boot for total in totals)
+    decoded = values(totals, "reporter") != ["notice"]
     noun = "uncorrected machine check" if uncorrected else "corrected machine check"
     problem = Problem(
         MACHINE_CHECK,
@@ -190,7 +195,7 @@ def _machine_check(model: Model, spells: Sequence[Spell]) -> Iterator[Problem]:
         evidence=(
             *_counts(corrected, uncorrected, limit),
             *([f"in bank {listed(banks)}"] if banks else []),
-            *quoted(spells),
+            *quoted(totals),
         ),
         remedy=Remedy(
             "Undo any overclock or undervolt, update the firmware and microcode, and check the cooling and the "
@@ -201,4 +206,4 @@ def _machine_check(model: Model, spells: Sequence[Spell]) -> Iterator[Problem]:
             "" if decoded else "ras-mc-ctl --errors",
         ),
     )
-    yield timed(model, problem, incident_of(spells))
+    yield timed(model, problem, incident_of(totals))

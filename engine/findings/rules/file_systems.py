@@ -10,11 +10,11 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import fading_time, shown_for, timed
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.spells import Spell, Spells, count_of, incident_of, quoted, values
+from baytop.engine.findings.totals import count_of, incident_of, logged, quoted, sorted_by, values
 from baytop.engine.findings.volumes import Volume, btrfs_with, find_volume
+from baytop.engine.model.kernel_log import Total
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import part_id
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import Ext4Errors, FileSystemErrors
 from baytop.engine.units import counted, format_duration
 
@@ -45,31 +45,27 @@ _REPAIRS = {
 class FileSystems(Rule):
     kinds = (FS_ERRORS,)
 
-    def __init__(self) -> None:
-        self._faults = Spells(FS_ERRORS, "fs_error", "fs_stopped", "fs_record", by=("name", "cause", "state"))
-        self._mounts = Spells(FS_ERRORS, "fs_mounted", by=("name",))
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._faults.observe(model, frame)
-        self._mounts.observe(model, frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
         records = {
             record.device: record for record in (model.facts.get(FileSystemErrors) or FileSystemErrors()).ext4
         }
-        mounted = {_device(spell): spell.last for spell in self._mounts.all}
-        logged = self._faults.grouped(model, _device)
-        for device in dict.fromkeys([*logged, *(name for name, record in records.items() if record.count)]):
-            spells, record = logged.get(device, []), records.get(device)
+        mounted = {_device(total): total.last for total in logged(model, FS_ERRORS, "fs_mounted")}
+        by_device = sorted_by(
+            model, FS_ERRORS, logged(model, FS_ERRORS, "fs_error", "fs_stopped", "fs_record"), _device
+        )
+        for device in dict.fromkeys(
+            [*by_device, *(name for name, record in records.items() if record.count)]
+        ):
+            totals, record = by_device.get(device, []), records.get(device)
             mounted_at = mounted.get(device, float("-inf"))
-            faults = [spell for spell in spells if spell.line.category != "fs_record"]
+            faults = [total for total in totals if total.line.category != "fs_record"]
             if _only_failed_to_mount(faults) and (
                 record or btrfs_with(model, device) or mounted_at > faults[-1].last
             ):
                 faults = []  # it has been mounted after all, as when a member came late
-            if record and not record.count and _was_checked(model, spells, mounted_at):
+            if record and not record.count and _was_checked(model, totals, mounted_at):
                 continue
-            record = record or _logged_record(spells, mounted_at)
+            record = record or _logged_record(totals, mounted_at)
             problem = _from_the_log(model, device, faults, record, mounted_at) if faults else None
             if record and record.count and (problem is None or problem.end is not None):
                 problem = _from_the_record(model, record)
@@ -77,38 +73,38 @@ class FileSystems(Rule):
                 yield problem
 
 
-def _device(spell: Spell) -> str:
-    return spell.line.part or spell.field("name") or "btrfs"
+def _device(total: Total) -> str:
+    return total.line.part or total.field("name") or "btrfs"
 
 
-def _only_failed_to_mount(faults: Sequence[Spell]) -> bool:
+def _only_failed_to_mount(faults: Sequence[Total]) -> bool:
     return values(faults, "state") == ["unmountable"] and not values(faults, "cause")
 
 
-def _was_checked(model: Model, spells: Sequence[Spell], mounted_at: float) -> bool:
+def _was_checked(model: Model, totals: Sequence[Total], mounted_at: float) -> bool:
     """Say whether an ext4 whose superblock counts no error was repaired. Failed writes of data are not counted."""
-    last = max(spell.last for spell in spells)
-    was_counted = "damage" in values(spells, "cause") or bool(values(spells, "count"))
+    last = max(total.last for total in totals)
+    was_counted = "damage" in values(totals, "cause") or bool(values(totals, "count"))
     return mounted_at > last or (was_counted and model.time - last > _COUNTERS_READ_WITHIN_S)
 
 
-def _logged_record(spells: Sequence[Spell], mounted_at: float) -> Ext4Errors | None:
+def _logged_record(totals: Sequence[Total], mounted_at: float) -> Ext4Errors | None:
     """Read ext4's record of errors from the log. The kernel repeats the superblock's record daily."""
-    for spell in spells:
-        if spell.line.category == "fs_record" and spell.last >= mounted_at:
-            last_wall = int(spell.field("last_wall") or 0) or None
-            return Ext4Errors(spell.line.part, int(spell.field("count")), last_wall, spell.field("function"))
+    for total in totals:
+        if total.line.category == "fs_record" and total.last >= mounted_at:
+            last_wall = int(total.field("last_wall") or 0) or None
+            return Ext4Errors(total.line.part, int(total.field("count")), last_wall, total.field("function"))
     return None
 
 
 def _from_the_log(
-    model: Model, device: str, spells: Sequence[Spell], record: Ext4Errors | None, mounted_at: float
+    model: Model, device: str, totals: Sequence[Total], record: Ext4Errors | None, mounted_at: float
 ) -> Problem:
-    file_system, causes = spells[-1].field("type"), values(spells, "cause")
-    volume = _volume(model, device, spells[-1])
-    stops = values((spell for spell in spells if spell.last >= mounted_at), "state")
+    file_system, causes = totals[-1].field("type"), values(totals, "cause")
+    volume = _volume(model, device, totals[-1])
+    stops = values((total for total in totals if total.last >= mounted_at), "state")
     state = next((words for name, words in _STATES.items() if name in stops), None)
-    count = count_of(spell for spell in spells if spell.line.category == "fs_error")
+    count = count_of(total for total in totals if total.line.category == "fs_error")
     trouble = (
         "is corrupt" if "damage" in causes else "has had I/O errors" if "io" in causes else "has had errors"
     )
@@ -130,14 +126,14 @@ def _from_the_log(
                 else []
             ),
             *(_recorded(model, record) if record and record.count else ()),
-            *(["it has been mounted again since"] if mounted_at > spells[-1].last else []),
-            *quoted(spells, 3),
+            *(["it has been mounted again since"] if mounted_at > totals[-1].last else []),
+            *quoted(totals, 3),
         ],
         advice,
     )
     problem = replace(problem, severity="critical" if state else "warning")
     # A cause is matched by when the trouble began: a file system goes on complaining long after.
-    incident = incident_of(spells)
+    incident = incident_of(totals)
     problem = timed(model, problem, incident, lasting=bool(state and volume.mount))
     return replace(problem, latest=incident.start)
 
@@ -167,9 +163,9 @@ def _recorded(model: Model, record: Ext4Errors) -> Iterator[Evidence]:
         )
 
 
-def _volume(model: Model, device: str, spell: Spell) -> Volume:
-    if spell.field("type") != "btrfs":
-        return find_volume(model, device, spell.line)
+def _volume(model: Model, device: str, total: Total) -> Volume:
+    if total.field("type") != "btrfs":
+        return find_volume(model, device, total.line)
     named, btrfs = find_volume(model, device), btrfs_with(model, device)
     members = [find_volume(model, name) for name in btrfs.devices] if btrfs else [named]
     return Volume(

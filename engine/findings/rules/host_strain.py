@@ -9,10 +9,9 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import shown_for, timed, times
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.spells import Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.findings.totals import count_of, having, incident_of, logged, quoted, sorted_by, values
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.pools import Pools
 from baytop.engine.units import listed
 
@@ -41,15 +40,12 @@ _REPEATED_AFTER_S = 240.0
 class UnderVoltage(Rule):
     kinds = (UNDER_VOLTAGE,)
 
-    def __init__(self) -> None:
-        self._spells = Spells(UNDER_VOLTAGE, "voltage_low", "voltage_normal")
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._spells.observe(model, frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        spells = {spell.line.category: spell for spell in self._spells.all}
-        low, normal = spells.get("voltage_low"), spells.get("voltage_normal")
+        totals = {
+            total.line.category: total
+            for total in logged(model, UNDER_VOLTAGE, "voltage_low", "voltage_normal")
+        }
+        low, normal = totals.get("voltage_low"), totals.get("voltage_normal")
         if low is None:
             return
         is_low = normal is None or normal.last < low.last
@@ -79,21 +75,19 @@ class ThermalThrottling(Rule):
     kinds = (THERMAL_THROTTLING,)
 
     def __init__(self) -> None:
-        self._spells = Spells(THERMAL_THROTTLING, "thermal", by=("extent",))
         self._events = 0
 
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._spells.observe(model, frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for spells in self._spells.grouped(model, lambda spell: "cpu").values():
-            incident, limit = incident_of(spells), THERMAL_THROTTLING.limit(model, "events")
-            events = self._events = max([self._events, *map(int, values(spells, "events"))])
-            is_critical = bool(having(spells, extent="critical"))
+        for totals in sorted_by(
+            model, THERMAL_THROTTLING, logged(model, THERMAL_THROTTLING, "thermal"), lambda total: "cpu"
+        ).values():
+            incident, limit = incident_of(totals), THERMAL_THROTTLING.limit(model, "events")
+            events = self._events = max([self._events, *map(int, values(totals, "events"))])
+            is_critical = bool(having(totals, extent="critical"))
             is_repeated = incident.last - incident.start >= _REPEATED_AFTER_S
             # A CPU under a sudden load touches its limit for a moment, as many do at boot.
-            is_brief = not values(spells, "extent") and events < limit and not is_repeated
-            if not is_critical and (is_brief or all(spell.is_of_boot for spell in spells)):
+            is_brief = not values(totals, "extent") and events < limit and not is_repeated
+            if not is_critical and (is_brief or all(total.is_of_boot for total in totals)):
                 continue
             count = Evidence(f"throttled {times(events)} since boot", "events", events, "events", limit)
             problem = Problem(
@@ -103,7 +97,7 @@ class ThermalThrottling(Rule):
                 "the host reached a critical temperature"
                 if is_critical
                 else "the CPU ran too hot and was throttled",
-                evidence=(*([count] if events else []), *quoted(spells)),
+                evidence=(*([count] if events else []), *quoted(totals)),
                 remedy=Remedy("Check the fans, the dust filters, and the heat sink and its paste."),
             )
             yield timed(model, problem, incident)
@@ -114,26 +108,22 @@ class OomKills(Rule):
 
     kinds = (OOM_KILL,)
 
-    def __init__(self) -> None:
-        self._spells = Spells(OOM_KILL, "oom_kill", by=("process",))
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._spells.observe(model, frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for spells in self._spells.grouped(model, lambda spell: "memory").values():
-            count, advice = count_of(spells), "Find what grew and limit it, or add memory or swap."
+        for totals in sorted_by(
+            model, OOM_KILL, logged(model, OOM_KILL, "oom_kill"), lambda total: "memory"
+        ).values():
+            count, advice = count_of(totals), "Find what grew and limit it, or add memory or swap."
             if (zfs := model.facts.get(Pools, "zfs")) and zfs.pools:
                 advice += " ZFS's cache gives way slowly, so leave room by lowering the ARC's maximum."
             problem = Problem(
                 OOM_KILL,
                 Subject("host", "memory"),
                 "warning",
-                f"the host ran out of memory, and the OOM killer ended {listed(values(spells[::-1], 'process'))}",
+                f"the host ran out of memory, and the OOM killer ended {listed(values(totals[::-1], 'process'))}",
                 evidence=(
                     Evidence(f"it struck {times(count)}", "kills", count, "processes", 1),
-                    *quoted(spells),
+                    *quoted(totals),
                 ),
                 remedy=Remedy(advice, action="events"),
             )
-            yield timed(model, problem, incident_of(spells))
+            yield timed(model, problem, incident_of(totals))

@@ -12,8 +12,6 @@ from baytop.engine.findings.incidents import (
     AFTERMATH_S,
     RESEAT,
     Incident,
-    Log,
-    Memory,
     about,
     fading_time,
     grouped,
@@ -25,12 +23,12 @@ from baytop.engine.findings.incidents import (
     times,
 )
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
+from baytop.engine.findings.log_rule import Reading
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.hardware import PHY_GROWTH_WINDOW
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
-from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.model.past import baselines_of, port_of
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import Phy, Smart
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import counted, listed
@@ -75,7 +73,7 @@ class LinkErrors(Rule):
     kinds = (LINK_ERRORS,)
 
     def __init__(self) -> None:
-        self._memory = Memory(_logged, *_PORT_LINES, "disk_attached", "medium_error", "io_error", "sleep")
+        self._logged = Reading(_logged)
         self._crc_counts: dict[str, int] = {}
         self._crc_growth: dict[str, tuple[float, int]] = {}
         """When each disk's own count of CRC errors last grew, and by how much in all."""
@@ -85,14 +83,10 @@ class LinkErrors(Rule):
         self._occupants: dict[str, tuple[str, ...]] = {}
         self._plugged_at: dict[str, float] = {}
 
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
         sata = {problem.id: problem for problem in self._counted(model)}
-        for problem, incident in self._memory.result(model):
-            covers = (UNIDENTIFIED,) if incident.of("ata_disabled") and not incident.disks(model) else ()
-            logged = timed(model, replace(problem, covers=covers), incident)
+        for problem, incident in self._logged(model):
+            logged = timed(model, problem, incident, loses_disks=bool(incident.of("ata_disabled")))
             if (own := sata.get(logged.id)) and logged.end is None:
                 logged = replace(logged, evidence=(*logged.evidence, own.evidence[0]))
             if not own or logged.end is None:
@@ -213,7 +207,7 @@ def _resets(recovery: Incident) -> int:
     return count or bool(timeouts or recovery.of("ata_reset", "scsi_reset"))
 
 
-def _recoveries(log: Log, port: str, lines: Incident) -> Iterator[Incident]:
+def _recoveries(log: KernelLog, port: str, lines: Incident) -> Iterator[Incident]:
     """Yield the recoveries of a port, but for those that a plug, a boot, a resume or a bad sector accounts for."""
     for recovery in split(lines.lines, _ONE_RECOVERY_S):
         around = Incident(
@@ -242,7 +236,7 @@ def _link_of(model: Model, line: KernelLine) -> str | None:
     return line.names[0] if line.names else None
 
 
-def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
+def _logged(model: Model, log: KernelLog) -> Iterator[tuple[Problem, Incident]]:
     limit = LINK_ERRORS.limit(model, "sata_errors")
     damaged = {disk_id for line in log.of("medium_error") for disk_id in line.disks if disk_id}
     for port, lines in grouped(log.of(*_PORT_LINES), lambda line: _link_of(model, line)).items():
@@ -264,7 +258,9 @@ def _logged(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
             yield _problem(model, port, incident, crc, drops, resets), incident
 
 
-def _never_answered(model: Model, log: Log, port: str, lines: Incident) -> Iterator[tuple[Problem, Incident]]:
+def _never_answered(
+    model: Model, log: KernelLog, port: str, lines: Incident
+) -> Iterator[tuple[Problem, Incident]]:
     """Yield a port whose disk failed every reset when it was first found, and so has no name."""
     failed = sum(line.count for line in lines.lines if line.fields.get("step") == "reset")
     has_disk = lines.names or any(line.part == port for line in log.of("disk_attached"))
@@ -285,7 +281,7 @@ def _never_answered(model: Model, log: Log, port: str, lines: Incident) -> Itera
 
 
 def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, resets: int) -> Problem:
-    disks = incident.disks_or_heirs(model)
+    disks = incident.disks_or_successors(model)
     protocol = "SAS" if incident.of("scsi_crc", "scsi_reset") else "SATA"
     name = titles(disks) or listed(incident.names) or port
     link = f"the {protocol} link of {name}"

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from baytop.engine.findings.evidence import identities, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
     Incident,
-    Log,
-    Memory,
     grouped,
     joined,
     latest_run,
     shown_for,
     split,
-    timed,
     times,
 )
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
-from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.log_rule import LogRule, Trouble
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.units import counted, listed
 
@@ -46,31 +44,33 @@ _POWER_SAVING = {
 }
 
 
-class NvmeControllers(Rule):
+class NvmeControllers(LogRule):
     kinds = (NVME_CONTROLLER,)
 
-    def __init__(self) -> None:
-        self._memory = Memory(
-            _faults,
-            "nvme_reset",
-            "nvme_dead",
-            "nvme_timeout",
-            "nvme_error",
-            "io_error",
-            "disk_attached",
-            "sleep",
-        )
+    def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
+        lines = [
+            line
+            for line in log.of("nvme_reset", "nvme_dead", "nvme_timeout")
+            if line.category == "nvme_dead" or not log.is_routine(line)
+        ]
+        for part, signs in grouped(lines, lambda line: line.part).items():
+            episodes = latest_run(split(signs, _ONE_RESET_S))
+            incident = joined(episodes)
+            errors = [line for episode in episodes for line in _namespaces(log, part, episode)]
+            deaths = incident.of("nvme_dead")
+            # Each request that was in flight can log the same reset.
+            resets = sum(bool(episode.of("nvme_reset")) for episode in episodes)
+            resets = max(resets, sum(line.count for line in incident.of("nvme_reset") if not line.dated))
+            limit = NVME_CONTROLLER.limit(model, "resets")
+            stalls = sum(not episode.of("nvme_reset") for episode in episodes)  # or the first half of a reset
+            if deaths or (errors and resets) or resets >= limit or stalls - resets > limit:
+                found = [line for line in log.of("disk_attached") if line.part == part]
+                dead = bool(deaths) and not any(line.time > deaths[-1].time for line in found)
+                incident = joined([incident, Incident(errors)])
+                yield Trouble(_problem(model, part, incident, resets, dead), incident, dead, dead)
 
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
 
-    def evaluate(self, model: Model) -> Iterable[Problem]:
-        for problem, incident in self._memory.result(model):
-            dead = problem.severity == "critical"
-            yield timed(model, problem, incident, lasting=dead, loses_disks=dead)
-
-
-def _namespaces(log: Log, part: str, resets: Incident) -> list[KernelLine]:
+def _namespaces(log: KernelLog, part: str, resets: Incident) -> list[KernelLine]:
     """Return the I/O errors around some resets. A drive that left before the start is known only by its number."""
     names = set(resets.names)
     return [
@@ -78,29 +78,6 @@ def _namespaces(log: Log, part: str, resets: Incident) -> list[KernelLine]:
         for line in log.near(resets.start, resets.last, _AROUND_RESET_S, "io_error")
         if names.intersection(line.names) or (not names and line.part.startswith((f"{part}n", f"{part}c")))
     ]
-
-
-def _faults(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
-    lines = [
-        line
-        for line in log.of("nvme_reset", "nvme_dead", "nvme_timeout")
-        if line.category == "nvme_dead" or not log.is_routine(line)
-    ]
-    for part, signs in grouped(lines, lambda line: line.part).items():
-        spells = latest_run(split(signs, _ONE_RESET_S))
-        incident = joined(spells)
-        errors = [line for spell in spells for line in _namespaces(log, part, spell)]
-        deaths = incident.of("nvme_dead")
-        # Each request that was in flight can log the same reset.
-        resets = sum(bool(spell.of("nvme_reset")) for spell in spells)
-        resets = max(resets, sum(line.count for line in incident.of("nvme_reset") if not line.dated))
-        limit = NVME_CONTROLLER.limit(model, "resets")
-        stalls = sum(not spell.of("nvme_reset") for spell in spells)  # or the first half of a reset
-        if deaths or (errors and resets) or resets >= limit or stalls - resets > limit:
-            found = [line for line in log.of("disk_attached") if line.part == part]
-            dead = bool(deaths) and not any(line.time > deaths[-1].time for line in found)
-            incident = joined([incident, Incident(errors)])
-            yield _problem(model, part, incident, resets, dead), incident
 
 
 def _problem(model: Model, part: str, incident: Incident, resets: int, dead: bool) -> Problem:

@@ -9,8 +9,6 @@ from baytop.engine.findings.evidence import describe_part, identities, ids, titl
 from baytop.engine.findings.incidents import (
     AFTERMATH_S,
     Incident,
-    Log,
-    Memory,
     about,
     fading_time,
     grouped,
@@ -19,8 +17,10 @@ from baytop.engine.findings.incidents import (
     times,
 )
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
+from baytop.engine.findings.log_rule import Reading
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
@@ -35,7 +35,7 @@ PATH_LOST = Kind(
     needs=("disks", "kernel log"),
     limits={"failures": Limit(3, "failures", "of a path that comes back each time"), **shown_for(24)},
 )
-_ONE_SPELL_S = 3600.0
+_ONE_EPISODE_S = 3600.0
 
 
 class _Loss(NamedTuple):
@@ -51,14 +51,13 @@ class LostPaths(Rule):
     kinds = (PATH_LOST,)
 
     def __init__(self) -> None:
-        self._memory = Memory(_logged, "path_failed", "path_restored", "io_error")
+        self._logged = Reading(_logged)
         self._fullest: dict[str, tuple[DiskPath, ...]] = {}
         """Each disk's paths when it last had the most, if that is several."""
         self._vanished: dict[tuple[str, str], float] = {}
         self._revision = -1
 
     def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
         if self._revision == model.disks.revision:
             return
         self._revision, earlier, self._vanished = model.disks.revision, self._vanished, {}
@@ -76,7 +75,7 @@ class LostPaths(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         losses = {name: _Loss(name, disk, at, at) for (disk, name), at in self._vanished.items()}
-        for loss in self._memory.result(model):
+        for loss in self._logged(model):
             if loss.path in losses:
                 losses[loss.path] = loss._replace(disk=losses[loss.path].disk, restored=False)
             elif _holds(model, loss):
@@ -102,23 +101,23 @@ class LostPaths(Rule):
         return next((path.hops[0].name for path in paths if path.name == loss.path and path.hops), "")
 
 
-def _logged(model: Model, log: Log) -> Iterator[_Loss]:
+def _logged(model: Model, log: KernelLog) -> Iterator[_Loss]:
     returns = grouped(log.of("path_restored"), lambda line: line.part)
     errors = grouped(log.of("io_error"), lambda line: line.part)
     for part, lines in grouped(log.of("path_failed"), lambda line: line.part).items():
-        spell, back = split(lines, _ONE_SPELL_S)[-1], returns.get(part, [])
-        failures = spell.count("path_failed")
-        back = [line for line in back if line.last_time >= spell.start]
+        episode, back = split(lines, _ONE_EPISODE_S)[-1], returns.get(part, [])
+        failures = episode.count("path_failed")
+        back = [line for line in back if line.last_time >= episode.start]
         # Lines of one moment may have been folded, so their numbers decide.
         restored = bool(back) and (back[-1].last_time, sum(line.count for line in back)) >= (
-            spell.last,
+            episode.last,
             failures,
         )
         name, disk_id = next(zip(lines[-1].names, lines[-1].disks), (part, ""))
-        last = Incident([*spell.lines, *about(errors.get(name, []), [name])]).last
+        last = Incident([*episode.lines, *about(errors.get(name, []), [name])]).last
         if not restored or failures >= PATH_LOST.limit(model, "failures"):
             yield _Loss(
-                name, disk_id or None, spell.start, spell.last if restored else last, failures, restored
+                name, disk_id or None, episode.start, episode.last if restored else last, failures, restored
             )
 
 

@@ -10,11 +10,20 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import fading_time, shown_for, timed
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.findings.totals import (
+    Counters,
+    count_of,
+    having,
+    incident_of,
+    logged,
+    quoted,
+    sorted_by,
+    values,
+)
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.kernel_log import Total
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import Part, above, part_id
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.faults import PcieErrors
 from baytop.engine.units import counted, listed
 
@@ -38,18 +47,14 @@ class PcieLinks(Rule):
     kinds = (PCIE_ERRORS,)
 
     def __init__(self) -> None:
-        self._spells = Spells(PCIE_ERRORS, "pcie_error", by=("grade", "fatal", "cause"))
+        self._counted = Counters(PCIE_ERRORS, "pcie_error")
         self._counters: PcieErrors | None = None
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._spells.observe(model, frame)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         self._take_counters(model)
-        if not self._spells.all:
-            return
-        for address, spells in self._spells.grouped(model, partial(_device_of, model)).items():
-            yield from _judge(model, address, spells)
+        everything = [*logged(model, PCIE_ERRORS, "pcie_error"), *self._counted.totals.values()]
+        for address, totals in sorted_by(model, PCIE_ERRORS, everything, partial(_device_of, model)).items():
+            yield from _judge(model, address, totals)
 
     def _take_counters(self, model: Model) -> None:
         counters = model.facts.get(PcieErrors)
@@ -58,7 +63,7 @@ class PcieLinks(Rule):
         self._counters = counters
         periods = int((model.time - counters.booted) / max(1.0, fading_time(model, PCIE_ERRORS)))
         usual = max(1.0, PCIE_ERRORS.limit(model, "corrected") * max(1, periods))
-        take = self._spells.take_counter
+        take = self._counted.take
         for device in counters.devices:
             said = {"driver": device.driver, "causes": " ".join(device.causes)}
             take(model, device.address, device.corrected, usual, grade="corrected", **said)
@@ -76,21 +81,21 @@ def _behind(model: Model, address: str) -> list[Part]:
     return [part for part in reached if part.type == "controller"]
 
 
-def _device_of(model: Model, spell: Spell) -> str | None:
+def _device_of(model: Model, total: Total) -> str | None:
     """Find the device to blame. Both ends of a link report, so a port's errors go to its one controller."""
-    if spell.is_of_boot and not spell.field("fatal"):
+    if total.is_of_boot and not total.field("fatal"):
         return None  # links are still being trained, and probed
-    controllers = _behind(model, spell.line.part)
-    return controllers[0].name if len(controllers) == 1 else spell.line.part or "unknown"
+    controllers = _behind(model, total.line.part)
+    return controllers[0].name if len(controllers) == 1 else total.line.part or "unknown"
 
 
-def _judge(model: Model, address: str, spells: Sequence[Spell]) -> Iterator[Problem]:
-    grave = [spell for spell in having(spells, grade="uncorrected") if spell.field("cause") not in _REFUSALS]
-    mild = [spell for spell in spells if spell not in grave]
+def _judge(model: Model, address: str, totals: Sequence[Total]) -> Iterator[Problem]:
+    grave = [total for total in having(totals, grade="uncorrected") if total.field("cause") not in _REFUSALS]
+    mild = [total for total in totals if total not in grave]
     limit, rate_limit = PCIE_ERRORS.limit(model, "corrected"), PCIE_ERRORS.limit(model, "per_minute")
     rates: dict[str, float] = {}
-    for spell in mild:
-        rates[spell.field("reporter")] = rates.get(spell.field("reporter"), 0.0) + spell.most_in_a_minute
+    for total in mild:
+        rates[total.field("reporter")] = rates.get(total.field("reporter"), 0.0) + total.most_in_a_minute
     count, rate = count_of(mild), max(rates.values(), default=0.0)
     if not grave and count < limit and rate < rate_limit:
         return
@@ -99,7 +104,7 @@ def _judge(model: Model, address: str, spells: Sequence[Spell]) -> Iterator[Prob
         dict.fromkeys(disk for name in controllers for disk in model.disks_behind("controller", name))
     )
     is_drive = address in controllers and all(disk.info.transport == "nvme" for disk in disks)
-    drivers = values((spell for spell in spells if spell.line.part == address), "driver")
+    drivers = values((total for total in totals if total.line.part == address), "driver")
     name = f"{titles(disks)} at {address}" if is_drive else address + (f" ({drivers[0]})" if drivers else "")
     is_fatal = bool(values(grave, "fatal"))
     evidence: list[Evidence] = []
@@ -118,29 +123,29 @@ def _judge(model: Model, address: str, spells: Sequence[Spell]) -> Iterator[Prob
         Subject("controller", address),
         "critical" if is_fatal and disks else "warning",
         f"the PCIe link of {name} has had {evidence[0].text}",
-        evidence=(*evidence, *_details(model, address, spells, disks)),
+        evidence=(*evidence, *_details(model, address, totals, disks)),
         remedy=Remedy(
             f"Reseat the {'drive' if is_drive else 'card'} and any riser or cable, or try another slot. Power saving "
             "is the other common cause: turn ASPM off in the firmware. If that has no such setting, "
             "try pcie_aspm.policy=performance on Linux's command line.",
-            f"lspci -vv -s {address}" if spells[0].line.part else "",
+            f"lspci -vv -s {address}" if totals[0].line.part else "",
         ),
         disks=ids(disks) if is_drive else (),
         # Corrected errors cost no request.
         does=None if grave else Harm.LINK | Harm.SLOWS,
         parts=(part_id("bridge" if disks and address not in controllers else "controller", address),),
     )
-    yield timed(model, problem, incident_of(spells))
+    yield timed(model, problem, incident_of(totals))
 
 
-def _details(model: Model, address: str, spells: Sequence[Spell], disks: list[DiskState]) -> Iterator[str]:
-    causes = dict.fromkeys([*values(spells, "cause"), *" ".join(values(spells, "causes")).split()])
+def _details(model: Model, address: str, totals: Sequence[Total], disks: list[DiskState]) -> Iterator[str]:
+    causes = dict.fromkeys([*values(totals, "cause"), *" ".join(values(totals, "causes")).split()])
     if causes:
         yield f"AER names {listed(list(causes), 6)}"
-    if ports := sorted({spell.line.part for spell in spells} - {address, ""}):
+    if ports := sorted({total.line.part for total in totals} - {address, ""}):
         yield f"reported by its port, {listed(ports)}"
     if address in model.hardware.controllers:
         yield describe_part(model, address)
     if disks:
         yield f"behind it: {titles(disks)}"
-    yield from quoted(spells)
+    yield from quoted(totals)

@@ -15,6 +15,7 @@ from baytop.engine.findings.advice.redundancy import (
     replacements,
 )
 from baytop.engine.findings.evidence import identities
+from baytop.engine.findings.incidents import AFTERMATH_S, split
 from baytop.engine.findings.kind import Harm, Kind, Layer
 from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
@@ -42,6 +43,7 @@ _PARTITION_NUMBER = re.compile(r"p?\d+$")
 _MOST_APART = 3
 """More lost members than this in one pool have one cause, and make one finding."""
 _MOST_TOLD = 6
+_DATED_WITHIN_FRAMES = 30
 
 
 class PoolDegraded(Rule):
@@ -85,24 +87,31 @@ class PoolDegraded(Rule):
     def _onset(self, model: Model, subject: Subject, losses: list[Place]) -> float | None:
         """Return when the latest of these members was lost: as it was seen, or else as ZFS's events tell."""
         count, onset = self._onsets.get(subject, (0, None))
-        if len(losses) > count and any(loss.pool.name in self._seen for loss in losses):
+        is_new = len(losses) > count
+        if is_new and any(loss.pool.name in self._seen for loss in losses):
             onset = model.time
-        elif onset is None:
+        elif onset is None and (is_new or model.frames <= _DATED_WITHIN_FRAMES):
             onset = max(filter(None, (_lost_at(model, loss) for loss in losses)), default=None)
         self._onsets[subject] = (len(losses), onset)
         return onset
 
 
 def _lost_at(model: Model, loss: Place) -> float | None:
+    """Return when ZFS's events say that it changed, or else when its disk began its last run of failed requests."""
     history, paths = model.facts.get(PoolHistory, loss.pool.name), member_names(loss.leaf)
     device = model.parts.members.get(loss.leaf)
     paths.update(names_of(device.device) if device and device.device else ())
-    changes = (
-        (change for change in history.changes if change.path.removeprefix("/dev/") in paths)
-        if history
-        else ()
+    changes = [
+        change.at
+        for change in (history.changes if history else ())
+        if change.path.removeprefix("/dev/") in paths
+    ]
+    if changes:
+        return round(max(changes) + model.time - model.wall)
+    failed = (
+        line for line in model.kernel.of("io_error") if line.dated and set(line.disks) & set(loss.leaf.disks)
     )
-    return max((round(change.at + model.time - model.wall) for change in changes), default=None)
+    return next((incident.start for incident in split(failed, AFTERMATH_S)[-1:]), None)
 
 
 def _member_id(model: Model, loss: Place) -> str:

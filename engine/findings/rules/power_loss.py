@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
     Incident,
-    Log,
-    Memory,
     about,
     grouped,
     joined,
     latest_run,
     shown_for,
     split,
-    timed,
     times,
 )
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
-from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.log_rule import LogRule, Trouble
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
-from baytop.engine.model.parts.part import UNIDENTIFIED
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.units import listed
 
@@ -51,30 +48,48 @@ _AFTERMATH: tuple[Category, ...] = (
 )
 
 
-class PowerLoss(Rule):
+class PowerLoss(LogRule):
     kinds = (POWER_LOSS,)
 
-    def __init__(self) -> None:
-        self._memory = Memory(
-            _losses,
-            *("ata_dropped", "ata_link", "ata_disabled", "ata_error", "ata_reset", "ata_crc"),
-            *("scsi_attention", "scsi_blocked", "scsi_error", "scsi_abort", "sas_error", "io_error"),
-            *("disk_attached", "disk_detached", "path_failed", "usb_disconnect", "sleep"),
-            *("hba_fault", "hba_reset", "hba_dead"),
+    def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
+        lines = log.of(
+            "ata_dropped", "ata_link", "scsi_attention", "scsi_blocked", "scsi_error", "disk_detached"
         )
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
-
-    def evaluate(self, model: Model) -> Iterable[Problem]:
-        for problem, incident in self._memory.result(model):
+        # Disks on USB or with a second path have rules of their own, and a virtual disk has no supply.
+        others = {name for line in log.of("path_failed", "usb_disconnect") for name in line.names}
+        for disk in model.disks:
+            if disk.info.transport not in ("sata", "sas") or len(disk.info.paths) > 1:
+                others.update(path.name for path in disk.info.paths)
+        had_disks = {line.part for line in log.of("ata_disabled")}
+        lines = [
+            line
+            for line in lines
+            if line.dated
+            and _is_loss(line)
+            and (line.names or line.part in had_disks)
+            and _link(line) not in others
+        ]
+        fewest = POWER_LOSS.limit(model, "links")
+        moments = [
+            moment
+            for incident in split((line for line in lines if not log.is_routine(line)), _ONE_INCIDENT_S)
+            if (moment := _in_one_moment(log, incident, fewest))
+            and not log.near(moment.start, moment.last, _CARD_RESET_S, "hba_fault", "hba_reset", "hba_dead")
+        ]
+        moments = list(latest_run(moments))
+        repeated = len(moments) > 1 and all(
+            len(moment.of("scsi_attention")) == len(moment.lines) for moment in moments
+        )
+        moments = [moment for moment in moments if repeated or _did_harm(model, log, moment)]
+        if moments:
+            aftermath = [Incident(_aftermath(log, moment)) for moment in moments]
+            incident = joined([*moments, *aftermath])
             disks = incident.disks(model)
-            lost = incident.of("ata_disabled", "disk_detached")
-            covers = (UNIDENTIFIED,) if lost else ()
             lasting = bool(disks) and all(
                 disk.gone_since is not None and is_in_use(model.parts, disk.id) for disk in disks
             )
-            yield timed(model, replace(problem, covers=covers), incident, lasting)
+            lost = bool(incident.of("ata_disabled", "disk_detached"))
+            yield Trouble(_problem(model, joined(moments), len(moments)), incident, lasting, lost)
 
 
 def _is_loss(line: KernelLine) -> bool:
@@ -89,40 +104,7 @@ def _link(line: KernelLine) -> str:
     return line.names[0] if line.names else line.part
 
 
-def _losses(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
-    lines = log.of("ata_dropped", "ata_link", "scsi_attention", "scsi_blocked", "scsi_error", "disk_detached")
-    # Disks on USB or with a second path have rules of their own, and a virtual disk has no supply.
-    others = {name for line in log.of("path_failed", "usb_disconnect") for name in line.names}
-    for disk in model.disks:
-        if disk.info.transport not in ("sata", "sas") or len(disk.info.paths) > 1:
-            others.update(path.name for path in disk.info.paths)
-    had_disks = {line.part for line in log.of("ata_disabled")}
-    lines = [
-        line
-        for line in lines
-        if line.dated
-        and _is_loss(line)
-        and (line.names or line.part in had_disks)
-        and _link(line) not in others
-    ]
-    fewest = POWER_LOSS.limit(model, "links")
-    moments = [
-        moment
-        for incident in split((line for line in lines if not log.is_routine(line)), _ONE_INCIDENT_S)
-        if (moment := _in_one_moment(log, incident, fewest))
-        and not log.near(moment.start, moment.last, _CARD_RESET_S, "hba_fault", "hba_reset", "hba_dead")
-    ]
-    moments = list(latest_run(moments))
-    repeated = len(moments) > 1 and all(
-        len(moment.of("scsi_attention")) == len(moment.lines) for moment in moments
-    )
-    moments = [moment for moment in moments if repeated or _did_harm(model, log, moment)]
-    if moments:
-        aftermath = [Incident(_aftermath(log, moment)) for moment in moments]
-        yield _problem(model, joined(moments), len(moments)), joined([*moments, *aftermath])
-
-
-def _in_one_moment(log: Log, incident: Incident, fewest: float) -> Incident | None:
+def _in_one_moment(log: KernelLog, incident: Incident, fewest: float) -> Incident | None:
     """Return the lines of the links that were first lost together, leaving out disks that were being plugged in."""
     arrivals = log.near(incident.start, incident.last, _ONE_INCIDENT_S, "disk_attached")
     departures = log.near(incident.start, incident.last, _ONE_INCIDENT_S, "ata_disabled", "disk_detached")
@@ -138,13 +120,13 @@ def _in_one_moment(log: Log, incident: Incident, fewest: float) -> Incident | No
     return joined(lost) if lost else None
 
 
-def _aftermath(log: Log, moment: Incident) -> list[KernelLine]:
+def _aftermath(log: KernelLog, moment: Incident) -> list[KernelLine]:
     parts, names = {line.part for line in moment.lines}, set(moment.names)
     lines = log.near(moment.start, moment.last, _ONE_INCIDENT_S, *_AFTERMATH)
     return [line for line in lines if line.part in parts or names.intersection(line.names)]
 
 
-def _did_harm(model: Model, log: Log, moment: Incident) -> bool:
+def _did_harm(model: Model, log: KernelLog, moment: Incident) -> bool:
     """Tell a dip from a box of idle disks that was switched off, and from disks that only announce a reset."""
     lines = _aftermath(log, moment)
     if any(
@@ -159,7 +141,7 @@ def _did_harm(model: Model, log: Log, moment: Incident) -> bool:
 
 
 def _problem(model: Model, incident: Incident, count: int) -> Problem:
-    links, disks = list(grouped(incident.lines, _link)), incident.disks_or_heirs(model)
+    links, disks = list(grouped(incident.lines, _link)), incident.disks_or_successors(model)
     ports = list(dict.fromkeys(line.part for line in incident.lines if line.part.startswith("ata")))
     again = f", {times(count)}" if count > 1 else ""
     return Problem(

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from baytop.engine.findings.incidents import Incident, Log, Memory, grouped, shown_for, timed
+from baytop.engine.findings.incidents import Incident, grouped, shown_for
 from baytop.engine.findings.kind import Harm, Kind, Layer
-from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.log_rule import LogRule, Trouble
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
-from baytop.engine.samples.base import Frame
 from baytop.engine.units import listed
 
 RAID_CARD = Kind(
@@ -27,53 +28,44 @@ _DAMAGE = {
 }
 
 
-class RaidCards(Rule):
+class RaidCards(LogRule):
     kinds = (RAID_CARD,)
 
-    def __init__(self) -> None:
-        self._memory = Memory(_faults, "raid_state", "raid_damage")
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
-
-    def evaluate(self, model: Model) -> Iterable[Problem]:
-        return [timed(model, problem, incident) for problem, incident in self._memory.result(model)]
-
-
-def _faults(model: Model, log: Log) -> Iterator[tuple[Problem, Incident]]:
-    for card, lines in grouped(log.of("raid_state", "raid_damage"), lambda line: line.part).items():
-        latest = {line.fields["volume"]: line for line in lines if line.category == "raid_state"}
-        unwell = {volume: line for volume, line in latest.items() if line.fields["state"] != "OPTIMAL"}
-        damage = Incident(Incident(lines).of("raid_damage"))
-        incident = Incident([line for line in lines if line in damage.lines or line in unwell.values()])
-        if not incident.lines:
-            continue
-        troubles = [_DAMAGE[cause] for cause in damage.values("cause")]
-        troubles[:0] = [
-            f"reported volume {volume} as {line.fields['state']}" for volume, line in list(unwell.items())[:3]
-        ]
-        slots = damage.values("slot")
-        advice = "Copy off what matters before you change any disk. " if damage.lines else ""
-        if "pinned cache" in damage.values("cause"):
-            advice = "Do not discard its preserved cache: bring the volume back first. "
-        is_offline = any(line.fields["state"] == "OFFLINE" for line in unwell.values())
-        problem = Problem(
-            RAID_CARD,
-            Subject("controller", card),
-            "warning"
-            if incident.values("state") == ["PARTIALLY DEGRADED"] and not damage.lines
-            else "critical",
-            f"RAID card {card} {listed(troubles, 5)}",
-            (
-                *(f"the card says: {line.text}" for line in incident.lines[-3:]),
-                *([f"it names the disk in slot {listed(slots)}"] if slots else []),
-            ),
-            Remedy(
-                f"{advice}Ask the card which disk has failed. Linux is not told when a volume is whole again, "
-                "so mute this then.",
-                "storcli /call show",
-            ),
-            # A volume that is only degraded fails no request, so it explains none.
-            does=None if is_offline else Harm.NONE,
-        )
-        yield problem, incident
+    def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
+        for card, lines in grouped(log.of("raid_state", "raid_damage"), lambda line: line.part).items():
+            latest = {line.fields["volume"]: line for line in lines if line.category == "raid_state"}
+            unwell = {volume: line for volume, line in latest.items() if line.fields["state"] != "OPTIMAL"}
+            damage = Incident(Incident(lines).of("raid_damage"))
+            incident = Incident([line for line in lines if line in damage.lines or line in unwell.values()])
+            if not incident.lines:
+                continue
+            troubles = [_DAMAGE[cause] for cause in damage.values("cause")]
+            troubles[:0] = [
+                f"reported volume {volume} as {line.fields['state']}"
+                for volume, line in list(unwell.items())[:3]
+            ]
+            slots = damage.values("slot")
+            advice = "Copy off what matters before you change any disk. " if damage.lines else ""
+            if "pinned cache" in damage.values("cause"):
+                advice = "Do not discard its preserved cache: bring the volume back first. "
+            is_offline = any(line.fields["state"] == "OFFLINE" for line in unwell.values())
+            problem = Problem(
+                RAID_CARD,
+                Subject("controller", card),
+                "warning"
+                if incident.values("state") == ["PARTIALLY DEGRADED"] and not damage.lines
+                else "critical",
+                f"RAID card {card} {listed(troubles, 5)}",
+                (
+                    *(f"the card says: {line.text}" for line in incident.lines[-3:]),
+                    *([f"it names the disk in slot {listed(slots)}"] if slots else []),
+                ),
+                Remedy(
+                    f"{advice}Ask the card which disk has failed. Linux is not told when a volume is whole again, "
+                    "so mute this then.",
+                    "storcli /call show",
+                ),
+                # A volume that is only degraded fails no request, so it explains none.
+                does=None if is_offline else Harm.NONE,
+            )
+            yield Trouble(problem, incident)

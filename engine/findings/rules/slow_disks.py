@@ -18,9 +18,10 @@ from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import HUNG_AFTER, IDLE_STATUSES, DiskState
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.graph import MOST_BEHIND
+from baytop.engine.model.parts.part import Part
 from baytop.engine.model.readings import WINDOW
 from baytop.engine.model.smr import smr_evidence
-from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.session import Severity
 from baytop.engine.samples.system import Processes
@@ -69,7 +70,6 @@ SHARED_PATH = Kind(
 _HUNG_THOUGH_SLOW_S = 15.0
 _SPIN_UP_S = 30.0
 _WAIT_FOR_SIBLINGS_S = 22.0
-_MOST = 0.75
 
 
 class SlowDisks(Rule):
@@ -104,19 +104,23 @@ class SlowDisks(Rule):
         for disk in shingled:
             del troubled[disk]
         suspects = model.slowness.suspects | {disk.id for disk in silent}
-        for hop, members in _shared_parts(model, model.slowness.measured | suspects):
+        watched = model.slowness.measured | suspects
+        # The widest comes first, so that a controller is blamed before each of its expanders.
+        shared = sorted(model.parts.shared_parts(watched), key=lambda item: -len(item[1]))
+        for part, behind in shared:
+            members = list(filter(None, map(model.disks.get, behind)))
             affected, explained = [disk for disk in members if disk in troubled], []
-            needed = len(members) * (0.5 if hop.name in self._blamed else _MOST)
+            needed = len(members) * (0.5 if part.name in self._blamed else MOST_BEHIND)
             if len(affected) >= max(2, needed):
-                self._blamed.add(hop.name)
-                yield self._shared_path(model, hop, affected, len(members))
+                self._blamed.add(part.name)
+                yield self._shared_path(model, part, affected, len(members))
                 explained = affected
             elif sum(disk.id in suspects for disk in members) >= needed:
                 explained = [disk for disk in affected if self._age(model, disk) <= _WAIT_FOR_SIBLINGS_S]
             for disk in explained:
                 del troubled[disk]
         hung = [disk for disk in troubled if disk in stopped]
-        if len(hung) > 1 and len(silent) >= _MOST * len(model.slowness.measured | suspects):
+        if len(hung) > 1 and len(silent) >= MOST_BEHIND * len(watched):
             yield self._hung(model, hung, Subject("host", "all"))
         else:
             yield from (self._hung(model, [disk], Subject("disk", disk.id)) for disk in hung)
@@ -248,7 +252,7 @@ class SlowDisks(Rule):
                 start=self._start(model, disks),
             )
 
-    def _shared_path(self, model: Model, hop: Hop, affected: list[DiskState], total: int) -> Problem:
+    def _shared_path(self, model: Model, part: Part, affected: list[DiskState], total: int) -> Problem:
         verdicts = [verdict for disk in affected if (verdict := model.slowness.verdicts.get(disk.id))]
         hung = sum(disk.is_silent for disk in affected) > len(affected) / 2 or not verdicts
         others = len(model.slowness.measured - model.slowness.suspects - set(ids(affected)))
@@ -260,15 +264,15 @@ class SlowDisks(Rule):
         count = f"all {total}" if len(affected) == total else f"{len(affected)} of the {total}"
         return Problem(
             SHARED_PATH,
-            Subject(hop.role, hop.name),
+            Subject(part.type, part.name),
             "critical" if hung else "warning",
-            f"{hop.role} {hop.name} is the likely fault: {count} disks behind it {how}",
+            f"{part.type} {part.name} is the likely fault: {count} disks behind it {how}",
             (
                 f"affected: {listed([disk.title for disk in affected], 12)}",
                 f"{counted(others, 'disk')} elsewhere answer normally",
-                describe_part(model, hop.name if hop.role == "controller" else affected[0].controller),
+                describe_part(model, part.name if part.type == "controller" else affected[0].controller),
             ),
-            Remedy(f"Check the {hop.role}'s cable, power and cooling before you replace any disk."),
+            Remedy(f"Check the {part.type}'s cable, power and cooling before you replace any disk."),
             ids(affected),
             start=self._start(model, affected),
         )
@@ -276,20 +280,3 @@ class SlowDisks(Rule):
 
 def _suspicion(kind: Kind, disk: DiskState, severity: Severity, summary: str) -> Problem:
     return Problem(kind, Subject("disk", disk.id), severity, summary, disks=(disk.id,), suspected=True)
-
-
-def _shared_parts(model: Model, measured: set[str]) -> list[tuple[Hop, list[DiskState]]]:
-    """Parts with enough disks behind them, and others beside them, to be told apart. The widest come first."""
-    behind: dict[Hop, list[DiskState]] = {}
-    for disk in model.disks:
-        if disk.id in measured:
-            for hop in dict.fromkeys(
-                hop for path in disk.info.paths for hop in path.hops if hop.role != "port"
-            ):
-                behind.setdefault(hop, []).append(disk)
-    parts = [
-        (hop, disks)
-        for hop, disks in behind.items()
-        if (2 if hop.role == "hub" else 3) <= len(disks) < len(measured)
-    ]
-    return sorted(parts, key=lambda part: (-len(part[1]), part[0].role == "controller"))

@@ -10,10 +10,18 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import shown_for, timed, times
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
-from baytop.engine.findings.spells import Spell, Spells, count_of, having, incident_of, quoted, values
+from baytop.engine.findings.totals import (
+    count_of,
+    having,
+    incident_of,
+    logged,
+    quoted,
+    sorted_by,
+    values,
+)
+from baytop.engine.model.kernel_log import Total
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import UNIDENTIFIED, part_id
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.system import Processes
 from baytop.engine.units import format_duration, listed
 
@@ -49,39 +57,35 @@ _NFS_ADVICE = "Check the NFS server, and the network to it."
 class BlockedTasks(Rule):
     kinds = (BLOCKED_TASKS,)
 
-    def __init__(self) -> None:
-        self._spells = Spells(BLOCKED_TASKS, "hung_task", by=("waits_in",))
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._spells.observe(model, frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for side, spells in self._spells.grouped(model, _side).items():
-            yield _blocked(model, side, spells)
+        for side, totals in sorted_by(
+            model, BLOCKED_TASKS, logged(model, BLOCKED_TASKS, "hung_task"), _side
+        ).items():
+            yield _blocked(model, side, totals)
 
 
-def _side(spell: Spell) -> str | None:
+def _side(total: Total) -> str | None:
     """Say which side of the storage a task waits for.
 
     A task that waits for something other than storage has no side.
     """
-    waits_in = spell.field("waits_in")
+    waits_in = total.field("waits_in")
     return None if not waits_in else "nfs" if waits_in == "nfs" else "storage"
 
 
-def _blocked(model: Model, side: str, spells: Sequence[Spell]) -> Problem:
+def _blocked(model: Model, side: str, totals: Sequence[Total]) -> Problem:
     # The kernel stops after ten reports, so only the processes show that it goes on.
-    reported = {(spell.field("pid"), spell.line.part) for spell in spells}
+    reported = {(total.field("pid"), total.line.part) for total in totals}
     processes = (model.facts.get(Processes) or Processes()).processes
     stuck = [
         process.name
         for process in processes
         if process.stuck and (str(process.pid), process.name) in reported
     ]
-    tasks = list(dict.fromkeys(spell.line.part for spell in spells))
-    places = [_PLACES[name] for name in values(spells, "waits_in") if name in _PLACES] or ["disk I/O"]
-    seconds, count = max(map(int, values(spells, "seconds")), default=None), count_of(spells)
-    incident = incident_of(spells)
+    tasks = list(dict.fromkeys(total.line.part for total in totals))
+    places = [_PLACES[name] for name in values(totals, "waits_in") if name in _PLACES] or ["disk I/O"]
+    seconds, count = max(map(int, values(totals, "seconds")), default=None), count_of(totals)
+    incident = incident_of(totals)
     duration = f" for over {format_duration(seconds)}" if seconds else ""
     problem = Problem(
         BLOCKED_TASKS,
@@ -92,11 +96,11 @@ def _blocked(model: Model, side: str, spells: Sequence[Spell]) -> Problem:
             Evidence(f"the kernel reported a hung task {times(count)}", "reports", count, "reports", 1),
             *([Evidence(f"the longest wait was over {seconds} s", "wait", seconds, "s")] if seconds else []),
             *([f"still waiting now: {listed(stuck)}"] if stuck else []),
-            *quoted(spells),
+            *quoted(totals),
         ),
         remedy=Remedy(_NFS_ADVICE) if side == "nfs" else Remedy(_LOCAL_ADVICE, action="latency"),
         explainable=side != "nfs",
-        parts=_waited_for(model, tasks, values(spells, "waits_in")),
+        parts=_waited_for(model, tasks, values(totals, "waits_in")),
         anywhere=True,
     )
     return timed(model, problem, incident, lasting=bool(stuck))
@@ -121,16 +125,10 @@ def _waited_for(model: Model, tasks: Sequence[str], places: Collection[str]) -> 
 class ZfsPanics(Rule):
     kinds = (ZFS_PANIC,)
 
-    def __init__(self) -> None:
-        self._spells = Spells(ZFS_PANIC, "zfs_panic", by=("recovered", "place"))
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._spells.observe(model, frame)
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        if not (spells := self._spells.all):
+        if not (totals := logged(model, ZFS_PANIC, "zfs_panic")):
             return
-        halted, count = having(spells, recovered=""), count_of(spells)
+        halted, count = having(totals, recovered=""), count_of(totals)
         places = values(halted, "place")
         problem = Problem(
             ZFS_PANIC,
@@ -141,7 +139,7 @@ class ZfsPanics(Rule):
             else "ZFS met damaged metadata, and did not panic only because zfs_recover is set",
             evidence=(
                 Evidence(f"a check inside ZFS failed {times(count)}", "failures", count, "times", 1),
-                *quoted(halted or spells, 2),
+                *quoted(halted or totals, 2),
             ),
             remedy=Remedy(
                 "Save the kernel's log and restart: nothing else frees the thread. If it recurs, import the pool "
@@ -153,4 +151,4 @@ class ZfsPanics(Rule):
             covers=tuple(part.id for part in model.parts.pools.values() if part.type == "pool"),
         )
         # The thread stays halted until a restart, which also empties the log.
-        yield timed(model, problem, incident_of(halted or spells), lasting=bool(halted))
+        yield timed(model, problem, incident_of(halted or totals), lasting=bool(halted))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.base import Frame
-from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.samples.kernel import Category, KernelLine
 from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_link_speed, format_rate, listed
 
@@ -33,7 +34,7 @@ _MISSED_WITHIN_S = 10.0
 _SHOWN_FOR_S = 1800.0
 _PORT = re.compile(r"\d+-[\d.]+")
 _CONTROLLER = re.compile(r"[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|[xeou]hci\d+")
-_SYMPTOMS = {
+_SYMPTOMS: dict[Category, str] = {
     "uas_abort": "aborted command",
     "uas_reset": "UAS reset",
     "usb_reset": "USB reset",
@@ -65,7 +66,7 @@ class _Incident:
     """The controllers, hubs and ports that lead to its disks."""
     links: list[_Link | None] = field(default_factory=list)
     dead_controller: str = ""
-    symptoms: dict[str, int] = field(default_factory=dict)
+    symptoms: Counter[Category] = field(default_factory=Counter)
     load: float | None = None
     in_use: bool = False
     over: bool = False
@@ -98,7 +99,6 @@ class UsbDropouts(Rule):
 
     def __init__(self) -> None:
         self._incidents: list[_Incident] = []
-        self._symptoms: list[KernelLine] = []
         self._present: dict[str, tuple[str, _Link | None]] = {}
         """The name of each USB disk, and how it is connected."""
 
@@ -114,12 +114,8 @@ class UsbDropouts(Rule):
                     incident.dead_controller = line.part
                 else:
                     incident.ports.append(line.part)
-            elif line.category in _SYMPTOMS:
-                self._symptoms = [*self._symptoms[-200:], line]
         if self._present or model.frames % 5 == 1:
             self._follow_inventory(model)
-        if self._symptoms and self._incidents:
-            self._symptoms = [line for line in self._symptoms if not self._attach(line)]
 
     def _follow_inventory(self, model: Model) -> None:
         """Note the disks that come and go. This sees a dropout even where the kernel's log cannot be read."""
@@ -154,18 +150,16 @@ class UsbDropouts(Rule):
             if peak is not None:
                 incident.load = (incident.load or 0.0) + peak
 
-    def _attach(self, line: KernelLine) -> bool:
-        for incident in self._incidents:
-            is_near = incident.start - 2 * _ONE_INCIDENT_S <= line.time <= incident.last + _ONE_INCIDENT_S
-            if is_near and incident.is_concerned_by(line):
-                incident.symptoms[line.category] = incident.symptoms.get(line.category, 0) + line.count
-                return True
-        return False
-
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for incident in (incident for incident in self._incidents if not incident.over):
             disks = [disk for disk_id in incident.old_names.values() if (disk := model.disks.get(disk_id))]
             pools = [pool for pool in model.pools.all if set(pool.disks) & set(ids(disks))]
+            near = model.kernel.near(
+                incident.start - _ONE_INCIDENT_S, incident.last, _ONE_INCIDENT_S, *_SYMPTOMS
+            )
+            incident.symptoms = Counter()
+            for line in filter(incident.is_concerned_by, near):
+                incident.symptoms[line.category] += line.count
             incident.in_use |= bool(pools) or any(is_in_use(model.parts, disk.id) for disk in disks)
             # An idle disk that nothing was using has simply been unplugged.
             if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:

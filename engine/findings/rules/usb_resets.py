@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
     Incident,
-    Log,
-    Memory,
     about,
     grouped,
     joined,
     latest_run,
     shown_for,
     split,
-    timed,
     times,
 )
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer, Limit
-from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
+from baytop.engine.findings.log_rule import LogRule, Trouble
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
-from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category
 from baytop.engine.units import counted, listed
 
@@ -45,64 +43,49 @@ _NOUNS: dict[Category, str] = {
 }
 
 
-class UsbResets(Rule):
+class UsbResets(LogRule):
     kinds = (USB_RESETS,)
 
-    def __init__(self) -> None:
-        self._memory = Memory(
-            _troubles,
-            "usb_reset",
-            "uas_abort",
-            "uas_reset",
-            "usb_disconnect",
-            "io_error",
-            "medium_error",
-            "sleep",
-        )
-
-    def observe(self, model: Model, frame: Frame) -> None:
-        self._memory.take(frame)
-
-    def evaluate(self, model: Model) -> Iterable[Problem]:
-        for incident, resets in self._memory.result(model):
-            yield timed(model, _problem(model, incident, resets), incident)
-
-
-def _troubles(model: Model, log: Log) -> Iterator[tuple[Incident, int]]:
-    """Yield the lines of each bridge, or of all those on one hub, and the number of resets."""
-    lines = [
-        line
-        for line in log.of("usb_reset", "uas_abort", "uas_reset")
-        if line.names and not log.is_routine(line)
-    ]
-    bridges = {name: line.names[0] for line in lines if len(line.names) > 1 for name in line.names}
-    by_hub: dict[str, list[tuple[Incident, int]]] = {}
-    for name, signs in grouped(lines, lambda line: bridges.get(line.names[0], line.names[0])).items():
-        # A disk that is being unplugged, or is retrying a bad sector, stalls a sound bridge.
-        stalls = latest_run(
-            [
-                stall
-                for stall in split(signs, _ONE_STALL_S)
-                if not about(log.near(stall.last, stall.last, _AROUND_STALL_S, "usb_disconnect"), stall.names)
-                and not about(log.near(stall.start, stall.last, _AROUND_STALL_S, "medium_error"), stall.names)
-            ]
-        )
-        if not stalls:
-            continue
-        errors = {
-            line: None
-            for stall in stalls
-            for line in about(log.near(stall.start, stall.last, _ONE_STALL_S, "io_error"), stall.names)
-        }
-        incident = joined([*stalls, Incident(list(errors))])
-        resets = sum(max(1, stall.count("usb_reset")) for stall in stalls)
-        aborts = sum(bool(stall.of("uas_abort")) for stall in stalls)
-        # A stall that ends in aborted commands has held up its disk for half a minute, so one fewer will do.
-        if errors or resets + (aborts > 1) >= USB_RESETS.limit(model, "resets"):
-            hub = next((hop.name for disk in incident.disks(model) if (hop := disk.hop("hub"))), name)
-            by_hub.setdefault(hub, []).append((incident, resets))
-    for group in by_hub.values():
-        yield joined(incident for incident, _ in group), sum(resets for _, resets in group)
+    def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
+        """Yield the trouble of each bridge, or of all those on one hub."""
+        lines = [
+            line
+            for line in log.of("usb_reset", "uas_abort", "uas_reset")
+            if line.names and not log.is_routine(line)
+        ]
+        bridges = {name: line.names[0] for line in lines if len(line.names) > 1 for name in line.names}
+        by_hub: dict[str, list[tuple[Incident, int]]] = {}
+        for name, signs in grouped(lines, lambda line: bridges.get(line.names[0], line.names[0])).items():
+            # A disk that is being unplugged, or is retrying a bad sector, stalls a sound bridge.
+            stalls = latest_run(
+                [
+                    stall
+                    for stall in split(signs, _ONE_STALL_S)
+                    if not about(
+                        log.near(stall.last, stall.last, _AROUND_STALL_S, "usb_disconnect"), stall.names
+                    )
+                    and not about(
+                        log.near(stall.start, stall.last, _AROUND_STALL_S, "medium_error"), stall.names
+                    )
+                ]
+            )
+            if not stalls:
+                continue
+            errors = {
+                line: None
+                for stall in stalls
+                for line in about(log.near(stall.start, stall.last, _ONE_STALL_S, "io_error"), stall.names)
+            }
+            incident = joined([*stalls, Incident(list(errors))])
+            resets = sum(max(1, stall.count("usb_reset")) for stall in stalls)
+            aborts = sum(bool(stall.of("uas_abort")) for stall in stalls)
+            # A stall that ends in aborted commands has held up its disk for half a minute, so one fewer will do.
+            if errors or resets + (aborts > 1) >= USB_RESETS.limit(model, "resets"):
+                hub = next((hop.name for disk in incident.disks(model) if (hop := disk.hop("hub"))), name)
+                by_hub.setdefault(hub, []).append((incident, resets))
+        for group in by_hub.values():
+            incident = joined(incident for incident, _ in group)
+            yield Trouble(_problem(model, incident, sum(resets for _, resets in group)), incident)
 
 
 def _problem(model: Model, incident: Incident, resets: int) -> Problem:

@@ -79,17 +79,27 @@ class Parts:
             self._at_risk[identities] = tuple(at_risk(self.all_of(identities)))
         return self._at_risk[identities]
 
+    @cached_property
+    def paths(self) -> list[tuple[Part, list[str]]]:
+        """Each controller, expander, hub and port with the disks behind it, the narrowest first."""
+        hops = (part for part in reversed(self._by_id.values()) if part.type in (*_FEWEST_TO_BLAME, "port"))
+        return sorted(
+            ((part, self.disks_behind(part.type, part.name)) for part in hops), key=lambda item: len(item[1])
+        )
+
     def shared_parts(self, watched: Collection[str]) -> list[tuple[Part, list[str]]]:
         """Return the parts that could be told from their disks, each with those, the narrowest first.
 
         That takes enough watched disks behind a part, and others beside it.
         """
-        found = []
-        for part in (part for part in reversed(self._by_id.values()) if part.type in _FEWEST_TO_BLAME):
-            disks = [disk for disk in self.disks_behind(part.type, part.name) if disk in watched]
-            if _FEWEST_TO_BLAME[part.type] <= len(disks) < len(watched):
-                found.append((part, disks))
-        return sorted(found, key=lambda item: len(item[1]))
+        found = [
+            (part, [disk for disk in disks if disk in watched])
+            for part, disks in self.paths
+            if part.type != "port"
+        ]
+        return [
+            (part, disks) for part, disks in found if _FEWEST_TO_BLAME[part.type] <= len(disks) < len(watched)
+        ]
 
     def blame(self, troubled: Collection[str], watched: Collection[str]) -> Part | None:
         """Return the narrowest part that has all these disks behind it, and few others."""

@@ -109,7 +109,15 @@ def _unused(part: Part, content: Content) -> Iterator[str]:
         yield f"{part.name} (of unknown use)"
 
 
-def is_in_use(parts: Parts, disk_id: str) -> bool:
-    """Say whether anything is running on a disk, or was when it went. A partition alone is no use."""
+def running_on(parts: Parts, disk_id: str) -> list[Part]:
+    """Return all that is running on a disk, or was when it went. A partition alone is no use."""
     on_top = (part for part in above(parts.all_of([disk_id])) if not (part.layer and part.layer.inactive))
-    return any(part.type not in _PLAIN_DEVICES for part in on_top)
+    return [
+        part
+        for part in on_top
+        if part.type not in _PLAIN_DEVICES or (part.device and part.device.content.open_as)
+    ]
+
+
+def is_in_use(parts: Parts, disk_id: str) -> bool:
+    return bool(running_on(parts, disk_id))

@@ -23,7 +23,7 @@ def test_a_healthy_mixed_set_passes():
 
 def test_a_slow_disk_and_a_silent_one_are_named():
     lines, suspects = judge([make_disk(n) for n in range(5)], [200, 40, 200, 0, 200])
-    assert lines == ("sdb is slow: 40 MiB/s alone, where its like read 200 MiB/s", "sdd did not answer")
+    assert lines == ("sdb is slow: 40 MiB/s alone, where similar disks read 200 MiB/s", "sdd did not answer")
     assert suspects == ("id1", "id3")
 
 
