@@ -98,7 +98,7 @@ def _pages_of_now(options: Options) -> list[DiskPage]:
     config = load_config(options).with_settings(disks=(), extra_disks=named, interval=_INTERVAL_S)
     with tempfile.TemporaryDirectory(prefix="baytop-") as folder:
         path = os.path.join(folder, "now.baytop")
-        with live_feed(options, config, mention_leds=False) as feed:
+        with live_feed(options, config) as feed:
             settle(feed, config.settings)
             asked = [disk.id for disk in _named(options, feed.newest) if disk.info.transport in WITH_SMART]
             wait_until(feed, lambda state: state.time - state.started >= _WATCH_S, 2 * _WATCH_S)

@@ -8,6 +8,7 @@ from baytop.cli.arguments import Options
 from baytop.collectors.state_files import save_state, state_folder
 from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.protocol.settings import Settings
+from baytop.engine.samples.ties import LOCAL
 
 Memory = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
 """By host: what the config said at the time, and what was chosen."""
@@ -16,9 +17,10 @@ Memory = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
 class PingMemory:
     """A flag beats the choice, and so does a config that has been changed since."""
 
-    def __init__(self, options: Options, settings: Settings) -> None:
+    def __init__(self, options: Options, settings: Settings, target: str = LOCAL) -> None:
+        """`target` is the host among several."""
         self._path = state_folder() / "ping.json"
-        self._host, self._overruled = options.host or "", bool(options.ping)
+        self._host, self._overruled = options.host or ("" if target == LOCAL else target), bool(options.ping)
         self._configured = () if options.ping else settings.ping
         self._memory: Memory = {}
         with contextlib.suppress(OSError, ValueError):

@@ -94,7 +94,7 @@ def run(options: Options) -> int:
 def _find(options: Options, config: Config) -> tuple[State, list[DiskState]]:
     named = tuple(name for name in options.targets if name != "*")
     config = config.with_settings(extra_disks=named, interval=_LOOKING_INTERVAL_S)
-    with live_feed(options, config, mention_leds=False) as feed:
+    with live_feed(options, config) as feed:
         settle(feed, config.settings)
         state = feed.newest
     disks = list({disk.id: disk for name in options.targets for disk in find_disks(state, name)}.values())
@@ -139,7 +139,7 @@ def _burn_in(options: Options, config: Config, order: Order, started: Started | 
         interval=min(config.settings.interval, _GUARD_INTERVAL_S),
         smart_interval=min(config.settings.smart_interval, _TEMPERATURE_INTERVAL_S),
     )
-    with live_feed(options, config, mention_leds=False) as feed:
+    with live_feed(options, config) as feed:
         if not wait_until(feed, lambda state: state.facts.get(Inventory), _LONGEST_LISTING_S):
             raise Failure("the disks could not be listed")
         stops: list[Stop] = []

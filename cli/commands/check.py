@@ -31,7 +31,7 @@ def run(options: Options) -> int:
     signal.setitimer(signal.ITIMER_REAL, timeout)
     try:
         if (config := load_config(options)).targets:
-            from baytop.cli.several import check_hosts
+            from baytop.cli.check_hosts import check_hosts
 
             status, output = check_hosts(options, config, timeout)
         else:
@@ -53,10 +53,10 @@ def _examine(options: Options, config: Config) -> Verdict:
         recorders = Recorders.running(config.settings.root)
         return _judge(recorders, config.settings, lambda: look(options, config, options.seconds))
     config = for_a_look(config)
-    with live_feed(options, config, mention_leds=False) as feed:
+    with live_feed(options, config) as feed:
         wait_until(feed, lambda state: state.frames)
         recorders = Recorders.from_json(ask(feed, DescribeRecorders()).message)
-        return _judge(recorders, config.settings, lambda: watch(feed, config.settings, options.seconds))
+        return _judge(recorders, config.settings, lambda: watch(feed, config.settings, options.seconds)[0])
 
 
 def _judge(recorders: Recorders, settings: Settings, take_a_look: Callable[[], State]) -> Verdict:

@@ -16,7 +16,7 @@ def run(options: Options) -> int:
     config = config.with_settings(interval=min(config.settings.interval, 1.0), diagnose=True)
     if options.alert and not config.settings.alert_command:
         raise UsageError("--alert needs an `alert_command` in the config")
-    with live_feed(options, config, mention_leds=False) as feed:
+    with live_feed(options, config) as feed:
         settle(feed, config.settings)
         test_results = [ask(feed, SendTestAlert()).message] if options.alert else []
     state, path = feed.newest, config_folder() / "config.toml"

@@ -24,7 +24,7 @@ def run(options: Options) -> int:
     )
     if config.settings.read_only:
         raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
-    with live_feed(options, config, mention_leds=False) as feed:
+    with live_feed(options, config) as feed:
         wait_until(feed, lambda state: state.source("bays"))
         wait_until(feed, _enclosure_has_answered, _SLOW_START_S)
         if everything:

@@ -1,9 +1,10 @@
 """`baytop`: the live monitor."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from baytop.cli.arguments import Options
-from baytop.cli.config import load_config
+from baytop.cli.config import Config, load_config
 from baytop.cli.screen import choose_palette, has_terminal, open_screen
 from baytop.collectors.spawn import start_sampler
 
@@ -15,30 +16,36 @@ def run(options: Options) -> int:
         from baytop.cli.commands import snapshot
 
         return snapshot.run(options)
-    if config.targets:
-        from baytop.cli.several import monitor_hosts
-
-        return monitor_hosts(options, config, palette)
-    sampler = None if options.host else start_sampler()  # first, so that it loads while the rest does here
+    # First, so that it loads while the rest does here.
+    sampler = None if options.host or config.targets else start_sampler()
+    from baytop.cli import session
     from baytop.cli.attaching import attach
     from baytop.cli.ping_memory import PingMemory
-    from baytop.cli.session import check_patterns, closing_feed, live_feed, start_recording, wait_until
+    from baytop.engine.samples.ties import LOCAL
 
-    memory = PingMemory(options, config.settings)
-    if sampler and not options.no_attach and (attached := attach(options, config.settings)):
+    def config_for(target: str) -> Config:
+        return replace(config, settings=PingMemory(options, config.settings, target).apply(config.settings))
+
+    attached = attach(options, config.settings) if sampler and not options.no_attach else None
+    if sampler and attached:
         sampler.kill()  # it has not been greeted, so it has done nothing
         sampler.communicate()
-        session = closing_feed(attached)
+        opened: AbstractContextManager[session.Live] = session.closing_feed(attached)
+    elif config.targets:
+        opened = session.live_session(config, config_for=config_for)
     else:
-        attached = None
-        session = live_feed(options, replace(config, settings=memory.apply(config.settings)), sampler=sampler)
-    with session as feed:
+        opened = session.live_feed(options, config_for(options.host or LOCAL), sampler)
+    with opened as live:
 
         def ready() -> None:
-            wait_until(feed, lambda state: state.frames)
-            if not attached:
-                check_patterns(feed.newest, config.settings)
+            if not live.hosts:  # the screen of several shows how each connects
+                session.wait_until(live, lambda state: state.frames)
+                if not attached:
+                    session.check_patterns(live.states, config.settings)
             if options.record:
-                start_recording(feed, options.record)
+                session.start_recording(live, options.record)
 
-        return open_screen(feed, config, palette, ready, memory.remember)
+        def remember(pings: tuple[str, ...]) -> None:
+            PingMemory(options, config.settings, live.hosts.target if live.hosts else LOCAL).remember(pings)
+
+        return open_screen(live, config, palette, ready, remember)

@@ -16,7 +16,7 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.detach import Child, Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.session import ask, check_patterns, live_feed, real_location, tell, wait_until
+from baytop.cli.session import ask, check_patterns, live_hosts, real_location, tell, wait_until
 from baytop.collectors.state_files import store_folder
 from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory
@@ -119,9 +119,7 @@ class _Job:
 
     def run(self) -> int:
         try:
-            if self._config.targets:
-                return self._of_hosts()
-            return self._remotely() if self._options.host else self._here()
+            return self._through_links() if self._config.targets or self._options.host else self._here()
         finally:
             self._console.pipe.drain(1.0)
 
@@ -163,7 +161,7 @@ class _Job:
             if not sampler.recording.recorder and (
                 overdue or not settings.disks or state.facts.get(Inventory)
             ):
-                check_patterns(state, settings, self._warnings.append)
+                check_patterns([state], settings, self._warnings.append)
                 sampler.start_recording(self._order)
             if (
                 sampler.recording.recorder
@@ -184,57 +182,45 @@ class _Job:
             console.say(line)
         return int(sampler.recording_cut_short)
 
-    def _of_hosts(self) -> int:
-        from baytop.cli import hosts
+    def _through_links(self) -> int:
+        """Record what the samplers of one host or several send."""
         from baytop.engine.fleet.overview import News
 
-        console, news, ended = self._console, News(), list[bool]()
-        with hosts.live_session(self._config) as session, contextlib.suppress(KeyboardInterrupt):
-            if self._config.settings.disks:
-                hosts.watch_each(session, lambda state: state.facts.get(Inventory), _LONGEST_START_S)
-                hosts.check_patterns(session, self._config.settings, self._warnings.append)
-            hosts.start_recording(session, self._order)
+        settings, console, news, ended = self._config.settings, self._console, News(), list[bool]()
+        patience = _LONGEST_START_S if settings.disks else 0.0
+        with (
+            live_hosts(self._options, self._config, patience) as live,
+            contextlib.suppress(KeyboardInterrupt),
+        ):
+            wait_until(live, lambda state: state.frames)
+            wait_until(live, lambda state: state.facts.get(Inventory), _LONGEST_START_S)
+            check_patterns(live.states, settings, self._warnings.append)
+            ask(live, self._order)
             _on_being_ended(lambda: ended.append(True))
             self._started()
-            end, problem, has_begun = time.monotonic() + self._seconds + _LONGEST_CONNECT_S, "", False
-            while time.monotonic() < end and not ended:
-                session.wait()
-                if not has_begun and all(
-                    feed.link_state[0] != "connecting" for feed in session.feeds.values()
-                ):
-                    has_begun, end = True, min(end, time.monotonic() + self._seconds)
-                for member in session.latest.members:
-                    console.report_sources(member.state, f"{member.name}: ")
-                for line in news.among(session.latest):
-                    console.alarm(f"{format_clock(session.now)} {line}")
-                for notice in session.take_notices():
+            end, problem = time.monotonic() + self._seconds + _LONGEST_CONNECT_S, ""
+            while not ended:
+                if not live.is_connecting:
+                    end = min(end, time.monotonic() + self._seconds)
+                if time.monotonic() >= end:
+                    break
+                live.wait()
+                was, problem = problem, live.recording.problem
+                if live.hosts:
+                    overview = live.hosts.latest
+                    for member in overview.members:
+                        console.report_sources(member.state, f"{member.name}: ")
+                    for line in news.among(overview):
+                        console.alarm(f"{format_clock(overview.time)} {line}")
+                else:
+                    console.report_sources(live.newest)
+                    console.announce(live.newest)
+                    problem = live.playback.problem or problem
+                for notice in live.take_notices():
                     console.notice(notice)
-                was, problem = problem, session.recording.problem
                 if problem and not was:
                     console.say(f"warning: {problem}")
-        return int(session.recorder.cut_short)
-
-    def _remotely(self) -> int:
-        console = self._console
-        with live_feed(self._options, self._config) as feed, contextlib.suppress(KeyboardInterrupt):
-            wait_until(feed, lambda state: state.frames)
-            wait_until(feed, lambda state: state.facts.get(Inventory), _LONGEST_START_S)
-            check_patterns(feed.newest, self._config.settings, self._warnings.append)
-            ask(feed, self._order)
-            ended: list[bool] = []
-            _on_being_ended(lambda: ended.append(True))
-            self._started()
-            end, problem = time.monotonic() + self._seconds, ""
-            while time.monotonic() < end and not ended:
-                feed.wait()
-                console.report_sources(feed.newest)
-                console.announce(feed.newest)
-                for notice in feed.take_notices():
-                    console.notice(notice)
-                was, problem = problem, feed.playback.problem or feed.recording.problem
-                if problem and not was:
-                    console.say(f"warning: {problem}")
-        return int(feed.recording_cut_short)
+        return int(live.recording_cut_short)
 
 
 def check_cap(options: Options) -> None:

@@ -1,14 +1,22 @@
 """`baytop snapshot`."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.errors import Failure
 from baytop.cli.reports.document import build_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import snapshot_sections
-from baytop.cli.session import is_settled, live_feed, settle, start_recording, tell, wait_until
+from baytop.cli.session import is_settled, live_hosts, settle, start_recording, tell, wait_until, watch_until
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.state import State
+from baytop.stream.playback.live_host import LiveFeed
+
+if TYPE_CHECKING:
+    from baytop.stream.playback.live_session import LiveSession
 
 _LONGEST_OUTAGE = 30.0
 _TIME_TO_TELL_HUNG_S = 4.0
@@ -38,27 +46,35 @@ def run(options: Options) -> int:
     def has_watched(state: State) -> bool:
         return state.time - state.started >= seconds - min(interval, 1.0) / 2
 
-    if config.targets:
-        from baytop.cli.several import snapshot_hosts
-
-        def is_done(state: State) -> bool:
-            is_late = state.time - state.started > seconds + 3 * interval + _TIME_TO_TELL_HUNG_S
-            is_ready = is_settled(state) and _has_probed(state) and not _may_be_hung(state)
-            return has_watched(state) and (is_ready or is_late)
-
-        return snapshot_hosts(options, config, is_done, seconds + interval + _LONGEST_OUTAGE)
-    with live_feed(options, config, mention_leds=False) as feed:
-        settle(feed, config.settings)
+    limit = seconds + interval + _LONGEST_OUTAGE
+    with live_hosts(options, config, limit) as live:
+        settle(live, config.settings)
         if options.record:
-            start_recording(feed, options.record)
-        if not wait_until(feed, has_watched, seconds + interval + _LONGEST_OUTAGE):
-            raise Failure(feed.playback.problem or "the sampler has stopped answering")
-        wait_until(feed, lambda state: _has_probed(state) or not is_settled(state), 3 * interval)
-        wait_until(feed, lambda state: not _may_be_hung(state), _TIME_TO_TELL_HUNG_S + interval)
-        for notice in feed.take_notices():
+            start_recording(live, options.record)
+        watch_until(live, has_watched, limit)
+        wait_until(live, lambda state: _has_probed(state) or not is_settled(state), 3 * interval)
+        wait_until(live, lambda state: not _may_be_hung(state), _TIME_TO_TELL_HUNG_S + interval)
+        for notice in live.take_notices():
             if not notice.ok:
                 tell(f"warning: {notice.message}")
-    feed.poll()
-    state = feed.newest
-    print(to_json(build_document(state)) if options.json else as_text(snapshot_sections(state)))
+        if not isinstance(live, LiveFeed):
+            text = _of_hosts(live, bool(options.json))  # before its links are closed
+    if isinstance(live, LiveFeed):
+        live.poll()
+        text = (
+            to_json(build_document(live.newest)) if options.json else as_text(snapshot_sections(live.newest))
+        )
+    print(text)
     return 0
+
+
+def _of_hosts(session: LiveSession, as_json: bool) -> str:
+    from baytop.cli.reports.hosts import hosts_document, hosts_snapshot
+
+    session.judge_now()
+    if not any(state.frames for state in session.states):
+        reasons = (f"{target}: {feed.link_state[1] or 'no answer'}" for target, feed in session.feeds.items())
+        raise Failure(f"no host can be reached; {'; '.join(reasons)}")
+    if as_json:
+        return to_json(hosts_document(session.latest, session.fleet.all))
+    return as_text(hosts_snapshot(session.latest, session.all_findings()))

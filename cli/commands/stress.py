@@ -33,7 +33,7 @@ def run(options: Options) -> int:
     config = config.with_settings(
         extra_disks=tuple(name for name in targets if name != "*"), interval=interval
     )
-    with live_feed(options, config, mention_leds=False) as feed:
+    with live_feed(options, config) as feed:
         settle(feed, config.settings)
         plan = _plan(options, feed.newest)
         _confirm(options, feed.newest, plan)

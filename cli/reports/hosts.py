@@ -8,6 +8,7 @@ from dataclasses import replace
 from baytop.cli.reports.document import Json, build_document, finding_json
 from baytop.cli.reports.finding_block import FindingBlock
 from baytop.cli.reports.layout import Section, Table
+from baytop.cli.reports.sections import snapshot_sections
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.fleet.member import Member
 from baytop.engine.fleet.overview import Overview, describe_clock
@@ -89,5 +90,9 @@ def under_host(member: Member, sections: Sequence[Section]) -> list[Section]:
     return [replace(section, title=f"[{member.name}] {section.title}") for section in sections]
 
 
-def hosts_title(overview: Overview) -> str:
-    return f"{counted(len(overview.members), 'host')}, {format_moment(overview.time)}"
+def hosts_snapshot(overview: Overview, findings: Sequence[HostFinding]) -> list[Section]:
+    title = f"{counted(len(overview.members), 'host')}, {format_moment(overview.time)}"
+    sections = opening_sections(title, overview, findings)
+    for member in (row.member for row in overview.rows if row.member.state.frames):
+        sections += under_host(member, snapshot_sections(member.shown))
+    return sections

@@ -18,6 +18,7 @@ from baytop.engine.protocol.commands import (
 )
 from baytop.engine.samples.session import Notice, RecordingStatus
 from baytop.engine.samples.ties import LinkState
+from baytop.engine.state import State
 from baytop.engine.units import format_duration
 from baytop.stream.format.chunks import NOTICE, Located
 from baytop.stream.format.messages import read_notice
@@ -55,6 +56,19 @@ class LiveFeed(Player, Inbox):
     def failure(self) -> str | None:
         """Why there will never be any data."""
         return self._link.failure
+
+    @property
+    def states(self) -> list[State]:
+        """The newest state of each host. As `awaited` does, it lets one host be taken for a list of one."""
+        return [self.newest]
+
+    @property
+    def awaited(self) -> list[State]:
+        return self.states
+
+    @property
+    def is_connecting(self) -> bool:
+        return self.link_state[0] == "connecting"
 
     @property
     def recording(self) -> RecordingStatus:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
+from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE
 from baytop.engine.fleet.fleet import EVERY_S, Fleet
 from baytop.engine.protocol.commands import Command, StartRecording, StopRecording
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.session import Limits, Notice, RecordingStatus
 from baytop.engine.samples.ties import HostLink
+from baytop.engine.state import State
 from baytop.stream.playback.cursor import TimeBudget
 from baytop.stream.playback.inbox import Inbox
 from baytop.stream.playback.live_host import LiveFeed
@@ -26,8 +29,11 @@ _BETWEEN_WAKES_S = 0.2
 
 
 class LiveSession(Session[LiveFeed], Inbox):
-    def __init__(self, links: Mapping[str, Link], settings: Settings) -> None:
-        """Each link is one `among_others`."""
+    failure = None
+    """Its hosts are tried again for ever."""
+
+    def __init__(self, links: Mapping[str, Link], settings: Settings, patience: float = math.inf) -> None:
+        """Each link is one `among_others`. After `patience` seconds, no host is `awaited` any more."""
         super().__init__({target: LiveFeed(link) for target, link in links.items()}, {}, Fleet())
         self.after_judging: list[Callable[[], None]] = []
         self._config = (settings.mute, Limits(settings.limits))
@@ -36,7 +42,7 @@ class LiveSession(Session[LiveFeed], Inbox):
         Inbox.__init__(self)
         self.recorder = SessionRecorder(self.feeds, self.notify)
         self.recorder.note_links(now, [history[-1] for history in self._links.values()])
-        self._woken_at = 0.0
+        self._woken_at, self._awaits_until = 0.0, now + patience
         for target, feed in self.feeds.items():
             feed.on_data(partial(self._hear_from, target))
 
@@ -47,6 +53,27 @@ class LiveSession(Session[LiveFeed], Inbox):
     @property
     def recording(self) -> RecordingStatus:
         return self.recorder.status
+
+    @property
+    def recording_cut_short(self) -> bool:
+        return self.recorder.cut_short
+
+    @property
+    def states(self) -> list[State]:
+        return [feed.newest for feed in self.feeds.values()]
+
+    @property
+    def awaited(self) -> list[State]:
+        """The states of the hosts that a command should still wait for."""
+        return [
+            feed.newest
+            for target, feed in self.feeds.items()
+            if self.now < self._awaits_until and not self.fleet.findings.about(target, HOST_UNREACHABLE.name)
+        ]
+
+    @property
+    def is_connecting(self) -> bool:
+        return any(feed.is_connecting for feed in self.feeds.values())
 
     def link_at(self, target: str, time: float) -> HostLink:
         history = self._links[target]

@@ -8,8 +8,8 @@ from statistics import median
 import pytest
 
 from baytop.cli.config import Config
-from baytop.cli.hosts import live_session
 from baytop.cli.main import run
+from baytop.cli.session import live_session
 from baytop.engine.protocol.commands import AddNote
 from baytop.engine.protocol.settings import Settings
 from tests.support.command import baytop
