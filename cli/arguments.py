@@ -46,6 +46,13 @@ class Parser(argparse.ArgumentParser):
         return next(groups, {})
 
 
+class _Collect(argparse.Action):
+    """Appends under a key of this parser's, since a command's own list would replace that before the command."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: Any, value: Any, *_: Any) -> None:
+        vars(namespace).setdefault(f"{self.dest} {parser.prog}", []).append(value)
+
+
 class Options(argparse.Namespace):
     """A flag that was not given is None, so that the config can fill it in."""
 
@@ -102,17 +109,21 @@ def _host(text: str) -> str:
     return text
 
 
+def _config(parser: Parser) -> None:
+    parser.add_argument("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
+
+
 def _sampling(parser: Parser) -> None:
     add = parser.add_argument_group("sampling").add_argument
     add(
         "--disk",
-        action="append",
+        action=_Collect,
         metavar="PATTERN",
         help="watch only this name, glob, path or serial; can select loop devices",
     )
     add(
         "--ping",
-        action="append",
+        action=_Collect,
         type=_host,
         metavar="HOST",
         help="ping this host, `gateway` or `ssh` (default: loopback)",
@@ -127,16 +138,16 @@ def _sampling(parser: Parser) -> None:
     add("--read-only", action="store_true", help="allow no stress runs and no LEDs")
     add(
         "--host",
-        action="append",
+        action=_Collect,
         type=_host,
         metavar="[USER@]HOST",
         help="sample that machine, through ssh; can be repeated",
     )
     add("--local", action="store_true", help="with --host or --group: sample this machine too")
-    add("--group", action="append", metavar="NAME", help="sample the hosts of that group in the config")
+    add("--group", action=_Collect, metavar="NAME", help="sample the hosts of that group in the config")
     add("--sudo", action="store_true", help="with --host: run the sampler under `sudo -n`")
     add("--remote-python", metavar="PATH", help="with --host: its Python (default: python3)")
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
+    _config(parser)
 
 
 def _screen(parser: Parser) -> None:
@@ -263,21 +274,18 @@ def build_parser() -> Parser:
         metavar="N",
         help="give up after N seconds (default: 30 more than --seconds)",
     )
-    add = command("status", "print one line for tmux or a prompt, at once if a baytop is running")
+    add = command("status", "print one line for tmux or a prompt, at once if a baytop is running", _config)
     add("--format", choices=("plain", "ansi", "tmux"), help="how it is coloured (default: plain)")
     add("--width", type=_whole_number(3, 1000), metavar="N", help="at most N characters (default: 60)")
     add("--quiet", action="store_true", help="print nothing while all is well and nothing is rebuilt")
     add("--no-wait", action="store_true", help="if no baytop is running, say so and do not look")
     add("--ascii", action="store_true", help="print ASCII only")
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
-    add = command("mute", "mute a finding until it gets worse, or list the findings and their mutes")
+    add = command("mute", "mute a finding until it gets worse, or list the findings and their mutes", _config)
     add("id", nargs="?", metavar="ID", help="as the list gives it")
     add("--for", dest="duration", type=_duration, metavar="TIME", help="for this long at most: 30m, 2h, 7d")
-    add("--disk", action="append", metavar="PATTERN", help="look at these disks, if no baytop is running")
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
-    add = command("unmute", "end a mute")
+    add("--disk", action=_Collect, metavar="PATTERN", help="look at these disks, if no baytop is running")
+    add = command("unmute", "end a mute", _config)
     add("id", metavar="ID|all")
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("doctor", "say which sources work, and how to get the others", _sampling)
     add("--alert", action="store_true", help="also send a test through the alert command")
     add = command("locate", "turn a bay's locate LED on or off", _sampling)
@@ -305,11 +313,9 @@ def build_parser() -> Parser:
         default=None,
         help="(default: this machine's)",
     )
-    add = command("replay", "play a recording", _recordings, _screen)
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
-    add = command("demo", "play a bundled recording of an incident in a test VM", _screen)
+    add = command("replay", "play a recording", _recordings, _screen, _config)
+    add = command("demo", "play a bundled recording of an incident in a test VM", _screen, _config)
     add("name", nargs="?", metavar="NAME")
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("report", "sum up a recording", _recordings)
     add("--from-frames", action="store_true", help="judge every sample anew, which is slow")
     add(
@@ -327,7 +333,9 @@ def build_parser() -> Parser:
         help="one page on this disk; with no FILE, as it is on this machine now",
     )
     add("--short", action="store_true", help="short enough for a forum post")
-    add = command("history", "show months of each disk and pool, or take recordings into that history")
+    add = command(
+        "history", "show months of each disk and pool, or take recordings into that history", _config
+    )
     add("target", nargs="?", metavar="DISK|POOL", help="a name, bay, serial or WWN (default: all in brief)")
     add("--json", action="store_true", help="print one JSON object")
     add(
@@ -338,7 +346,6 @@ def build_parser() -> Parser:
         metavar="FILE",
         help="add these recordings; what is there already is not counted again",
     )
-    add("--config", metavar="FILE", help="instead of ~/.config/baytop/config.toml")
     add = command("compare", "set two recordings side by side")
     add("before", metavar="BEFORE")
     add("after", metavar="AFTER")
@@ -361,16 +368,11 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
         else:
             words.append(word)
     parser = build_parser()
-    given = vars(parser.parse_args(words))
-    # argparse lets a command's own list replace what came before the command.
-    lists = Parser(add_help=False, argument_default=argparse.SUPPRESS, allow_abbrev=False)
-    for flag in ("--disk", "--ping", "--host", "--group"):
-        lists.add_argument(flag, action="append")
-    # After `report`, --disk names a page and is not the sampling flag.
-    sampling = words[: words.index("report")] if given.get("command") == "report" else words
-    for name, values in vars(lists.parse_known_args(sampling)[0]).items():
-        given[name] = list(dict.fromkeys([*values, *given.get(name, ())]))
-    options = Options(**given, arguments=tuple(arguments))
+    options = Options()
+    for key, value in vars(parser.parse_args(words)).items():
+        name, is_collected, _ = key.partition(" ")
+        earlier = getattr(options, name) or ()
+        setattr(options, name, list(dict.fromkeys([*earlier, *value])) if is_collected else value)
     for flag in _NOT_FOR_ALL:
         if getattr(options, flag) and flag not in _flags_taken(options.command):
             parser.error(f"--{flag} does not go with `{options.command}`")
