@@ -13,9 +13,8 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE, SHARED_DISK
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.session import Notice
-from baytop.engine.units import counted
 from baytop.stream.playback.live_session import LiveSession
-from baytop.stream.sampler.alerts.alert import Alert, AlertType
+from baytop.stream.sampler.alerts.alert import Alert, AlertType, ChangeFilter
 from baytop.stream.sampler.alerts.command import run_alert_command
 from baytop.stream.sampler.alerts.dispatcher import Dispatcher
 from baytop.stream.sampler.alerts.store import LedgerStore
@@ -33,7 +32,7 @@ class HostAlerts:
         self._store = LedgerStore(settings.root, (*settings.alert_command, "--hosts", *sorted(session.feeds)))
         send = partial(run_alert_command, self._programs, settings.alert_command)
         self._dispatcher = Dispatcher(self._store, send, settings.alert_on)
-        self._submitted: dict[str, tuple[str, str]] = {}
+        self._filter = ChangeFilter()
         self._cured: set[str] = set()
         self._due, self._leaving = threading.Event(), False
         self._thread = threading.Thread(target=self._run, name="alerts", daemon=True)
@@ -46,12 +45,7 @@ class HostAlerts:
         self._thread.join(_EXIT_WAIT_S)
         self._store.close(_EXIT_WAIT_S / 4)
         self._programs.stop_all()
-        waiting = self._dispatcher.waiting
-        return (
-            [f"{counted(waiting, 'alert')} not delivered; the next baytop will tell of what still holds"]
-            if waiting
-            else []
-        )
+        return self._dispatcher.describe_undelivered()
 
     def _observe(self) -> None:
         self._dispatcher.submit([*self._changes(), *self._cures()])
@@ -71,21 +65,16 @@ class HostAlerts:
                 self._due.wait(_LEDGER_EVERY_S)
 
     def _changes(self) -> Iterator[Alert]:
-        """Yield each finding that is not muted when it appears or changes. The ledger says what is news."""
         findings = self._session.fleet.findings
         yield from (
             self._alert("resolved", each.finding) for each in findings.changes if each.type == "resolved"
         )
-        before, self._submitted = self._submitted, {}
         # The hosts that see a shared disk have each told of it.
-        for found in (
-            found for found in findings.active if not found.muted and found.kind != SHARED_DISK.name
-        ):
-            standing = self._submitted[found.id] = (found.severity, found.status)
-            if standing != before.get(found.id):
-                yield self._alert("raised", found)
-                if found.status == "unknown":
-                    yield self._alert("unknown", found)
+        own = (found for found in findings.active if not found.muted and found.kind != SHARED_DISK.name)
+        for found in self._filter.changed(own):
+            yield self._alert("raised", found)
+            if found.status == "unknown":
+                yield self._alert("unknown", found)
 
     def _cures(self) -> Iterator[Alert]:
         """Yield the end of what an earlier baytop told, and this one does not see."""
@@ -107,6 +96,4 @@ class HostAlerts:
 
     def _alert(self, change: AlertType, found: Finding) -> Alert:
         member = self._session.latest.member(self._session.fleet.placed(found).hosts[0])
-        disks = list(filter(None, map(member.state.disks.get, found.disks)))
-        names, bays = tuple(disk.name for disk in disks), tuple(disk.bay for disk in disks if disk.bay)
-        return Alert(change, found, member.name, time.time(), names, bays)
+        return Alert.about(change, found, member.state, member.name, time.time())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
 from typing import Literal
 
@@ -10,6 +10,7 @@ from baytop.engine.findings.catalog import rank
 from baytop.engine.findings.finding import Finding
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.session import Severity
+from baytop.engine.state import State
 from baytop.engine.units import counted, printable
 from baytop.stream.sampler.absence import Viewpoint
 
@@ -45,6 +46,13 @@ class Alert:
     caveat: str = ""
     """For one that is resolved: why its end is not known to be a cure."""
 
+    @classmethod
+    def about(cls, change: AlertType, found: Finding, state: State, host: str, wall: float) -> Alert:
+        """`state` is that of the host which has the finding's disks."""
+        disks = list(filter(None, map(state.disks.get, found.disks)))
+        names, bays = tuple(disk.name for disk in disks), tuple(disk.bay for disk in disks if disk.bay)
+        return cls(change, found, host, wall, names, bays)
+
     @property
     def told_as(self) -> str:
         return "ended" if self.caveat else self.change
@@ -66,6 +74,20 @@ class Alert:
     def order(self) -> tuple[bool, tuple[int, ...]]:
         """A key that sorts the most important alert first."""
         return not self.is_news, rank(self.finding)
+
+
+class ChangeFilter:
+    """Passes each finding when it appears or changes. The ledger then says what is news."""
+
+    def __init__(self) -> None:
+        self._seen: dict[str, tuple[object, ...]] = {}
+
+    def changed(self, shown: Iterable[Finding]) -> Iterator[Finding]:
+        before, self._seen = self._seen, {}
+        for found in shown:
+            self._seen[found.id] = (found.severity, found.status, found.explains, found.losses)
+            if self._seen[found.id] != before.get(found.id):
+                yield found
 
 
 def notice(

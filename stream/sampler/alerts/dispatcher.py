@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
 
+from baytop.engine.units import counted
 from baytop.stream.sampler.alerts.alert import MOST_FOLDED, Alert, variables_for
 from baytop.stream.sampler.alerts.ledger import Clerk, Entry, is_among
 from baytop.stream.sampler.alerts.store import LedgerStore
@@ -61,6 +62,12 @@ class Dispatcher:
     @property
     def waiting(self) -> int:
         return len(self._submitted) + sum(map(len, list(self._waiting.values())))
+
+    def describe_undelivered(self) -> list[str]:
+        line = (
+            f"{counted(self.waiting, 'alert')} not delivered; the next baytop will tell of what still holds"
+        )
+        return [line] if self.waiting else []
 
     @property
     def is_due(self) -> bool:

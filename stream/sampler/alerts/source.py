@@ -23,7 +23,7 @@ from baytop.engine.state import State
 from baytop.engine.text.headline import headline
 from baytop.engine.units import counted, format_duration
 from baytop.stream.sampler.absence import Absences, Viewpoint, caveat_of
-from baytop.stream.sampler.alerts.alert import Alert, AlertType, notice, variables_for
+from baytop.stream.sampler.alerts.alert import Alert, AlertType, ChangeFilter, notice, variables_for
 from baytop.stream.sampler.alerts.command import TIME_LIMIT_S, run_alert_command
 from baytop.stream.sampler.alerts.dispatcher import DeliveryError, Dispatcher
 from baytop.stream.sampler.alerts.rebuilds import RebuildEnds
@@ -52,10 +52,9 @@ class Alerts(Source):
         self._dispatcher = Dispatcher(self._store, self._send, settings.alert_on, machine.clock.now)
         self._absences, self._rebuilds = Absences(settings), RebuildEnds()
         self._has_begun = self._leaving = False
-        self._submitted: dict[str, tuple[object, ...]] = {}
-        """How each finding that is shown stood when it was last submitted."""
+        self._filter = ChangeFilter()
         self._viewpoints: dict[str, Viewpoint] = {}
-        """What could be seen when each of them was raised."""
+        """What could be seen when each finding was raised."""
         self._unconfirmed: dict[str, Alert] = {}
         """Those that went while their sources could not be read."""
         self._muted: set[str] = set()
@@ -101,14 +100,9 @@ class Alerts(Source):
             self.machine.wake(self.name)
             self._flushed.wait(_EXIT_WAIT_S)
         self._store.close(_COPY_EXIT_WAIT_S)
-        if waiting := self._dispatcher.waiting:
-            return [
-                f"{counted(waiting, 'alert')} not delivered; the next baytop will tell of what still holds"
-            ]
-        return ()
+        return self._dispatcher.describe_undelivered()
 
     def _changes(self, state: State) -> Iterator[Alert]:
-        """Yield each finding that is not muted when it appears or changes. The ledger says what is news."""
         findings = state.findings
         for found in (change.finding for change in findings.changes if change.type == "resolved"):
             viewpoint = self._viewpoints.pop(found.id, None)
@@ -119,28 +113,20 @@ class Alerts(Source):
             else:
                 self._unconfirmed[found.id] = alert
                 yield replace(alert, change="absent")  # so that its return is told
-        before, self._submitted = self._submitted, {}
         was_muted, self._muted = self._muted, {found.id for found in findings.muted}
         news = (change.finding for change in findings.changes if change.is_news)
-        for found in {found.id: found for found in (*news, *findings.active)}.values():
-            if found.muted or self._leaves_to_the_recorder(state, found):
-                continue
-            standing = self._submitted[found.id] = (
-                found.severity,
-                found.status,
-                found.explains,
-                found.losses,
+        shown = {found.id: found for found in (*news, *findings.active)}.values()
+        own = (found for found in shown if not (found.muted or self._leaves_to_the_recorder(state, found)))
+        for found in self._filter.changed(own):
+            is_unmuted = found.id in was_muted or found.id in mutes_in_force(state)
+            alert = replace(self._alert(state, "raised", found), was_muted=is_unmuted)
+            self._viewpoints[found.id] = self._viewpoints.get(found.id, alert.viewpoint).joined(
+                alert.viewpoint
             )
-            if standing != before.get(found.id):
-                is_unmuted = found.id in was_muted or found.id in mutes_in_force(state)
-                alert = replace(self._alert(state, "raised", found), was_muted=is_unmuted)
-                self._viewpoints[found.id] = self._viewpoints.get(found.id, alert.viewpoint).joined(
-                    alert.viewpoint
-                )
-                self._unconfirmed.pop(found.id, None)
-                yield alert
-                if found.status == "unknown":
-                    yield self._alert(state, "unknown", found)
+            self._unconfirmed.pop(found.id, None)
+            yield alert
+            if found.status == "unknown":
+                yield self._alert(state, "unknown", found)
 
     def _leaves_to_the_recorder(self, state: State, found: Finding) -> bool:
         """Say whether it concerns no disk that is watched here, so that a recorder of them all knows it better."""
@@ -188,16 +174,10 @@ class Alerts(Source):
             )
 
     def _alert(self, state: State, change: AlertType, found: Finding) -> Alert:
-        disks = list(filter(None, map(state.disks.get, found.disks)))
-        return Alert(
-            change,
-            found,
-            state.host.name,
-            state.wall,
-            tuple(disk.name for disk in disks),
-            tuple(disk.bay for disk in disks if disk.bay),
-            Viewpoint.of(state, self.machine.settings, found),
-            counts_of(found, state.findings.explained),
+        return replace(
+            Alert.about(change, found, state, state.host.name, state.wall),
+            viewpoint=Viewpoint.of(state, self.machine.settings, found),
+            counts=counts_of(found, state.findings.explained),
         )
 
     def _send_test(self, request: int) -> Notice:
