@@ -9,7 +9,6 @@ from dataclasses import replace
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config
 from baytop.cli.look import for_a_look, watch
-from baytop.cli.reports import plugin
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.hosts import across_json
 from baytop.cli.reports.plugin import Verdict
@@ -50,7 +49,7 @@ def check_hosts(options: Options, config: Config, timeout: float) -> tuple[int, 
         }
         | {
             "hosts": [{"target": target} | json.loads(each.as_json()) for target, each in verdicts.items()],
-            "findings": [plugin.finding_json(each.finding) | across_json(each) for each in overview.across],
+            "findings": [across_json(each) for each in overview.across],
         }
     )
 

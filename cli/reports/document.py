@@ -7,10 +7,10 @@ from dataclasses import asdict
 from typing import Any
 
 from baytop.cli.reports.consumers import consumers_json, zfs_json
+from baytop.cli.reports.finding_json import finding_json
 from baytop.cli.reports.scan_limits import bedtime_json, pace_json
 from baytop.cli.reports.stalls import incident_document
 from baytop.engine.findings.advice.redundancy import describe_pull
-from baytop.engine.findings.finding import Finding
 from baytop.engine.model.disk import DiskState, Io
 from baytop.engine.model.network import Target
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Margin, Member
@@ -61,7 +61,7 @@ def build_document(state: State) -> Json:
             | {"code": entry.code or None, "fields": dict(entry.fields)}
             for entry in state.log.entries
         ],
-        "findings": [finding_json(state, found) for found in state.findings.all],
+        "findings": [finding_json(found, state) for found in state.findings.all],
         "incidents": [incident_document(state, incident) for incident in state.stalls.incidents.all],
         "sources": [
             {
@@ -230,29 +230,6 @@ def _node(node: Node) -> Json:
         "iowait_percent": load.iowait if load else None,
         "memory_total_bytes": node.info.memory_total_bytes,
         "memory_free_bytes": node.free_bytes,
-    }
-
-
-def finding_json(state: State, found: Finding) -> Json:
-    return {
-        "id": found.id,
-        "kind": found.kind,
-        "subject": found.subject,
-        "subject_type": found.subject_type or None,
-        "status": found.status,
-        "muted": found.muted,
-        "severity": found.severity,
-        "worst_severity": found.worst_severity,
-        "disks": found.disks,
-        "summary": found.summary,
-        "evidence": found.evidence,
-        "measurements": [asdict(measurement) for measurement in found.measurements],
-        "advice": found.advice,
-        "command": found.command or None,
-        "explained_by": found.explained_by,
-        "explains": found.explains,
-        "start": iso_time(state.wall_at(found.start or state.time)),
-        "end": None if found.end is None else iso_time(state.wall_at(found.end)),
     }
 
 

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from baytop.cli.reports.document import Json, build_document, finding_json
+from baytop.cli.reports.document import Json, build_document
 from baytop.cli.reports.finding_block import FindingBlock
+from baytop.cli.reports.finding_json import finding_json
 from baytop.cli.reports.layout import Section, Table
 from baytop.cli.reports.sections import snapshot_sections
 from baytop.engine.fleet.fleet import HostFinding
@@ -31,12 +32,13 @@ def hosts_document(
         "hosts": [
             _host(overview, member, (documents or {}).get(member.target)) for member in overview.members
         ],
-        "findings": [finding_json(clock, each.finding) | across_json(each) for each in across],
+        "findings": [across_json(each, clock) for each in across],
     }
 
 
-def across_json(each: HostFinding) -> Json:
-    return {"hosts": each.hosts, "explains": sorted(f"{target}/{key}" for target, key in each.has_covered)}
+def across_json(each: HostFinding, clock: State | None = None) -> Json:
+    explains = sorted(f"{target}/{key}" for target, key in each.has_covered)
+    return finding_json(each.finding, clock) | {"hosts": each.hosts, "explains": explains}
 
 
 def _host(overview: Overview, member: Member, document: Json | None) -> Json:

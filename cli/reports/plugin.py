@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
+from baytop.cli.reports.finding_json import finding_json
 from baytop.engine.findings.catalog import rank
 from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.findings.muting import config_covers
@@ -151,14 +152,6 @@ def _opening(state: str, text: str) -> str:
 def _document(state: str, summary: str, details: dict[str, Any]) -> str:
     opening = {"schema": 1, "status": state, "exit_status": _STATES.index(state), "summary": summary}
     return json.dumps(opening | details, indent=1)
-
-
-def finding_json(found: Finding) -> dict[str, Any]:
-    plain = ("id", "kind", "subject", "status", "severity", "muted", "disks", "summary", "evidence", "advice")
-    return {name: getattr(found, name) for name in plain} | {
-        "command": found.command or None,
-        "measurements": [asdict(figure) for figure in found.measurements],
-    }
 
 
 def _figure(figure: Evidence) -> str:
