@@ -149,7 +149,7 @@ class Bays:
             places.append(BaySlot(label or bay.name, disk, enclosure, bay, others))
             if disk:
                 disk.bay, disk.enclosure = label or None, title
-                self.by_disk[disk.id] = places[-1]
+                self.by_disk[disk.id], disk.last_slot = places[-1], places[-1].key
         columns = layout.columns or (-(-len(places) // layout.rows) if layout.rows > 0 else 0)
         self.shelves.append(BayGroup(title, tuple(places), max(0, columns)))
 

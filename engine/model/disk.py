@@ -106,6 +106,8 @@ class DiskState:
     # Set by other parts of the engine.
     bay: str | None = None
     enclosure: str | None = None
+    last_slot: str = ""
+    """The key of the bay that it is in, or was last."""
     pool: str | None = None
     vdev: str | None = None
     """The top-level vdev, unique within the pool."""

@@ -43,7 +43,7 @@ def cards_for(state: State, pool: PoolState, most: int | None = None) -> list[Ca
     if not findings:
         return []
     if pool.suspended:
-        step, command = advise_on_suspension(state, pool)
+        step, command, _ = advise_on_suspension(state, pool)
         return [
             Card(found.severity, step, (), command)
             for found in state.findings.about(pool.name, "pool_suspended")
@@ -76,6 +76,8 @@ def _member_cards(state: State, pool: PoolState, findings: dict[str, Finding]) -
                     *_identity(disk),
                     *([f"{top.name}: {describe_margin(top.margin)}"] if top.margin else []),
                 )
+                if command and disk and (candidates := advise_on_replacing(state, disk).candidates):
+                    facts += (candidates,)
                 if cause := _outside_cause(found, findings):
                     headline = f"{fault}, but leave it in: {cause.summary.partition('; ')[0]}"
                     facts, command = (cause.advice, *facts), cause.command
@@ -104,7 +106,7 @@ def _tell(
         return found, found.summary, found.summary, found.command
     else:
         return None
-    step, command = advise_on_replacing(state, disk)
+    step, command, _ = advise_on_replacing(state, disk)
     return found, fault, f"{fault}: {step}", command
 
 

@@ -11,7 +11,7 @@ from baytop.engine.findings.advice.replacement import (
     is_being_replaced,
     is_only_copy,
     places_of_disk,
-    replacement_steps,
+    plan_replacement,
 )
 from baytop.engine.findings.advice.steps import run
 from baytop.engine.findings.rule import Remedy
@@ -31,10 +31,12 @@ class Advice(NamedTuple):
     step: str
     """A few words that follow what is wrong with the member: `pull it`."""
     command: str = ""
+    candidates: str = ""
+    """A sentence that names the disks which could replace it."""
 
     @property
     def sentence(self) -> str:
-        return f"{self.step[0].upper()}{self.step[1:]}."
+        return f"{self.step[0].upper()}{self.step[1:]}. {self.candidates}".rstrip()
 
 
 def _present_disk(model: Model, leaf: Member) -> DiskState | None:
@@ -81,7 +83,9 @@ def advise(model: Model, place: Place, others: Sequence[Place] = ()) -> Advice:
             revival.command,
         )
     known = model.disks.get(leaf.disks[0]) if len(leaf.disks) == 1 else None
-    command = replacement_steps(model, known, (known and places_of_disk(model, known)) or others or [place])
+    command, candidates = plan_replacement(
+        model, known, (known and places_of_disk(model, known)) or others or [place]
+    )
     interface = in_the_interface(model)
     if leaf.vdev.state == "OFFLINE" and not replaced:
         step, command = "it can be pulled, or brought back", run("zpool", "online", pool.name, leaf.name)
@@ -110,7 +114,9 @@ def advise(model: Model, place: Place, others: Sequence[Place] = ()) -> Advice:
         step = f"do not pull it now, {listed(pull.pools)} cannot do without it"
     elif pull and pull.verdict != "can_go":
         step = describe_pull(pull)
-    return Advice(f"{step}; {interface}") if interface and not replaced else Advice(step, command)
+    if interface and not replaced:
+        step, command = f"{step}; {interface}", ""
+    return Advice(step, command, candidates)
 
 
 def reconnecting(holders: Sequence[str]) -> str:
@@ -176,9 +182,9 @@ def advise_on_replacing(model: Model, disk: DiskState) -> Advice:
         if place.pool.suspended:
             return advise_on_suspension(model, place.pool)
         if place.leaf.failed:
-            return Advice(describe_loss(model, place), advise(model, place).command)
-    pull, command = judge_pull(model, disk), replacement_steps(model, disk, places)
+            return advise(model, place)._replace(step=describe_loss(model, place))
+    pull, (command, candidates) = judge_pull(model, disk), plan_replacement(model, disk, places)
     words = [describe_pull(pull) if pull else "", in_the_interface(model) if places else ""]
     if command and pull and pull.verdict == "keep":
         words.append("connect the new disk beside it")
-    return Advice("; ".join(filter(None, words)), command)
+    return Advice("; ".join(filter(None, words)), command, candidates)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from baytop.engine.findings.advice.candidates import describe_candidates, find_candidates
 from baytop.engine.findings.advice.new_disk import NEW_DISK, NewDisk
 from baytop.engine.findings.advice.steps import by_hand, is_by_hand, run, script
 from baytop.engine.model.disk import DiskState
@@ -12,7 +14,9 @@ from baytop.engine.model.parts.losses import places_of
 from baytop.engine.model.parts.part import Place, volume_path
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA
 from baytop.engine.model.pull import judge_pull
-from baytop.engine.samples.disks import Management
+from baytop.engine.samples.bays import Enclosures, Labels
+from baytop.engine.samples.disks import Management, Mounts
+from baytop.engine.samples.hardware import Smart
 
 _CHECKPOINT = "ZFS replaces nothing while {0} has a checkpoint. Discarding it gives up rewinding {0} to it."
 
@@ -42,18 +46,38 @@ def is_being_replaced(place: Place) -> bool:
     )
 
 
-def replacement_steps(model: Model, disk: DiskState | None, places: Sequence[Place]) -> str:
-    """Return the steps, one to a line. There are none where they would have no source, or go around an appliance."""
-    places = [place for place in places if not is_being_replaced(place)]
-    if not places or appliance_of(model) or not all(map(_can_be_replaced, places)):
-        return ""
+class Replacement(NamedTuple):
+    steps: str = ""
+    """One to a line."""
+    candidates: str = ""
+    """A sentence that names the disks which could be used."""
+
+
+def plan_replacement(model: Model, disk: DiskState | None, places: Sequence[Place]) -> Replacement:
+    """There are no steps where they would have no source, or go around an appliance."""
     pull = judge_pull(model, disk) if disk else None
-    is_out = disk is None or disk.gone_since is not None
     can_go = pull is not None and pull.verdict == "can_go"
+    inputs = (model.pools.assessments, model.facts.revision_of(Smart, Enclosures, Labels, Management, Mounts))
+    key = ("replacement", disk, tuple(places), can_go, inputs)
+    return model.parts.remembered(key, lambda: _plan(model, disk, places, can_go))
+
+
+def _plan(model: Model, disk: DiskState | None, places: Sequence[Place], can_go: bool) -> Replacement:
+    places = [place for place in places if not is_being_replaced(place)]
+    if not places or not all(map(_can_be_replaced, places)):
+        return Replacement()
+    candidates = find_candidates(model, disk, places) if not all(map(_dropping, places)) else []
+    path = next((candidate.part.path for candidate in candidates if candidate.is_meant), NEW_DISK)
+    steps = "" if appliance_of(model) else _steps(model, disk, places, can_go, path)
+    return Replacement(steps, describe_candidates(model, candidates))
+
+
+def _steps(model: Model, disk: DiskState | None, places: Sequence[Place], can_go: bool, path: str) -> str:
+    is_out = disk is None or disk.gone_since is not None
     has_failed = any(place.leaf.failed for place in places)
     old_stays = not (has_failed and (is_out or can_go)) and not (disk and is_out)
     filled = [place for place in places if not _dropping(place)]
-    new = NewDisk(model, filled, old_stays)
+    new = NewDisk(model, filled, old_stays, path)
     additions = [step for place in filled for step in _adding(model, place, new.device_for(place), old_stays)]
     pools = dict.fromkeys(place.pool.name for place in places if place.pool.info.has_checkpoint)
     before = [
@@ -66,7 +90,7 @@ def replacement_steps(model: Model, disk: DiskState | None, places: Sequence[Pla
         *(step for place in filled if not old_stays for step in _releasing(model, place)),
     ]
     after = [*new.preparation(), *additions, *new.boot_loader()]
-    if len(before) + len(after) == 1 or not filled:
+    if len(before) + len(after) == 1 or not filled or path != NEW_DISK:
         return script([*before, *after])
     title = disk.title if disk else "the old disk"
     if not old_stays:

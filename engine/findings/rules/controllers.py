@@ -157,7 +157,11 @@ def _logged(
     else:
         what = f"{'had a firmware fault and ' if faulted else ''}was reset{f' {times(count)}' if count > 1 else ''}"
     disks, driver = model.disks_behind("controller", name), next(iter(incident.values("driver")), None)
-    evidence: list[Evidence | str] = [f"the kernel says: {(deaths or faulted or incident.lines)[-1].text}"]
+    evidence: list[Evidence | str] = [
+        Evidence(
+            f"the kernel says: {(deaths or faulted or incident.lines)[-1].text}", "resets", count, "resets"
+        )
+    ]
     if codes := incident.values("code"):
         evidence.append(f"fault code {listed(codes)}")
     evidence.append(

@@ -243,7 +243,7 @@ def _remedy(model: Model, disks: list[DiskState], harm: Grade) -> Remedy:
         return Remedy(
             f"{_ADVICE[harm]} {names} are one drive, so move the data off all of them before you pull it."
         )
-    advice, command = advise_on_replacing(model, disks[0])
+    advice, command, candidates = advise_on_replacing(model, disks[0])
     text, pull = _ADVICE[harm], judge_pull(model, disks[0])
     if (
         harm == Grade.DAMAGED
@@ -252,9 +252,8 @@ def _remedy(model: Model, disks: list[DiskState], harm: Grade) -> Remedy:
         and any(pool.is_short_of_members for pool, _ in places)
     ):
         text = "Copy its data off first, and strain it with no self-test: the last other copy has gone."
-    return Remedy(
-        text + (f" As for {'its pool' if places else 'what is on it'}, {advice}." if advice else ""), command
-    )
+    text += f" As for {'its pool' if places else 'what is on it'}, {advice}." if advice else ""
+    return Remedy(f"{text} {candidates}".rstrip(), command)
 
 
 def _failing_requests(model: Model, disk: DiskState, failed: ErrorCount | None) -> Problem:
@@ -286,5 +285,7 @@ def _remedy_without_evidence(model: Model, disk: DiskState) -> Remedy:
         "Nothing points at the disk itself yet. Check its connection, power and controller, "
         "and run a long SMART self-test."
     )
-    advice, command = advise_on_replacing(model, disk) if disk.failed_as else Advice("")
-    return Remedy(text + (f" If those are sound: {advice}." if advice else ""), command, "events")
+    advice, command, candidates = advise_on_replacing(model, disk) if disk.failed_as else Advice("")
+    return Remedy(
+        text + (f" If those are sound: {advice}. {candidates}".rstrip() if advice else ""), command, "events"
+    )

@@ -156,8 +156,8 @@ def _uses(model: Model, disk: DiskState, errors: int) -> Iterator[str]:
 
 def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
     uses = list(_uses(model, disk, errors))
-    port, command = disk.hop("port"), advise_on_replacing(model, disk).command
-    advice = _ADVICE.replace("replace it", in_the_interface(model) or "replace it")
+    port, (_, command, candidates) = disk.hop("port"), advise_on_replacing(model, disk)
+    advice = f"{_ADVICE.replace('replace it', in_the_interface(model) or 'replace it')} {candidates}".rstrip()
     stranded = list(
         dict.fromkeys(place.pool.name for place in places_of_disk(model, disk) if is_only_copy(place))
     )

@@ -164,8 +164,13 @@ class LinkErrors(Rule):
                 f"the SAS link to {titles(disks) or port} has {sum(grown for _, grown in growing)} new errors",
                 (
                     *(
-                        f"{phy.name}: {grown} in the last {PHY_GROWTH_WINDOW / 60:.0f} min, "
-                        f"{hardware.phy_totals.get(phy.name, grown)} since boot"
+                        Evidence(
+                            f"{phy.name}: {grown} in the last {PHY_GROWTH_WINDOW / 60:.0f} min, "
+                            f"{hardware.phy_totals.get(phy.name, grown)} since boot",
+                            "phy_errors",
+                            grown,
+                            "errors",
+                        )
                         for phy, grown in growing
                     ),
                     describe_part(model, growing[0][0].controller),
@@ -312,8 +317,8 @@ def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, 
     evidence: list[Evidence | str] = [
         Evidence(
             f"the kernel logged {logged} on {port}",
-            "crc_errors",
-            crc,
+            "crc_errors" if crc else "errors",
+            crc or drops + resets,
             limit=LINK_ERRORS.limit(model, "sata_errors"),
         )
     ]

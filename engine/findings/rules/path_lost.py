@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, identities, ids, titles
+from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
     AFTERMATH_S,
     Incident,
@@ -149,7 +150,12 @@ def _problem(model: Model, controller: str, losses: list[_Loss], stranded: list[
         summary,
         (
             *([describe_part(model, controller)] if controller else []),
-            *(f"path {loss.path} failed {times(loss.failures)}" for loss in losses[:4]),
+            *(
+                Evidence(
+                    f"path {loss.path} failed {times(loss.failures)}", "failures", loss.failures, "events"
+                )
+                for loss in losses[:4]
+            ),
             *identities(disks),
         ),
         Remedy(

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 from baytop.engine.model.disk_names import names_of
 from baytop.engine.model.parts.impact import at_risk
@@ -13,13 +14,15 @@ from baytop.engine.model.pools.pool import PoolState
 
 _FEWEST_TO_BLAME = {"hub": 2, "expander": 3, "controller": 3}
 MOST_BEHIND = 0.75
+_MOST_REMEMBERED = 10_000
+T = TypeVar("T")
 
 
 class Parts:
     def __init__(self) -> None:
         self._by_id: dict[str, Part] = {}
         self._edges: set[tuple[str, str]] = set()
-        self._at_risk: dict[tuple[str, ...], tuple[str, ...]] = {}
+        self._remembered: dict[Hashable, Any] = {}
         self.aliases: dict[str, Part] = {}
         """By the id that a finding's subject gives it: an array is a pool there."""
         self.pools: dict[PoolState, Part] = {}
@@ -73,11 +76,17 @@ class Parts:
     def disks_under(self, parts: Iterable[Part]) -> list[str]:
         return [part.id for part in beneath(parts) if part.type == "disk" and part.device]
 
+    def remembered(self, key: Hashable, work_out: Callable[[], T]) -> T:
+        """Work something out once for this map."""
+        if key not in self._remembered:
+            if len(self._remembered) > _MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[key] = work_out()
+        return cast(T, self._remembered[key])
+
     def at_risk(self, identities: tuple[str, ...]) -> tuple[str, ...]:
         """Name what people use that rests on these parts."""
-        if identities not in self._at_risk:
-            self._at_risk[identities] = tuple(at_risk(self.all_of(identities)))
-        return self._at_risk[identities]
+        return self.remembered(("at risk", identities), lambda: tuple(at_risk(self.all_of(identities))))
 
     @cached_property
     def paths(self) -> list[tuple[Part, list[str]]]:

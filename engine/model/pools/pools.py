@@ -51,6 +51,8 @@ class PoolSet:
         self.drives: Drives = {}
         self.revision = 0
         """Grows whenever the members are listed anew."""
+        self.assessments = 0
+        """Grows whenever their contents and the margins are worked out anew."""
         self.arc: ArcFigures | None = None
         self.load: dict[str, ZfsLoad] = {}
         """By `pool vdev`."""
@@ -117,7 +119,7 @@ class PoolSet:
         )
         if inputs == self._assessed and all(pool.witness.due > context.wall for pool in self.all):
             return
-        self._assessed = inputs
+        self._assessed, self.assessments = inputs, self.assessments + 1
         gone = {disk.id for disk in self._disks if disk.gone_since is not None}
         for pool in self.all:
             pool.outdated = pool.source_name in silent or (pool.state, pool.info.state) == (

@@ -136,7 +136,7 @@ def test_a_failed_member_gets_a_card_and_a_hung_one_must_stay():
         ("sda has failed: pull it", "zpool replace tank sda NEW_DISK"),
         ("sdb is hung: do not pull it now: tank would stop", ""),
     ]
-    assert cards_for(state, state.pools.all[0])[0].facts == (
+    assert cards_for(state, state.pools.all[0])[0].facts[:2] == (
         "serial SERIAL0000, MG07SCA14TA",
         "raidz1-0: no redundancy left",
     )
