@@ -259,6 +259,12 @@ def build_parser() -> Parser:
     add("--seconds", type=_seconds(0, 604800), metavar="N", help="how long to watch (default: 3)")
     add("--json", action="store_true", help="print one JSON object")
     add("--record", metavar="FILE", help="also record to this new file")
+    add = command("tree", "print what rests on what, with each layer's latency and throughput", _sampling)
+    add("name", nargs="?", metavar="NAME", help="a device, bay, serial, path, dataset or VM (default: all)")
+    add("--seconds", type=_seconds(0, 3600), metavar="N", help="how long to watch (default: 3)")
+    add("--json", action="store_true", help="print one JSON object")
+    add("--recording", dest="files", action="append", metavar="FILE", help="instead of this machine")
+    add("--at", dest="end", metavar="TIME", help="with --recording: that moment (default: its end)")
     add = command("check", "print a monitoring plugin's line, and exit with 0, 1, 2 or 3", _sampling)
     add("--json", action="store_true", help="print one JSON object")
     add(
@@ -363,7 +369,7 @@ def build_parser() -> Parser:
 def parse_arguments(arguments: Sequence[str]) -> Options:
     words: list[str] = []
     for word in arguments:
-        if words and words[-1] in ("--from", "--to") and re.match("-[0-9]", word):
+        if words and words[-1] in ("--from", "--to", "--at") and re.match("-[0-9]", word):
             words[-1] += f"={word}"  # or it would be taken for a flag
         else:
             words.append(word)
