@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from baytop.cli.arguments import Options
-from baytop.cli.session import tell
+from baytop.cli.streams import tell
 from baytop.collectors.state_files import store_folder
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.units import listed
@@ -31,7 +31,7 @@ def attach(options: Options, settings: Settings) -> AttachedFeed | None:
                 tell(f"not attached to the recorder of {folder}: {getattr(error, 'strerror', None) or error}")
             continue
         if flags := list(_unmet_flags(options, settings, connection.greeting.settings)):
-            tell(f"not attached to the recorder, which samples otherwise than {listed(flags)} asks")
+            tell(f"not attached: the recorder uses a different {listed(flags)}")
             connection.close()
             return None
         return AttachedFeed(folder, connection, settings.read_only)

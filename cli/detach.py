@@ -18,7 +18,7 @@ from typing import NamedTuple
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.own_command import own_command
-from baytop.cli.session import tell
+from baytop.cli.streams import tell
 from baytop.stream.format.chunks import StreamError
 
 Started = Callable[[str, list[str]], None]

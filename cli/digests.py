@@ -38,15 +38,14 @@ def digest_hosts(hosts: HostChoices, redact: bool, from_frames: bool, for_charts
         across, end = findings_across(session, hosts.stretch), session.now
         links = {target: session.link_at(target, end) for target in hosts.targets}
         failure = session.fleet.failure
-    hiding = HostsRedactor(hosts) if redact else None
-    across = hiding.findings(across) if hiding else across
+    redactor = HostsRedactor(hosts) if redact else None
+    across = redactor.redact_findings(across) if redactor else across
     members, digests = [], {}
     for target, link in links.items():
         choice, shift = hosts.choices.get(target), hosts.shifts.get(target, 0.0)
-        redactor = hiding.redactor if hiding else False
-        digest = digest_recording(choice, redactor, from_frames, for_charts) if choice else None
-        if hiding:
-            target, link = hiding.target(target), hiding.link(link) if link else None
+        digest = digest_recording(choice, redactor or False, from_frames, for_charts) if choice else None
+        if redactor:
+            target, link = redactor.redact_name(target), redactor.redact_sample(link) if link else None
         members.append(Member(target, digest.state if digest else State(), link, shift))
         if digest:
             digests[members[-1]] = replace(digest, state=members[-1].shown)

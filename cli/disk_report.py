@@ -14,7 +14,8 @@ from baytop.cli.reports.disk_page import DiskPage, page_document, page_sections
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.html import sections_as_html
 from baytop.cli.reports.layout import as_markdown, as_text
-from baytop.cli.session import ask, live_feed, settle, start_recording, tell, wait_until
+from baytop.cli.session import ask, live_feed, settle, start_recording, wait_until
+from baytop.cli.streams import tell
 from baytop.cli.targets import find_disks
 from baytop.controls.burn_in.sheets import load_sheet, path_of
 from baytop.engine.model.disk import DiskState

@@ -13,17 +13,17 @@ from baytop.stream.playback.recorded_session import LinkHistory
 from baytop.stream.recording.reader import Recording
 
 
-def events_across(hosts: HostChoices, hiding: HostsRedactor | None) -> Iterator[Rows]:
+def events_across(hosts: HostChoices, redactor: HostsRedactor | None) -> Iterator[Rows]:
     """Yield each finding across hosts as an event of the host at fault."""
     with recorded_session(hosts) as session:
         across = findings_across(session, hosts.stretch)
-    for each in hiding.findings(across) if hiding else across:
+    for each in redactor.redact_findings(across) if redactor else across:
         row = finding_row(each.finding, each.finding.start or 0.0)
         tables: Tables = {name: [] for name in COLUMNS} | {"events": [dict(zip(COLUMNS["events"], row))]}
         yield row[0], each.hosts[0], tables
 
 
-def links_within(hosts: HostChoices, hiding: HostsRedactor | None) -> Frame:
+def links_within(hosts: HostChoices, redactor: HostsRedactor | None) -> Frame:
     """Return one frame with how each link stood from the start of the stretch on."""
     stretch, links, end = hosts.stretch, list[HostLink](), 0.0
     for path in hosts.links:
@@ -38,5 +38,5 @@ def links_within(hosts: HostChoices, hiding: HostsRedactor | None) -> Frame:
             links += [link for link in known if stretch.holds(link.since)]
     listed = {link.target for link in links}
     links += [HostLink(target, "up", end) for target in hosts.choices if target not in listed]
-    samples: list[Sample] = [hiding.link(link) if hiding else link for link in links]
+    samples: list[Sample] = [redactor.redact_sample(link) if redactor else link for link in links]
     return Frame(end, end, samples)

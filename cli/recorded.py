@@ -11,8 +11,8 @@ from typing import BinaryIO, NamedTuple
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.session import tell
 from baytop.cli.status_line import StatusLine
+from baytop.cli.streams import tell
 from baytop.collectors.state_files import store_folder
 from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_moment

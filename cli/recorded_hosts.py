@@ -113,7 +113,7 @@ def findings_across(session: RecordedSession, stretch: Stretch) -> list[HostFind
     ]
 
 
-class HostsRedactor:
+class HostsRedactor(Redactor):
     """Gives an identifier the same stand-in on every host, so that what ties them together still does."""
 
     def __init__(self, hosts: HostChoices) -> None:
@@ -126,19 +126,13 @@ class HostsRedactor:
             targets = Frame(0.0, 0.0, [HostLink(name, "up", 0.0) for name in sorted(names)])
             frames = (frames_of(recording, "finding identifiers in") for recording in recordings)
             summaries = (summary for recording in recordings for summary in recording.earlier_summaries())
-            self.redactor = Redactor(itertools.chain([targets], *frames), summaries)
+            super().__init__(itertools.chain([targets], *frames), summaries)
 
-    def target(self, target: str) -> str:
-        return self.redactor.redact_name(target)
-
-    def link(self, link: HostLink) -> HostLink:
-        return self.redactor.redact_sample(link)
-
-    def findings(self, findings: Sequence[HostFinding]) -> list[HostFinding]:
-        text = self.redactor.redact_name
+    def redact_findings(self, findings: Sequence[HostFinding]) -> list[HostFinding]:
+        text = self.redact_name
         return [
             HostFinding(
-                self.redactor.redact_judged(each.finding),
+                self.redact_judged(each.finding),
                 tuple(map(text, each.hosts)),
                 each.across,
                 *(

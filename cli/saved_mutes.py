@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from baytop.cli.errors import Failure
-from baytop.cli.session import tell
+from baytop.cli.streams import tell
 from baytop.collectors.state_files import state_folder
 from baytop.stream.sampler.mutes import Edits, SavedMute, edit_mutes, mutes_path, read_mutes
 from baytop.stream.sampler.status import Status, running_statuses

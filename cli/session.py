@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import os
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -15,6 +14,7 @@ from typing import TYPE_CHECKING, TypeVar, Union
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config
 from baytop.cli.errors import Failure, UsageError
+from baytop.cli.streams import tell
 from baytop.engine.model.disk_names import Patterns
 from baytop.engine.protocol.commands import Command, StartRecording
 from baytop.engine.protocol.settings import Settings
@@ -22,7 +22,6 @@ from baytop.engine.samples.disks import Inventory, ProbeMode
 from baytop.engine.samples.session import Notice
 from baytop.engine.samples.ties import LOCAL
 from baytop.engine.state import State
-from baytop.engine.units import printable
 from baytop.stream.playback.live_host import LiveFeed
 from baytop.stream.transport.local import Link
 
@@ -33,11 +32,6 @@ Live = Union[LiveFeed, "LiveSession"]
 LiveT = TypeVar("LiveT", bound=Live)
 _SETTLE_LIMIT = 20.0
 _ANSWER_LIMIT = 60.0
-
-
-def tell(line: str) -> None:
-    """Print a line that is not a command's result."""
-    print(printable(line), file=sys.stderr, flush=True)
 
 
 def end_on_signals() -> None:

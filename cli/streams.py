@@ -7,6 +7,8 @@ import os
 import sys
 from typing import Any
 
+from baytop.engine.units import printable
+
 
 class _Messages(io.FileIO):
     """Standard error. No work is given up because a message about it cannot be written."""
@@ -44,3 +46,8 @@ def finish_output() -> None:
         sys.stdout.flush()
     except (OSError, ValueError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+
+
+def tell(line: str) -> None:
+    """Print a line that is not a command's result."""
+    print(printable(line), file=sys.stderr, flush=True)

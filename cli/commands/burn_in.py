@@ -20,7 +20,8 @@ from baytop.cli.errors import Failure, UsageError
 from baytop.cli.reports.burn_in import burn_in_document, result_sections
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.layout import as_text
-from baytop.cli.session import live_feed, settle, tell, wait_until
+from baytop.cli.session import live_feed, settle, wait_until
+from baytop.cli.streams import tell
 from baytop.cli.targets import find_disks
 from baytop.controls.burn_in.messages import Order
 from baytop.controls.burn_in.runner import BurnInRunner

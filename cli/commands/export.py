@@ -20,7 +20,7 @@ from baytop.cli.export_hosts import events_across, links_within
 from baytop.cli.recorded import choose, frames_of, output_to, reading, redactor_for
 from baytop.cli.recorded_hosts import HostChoices, HostsRedactor, choose_hosts
 from baytop.cli.reports.rows import COLUMNS, Rows, events_of, spreadsheet_safe, tables_of
-from baytop.cli.session import tell
+from baytop.cli.streams import tell
 from baytop.engine.compat import fromisoformat
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
@@ -79,21 +79,22 @@ def run(options: Options) -> int:
 
 
 def _export_hosts(options: Options, hosts: HostChoices) -> None:
-    hiding = HostsRedactor(hosts) if options.redact else None
+    redactor = HostsRedactor(hosts) if options.redact else None
     with ExitStack() as opened:
         streams = {}
         for target, choice in hosts.choices.items():
-            stream = _Stream.of(
-                opened.enter_context(reading(choice)), choice.stretch, hiding.redactor if hiding else None
+            stream = _Stream.of(opened.enter_context(reading(choice)), choice.stretch, redactor)
+            name, is_table = (
+                redactor.redact_name(target) if redactor else target,
+                options.format != "recording",
             )
-            name, is_table = hiding.target(target) if hiding else target, options.format != "recording"
             streams[name] = stream.on_common_clock(hosts.shifts[target]) if is_table else stream
         if options.format == "recording":
-            _write_folder(options.output, streams, links_within(hosts, hiding))
+            _write_folder(options.output, streams, links_within(hosts, redactor))
             return
         rows = [
             *(_rows(stream, name) for name, stream in streams.items()),
-            list(events_across(hosts, hiding)),
+            list(events_across(hosts, redactor)),
         ]
         with output_to(options.output) as output:
             _write_rows(options, heapq.merge(*rows, key=lambda row: fromisoformat(row[0])), output, ("host",))

@@ -16,7 +16,8 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.detach import Child, Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.session import ask, check_patterns, live_hosts, real_location, tell, wait_until
+from baytop.cli.session import ask, check_patterns, live_hosts, real_location, wait_until
+from baytop.cli.streams import tell
 from baytop.collectors.state_files import store_folder
 from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory

@@ -14,7 +14,7 @@ from baytop.cli.commands.record import check_cap
 from baytop.cli.config import load_config
 from baytop.cli.errors import UsageError
 from baytop.cli.own_command import own_command
-from baytop.cli.session import tell
+from baytop.cli.streams import tell
 from baytop.collectors.machine import Machine
 from baytop.engine.units import format_bytes
 from baytop.stream.recording.store import cap_of
