@@ -12,7 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from baytop.cli.digests import digest_recording
+from baytop.cli.recordings.digests import digest_recording
 from benchmarks.loop_devices import fio_load, loop_devices
 
 _LOADS = (("random reads", "randread", 1 / 8), ("mixed reads and writes", "randrw", 1 / 4))

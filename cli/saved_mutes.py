@@ -12,7 +12,7 @@ from baytop.cli.errors import Failure
 from baytop.cli.streams import tell
 from baytop.collectors.state_files import state_folder
 from baytop.stream.sampler.mutes import Edits, SavedMute, edit_mutes, mutes_path, read_mutes
-from baytop.stream.sampler.status import Status, running_statuses
+from baytop.stream.status.status import Status, running_statuses
 
 T = TypeVar("T")
 _ANSWER_LIMIT_S = 10.0

@@ -13,14 +13,14 @@ from dataclasses import replace
 import psutil
 
 from baytop.cli.arguments import Options
-from baytop.cli.burn_in_progress import Progress
 from baytop.cli.config import Config, load_config
 from baytop.cli.detach import Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
+from baytop.cli.live.burn_in_progress import Progress
+from baytop.cli.live.session import live_feed, settle, wait_until
 from baytop.cli.reports.burn_in import burn_in_document, result_sections
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.layout import as_text
-from baytop.cli.session import live_feed, settle, wait_until
 from baytop.cli.streams import tell
 from baytop.cli.targets import find_disks
 from baytop.controls.burn_in.messages import Order

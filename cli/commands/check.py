@@ -8,15 +8,15 @@ from collections.abc import Callable
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure
-from baytop.cli.look import for_a_look, look, watch
+from baytop.cli.live.quick_check import for_a_look, look, watch
+from baytop.cli.live.session import ask, live_feed, wait_until
 from baytop.cli.reports.plugin import Verdict, failure_output
-from baytop.cli.session import ask, live_feed, wait_until
 from baytop.engine.protocol.commands import DescribeRecorders
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.state import State
 from baytop.stream.format.chunks import StreamError
-from baytop.stream.sampler.recorders import Recorders
-from baytop.stream.sampler.status import Status
+from baytop.stream.status.recorders import Recorders
+from baytop.stream.status.status import Status
 
 _TIMEOUT_S = 30.0
 
@@ -31,7 +31,7 @@ def run(options: Options) -> int:
     signal.setitimer(signal.ITIMER_REAL, timeout)
     try:
         if (config := load_config(options)).targets:
-            from baytop.cli.check_hosts import check_hosts
+            from baytop.cli.live.multi_host_check import check_hosts
 
             status, output = check_hosts(options, config, timeout)
         else:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Optional
 
 from baytop.cli.arguments import Options
-from baytop.cli.digests import digest_recording
+from baytop.cli.recordings.digests import digest_recording
 from baytop.cli.reports.comparison import Judgement, judge_pair
 from baytop.cli.reports.document import Json, to_json
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text

@@ -3,8 +3,8 @@
 from baytop.cli.arguments import Options
 from baytop.cli.config import config_folder, load_config
 from baytop.cli.errors import UsageError
+from baytop.cli.live.session import ask, live_feed, settle
 from baytop.cli.reports.layout import Section, Table, as_text
-from baytop.cli.session import ask, live_feed, settle
 from baytop.engine.protocol.commands import SendTestAlert
 from baytop.engine.units import counted
 

@@ -16,9 +16,9 @@ from typing import BinaryIO, NamedTuple
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.export_hosts import events_across, links_within
-from baytop.cli.recorded import choose, frames_of, output_to, reading, redactor_for
-from baytop.cli.recorded_hosts import HostChoices, HostsRedactor, choose_hosts
+from baytop.cli.recordings.choice import choose, frames_of, output_to, reading, redactor_for
+from baytop.cli.recordings.hosts import HostChoices, HostsRedactor, choose_hosts
+from baytop.cli.recordings.hosts_export import events_across, links_within
 from baytop.cli.reports.rows import COLUMNS, Rows, events_of, spreadsheet_safe, tables_of
 from baytop.cli.streams import tell
 from baytop.engine.compat import fromisoformat

@@ -56,7 +56,7 @@ def _document(archive: Archive, name: str | None, trends: Sequence[Finding]) -> 
 
 
 def _import(paths: Sequence[str], as_json: bool) -> None:
-    from baytop.cli.recorded import Choice, frames_of, reading
+    from baytop.cli.recordings.choice import Choice, frames_of, reading
     from baytop.stream.history.importing import import_frames
 
     results = []

@@ -5,7 +5,7 @@ import shlex
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.session import ask, live_feed, wait_until
+from baytop.cli.live.session import ask, live_feed, wait_until
 from baytop.cli.targets import find_place
 from baytop.engine.protocol.commands import ClearLeds, Command, SetLed
 from baytop.engine.state import State

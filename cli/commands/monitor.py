@@ -18,9 +18,9 @@ def run(options: Options) -> int:
         return snapshot.run(options)
     # First, so that it loads while the rest does here.
     sampler = None if options.host or config.targets else start_sampler()
-    from baytop.cli import session
-    from baytop.cli.attaching import attach
-    from baytop.cli.ping_memory import PingMemory
+    from baytop.cli.live import session
+    from baytop.cli.live.attaching import attach
+    from baytop.cli.live.ping_memory import PingMemory
     from baytop.engine.samples.ties import LOCAL
 
     def config_for(target: str) -> Config:

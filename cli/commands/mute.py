@@ -7,16 +7,16 @@ from collections.abc import Iterable
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
-from baytop.cli.config_checks import suggestion
+from baytop.cli.config.checks import suggestion
 from baytop.cli.errors import UsageError
-from baytop.cli.look import look
+from baytop.cli.live.quick_check import look
 from baytop.cli.reports.layout import Section, Table, as_text
 from baytop.cli.saved_mutes import load_mutes, save_mutes
 from baytop.engine.findings.finding import Finding, finding_id
 from baytop.engine.findings.muting import describe_term
 from baytop.engine.units import listed, printable
 from baytop.stream.sampler.mutes import SavedMute
-from baytop.stream.sampler.status import Status, running_statuses
+from baytop.stream.status.status import Status, running_statuses
 
 
 def run(options: Options) -> int:

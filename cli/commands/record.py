@@ -16,7 +16,7 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.detach import Child, Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.session import ask, check_patterns, live_hosts, real_location, wait_until
+from baytop.cli.live.session import ask, check_patterns, live_hosts, real_location, wait_until
 from baytop.cli.streams import tell
 from baytop.collectors.state_files import store_folder
 from baytop.engine.protocol.commands import Quit, StartRecording
@@ -132,7 +132,7 @@ class _Job:
             self._console.say(line)
 
     def _here(self) -> int:
-        from baytop.cli.always_on import StoreKeeper
+        from baytop.cli.live.always_on import StoreKeeper
         from baytop.collectors.machine import Machine
         from baytop.stream.sampler.loop import Sampler
         from baytop.stream.sampler.sources import create_sources

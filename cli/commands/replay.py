@@ -5,8 +5,8 @@ from contextlib import ExitStack, closing, contextmanager
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.recorded import choose
-from baytop.cli.recorded_hosts import choose_hosts, recorded_session
+from baytop.cli.recordings.choice import choose
+from baytop.cli.recordings.hosts import choose_hosts, recorded_session
 from baytop.cli.screen import choose_palette, open_screen, require_terminal
 from baytop.engine.feed import Feed
 

@@ -3,11 +3,11 @@
 import os
 
 from baytop.cli.arguments import Options
-from baytop.cli.digests import digest_hosts, digest_recording
-from baytop.cli.disk_report import disk_report
 from baytop.cli.errors import UsageError
-from baytop.cli.recorded import choose, output_to
-from baytop.cli.recorded_hosts import choose_hosts
+from baytop.cli.recordings.choice import choose, output_to
+from baytop.cli.recordings.digests import digest_hosts, digest_recording
+from baytop.cli.recordings.disk_report import disk_report
+from baytop.cli.recordings.hosts import choose_hosts
 from baytop.cli.reports.report import render_report
 from baytop.stream.digest.digest import Digest
 

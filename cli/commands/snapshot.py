@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.errors import Failure
+from baytop.cli.live.session import is_settled, live_hosts, settle, start_recording, wait_until, watch_until
 from baytop.cli.reports.document import build_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import snapshot_sections
-from baytop.cli.session import is_settled, live_hosts, settle, start_recording, wait_until, watch_until
 from baytop.cli.streams import tell
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.state import State

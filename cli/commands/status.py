@@ -7,7 +7,7 @@ import os
 from baytop.cli.arguments import Options
 from baytop.cli.screen_encoding import has_utf8
 from baytop.engine.units import printable
-from baytop.stream.sampler.status_line import StatusLine, running_lines
+from baytop.stream.status.status_line import StatusLine, running_lines
 
 _LOOKS = {
     "critical": ("✖", "X", "red", 31),
@@ -32,8 +32,8 @@ def run(options: Options) -> int:
 
 def _look(options: Options) -> StatusLine:
     from baytop.cli.config import load_config
-    from baytop.cli.look import look
-    from baytop.stream.sampler.status import line_of
+    from baytop.cli.live.quick_check import look
+    from baytop.stream.status.status import line_of
 
     return line_of(look(options, load_config(options), 0))
 

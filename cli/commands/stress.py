@@ -7,11 +7,11 @@ from typing import Any
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.errors import Failure, UsageError
+from baytop.cli.live.session import ask, live_feed, settle, wait_until
+from baytop.cli.progress_line import StatusLine
 from baytop.cli.reports.document import stress_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import stress_section
-from baytop.cli.session import ask, live_feed, settle, wait_until
-from baytop.cli.status_line import StatusLine
 from baytop.cli.streams import tell
 from baytop.cli.targets import find_disks
 from baytop.engine.protocol.commands import StartStress, StopStress

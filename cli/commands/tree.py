@@ -2,7 +2,7 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.look import look
+from baytop.cli.live.quick_check import look
 
 
 def run(options: Options) -> int:

@@ -2,7 +2,7 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.config_checks import suggestion
+from baytop.cli.config.checks import suggestion
 from baytop.cli.errors import UsageError
 from baytop.cli.saved_mutes import load_mutes, save_mutes
 from baytop.engine.findings.finding import finding_id

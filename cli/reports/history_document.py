@@ -12,7 +12,7 @@ from baytop.engine.findings.finding import Finding, finding_id
 from baytop.engine.model.disk_names import natural_key
 from baytop.engine.times import iso_time
 from baytop.stream.history.archive import Archive, Period, PoolLife, SpaceDay
-from baytop.stream.history.lives import Life
+from baytop.stream.history.disk_timelines import Life
 from baytop.stream.history.records import FindingRecord, ScanRecord
 from baytop.stream.history.tally import Tally, percentile_ms
 

@@ -16,8 +16,8 @@ from baytop.engine.frozen import frozen
 from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.text.headline import with_remarks
 from baytop.engine.units import counted, printable
-from baytop.stream.sampler.public_status import with_digests
-from baytop.stream.sampler.status import Status
+from baytop.stream.status.public_status import with_digests
+from baytop.stream.status.status import Status
 
 _STATES = ("ok", "warning", "critical", "unknown")
 """In the order of their exit statuses."""

@@ -19,8 +19,8 @@ from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import SUMMARY, TOTALS, Damage, StreamError
 from baytop.stream.format.encoder import CLOCK_STEP_S
 from baytop.stream.format.summary import Summary
-from baytop.stream.format.tally import Tally, install
 from baytop.stream.format.totals import MergedTotals, Totals
+from baytop.stream.format.totals_counter import Tally, install
 from baytop.stream.playback.summary_index import SummaryIndex
 from baytop.stream.recording.excerpt import WARM_UP_S, Stretch, summaries_within
 from baytop.stream.recording.reader import FileSegment, Recording

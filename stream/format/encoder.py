@@ -9,7 +9,7 @@ from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import FRAME, KEYFRAME, Chunk
 from baytop.stream.format.codec import SegmentEncoder
 from baytop.stream.format.summary import Summary
-from baytop.stream.format.tally import Tally
+from baytop.stream.format.totals_counter import Tally
 
 SEGMENT_SECONDS = 60.0
 CLOCK_STEP_S = 1.0

@@ -17,7 +17,7 @@ from baytop.engine.samples.disks import Disk, Inventory
 from baytop.engine.state import State
 from baytop.stream.history.baselines import baselines_from
 from baytop.stream.history.database import reading
-from baytop.stream.history.lives import Life, read_findings, read_lives
+from baytop.stream.history.disk_timelines import Life, read_findings, read_lives
 from baytop.stream.history.records import COUNTERS, FindingRecord, ScanRecord
 from baytop.stream.history.storing import TALLY_COLUMNS, tally_from
 from baytop.stream.history.tally import Tally

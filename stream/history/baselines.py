@@ -19,7 +19,7 @@ from baytop.engine.samples.baselines import (
     PlacePast,
     PoolPast,
 )
-from baytop.stream.history.lives import Life, Stay, read_lives
+from baytop.stream.history.disk_timelines import Life, Stay, read_lives
 from baytop.stream.history.records import SMART_COUNTERS, WEEK_S
 from baytop.stream.history.tally import Load
 

@@ -34,10 +34,10 @@ from baytop.stream.format.encoder import StreamEncoder
 from baytop.stream.queues import get_within
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
-from baytop.stream.sampler.crew import Crew
-from baytop.stream.sampler.recorders import Recorders
-from baytop.stream.sampler.status_file import StatusFile
+from baytop.stream.sampler.thread_pool import Crew
 from baytop.stream.sampler.worker import Worker
+from baytop.stream.status.recorders import Recorders
+from baytop.stream.status.status_file import StatusFile
 
 _GRACE_S = 0.1
 _FIRST_GRACE_S = 0.25

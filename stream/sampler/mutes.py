@@ -32,7 +32,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.mutes import Mute, Mutes
 from baytop.engine.samples.session import Event, Notice
 from baytop.engine.state import State
-from baytop.stream.sampler.absence import Absences, Viewpoint
+from baytop.stream.status.absence import Absences, Viewpoint
 
 _EXIT_WAIT_S = 0.3
 

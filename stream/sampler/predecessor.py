@@ -10,8 +10,8 @@ from baytop.collectors.source import Source
 from baytop.engine.findings.finding import Finding
 from baytop.engine.samples.base import Sample
 from baytop.engine.state import State
-from baytop.stream.sampler.absence import Absences, Viewpoint
-from baytop.stream.sampler.status import statuses_with_life
+from baytop.stream.status.absence import Absences, Viewpoint
+from baytop.stream.status.status import statuses_with_life
 
 _LONGEST_DOUBT_S = 600.0
 """Some findings take an hour to come back, or need what this recorder does not read."""

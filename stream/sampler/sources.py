@@ -6,7 +6,7 @@ from baytop.controls.stress import StressRunner
 from baytop.stream.sampler.history import HistoryKeeper
 from baytop.stream.sampler.mutes import MuteKeeper
 from baytop.stream.sampler.predecessor import Predecessor
-from baytop.stream.sampler.status_file import StatusFile
+from baytop.stream.status.status_file import StatusFile
 
 
 def create_sources(machine: Machine) -> list[Source]:
@@ -30,7 +30,7 @@ def create_sources(machine: Machine) -> list[Source]:
     if machine.settings.history:
         sources.append(HistoryKeeper(machine))
     if machine.settings.alert_command:
-        from baytop.stream.sampler.alerts.source import Alerts
+        from baytop.stream.alerts.source import Alerts
 
         sources.append(Alerts(machine))
     if machine.settings.metrics_file:

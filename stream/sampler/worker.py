@@ -14,7 +14,7 @@ from baytop.engine.samples.session import Notice, SourceStatus
 from baytop.engine.state import State
 from baytop.engine.units import format_duration
 from baytop.stream.queues import get_within
-from baytop.stream.sampler.crew import Crew
+from baytop.stream.sampler.thread_pool import Crew
 
 _ASK_WHY_EVERY_S = 5.0
 

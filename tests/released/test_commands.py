@@ -9,8 +9,8 @@ import pytest
 
 from baytop.cli.arguments import parse_arguments
 from baytop.cli.config import load_config
+from baytop.cli.live.ping_memory import PingMemory
 from baytop.cli.main import run
-from baytop.cli.ping_memory import PingMemory
 from tests.released.observe import FOLDER, flatten, recording_path
 from tests.released.pins import assert_kept
 from tests.support.command import BAYTOP, baytop

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from baytop.cli.arguments import Options
 from baytop.cli.commands.demo import demo_path, demo_title
-from baytop.cli.recorded_hosts import choose_hosts, recorded_session
+from baytop.cli.recordings.hosts import choose_hosts, recorded_session
 from baytop.stream.playback.recorded_host import ReplayFeed
 from baytop.stream.playback.session import Session
 from tests.support.screen import open_screen

@@ -7,7 +7,7 @@ from baytop.collectors.linux.disks import LinuxDisks
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.hardware import Smart, Temperature
 from baytop.engine.samples.session import SourceStatus
-from baytop.stream.sampler.alerts.source import Alerts
+from baytop.stream.alerts.source import Alerts
 from baytop.stream.sampler.mutes import MuteKeeper
 from tests.support.rig import Rig
 

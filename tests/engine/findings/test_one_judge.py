@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from baytop.cli.digests import digest_recording
+from baytop.cli.recordings.digests import digest_recording
 from baytop.cli.reports.document import build_document
 from baytop.engine.findings import catalog
 from baytop.engine.findings.finding import Finding

@@ -14,8 +14,8 @@ from baytop.engine.protocol.commands import MuteFinding, UnmuteFinding
 from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.text.headline import headline
 from baytop.engine.text.prometheus import render_metrics
-from baytop.stream.sampler.absence import Viewpoint
 from baytop.stream.sampler.mutes import MuteKeeper, SavedMute, mutes_path, read_mutes
+from baytop.stream.status.absence import Viewpoint
 from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
 

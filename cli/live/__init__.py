@@ -1,0 +1,1 @@
+"""Starts or finds samplers for the length of a command, and waits for them."""

@@ -1,0 +1,1 @@
+"""Chooses, opens and sums up the recordings that a command names."""

@@ -1,0 +1,1 @@
+"""What a running baytop has found, as other processes read it."""
