@@ -6,7 +6,7 @@ import time
 from baytop.engine.units import printable
 
 
-class StatusLine:
+class ProgressLine:
     """Without a terminal it says nothing for a while, and then little."""
 
     def __init__(self) -> None:
@@ -15,7 +15,7 @@ class StatusLine:
         self._due = time.monotonic() + self._pause
         self._shown = False
 
-    def __enter__(self) -> "StatusLine":
+    def __enter__(self) -> "ProgressLine":
         return self
 
     def __exit__(self, *_: object) -> None:

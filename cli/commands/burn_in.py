@@ -16,7 +16,7 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.detach import Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.live.burn_in_progress import Progress
+from baytop.cli.live.burn_in_progress import BurnInProgress
 from baytop.cli.live.session import live_feed, settle, wait_until
 from baytop.cli.reports.burn_in import burn_in_document, result_sections
 from baytop.cli.reports.document import to_json
@@ -151,7 +151,7 @@ def _burn_in(options: Options, config: Config, order: Order, started: Started | 
         def warning() -> str | None:
             return runner.save_error and f"warning: the progress is not being saved: {runner.save_error}"
 
-        with Progress(lambda: runner.sheets, warning):
+        with BurnInProgress(lambda: runner.sheets, warning):
             while not runner.ended.is_set():
                 feed.wait(_LOOK_EVERY_S)
                 if started and runner.has_begun:
@@ -210,7 +210,7 @@ def _follow(options: Options, disks: Sequence[Disk]) -> int:
         return []
 
     locks = []
-    with Progress(saved, lambda: None):
+    with BurnInProgress(saved, lambda: None):
         for disk in disks:
             while (lock := claim(disk)) is None:
                 time.sleep(_LOOK_EVERY_S)

@@ -10,7 +10,7 @@ from baytop.cli.config import Config, load_config
 from baytop.cli.errors import Failure
 from baytop.cli.live.quick_check import for_a_look, look, watch
 from baytop.cli.live.session import ask, live_feed, wait_until
-from baytop.cli.reports.plugin import Verdict, failure_output
+from baytop.cli.reports.plugin import CheckResult, failure_output
 from baytop.engine.protocol.commands import DescribeRecorders
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.state import State
@@ -48,7 +48,7 @@ def run(options: Options) -> int:
     return status
 
 
-def _examine(options: Options, config: Config) -> Verdict:
+def _examine(options: Options, config: Config) -> CheckResult:
     if not options.host:
         recorders = Recorders.running(config.settings.root)
         return _judge(recorders, config.settings, lambda: look(options, config, options.seconds))
@@ -59,8 +59,8 @@ def _examine(options: Options, config: Config) -> Verdict:
         return _judge(recorders, config.settings, lambda: watch(feed, config.settings, options.seconds)[0])
 
 
-def _judge(recorders: Recorders, settings: Settings, take_a_look: Callable[[], State]) -> Verdict:
+def _judge(recorders: Recorders, settings: Settings, take_a_look: Callable[[], State]) -> CheckResult:
     """Take the recorders' findings, and look as well unless one watches the disks that were asked about."""
     statuses = recorders.instead_of_a_look(settings.disks)
     statuses = statuses or recorders.beside(Status.of(take_a_look(), settings))
-    return Verdict.of(statuses, settings.mute, recorders.faults)
+    return CheckResult.of(statuses, settings.mute, recorders.faults)

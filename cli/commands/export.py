@@ -30,7 +30,7 @@ from baytop.stream.format.chunks import new_identity, pack_header
 from baytop.stream.format.encoder import StreamEncoder
 from baytop.stream.format.summary import Summary
 from baytop.stream.playback.player import Player
-from baytop.stream.recording.excerpt import Stretch, starting_at, summaries_within, with_log_of
+from baytop.stream.recording.excerpt import TimeRange, starting_at, summaries_within, with_log_of
 from baytop.stream.recording.folder import host_file, links_file
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.redact import Redactor
@@ -43,9 +43,9 @@ class _Stream(NamedTuple):
     start: float
 
     @classmethod
-    def of(cls, recording: Recording, stretch: Stretch, redactor: Redactor | None) -> _Stream:
+    def of(cls, recording: Recording, stretch: TimeRange, redactor: Redactor | None) -> _Stream:
         earlier, frames = summaries_within(stretch, recording.earlier_summaries()), frames_of(recording)
-        if stretch != Stretch():
+        if stretch != TimeRange():
             frames = with_log_of(stretch, frames, Player(recording).events())
         if redactor:
             earlier, frames = map(redactor.redact_summary, earlier), redactor.redact(frames)

@@ -8,7 +8,7 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.live.session import ask, live_feed, settle, wait_until
-from baytop.cli.progress_line import StatusLine
+from baytop.cli.progress_line import ProgressLine
 from baytop.cli.reports.document import stress_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import stress_section
@@ -88,7 +88,7 @@ def _watch(feed: LiveFeed, request: int) -> None:
             raise Failure(f"the run has ended: {feed.playback.problem}")
         return result.request == request and result.state != "running"
 
-    with StatusLine() as status:
+    with ProgressLine() as status:
         try:
             wait_until(feed, ended)
         except KeyboardInterrupt:

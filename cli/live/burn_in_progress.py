@@ -17,7 +17,7 @@ _FIRST_LINE_S = 1.0
 _RAREST_LINE_S = 600.0
 
 
-class Progress:
+class BurnInProgress:
     """Redraws a line for each disk on a terminal. Elsewhere it prints each new stage, and ever fewer updates.
 
     It has its own thread, so that a terminal that blocks cannot hold up the guard.

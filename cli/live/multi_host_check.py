@@ -12,7 +12,7 @@ from baytop.cli.live.quick_check import for_a_look, watch
 from baytop.cli.live.session import live_session, poll_until
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.hosts import across_json
-from baytop.cli.reports.plugin import Verdict
+from baytop.cli.reports.plugin import CheckResult
 from baytop.engine.fleet.member import Member
 from baytop.engine.fleet.overview import Overview
 from baytop.engine.protocol.commands import DescribeRecorders
@@ -72,18 +72,18 @@ def _recorders_of_each(session: LiveSession, limit: float) -> dict[str, Recorder
 
 def _verdict_of(
     overview: Overview, member: Member, recorders: Recorders | None, settings: Settings
-) -> Verdict:
+) -> CheckResult:
     own = Status.of(member.state, settings)
     if not member.is_current(overview.time) or (member.link and member.link.state != "up"):
         own = replace(own, doubts=(overview.headline_of(member).text,))
     elif recorders is None:
         own = replace(own, doubts=(*own.doubts, "could not query the host's recorder"))
     if recorders is None:
-        return Verdict.of([own], settings.mute)
-    return Verdict.of(recorders.beside(own), settings.mute, recorders.faults)
+        return CheckResult.of([own], settings.mute)
+    return CheckResult.of(recorders.beside(own), settings.mute, recorders.faults)
 
 
-def _joined(overview: Overview, verdicts: dict[str, Verdict]) -> Verdict:
+def _joined(overview: Overview, verdicts: dict[str, CheckResult]) -> CheckResult:
     """Put all under names that tell the hosts apart."""
     covered = {pair for each in overview.across for pair in each.covers}
     lost = {each.finding.subject for each in overview.across if not each.covers}
@@ -115,4 +115,4 @@ def _joined(overview: Overview, verdicts: dict[str, Verdict]) -> Verdict:
                 remarks=tuple(f"{name}: {remark}" for remark in verdict.remarks),
             )
         )
-    return Verdict.of(statuses, ConfigMutes())
+    return CheckResult.of(statuses, ConfigMutes())

@@ -11,14 +11,14 @@ from typing import BinaryIO, NamedTuple
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.progress_line import StatusLine
+from baytop.cli.progress_line import ProgressLine
 from baytop.cli.streams import tell
 from baytop.collectors.state_files import store_folder
 from baytop.engine.samples.base import Frame
 from baytop.engine.times import format_moment
 from baytop.engine.units import counted, listed
 from baytop.stream.playback.recorded_host import ReplayFeed
-from baytop.stream.recording.excerpt import WARM_UP_S, Stretch
+from baytop.stream.recording.excerpt import WARM_UP_S, TimeRange
 from baytop.stream.recording.parts import find_recordings, host_of
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.redact import Redactor
@@ -34,7 +34,7 @@ class Choice(NamedTuple):
     """Recordings of one host, and the stretch of them that is wanted."""
 
     paths: list[str]
-    stretch: Stretch
+    stretch: TimeRange
 
     @classmethod
     def of(cls, places: Sequence[str], start: str | None = None, end: str | None = None) -> Choice:
@@ -42,7 +42,7 @@ class Choice(NamedTuple):
         paths = find_recordings(places)
         if len(paths) > 1 and len(hosts := sorted(set(filter(None, map(host_of, paths))))) > 1:
             raise UsageError(f"these recordings are of different hosts: {listed(hosts)}; give those of one")
-        return cls(paths, Stretch() if start is None and end is None else _stretch_of(paths, start, end))
+        return cls(paths, TimeRange() if start is None and end is None else _stretch_of(paths, start, end))
 
     @property
     def title(self) -> str:
@@ -70,15 +70,15 @@ def choose(options: Options) -> Choice:
     return Choice.of(places_of(options), options.start, options.end)
 
 
-def parse_stretch(start: str | None, end: str | None, time_of: Callable[[str], float]) -> Stretch:
+def parse_stretch(start: str | None, end: str | None, time_of: Callable[[str], float]) -> TimeRange:
     given = {"start": start, "end": end}
     try:
-        return Stretch(**{name: time_of(text) for name, text in given.items() if text is not None})
+        return TimeRange(**{name: time_of(text) for name, text in given.items() if text is not None})
     except ValueError as error:
         raise UsageError(str(error)) from None
 
 
-def _stretch_of(paths: list[str], start: str | None, end: str | None) -> Stretch:
+def _stretch_of(paths: list[str], start: str | None, end: str | None) -> TimeRange:
     timeline, now = Timeline(paths), time.time()
     stretch, first = parse_stretch(start, end, lambda text: timeline.time_of(text, now)), timeline.first_frame
     if max(first, stretch.start) > min(timeline.end, stretch.end):
@@ -101,7 +101,7 @@ def reading(choice: Choice) -> Iterator[Recording]:
 
 def frames_of(recording: Recording, doing: str = "reading", since: float = float("-inf")) -> Iterator[Frame]:
     name = os.path.basename(recording.path)
-    with StatusLine() as status:
+    with ProgressLine() as status:
         yield from recording.frames(lambda done: status.show(f"{doing} {name}: {done:.0%}"), since)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from baytop.cli.progress_line import StatusLine
+from baytop.cli.progress_line import ProgressLine
 from baytop.cli.recordings.choice import Choice, reading, redactor_for
 from baytop.cli.recordings.hosts import HostChoices, HostsRedactor, findings_across, recorded_session
 from baytop.engine.fleet.member import Member
@@ -21,7 +21,7 @@ def digest_recording(
 ) -> Digest:
     """Sums up a recording by its totals where it has them, unless it is to be `from_frames`."""
     choice = Choice.of([source]) if isinstance(source, str) else source
-    with reading(choice) as recording, StatusLine() as status:
+    with reading(choice) as recording, ProgressLine() as status:
         # Only the frames say which texts identify someone.
         redactor = redactor_for(recording) if redact is True else redact or None
         name = os.path.basename(recording.path)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from baytop.cli.arguments import Options
 from baytop.cli.errors import Failure
-from baytop.cli.progress_line import StatusLine
+from baytop.cli.progress_line import ProgressLine
 from baytop.cli.recordings.choice import Choice, frames_of, parse_stretch, places_of
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.frozen import frozen
@@ -19,7 +19,7 @@ from baytop.engine.times import format_moment, parse_moment
 from baytop.engine.units import counted
 from baytop.stream.playback.player import Player
 from baytop.stream.playback.recorded_session import AbsentHost, LinkHistory, RecordedSession
-from baytop.stream.recording.excerpt import Stretch
+from baytop.stream.recording.excerpt import TimeRange
 from baytop.stream.recording.folder import host_file, is_of_several_hosts, links_file
 from baytop.stream.recording.parts import find_recordings, host_of, parts_of
 from baytop.stream.recording.reader import Recording
@@ -35,7 +35,7 @@ class HostChoices:
     shifts: dict[str, float]
     links: list[str]
     """The files that say how each host's connection stood."""
-    stretch: Stretch
+    stretch: TimeRange
     """On the common clock."""
 
 
@@ -73,7 +73,7 @@ def _within_stretch(paths: dict[str, list[str]], links: list[str], options: Opti
         options.start, options.end, lambda text: parse_moment(text, first, last, time.time())
     )
     choices = {
-        target: Choice(paths[target], Stretch(stretch.start - shifts[target], stretch.end - shifts[target]))
+        target: Choice(paths[target], TimeRange(stretch.start - shifts[target], stretch.end - shifts[target]))
         for target, (start, end) in spans.items()
         if max(start, stretch.start) <= min(end, stretch.end)
     }
@@ -103,8 +103,8 @@ def recorded_session(hosts: HostChoices, title: str = "") -> Iterator[RecordedSe
         yield RecordedSession(feeds, hosts.shifts, links)
 
 
-def findings_across(session: RecordedSession, stretch: Stretch) -> list[HostFinding]:
-    with StatusLine() as status:
+def findings_across(session: RecordedSession, stretch: TimeRange) -> list[HostFinding]:
+    with ProgressLine() as status:
         session.judge_all(lambda time: status.show(f"comparing the hosts: {format_moment(time)}"))
     return [
         each

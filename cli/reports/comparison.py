@@ -20,14 +20,14 @@ _FEWEST_PROBES = 10
 _FEWEST_PROBES_FOR_P99 = 200
 
 
-class Change(NamedTuple):
+class Difference(NamedTuple):
     better: bool
     words: str
 
 
 class Judgement(NamedTuple):
     verdict: Literal["better", "worse", "mixed", "same", "unclear"]
-    changes: list[Change]
+    changes: list[Difference]
     load_differences: list[str]
 
 
@@ -49,7 +49,7 @@ def judge_pair(before: Digest, after: Digest) -> Judgement:
     return Judgement("same" if measured and not differences else "unclear", changes, differences)
 
 
-def _finding_changes(before: Digest, after: Digest) -> Iterator[Change]:
+def _finding_changes(before: Digest, after: Digest) -> Iterator[Difference]:
     old, new = (
         {
             (found.kind, found.disks or found.subject): found.summary
@@ -58,8 +58,8 @@ def _finding_changes(before: Digest, after: Digest) -> Iterator[Change]:
         }
         for digest in (before, after)
     )
-    yield from (Change(True, f"gone: {summary}") for key, summary in old.items() if key not in new)
-    yield from (Change(False, f"new: {summary}") for key, summary in new.items() if key not in old)
+    yield from (Difference(True, f"gone: {summary}") for key, summary in old.items() if key not in new)
+    yield from (Difference(False, f"new: {summary}") for key, summary in new.items() if key not in old)
 
 
 def _runs(digest: Digest) -> dict[str, float | None]:
@@ -75,12 +75,12 @@ def _rates(digest: Digest) -> dict[str, float | None]:
     return {**digest.scan_rates, **_runs(digest)}
 
 
-def _rate_changes(before: Digest, after: Digest) -> Iterator[Change]:
+def _rate_changes(before: Digest, after: Digest) -> Iterator[Difference]:
     later = _rates(after)
     for name, old in _rates(before).items():
         new = later.get(name)
         if old is not None and new is not None and max(old, new) > _RATE_TIMES * min(old, new):
-            yield Change(new > old, f"{name} went from {format_rate(old)} to {format_rate(new)}")
+            yield Difference(new > old, f"{name} went from {format_rate(old)} to {format_rate(new)}")
 
 
 def _latencies(before: Digest, after: Digest) -> dict[str, list[float]]:
@@ -104,10 +104,10 @@ def _latencies(before: Digest, after: Digest) -> dict[str, list[float]]:
     return figures
 
 
-def _latency_changes(before: Digest, after: Digest) -> Iterator[Change]:
+def _latency_changes(before: Digest, after: Digest) -> Iterator[Difference]:
     for name, (old, new) in _latencies(before, after).items():
         if _are_apart(old, new, _LATENCY_TIMES, _LATENCY_STEP_MS):
-            yield Change(new < old, f"{name} went from {format_ms(old)} to {format_ms(new)}")
+            yield Difference(new < old, f"{name} went from {format_ms(old)} to {format_ms(new)}")
 
 
 def _load_differences(before: Digest, after: Digest) -> Iterator[str]:

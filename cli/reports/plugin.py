@@ -29,7 +29,7 @@ _LONGEST_LINE = 1000
 
 
 @frozen
-class Verdict:
+class CheckResult:
     statuses: Sequence[Status]
     findings: Sequence[Finding]
     """Most important first, and the muted last."""
@@ -37,7 +37,7 @@ class Verdict:
     remarks: Sequence[str]
 
     @classmethod
-    def of(cls, statuses: Sequence[Status], mutes: ConfigMutes, faults: Sequence[str] = ()) -> Verdict:
+    def of(cls, statuses: Sequence[Status], mutes: ConfigMutes, faults: Sequence[str] = ()) -> CheckResult:
         """Join what several baytops say. Of two showings of one finding, the graver counts.
 
         `faults` are those of baytops that say nothing. Each is a doubt, and is said whatever the verdict.

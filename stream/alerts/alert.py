@@ -12,7 +12,7 @@ from baytop.engine.frozen import frozen
 from baytop.engine.samples.session import Severity
 from baytop.engine.state import State
 from baytop.engine.units import counted, printable
-from baytop.stream.status.absence import Viewpoint
+from baytop.stream.status.absence import Visibility
 
 AlertType = Literal[
     "raised", "escalated", "unknown", "resolved", "absent", "rebuild_ended", "heartbeat", "test"
@@ -38,7 +38,7 @@ class Alert:
     wall: float
     disk_names: tuple[str, ...] = ()
     bays: tuple[str, ...] = ()
-    viewpoint: Viewpoint = Viewpoint()
+    viewpoint: Visibility = Visibility()
     counts: dict[str, float] = field(default_factory=dict)
     """What the finding and its effects count."""
     was_muted: bool = False

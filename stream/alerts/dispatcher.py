@@ -10,7 +10,7 @@ from functools import cache
 
 from baytop.engine.units import counted
 from baytop.stream.alerts.alert import MOST_FOLDED, Alert, variables_for
-from baytop.stream.alerts.ledger import Clerk, Entry, is_among
+from baytop.stream.alerts.ledger import Entry, LedgerEditor, is_among
 from baytop.stream.alerts.store import LedgerStore
 
 _FIRST_RETRY_S = 5.0
@@ -84,16 +84,16 @@ class Dispatcher:
     def _deliver_one(self, leaving: bool) -> bool:
         """Send one message under the ledger's lock, and say whether it went."""
         with self._store.opened() as ledger:
-            clerk = Clerk(ledger, self._store.holder, cache(self._store.is_alive))
+            editor = LedgerEditor(ledger, self._store.holder, cache(self._store.is_alive))
             self._take_submitted()
-            due = self._settle_quiet_ones(clerk)
+            due = self._settle_quiet_ones(editor)
             message = self._next_message(due, leaving) if due else []
             sent = bool(message) and self._try_to_send(message)
             for waiting, _ in message if sent else ():
-                self._finish(clerk, waiting)
+                self._finish(editor, waiting)
             if not due:
                 self.failure, self.retry_delay, self._next_try = None, 0.0, float("-inf")
-            self.unclaimed = clerk.unclaimed()
+            self.unclaimed = editor.unclaimed()
         return sent
 
     def _take_submitted(self) -> None:
@@ -110,19 +110,19 @@ class Dispatcher:
                 self._next_try = min(self._next_try, self._sent_at + _URGENT_GAP_S)
             self._submitted.popleft()
 
-    def _settle_quiet_ones(self, clerk: Clerk) -> _Message:
+    def _settle_quiet_ones(self, editor: LedgerEditor) -> _Message:
         """Record what needs no message, and return the first alert of each finding that needs one."""
         due, of_root = [], self._store.told_by_root()
         for line in list(self._waiting.values()):
             for waiting in list(line):
-                alert = clerk.due(waiting.alert)
+                alert = editor.due(waiting.alert)
                 if alert and alert.is_news and is_among(of_root, waiting.alert):
                     self._remove(waiting)
                 elif alert and alert.change in self._wanted:
                     due.append((waiting, alert))
                     break
                 else:
-                    self._finish(clerk, waiting)
+                    self._finish(editor, waiting)
         # What has failed goes last, so that one alert which the command chokes on holds up no other.
         return sorted(due, key=lambda item: (item[0].failures, item[1].order))
 
@@ -168,8 +168,8 @@ class Dispatcher:
                 self._sent_at = self._clock()
         return True
 
-    def _finish(self, clerk: Clerk, waiting: _Waiting) -> None:
-        clerk.record(waiting.alert)
+    def _finish(self, editor: LedgerEditor, waiting: _Waiting) -> None:
+        editor.record(waiting.alert)
         self._remove(waiting)
 
     def _remove(self, waiting: _Waiting) -> None:

@@ -58,7 +58,7 @@ def is_among(told: Told, alert: Alert) -> bool:
     return all(told.get(digest(key), -1) >= _rank(alert) for key in (alert.finding.id, *alert.finding.losses))
 
 
-class Clerk:
+class LedgerEditor:
     """Reads and writes a ledger in the name of one baytop."""
 
     def __init__(self, ledger: Ledger, holder: str, is_alive: Callable[[str], bool]) -> None:

@@ -27,7 +27,7 @@ from baytop.stream.alerts.command import TIME_LIMIT_S, run_alert_command
 from baytop.stream.alerts.dispatcher import DeliveryError, Dispatcher
 from baytop.stream.alerts.rebuilds import RebuildEnds
 from baytop.stream.alerts.store import LedgerStore
-from baytop.stream.status.absence import Absences, Viewpoint, caveat_of
+from baytop.stream.status.absence import Absences, Visibility, caveat_of
 from baytop.stream.status.runtime_folder import ledger_name
 from baytop.stream.status.status import has_started, running_statuses
 
@@ -53,7 +53,7 @@ class Alerts(Source):
         self._absences, self._rebuilds = Absences(settings), RebuildEnds()
         self._has_begun = self._leaving = False
         self._filter = ChangeFilter()
-        self._viewpoints: dict[str, Viewpoint] = {}
+        self._viewpoints: dict[str, Visibility] = {}
         """What could be seen when each finding was raised."""
         self._unconfirmed: dict[str, Alert] = {}
         """Those that went while their sources could not be read."""
@@ -176,7 +176,7 @@ class Alerts(Source):
     def _alert(self, state: State, change: AlertType, found: Finding) -> Alert:
         return replace(
             Alert.about(change, found, state, state.host.name, state.wall),
-            viewpoint=Viewpoint.of(state, self.machine.settings, found),
+            viewpoint=Visibility.of(state, self.machine.settings, found),
             counts=counts_of(found, state.findings.explained),
         )
 

@@ -20,9 +20,9 @@ from baytop.stream.format.chunks import SUMMARY, TOTALS, Damage, StreamError
 from baytop.stream.format.encoder import CLOCK_STEP_S
 from baytop.stream.format.summary import Summary
 from baytop.stream.format.totals import MergedTotals, Totals
-from baytop.stream.format.totals_counter import Tally, install
+from baytop.stream.format.totals_counter import TotalsCounter, install
 from baytop.stream.playback.summary_index import SummaryIndex
-from baytop.stream.recording.excerpt import WARM_UP_S, Stretch, summaries_within
+from baytop.stream.recording.excerpt import WARM_UP_S, TimeRange, summaries_within
 from baytop.stream.recording.reader import FileSegment, Recording
 from baytop.stream.recording.redact import Redactor
 
@@ -41,7 +41,7 @@ class Digester:
     def __init__(
         self,
         recording: Recording,
-        stretch: Stretch,
+        stretch: TimeRange,
         redactor: Redactor | None,
         on_progress: Callable[[float], None],
     ) -> None:
@@ -76,7 +76,7 @@ class Digester:
 
     def run(self, by_totals: bool) -> Digest:
         earlier = self._recording.earlier_summaries()
-        for summary in earlier if self._stretch == Stretch() else summaries_within(self._stretch, earlier):
+        for summary in earlier if self._stretch == TimeRange() else summaries_within(self._stretch, earlier):
             self._index.add(self._redactor.redact_summary(summary) if self._redactor else summary)
         # The last minutes are played in any case.
         is_brief = self._seconds <= WARM_UP_S and self._segments[0].start > self._stretch.start - WARM_UP_S
@@ -167,19 +167,19 @@ class Digester:
         """Runs a new engine through some segments, after those before them, and takes what it counted."""
         self._merge_peaks()
         state = State(history_seconds=2 * self._step + 120, most_ended=MOST_FINDINGS)
-        tally = None
+        counter = None
         for frame in self._frames(segments, warm_up_s):
             if frame.time <= self._done_until or frame.time < self._stretch.start:
                 apply_guarded(state, frame)
                 continue
-            if tally is None:
-                tally = Tally(state)
+            if counter is None:
+                counter = TotalsCounter(state)
                 if state.frames:
                     self._hand_over(state, segments)
-            self._count(state, tally, frame)
-        if tally:
+            self._count(state, counter, frame)
+        if counter:
             self._note_peaks(state.history, state.time)
-            self._totals.add(tally.take({}))
+            self._totals.add(counter.take({}))
             self._book.replace_all(state.findings.all)
             self._index.add(replace(Summary.take(state, state.time), peaks={}, findings=()))
             self._done_until = state.time
@@ -200,12 +200,12 @@ class Digester:
                     latest = frame.time
                     yield frame
 
-    def _count(self, state: State, tally: Tally, frame: Frame) -> None:
+    def _count(self, state: State, counter: TotalsCounter, frame: Frame) -> None:
         if state.frames and frame.time - state.time > 2 * max(self._step, state.host.interval + 1):
             self._note_peaks(state.history, state.time)  # so that a gap stays one
             self._peaks_since = frame.time - state.host.interval
         self._warning = apply_guarded(state, frame) or self._warning
-        tally.observe(frame)
+        counter.observe(frame)
         self._note_clock(frame.time, frame.wall)
         if self._started is None:
             self._started = self._peaks_since = frame.time
@@ -249,7 +249,7 @@ class Digester:
 
     def _keep_to_stretch(self, state: State) -> None:
         stretch = self._stretch
-        if stretch == Stretch():
+        if stretch == TimeRange():
             return
         state.log.merge(self._later_notes())
         state.log.entries = [entry for entry in state.log.entries if stretch.holds(entry.time)]

@@ -9,7 +9,7 @@ from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import FRAME, KEYFRAME, Chunk
 from baytop.stream.format.codec import SegmentEncoder
 from baytop.stream.format.summary import Summary
-from baytop.stream.format.totals_counter import Tally
+from baytop.stream.format.totals_counter import TotalsCounter
 
 SEGMENT_SECONDS = 60.0
 CLOCK_STEP_S = 1.0
@@ -24,7 +24,7 @@ class StreamEncoder:
         self._segment_start = 0.0
         self._counters: dict[str, Table] = {}
         self._cut = False
-        self._tally = Tally(self.state)
+        self._tally = TotalsCounter(self.state)
 
     def encode(self, frame: Frame) -> list[Chunk]:
         state, chunks = self.state, []

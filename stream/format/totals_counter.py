@@ -23,7 +23,7 @@ from baytop.stream.format.totals import SUM_COUNTS, MergedTotals, Totals
 Sums = dict[str, dict[str, list[float]]]
 
 
-class Tally:
+class TotalsCounter:
     """Counts what is applied to a state from now on."""
 
     def __init__(self, state: State) -> None:

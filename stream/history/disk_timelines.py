@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from baytop.engine.compat import pairwise
-from baytop.stream.history.records import FindingRecord, Identity, Place
+from baytop.stream.history.records import DiskPlace, FindingRecord, Identity
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Stay(NamedTuple):
     since: float
     until: float
-    place: Place
+    place: DiskPlace
 
     @property
     def title(self) -> str:
@@ -41,7 +41,7 @@ class Life:
     findings: list[FindingRecord] = field(default_factory=list)
 
     @property
-    def place(self) -> Place:
+    def place(self) -> DiskPlace:
         return self.stays[-1].place
 
     @property
@@ -76,7 +76,7 @@ def read_lives(database: Connection, now: float) -> list[Life]:
         {"now": now},
     )
     for last_seen, disk, since, until, *place in stays:
-        lives[disk].stays.append(Stay(since, min(until, last_seen), Place(*place)))
+        lives[disk].stays.append(Stay(since, min(until, last_seen), DiskPlace(*place)))
     counts = database.execute("SELECT * FROM counts WHERE at <= ? ORDER BY disk, counter, at", (now,))
     for disk, counter, at, value in counts:
         lives[disk].readings.setdefault(counter, []).append((at, value))

@@ -16,12 +16,12 @@ from baytop.stream.history.records import (
     COUNTERS,
     VDEV_COUNTERS,
     Batch,
+    DiskPlace,
+    DiskRecord,
     FindingRecord,
     Identity,
-    Place,
     ScanRecord,
     Space,
-    Stretch,
 )
 from baytop.stream.history.tally import Sums, Tally, latency_step
 
@@ -97,7 +97,7 @@ class Gatherer:
             if there and has_lasting_id(disk.info):
                 tally = _tally(before.get(disk.id), self._totals[disk.id], end - start, disk.temperature_c)
                 place, counts = _place(state, host, disk), _counts(state, disk)
-                batch.stretches.append(Stretch(_identity(disk), place, start, end, tally, counts))
+                batch.stretches.append(DiskRecord(_identity(disk), place, start, end, tally, counts))
         for pool in (pool for pool in state.pools.all if not pool.outdated):
             if pool.space and pool.space.size_bytes and pool.space.allocated_bytes is not None:
                 sizes = (pool.space.size_bytes, pool.space.allocated_bytes)
@@ -185,11 +185,11 @@ def _identity(disk: DiskState) -> Identity:
     return Identity(disk_id, model, serial, wwn, info.size_bytes, info.rotating)
 
 
-def _place(state: State, host: str, disk: DiskState) -> Place:
+def _place(state: State, host: str, disk: DiskState) -> DiskPlace:
     slot = state.bays.by_disk.get(disk.id)
     bay_id = slot.key if slot and slot.bay else disk.bay
     known = (text and printable(text) for text in (disk.bay, bay_id, disk.pool, disk.vdev))
-    return Place(host, printable(disk.name), printable(port_of(disk.info)), *known)
+    return DiskPlace(host, printable(disk.name), printable(port_of(disk.info)), *known)
 
 
 def _counts(state: State, disk: DiskState) -> dict[str, int]:

@@ -25,7 +25,7 @@ class Identity(NamedTuple):
     rotating: bool | None = None
 
 
-class Place(NamedTuple):
+class DiskPlace(NamedTuple):
     host: str
     name: str
     port: str = ""
@@ -37,11 +37,11 @@ class Place(NamedTuple):
 
 
 @dataclass
-class Stretch:
+class DiskRecord:
     """One disk from `start` to `end`, within one hour. It is stored whole or not at all."""
 
     disk: Identity
-    place: Place
+    place: DiskPlace
     start: float
     end: float
     tally: Tally
@@ -88,7 +88,7 @@ class FindingRecord(NamedTuple):
 
 @dataclass
 class Batch:
-    stretches: list[Stretch] = field(default_factory=list)
+    stretches: list[DiskRecord] = field(default_factory=list)
     spaces: list[Space] = field(default_factory=list)
     scans: list[ScanRecord] = field(default_factory=list)
     findings: list[FindingRecord] = field(default_factory=list)
@@ -104,7 +104,7 @@ class Batch:
 
     def shrink(self, most: int) -> None:
         """Join what lies in one hour, and then keep the newest of each sort, for a batch that has to wait."""
-        latest: dict[str, Stretch] = {}
+        latest: dict[str, DiskRecord] = {}
         joined = []
         for stretch in self.stretches:
             before = latest.get(stretch.disk.id)
@@ -120,6 +120,6 @@ class Batch:
         self.findings = [*{(*found[:4], found.severity): found for found in self.findings}.values()][-most:]
 
 
-def _continues(before: Stretch, stretch: Stretch) -> bool:
+def _continues(before: DiskRecord, stretch: DiskRecord) -> bool:
     same_hour = before.start // HOUR_S == stretch.start // HOUR_S
     return same_hour and before.end == stretch.start and before.place == stretch.place

@@ -15,12 +15,12 @@ from baytop.stream.history.records import (
     HOUR_S,
     WEEK_S,
     Batch,
+    DiskPlace,
+    DiskRecord,
     FindingRecord,
     Identity,
-    Place,
     ScanRecord,
     Space,
-    Stretch,
 )
 from baytop.stream.history.tally import Load, Sums, Tally, pack_latencies, unpack_latencies
 
@@ -36,9 +36,9 @@ _SAME_SCAN_WITHIN_S = 1
 _SAME_UNTIMED_SCAN_WITHIN_S = 600
 
 
-def store(database: Connection, batch: Batch) -> list[Stretch]:
+def store(database: Connection, batch: Batch) -> list[DiskRecord]:
     """Store a batch, and return those of its stretches that were new."""
-    by_disk: dict[str, list[Stretch]] = {}
+    by_disk: dict[str, list[DiskRecord]] = {}
     for stretch in batch.stretches:
         by_disk.setdefault(stretch.disk.id, []).append(stretch)
     stored = [new for stretches in by_disk.values() for new in _store_disk(database, stretches)]
@@ -63,7 +63,7 @@ def _put(database: Connection, table: str, *values: object) -> None:
     database.execute(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
 
 
-def _store_disk(database: Connection, stretches: list[Stretch]) -> list[Stretch]:
+def _store_disk(database: Connection, stretches: list[DiskRecord]) -> list[DiskRecord]:
     disk = _number_of(database, stretches[-1].disk)
     new = [stretch for stretch in stretches if _claim(database, disk, stretch.start, stretch.end)]
     for hour, group, tally in _by_period(new, HOUR_S):
@@ -102,7 +102,7 @@ def _claim(database: Connection, disk: int, start: float, end: float) -> bool:
     return True
 
 
-def _by_period(stretches: list[Stretch], seconds: int) -> Iterator[tuple[int, list[Stretch], Tally]]:
+def _by_period(stretches: list[DiskRecord], seconds: int) -> Iterator[tuple[int, list[DiskRecord], Tally]]:
     for start, same in groupby(stretches, lambda stretch: int(stretch.start // seconds) * seconds):
         group, tally = list(same), Tally()
         for stretch in group:
@@ -110,7 +110,9 @@ def _by_period(stretches: list[Stretch], seconds: int) -> Iterator[tuple[int, li
         yield start, group, tally
 
 
-def _add_to_row(database: Connection, table: str, start: int, disk: int, last: Stretch, tally: Tally) -> None:
+def _add_to_row(
+    database: Connection, table: str, start: int, disk: int, last: DiskRecord, tally: Tally
+) -> None:
     """Add a tally to an hour or a day, which keeps the latest bay and counters that are known."""
     readings = [last.end, last.place.bay, *map(last.counts.get, COUNTERS)]
     row = database.execute(f"SELECT * FROM {table} WHERE start = ? AND disk = ?", (start, disk)).fetchone()
@@ -124,21 +126,21 @@ def _add_to_row(database: Connection, table: str, start: int, disk: int, last: S
     )
 
 
-def _store_stay(database: Connection, disk: int, stretch: Stretch) -> None:
+def _store_stay(database: Connection, disk: int, stretch: DiskRecord) -> None:
     """Lengthen the stay before a stretch or the one after it, if that was in the same place."""
     since, until, place = stretch.start, stretch.end, stretch.place
     for side in ("<= ? ORDER BY since DESC", "> ? ORDER BY since"):
         row = database.execute(f"SELECT * FROM stays WHERE disk = ? AND since {side} LIMIT 1", (disk, since))
-        if (stay := row.fetchone()) and _is_same_place(known := Place(*stay[3:]), place):
+        if (stay := row.fetchone()) and _is_same_place(known := DiskPlace(*stay[3:]), place):
             older, newer = (known, place) if stay[2] <= until else (place, known)
-            place = Place._make(new or old for old, new in zip(older, newer))
+            place = DiskPlace._make(new or old for old, new in zip(older, newer))
             since, until = min(since, stay[1]), max(until, stay[2])
             database.execute("DELETE FROM stays WHERE disk = ? AND since = ?", stay[:2])
             break
     _put(database, "stays", disk, since, until, *place)
 
 
-def _is_same_place(one: Place, other: Place) -> bool:
+def _is_same_place(one: DiskPlace, other: DiskPlace) -> bool:
     """Say whether a disk has stayed in its place.
 
     A new name is no move, and neither is a bay or a pool that could not be read.

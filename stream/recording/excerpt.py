@@ -21,7 +21,7 @@ WARM_UP_S = 600.0
 """Seconds before a stretch that the engine sees, so that it knows which disks are slow."""
 
 
-class Stretch(NamedTuple):
+class TimeRange(NamedTuple):
     start: float = float("-inf")
     end: float = float("inf")
 
@@ -29,7 +29,7 @@ class Stretch(NamedTuple):
         return self.start <= time <= self.end
 
 
-def with_log_of(stretch: Stretch, frames: Iterable[Frame], log: Iterable[LogEntry]) -> Iterator[Frame]:
+def with_log_of(stretch: TimeRange, frames: Iterable[Frame], log: Iterable[LogEntry]) -> Iterator[Frame]:
     """Yield the frames up to the end of the stretch, with only the events that happened within it.
 
     A note can be written long after the moment that it marks, so notes are taken from the `log`.
@@ -80,7 +80,7 @@ def starting_at(start: float, frames: Iterable[Frame]) -> Iterator[Frame]:
     yield from rest
 
 
-def summaries_within(stretch: Stretch, summaries: Iterable[Summary]) -> Iterator[Summary]:
+def summaries_within(stretch: TimeRange, summaries: Iterable[Summary]) -> Iterator[Summary]:
     """Yields the summaries inside a stretch. The last ends its findings, since the engine then starts afresh."""
     held: Summary | None = None
     for summary in summaries:
@@ -100,7 +100,7 @@ def _before_cut(state: State, waking: set[str]) -> BeforeCut:
     return BeforeCut(state.time, tuple(state.slowness.verdicts), tuple(sorted(waking)), dropped)
 
 
-def _belongs(sample: Sample, stretch: Stretch) -> bool:
+def _belongs(sample: Sample, stretch: TimeRange) -> bool:
     if isinstance(sample, Event) and sample.source == "note":
         return False
     return not isinstance(sample, (Event, KernelLine)) or stretch.holds(sample.time)

@@ -39,7 +39,7 @@ def rotated_parts(path: str) -> list[tuple[int, str]]:
     return sorted((int(ending), f"{path}.{ending}") for ending in endings if ending.isdecimal())
 
 
-class Part:
+class PartFile:
     """One open file."""
 
     def __init__(self, path: str) -> None:
@@ -63,7 +63,7 @@ class Part:
         except OSError:
             return False
 
-    def is_same(self, other: Part) -> bool:
+    def is_same(self, other: PartFile) -> bool:
         return os.path.sameopenfile(self.descriptor, other.descriptor)
 
     def close(self) -> None:
@@ -118,12 +118,12 @@ def _readable_frames(chunks: Iterable[Chunk]) -> Iterator[Frame]:
                 decoder = None
 
 
-def open_parts(path: str) -> list[Part]:
+def open_parts(path: str) -> list[PartFile]:
     """Opens a recording's parts, oldest first. The caller closes them. Raises `StreamError`."""
-    newest, parts = Part(path), []
+    newest, parts = PartFile(path), []
     for _, older in rotated_parts(path):
         with contextlib.suppress(StreamError):
-            if (part := Part(older)).identity == newest.identity and not newest.is_at(older):
+            if (part := PartFile(older)).identity == newest.identity and not newest.is_at(older):
                 parts.append(part)
             else:
                 part.close()
@@ -131,7 +131,7 @@ def open_parts(path: str) -> list[Part]:
 
 
 @contextlib.contextmanager
-def parts_of(path: str) -> Iterator[list[Part]]:
+def parts_of(path: str) -> Iterator[list[PartFile]]:
     parts = open_parts(path)
     try:
         yield parts
@@ -140,14 +140,14 @@ def parts_of(path: str) -> Iterator[list[Part]]:
             part.close()
 
 
-def last_frame_of(parts: list[Part]) -> Frame | None:
-    return next(filter(None, map(Part.last_frame, reversed(parts))), None)
+def last_frame_of(parts: list[PartFile]) -> Frame | None:
+    return next(filter(None, map(PartFile.last_frame, reversed(parts))), None)
 
 
 def host_of(path: str) -> str | None:
     """Returns the name of the machine that a recording is of; None if it holds no samples that say."""
     with parts_of(path) as parts:
-        frames = filter(None, map(Part.first_frame, reversed(parts)))
+        frames = filter(None, map(PartFile.first_frame, reversed(parts)))
         return next((host.name for frame in frames for host in frame.of(HostInfo)), None)
 
 

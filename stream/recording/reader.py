@@ -22,13 +22,13 @@ from baytop.stream.format.chunks import (
 )
 from baytop.stream.format.codec import SegmentDecoder
 from baytop.stream.format.summary import Summary
-from baytop.stream.recording.parts import Part, open_parts
+from baytop.stream.recording.parts import PartFile, open_parts
 
 WHOLE = (-math.inf, math.inf)
 
 
 class FileSegment:
-    def __init__(self, part: Part, number: int, time: float, first_byte: int, stop_byte: int) -> None:
+    def __init__(self, part: PartFile, number: int, time: float, first_byte: int, stop_byte: int) -> None:
         self.start = self.end = time
         self.number = number
         self.count = 1
@@ -64,12 +64,12 @@ class Recording:
         self.finished = False
         """It ends with a summary, as one does whose recorder was stopped."""
         self._segments: list[FileSegment] = []
-        self._summaries: list[tuple[Part, int, int]] = []
-        self._earlier_summaries: list[tuple[Part, int, int]] = []
+        self._summaries: list[tuple[PartFile, int, int]] = []
+        self._earlier_summaries: list[tuple[PartFile, int, int]] = []
         self._open_segment: FileSegment | None = None
         self._damaged_stretches = 0
         self._unreadable_segments: set[int] = set()
-        self._parts: list[Part] = []
+        self._parts: list[PartFile] = []
         try:
             self._open((path, *others))
             if not self._segments:
@@ -155,7 +155,7 @@ class Recording:
         recordings = []
         for path in paths:
             self._parts += (parts := open_parts(path))
-            recordings.append((next(filter(None, map(Part.first_time, parts)), math.inf), path, parts))
+            recordings.append((next(filter(None, map(PartFile.first_time, parts)), math.inf), path, parts))
         recordings.sort(key=lambda recording: recording[0])
         self.path = recordings[-1][1]
         wanted = [part for _, _, parts in recordings for part in self._within_window(parts)]
@@ -166,7 +166,7 @@ class Recording:
             self._open_segment = None
             self._index(part)
 
-    def _within_window(self, parts: list[Part]) -> list[Part]:
+    def _within_window(self, parts: list[PartFile]) -> list[PartFile]:
         start, end = self._window
         if self._window == WHOLE:
             return parts
@@ -201,7 +201,7 @@ class Recording:
             self._segments = [segment for segment in self._segments if segment.part is not part]
             part.close()
 
-    def _index(self, part: Part) -> None:
+    def _index(self, part: PartFile) -> None:
         kind, (first, last) = None, self._window
         for (kind, time, _), start, stop, after_damage in part.new_chunks():
             if time > last:

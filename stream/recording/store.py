@@ -11,7 +11,7 @@ from pathlib import Path
 
 from baytop.engine.samples.base import Frame
 from baytop.stream.format.chunks import HEADER_BYTES, StreamError, new_identity, pack_header
-from baytop.stream.recording.parts import Part, last_frame_of, parts_of, rotated_parts
+from baytop.stream.recording.parts import PartFile, last_frame_of, parts_of, rotated_parts
 from baytop.stream.recording.writer import SMALLEST_CAP_BYTES, share_like_folder
 
 DEFAULT_CAP_BYTES = 1 << 30
@@ -98,7 +98,7 @@ class HeldStore:
     def _mend(self) -> None:
         """Undoes what a power cut can leave: half a chunk at the end, or a newest part with no header."""
         try:
-            newest = Part(self.path)
+            newest = PartFile(self.path)
         except StreamError:
             self._begin_part()
             return
@@ -108,7 +108,7 @@ class HeldStore:
     def _begin_part(self) -> None:
         older, identity = rotated_parts(self.path), new_identity()
         for _, path in older:
-            with contextlib.suppress(StreamError), contextlib.closing(Part(path)) as part:
+            with contextlib.suppress(StreamError), contextlib.closing(PartFile(path)) as part:
                 identity = part.identity
         if os.path.lexists(self.path) and os.lstat(self.path).st_size:  # kept until its turn to be deleted
             os.rename(self.path, f"{self.path}.{older[-1][0] + 1 if older else 1}")

@@ -11,7 +11,7 @@ from baytop.engine.times import is_offset, parse_moment
 from baytop.stream.format.chunks import KEYFRAME, SUMMARY, Damage, StreamError
 from baytop.stream.format.encoder import CLOCK_STEP_S
 from baytop.stream.format.summary import Summary
-from baytop.stream.recording.parts import Part, last_frame_of, parts_of
+from baytop.stream.recording.parts import PartFile, last_frame_of, parts_of
 
 
 class _Span(NamedTuple):
@@ -60,7 +60,7 @@ class Timeline:
         return min(max(time, nearest.start), nearest.end)  # just beside it, the clock said something else
 
 
-def _spans_of(part: Part, first: Frame, following: Frame) -> list[_Span]:
+def _spans_of(part: PartFile, first: Frame, following: Frame) -> list[_Span]:
     """Return the spans of time in a part. Only a part in which the machine's clock was set has to be read."""
     before, after = (frame.wall - frame.time for frame in (first, following))
     if abs(after - before) < CLOCK_STEP_S:
@@ -69,7 +69,7 @@ def _spans_of(part: Part, first: Frame, following: Frame) -> list[_Span]:
     return [*spans, _Span(spans[-1].end, following.time, after)]
 
 
-def _summarised(part: Part, stop_at_frames: bool = False) -> Iterator[_Span]:
+def _summarised(part: PartFile, stop_at_frames: bool = False) -> Iterator[_Span]:
     for chunk in part.chunks_from():
         if chunk.type == KEYFRAME and stop_at_frames:
             return

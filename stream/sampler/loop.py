@@ -34,7 +34,7 @@ from baytop.stream.format.encoder import StreamEncoder
 from baytop.stream.queues import get_within
 from baytop.stream.recording.controller import RecordingController
 from baytop.stream.recording.ring_buffer import Ring
-from baytop.stream.sampler.thread_pool import Crew
+from baytop.stream.sampler.thread_pool import ThreadPool
 from baytop.stream.sampler.worker import Worker
 from baytop.stream.status.recorders import Recorders
 from baytop.stream.status.status_file import StatusFile
@@ -69,8 +69,8 @@ class Sampler:
         self._recording_had_problem = False
         self._recording_warning: str | None = None
         _raise_descriptor_limit()
-        self._crew = Crew()
-        self._workers = {source.name: Worker(source, self._crew) for source in sources}
+        self._threads = ThreadPool()
+        self._workers = {source.name: Worker(source, self._threads) for source in sources}
         machine.emit, machine.wake = self._emit, self._wake
         self._emit_opening_facts()
 
@@ -141,7 +141,7 @@ class Sampler:
         started.sort(key=lambda worker: worker.source.period)
         grace = min(_GRACE_S if state.frames else _FIRST_GRACE_S, self.machine.settings.interval / 3)
         in_turn = min(_IN_TURN_S, grace / 4) if state.frames else 0.0
-        self._crew.run_in_turn([worker.run for worker in started], in_turn)
+        self._threads.run_in_turn([worker.run for worker in started], in_turn)
         for worker in started:
             if worker.source.period == 0 or not state.frames:
                 worker.wait(max(0.0, now + grace - time.monotonic()))
@@ -210,7 +210,9 @@ class Sampler:
             self._emit(Event(now if command.time is None else command.time, "note", command.text))
             self._emit(Notice("note added", request=command.request))
         elif isinstance(command, DescribeRecorders):
-            self._crew.start(lambda: self._describe_recorders(command.request))  # /tmp may be on a hung disk
+            self._threads.start(
+                lambda: self._describe_recorders(command.request)
+            )  # /tmp may be on a hung disk
         else:
             for worker in self._workers.values():
                 if isinstance(command, worker.source.commands):

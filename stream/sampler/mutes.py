@@ -32,7 +32,7 @@ from baytop.engine.samples.base import Sample
 from baytop.engine.samples.mutes import Mute, Mutes
 from baytop.engine.samples.session import Event, Notice
 from baytop.engine.state import State
-from baytop.stream.status.absence import Absences, Viewpoint
+from baytop.stream.status.absence import Absences, Visibility
 
 _EXIT_WAIT_S = 0.3
 
@@ -41,7 +41,7 @@ _EXIT_WAIT_S = 0.3
 class SavedMute:
     finding: Finding
     """As it was when it was muted."""
-    viewpoint: Viewpoint
+    viewpoint: Visibility
     until: Optional[float] = None
     names: tuple[str, ...] = ()
     """What else its subject was called."""
@@ -163,7 +163,7 @@ class MuteKeeper(Source):
             until = None if command.seconds is None else state.wall + command.seconds
             saved = SavedMute(
                 found,
-                Viewpoint.of(state, self.machine.settings, found),
+                Visibility.of(state, self.machine.settings, found),
                 until,
                 subject_names(state, found.subject),
                 counts_of(found, state.findings.explained),

@@ -10,7 +10,7 @@ from baytop.collectors.source import Source
 from baytop.engine.findings.finding import Finding
 from baytop.engine.samples.base import Sample
 from baytop.engine.state import State
-from baytop.stream.status.absence import Absences, Viewpoint
+from baytop.stream.status.absence import Absences, Visibility
 from baytop.stream.status.status import statuses_with_life
 
 _LONGEST_DOUBT_S = 600.0
@@ -24,12 +24,12 @@ class Predecessor(Source):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._absences = Absences(machine.settings)
-        self._doubted: list[tuple[Finding, Viewpoint]] | None = None
+        self._doubted: list[tuple[Finding, Visibility]] | None = None
 
     def read(self) -> Iterable[Sample]:
         if self._doubted is None:
             self._doubted = [
-                (found, status.viewpoints.get(found.id, Viewpoint()))
+                (found, status.viewpoints.get(found.id, Visibility()))
                 for status, is_alive in statuses_with_life(self.machine.settings.root)
                 if status.is_relied_on and not (is_alive or status.is_public)
                 for found in status.findings

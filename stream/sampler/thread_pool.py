@@ -14,7 +14,7 @@ Job = Callable[[], None]
 _MOST_SPARE_THREADS = 3
 
 
-class Crew:
+class ThreadPool:
     def __init__(self) -> None:
         self._jobs: SimpleQueue[Job] = SimpleQueue()
         self._lock = threading.Lock()

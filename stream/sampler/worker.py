@@ -14,7 +14,7 @@ from baytop.engine.samples.session import Notice, SourceStatus
 from baytop.engine.state import State
 from baytop.engine.units import format_duration
 from baytop.stream.queues import get_within
-from baytop.stream.sampler.thread_pool import Crew
+from baytop.stream.sampler.thread_pool import ThreadPool
 
 _ASK_WHY_EVERY_S = 5.0
 
@@ -26,9 +26,9 @@ def _describe_failure(error: Exception) -> str:
 class Worker:
     """Runs one source, and catches whatever it raises so that the others go on."""
 
-    def __init__(self, source: Source, crew: Crew) -> None:
+    def __init__(self, source: Source, threads: ThreadPool) -> None:
         self.source = source
-        self._crew = crew
+        self._threads = threads
         self.observes = type(source).observe is not Source.observe
         self._told: SourceStatus | None = None
         self._busy = False
@@ -52,7 +52,7 @@ class Worker:
                 self._wanted = True
                 return
             self._began, self._busy = time.monotonic(), True
-        self._crew.start(self.run)
+        self._threads.start(self.run)
 
     def wait(self, seconds: float) -> None:
         """Waits for the read that is under way, if any."""

@@ -30,7 +30,7 @@ _RESET_BY_A_REBOOT = ("vdev_errors", "checksum_spread")
 
 
 @frozen
-class Viewpoint:
+class Visibility:
     """What the baytop that saw a finding was able to see."""
 
     sources: tuple[str, ...] = ()
@@ -43,7 +43,7 @@ class Viewpoint:
     """Those whose trouble it is."""
 
     @classmethod
-    def of(cls, state: State, settings: Settings, found: Finding) -> Viewpoint:
+    def of(cls, state: State, settings: Settings, found: Finding) -> Visibility:
         needs, pools = kind_named(found.kind).needs, _pools_of(state, found)
         of_other_pools = set(_POOL_SOURCES) - {pool.source_name for pool in pools} if pools else set()
         return cls(
@@ -55,7 +55,7 @@ class Viewpoint:
             tuple(pool.name for pool in pools),
         )
 
-    def joined(self, later: Viewpoint) -> Viewpoint:
+    def joined(self, later: Visibility) -> Visibility:
         """Add the pools that the trouble has since reached."""
         other_ids, pools = {*self.other_ids, *later.other_ids}, {*self.pools, *later.pools}
         return replace(self, other_ids=tuple(sorted(other_ids)), pools=tuple(sorted(pools)))
@@ -69,7 +69,7 @@ class Absences:
         self._since: dict[str, float] = {}
 
     def review(
-        self, state: State, known: Iterable[tuple[Finding, Viewpoint]]
+        self, state: State, known: Iterable[tuple[Finding, Visibility]]
     ) -> Iterator[tuple[Finding, bool]]:
         """Yield those that a rule would have found by now, and whether each has also stayed away to its end."""
         before, self._since = self._since, {}
@@ -86,7 +86,7 @@ class Absences:
             if beyond_warm_up >= 0:
                 yield found, beyond_warm_up >= kind.clear_after
 
-    def could_see(self, state: State, found: Finding, viewpoint: Viewpoint) -> bool:
+    def could_see(self, state: State, found: Finding, viewpoint: Visibility) -> bool:
         settings = self._settings
         if found.kind not in KINDS or state.findings.is_undecided(found.id, found.kind):
             return False
@@ -107,7 +107,7 @@ class Absences:
         return all(_has_smart(state, disk.id) for disk in disks if disk.gone_since is None)
 
 
-def caveat_of(state: State, found: Finding, viewpoint: Viewpoint, saw_it_end: bool) -> str:
+def caveat_of(state: State, found: Finding, viewpoint: Visibility, saw_it_end: bool) -> str:
     """Say why the end of a finding is not known to be a cure. It is empty if it is one."""
     kind = kind_named(found.kind)
     pools = viewpoint.pools or ((found.subject,) if found.subject_type == "pool" else ())

@@ -23,7 +23,7 @@ from baytop.engine.samples.session import SourceStatus
 from baytop.engine.state import State
 from baytop.engine.text.headline import doubts_of, headline, remarks_of
 from baytop.engine.text.scans import format_progress
-from baytop.stream.status.absence import Viewpoint
+from baytop.stream.status.absence import Visibility
 from baytop.stream.status.runtime_folder import (
     ledger_name,
 )
@@ -42,7 +42,7 @@ class Status:
     doubts: tuple[str, ...] = ()
     names: dict[str, tuple[str, ...]] = field(default_factory=dict)
     """What the config may call the subject of each finding."""
-    viewpoints: dict[str, Viewpoint] = field(default_factory=dict)
+    viewpoints: dict[str, Visibility] = field(default_factory=dict)
     mute_ids: tuple[str, ...] = ()
     disks: tuple[str, ...] = ()
     pools: tuple[str, ...] = ()
@@ -79,7 +79,7 @@ class Status:
             tuple(active),
             tuple(doubts_of(state)),
             {found.subject: subject_names(state, found.subject) for found in active},
-            {found.id: Viewpoint.of(state, settings, found) for found in active},
+            {found.id: Visibility.of(state, settings, found) for found in active},
             tuple(mutes_in_force(state)),
             tuple(disk.id for disk in state.disks if disk.gone_since is None),
             tuple(pool.name for pool in state.pools.all),

@@ -15,7 +15,7 @@ from baytop.engine.samples.session import HostInfo
 from baytop.engine.state import State
 from baytop.stream.history.baselines import read_baselines
 from baytop.stream.history.database import reading, writing
-from baytop.stream.history.records import Batch, Identity, Place, Stretch
+from baytop.stream.history.records import Batch, DiskPlace, DiskRecord, Identity
 from baytop.stream.history.storing import store
 from baytop.stream.history.tally import Load, Sums, Tally, latency_step, load_level
 from tests.support.simulation import disk_name, make_disk
@@ -33,7 +33,7 @@ def identity(number, model="MG07SCA14TA"):
 
 def place(number, **changes):
     bay = f"Slot {number:02}"
-    usual = Place(HOST, disk_name(number), "hba0", bay, f"shelf/{bay}", "tank", f"raidz2-{number // 10}")
+    usual = DiskPlace(HOST, disk_name(number), "hba0", bay, f"shelf/{bay}", "tank", f"raidz2-{number // 10}")
     return usual._replace(**changes)
 
 
@@ -58,7 +58,7 @@ def tally(ms, requests_per_s=0.0, seconds=HOUR, celsius=35.0, written_per_s=0):
 
 def stretch(number, start, ms=10.0, requests_per_s=0.0, counts=None, where=None, seconds=HOUR):
     figures = tally(ms, requests_per_s, seconds)
-    return Stretch(identity(number), where or place(number), start, start + seconds, figures, counts or {})
+    return DiskRecord(identity(number), where or place(number), start, start + seconds, figures, counts or {})
 
 
 def write(path, *stretches, **others):
@@ -117,7 +117,9 @@ class LongLife:
                     tally(loaded_ms, requests, hours_each * HOUR, celsius),
                     start + hours_each * HOUR,
                 )
-                stretches.append(Stretch(identity(number, model), place(number), start, end, figures, counts))
+                stretches.append(
+                    DiskRecord(identity(number, model), place(number), start, end, figures, counts)
+                )
         return stretches
 
     def _loads(self, day, hours_each):

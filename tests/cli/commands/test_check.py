@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from baytop.cli.commands import check
-from baytop.cli.reports.plugin import Verdict
+from baytop.cli.reports.plugin import CheckResult
 from baytop.engine.findings.catalog import KINDS
 from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.protocol.serialize import to_plain
@@ -42,7 +42,7 @@ def seen(*findings, **details):
 
 
 def line(*statuses, mutes=ConfigMutes()):  # noqa: B008
-    verdict = Verdict.of(statuses, mutes)
+    verdict = CheckResult.of(statuses, mutes)
     text, figures = verdict.as_line().split(" | ")
     assert all(map(FIGURE.fullmatch, figures.split(" ")))
     return verdict.exit_status, text
@@ -82,7 +82,7 @@ def test_performance_data_is_well_formed_and_bounded():
     )
     odd = replace(WARNING, subject="it's a=b", measurements=figures)
     given = seen(odd, *(replace(odd, subject=f"disk{number}") for number in range(900)))
-    text = Verdict.of([given], ConfigMutes()).as_line()
+    text = CheckResult.of([given], ConfigMutes()).as_line()
     assert line(given)[0] == 1 and len(text.encode()) <= 1000
     assert " 'heat:hot_disk:it_s_a_b'=60;55 'spare:hot_disk:it_s_a_b'=4% " in text
 
@@ -161,7 +161,7 @@ def test_a_recorder_that_hangs_or_has_died_is_not_called_well(tree, command, mon
 )
 def test_the_check_the_top_line_and_the_metrics_agree_on_a_fault_of_the_watch(sample, exit_status, words):
     state = Simulation([make_disk(0)], sample).run(10)
-    verdict = Verdict.of([Status.of(state, Settings())], ConfigMutes())
+    verdict = CheckResult.of([Status.of(state, Settings())], ConfigMutes())
     assert (verdict.exit_status, verdict.summary, headline(state).text) == (exit_status, words, words)
     assert f"baytop_blind_spots {int(exit_status == 3)}\n" in render_metrics(state)
 

@@ -1,7 +1,7 @@
 import json
 
 from baytop.cli.reports.finding_json import finding_json
-from baytop.cli.reports.plugin import Verdict
+from baytop.cli.reports.plugin import CheckResult
 from baytop.engine.findings.finding import Finding
 from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.state import State
@@ -31,5 +31,7 @@ def test_a_finding_gives_its_impact_what_is_at_risk_and_its_steps():
 
 
 def test_check_gives_the_same_keys_as_a_report_but_for_the_times():
-    (checked,) = json.loads(Verdict.of([Status("nas", 0.0, (FAULTED,))], ConfigMutes()).as_json())["findings"]
+    (checked,) = json.loads(CheckResult.of([Status("nas", 0.0, (FAULTED,))], ConfigMutes()).as_json())[
+        "findings"
+    ]
     assert finding_json(FAULTED, State()).keys() - checked.keys() == {"start", "end"}

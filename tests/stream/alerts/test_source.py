@@ -15,7 +15,7 @@ from baytop.engine.samples.session import RecordingStatus, SourceStatus
 from baytop.engine.text.headline import headline
 from baytop.stream.alerts.alert import Alert, variables_for
 from baytop.stream.sampler.mutes import MuteKeeper
-from baytop.stream.status.absence import Absences, Viewpoint
+from baytop.stream.status.absence import Absences, Visibility
 from baytop.stream.status.status_file import StatusFile
 from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
@@ -211,7 +211,7 @@ def test_a_baytop_without_probes_does_not_resolve_failed_probes(tree, inbox):
     failed = (Evidence("", "failed_probes", 8),)
     found = Finding("disk_health", "SERIAL-sda", "critical", "", disks=("SERIAL-sda",), measurements=failed)
     could_see = partial(Absences(watcher.machine.settings).could_see, watcher.run(), found)
-    assert (could_see(Viewpoint(probing=True)), could_see(Viewpoint())) == (False, True)
+    assert (could_see(Visibility(probing=True)), could_see(Visibility())) == (False, True)
 
 
 @pytest.mark.parametrize(("faulted", "state"), [((), "ONLINE"), (("sda",), "DEGRADED")])
@@ -242,7 +242,7 @@ def test_a_slow_disk_is_given_time_to_be_found_again(tree, inbox):
     watcher = Watcher(tree)
     absences, slow = Absences(watcher.machine.settings), Finding("slow_disk", "SERIAL-sda", "warning", "slow")
     verdicts = [
-        list(absences.review(watcher.step(seconds), [(slow, Viewpoint())])) for seconds in (1, 110, 60, 20)
+        list(absences.review(watcher.step(seconds), [(slow, Visibility())])) for seconds in (1, 110, 60, 20)
     ]
     assert verdicts == [[], [], [(slow, False)], [(slow, True)]]
 

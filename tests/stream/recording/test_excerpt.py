@@ -6,7 +6,7 @@ import pytest
 
 import baytop.cli
 from baytop.engine.state import State
-from baytop.stream.recording.excerpt import Stretch, starting_at, with_log_of
+from baytop.stream.recording.excerpt import TimeRange, starting_at, with_log_of
 from baytop.stream.recording.reader import Recording
 from tests.support.simulation import Second, Simulation, make_disk
 
@@ -32,7 +32,7 @@ def ever_found(frames):
 
 
 def cut(frames, start, end=float("inf")):
-    return list(starting_at(start, with_log_of(Stretch(start, end), frames, [])))
+    return list(starting_at(start, with_log_of(TimeRange(start, end), frames, [])))
 
 
 @pytest.mark.parametrize("path", DEMOS, ids=lambda path: path.stem)

@@ -4,7 +4,7 @@ from datetime import datetime
 import pytest
 
 from baytop.engine.samples.base import Frame
-from baytop.stream.recording.parts import Part
+from baytop.stream.recording.parts import PartFile
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.store import HeldStore, cap_of, continue_clock, remember_cap
 from baytop.stream.recording.timeline import Timeline
@@ -64,8 +64,8 @@ def test_the_cap_holds_across_starts_and_files_are_shared_like_their_folder(tmp_
 
 
 def test_a_window_reads_only_its_parts(tmp_path, monkeypatch):
-    store, read, new_chunks = fill(tmp_path, CHUNKS), [], Part.new_chunks
-    monkeypatch.setattr(Part, "new_chunks", lambda part: read.append(part) or new_chunks(part))
+    store, read, new_chunks = fill(tmp_path, CHUNKS), [], PartFile.new_chunks
+    monkeypatch.setattr(PartFile, "new_chunks", lambda part: read.append(part) or new_chunks(part))
     with Recording(store.path, window=(START + 130, START + 170)) as recording:
         assert [(each.start, each.end) for each in recording.segments] == [(START + 121, START + 170)]
     assert (len(read), len(os.listdir(tmp_path))) == (1, 6)

@@ -15,7 +15,7 @@ from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.text.headline import headline
 from baytop.engine.text.prometheus import render_metrics
 from baytop.stream.sampler.mutes import MuteKeeper, SavedMute, mutes_path, read_mutes
-from baytop.stream.status.absence import Viewpoint
+from baytop.stream.status.absence import Visibility
 from tests.support.watcher import Inbox, Watcher
 from tests.support.zpool_text import install_zpool, status
 
@@ -160,4 +160,4 @@ def test_what_is_much_worse_for_a_mute_that_was_saved_without_counts(name, unit,
     def found(value):
         return Finding("any", "A", "warning", "", measurements=(Evidence("", name, value, unit),))
 
-    assert has_worsened(found(now), SavedMute(found(then), Viewpoint()).mute) == is_worse
+    assert has_worsened(found(now), SavedMute(found(then), Visibility()).mute) == is_worse

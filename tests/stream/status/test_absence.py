@@ -5,7 +5,7 @@ import pytest
 from baytop.engine.findings.finding import Finding
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.session import SourceStatus
-from baytop.stream.status.absence import Absences, Viewpoint
+from baytop.stream.status.absence import Absences, Visibility
 from tests.support.simulation import Simulation, make_disk
 
 ANSWERING = [SourceStatus(name, "ok") for name in ("disks", "disk counters", "zpool")]
@@ -13,7 +13,7 @@ ANSWERING = [SourceStatus(name, "ok") for name in ("disks", "disk counters", "zp
 
 def is_cured_after(seconds, kind, *sources):
     found, settings = Finding(kind, "tank", "warning", ""), Settings()
-    viewpoint = Viewpoint.of(Simulation([make_disk(0)], *ANSWERING).run(), settings, found)
+    viewpoint = Visibility.of(Simulation([make_disk(0)], *ANSWERING).run(), settings, found)
     restarted, absences = Simulation([make_disk(0)], *ANSWERING, *sources), Absences(settings)
     list(absences.review(restarted.run(), [(found, viewpoint)]))
     restarted.time += seconds

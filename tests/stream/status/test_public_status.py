@@ -8,7 +8,7 @@ from dataclasses import fields, replace
 
 import pytest
 
-from baytop.cli.reports.plugin import Verdict
+from baytop.cli.reports.plugin import CheckResult
 from baytop.collectors.machine import Machine
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.engine.findings.catalog import KINDS
@@ -84,19 +84,19 @@ def test_no_text_of_any_finding_or_source_is_made_public(recorder, kind):
 
 def test_another_user_gets_the_same_verdict_with_the_disks_names(recorder):
     public = public_of(recorder)
-    verdict = Verdict.of([public], ConfigMutes())
+    verdict = CheckResult.of([public], ConfigMutes())
     assert verdict.summary == "data_errors on tank (+1 more); the recording is not being written"
     assert (verdict.state, public.line.level) == ("critical", "critical")
     assert [found.id for found in verdict.findings] == ["data_errors:tank", "hot_disk:sda"]
     for mutes in (ConfigMutes(subjects=("MARKER-A",)), ConfigMutes(findings=(HOT,))):
-        assert [found.muted for found in Verdict.of([public], mutes).findings] == [False, True]
+        assert [found.muted for found in CheckResult.of([public], mutes).findings] == [False, True]
 
 
 def test_another_user_can_still_ask_about_some_disks(recorder):
     recorders = Recorders((replace(public_of(recorder), fresh_until=time.monotonic() + 600),))
     assert recorders.instead_of_a_look(("MARKER-*",)) and not recorders.instead_of_a_look(("sda",))
     own = Status("nas", 0.0, disks=("MARKER-A",), selection=("sda",), disk_names={"MARKER-A": "sda"})
-    assert [found.id for found in Verdict.of(recorders.beside(own), ConfigMutes()).findings] == [HOT]
+    assert [found.id for found in CheckResult.of(recorders.beside(own), ConfigMutes()).findings] == [HOT]
 
 
 def test_another_user_can_tell_what_root_has_alerted(tree, recorder, monkeypatch):
