@@ -31,7 +31,7 @@ def _has_probed(state: State) -> bool:
 
 
 def _may_be_hung(state: State) -> bool:
-    """Say whether a disk has never answered, and no finding has yet had the time to say why."""
+    """True if a disk has never answered, and no critical finding names it yet."""
     named = {disk for found in state.findings.active if found.severity == "critical" for disk in found.disks}
     return any(
         disk.is_silent and not disk.io_totals.completions and disk.id not in named for disk in state.disks

@@ -84,7 +84,7 @@ def _verdict_of(
 
 
 def _joined(overview: Overview, verdicts: dict[str, CheckResult]) -> CheckResult:
-    """Put all under names that tell the hosts apart."""
+    """Join the hosts' results, with each name prefixed by its host."""
     covered = {pair for each in overview.across for pair in each.covers}
     lost = {each.finding.subject for each in overview.across if not each.covers}
     statuses = [

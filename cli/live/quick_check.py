@@ -1,4 +1,4 @@
-"""A short look at a machine, which alerts no one."""
+"""A check of a few seconds, which sends no alerts."""
 
 from __future__ import annotations
 

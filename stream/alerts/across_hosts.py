@@ -1,4 +1,4 @@
-"""Alerts for the findings across hosts. They go out from this machine; each host's sampler tells of its own."""
+"""Alerts for the findings across hosts. They go out from this machine; each host's sampler sends its own."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from baytop.stream.alerts.store import LedgerStore
 from baytop.stream.playback.live_session import LiveSession
 
 _SURE_AFTER_S = 90.0
-"""For how long every host must have been seen, before what an earlier baytop told of counts as over."""
+"""For how long every host must have been seen, before an earlier baytop's findings count as resolved."""
 _LEDGER_EVERY_S = 30.0
 _EXIT_WAIT_S = 1.2
 
@@ -77,7 +77,7 @@ class HostAlerts:
                 yield self._alert("unknown", found)
 
     def _cures(self) -> Iterator[Alert]:
-        """Yield the end of what an earlier baytop told, and this one does not see."""
+        """Yield resolved alerts for findings that an earlier baytop alerted and that have gone."""
         session, now = self._session, self._session.now
         links = {target: session.link_at(target, now) for target in session.feeds}
         up_for = {target: now - link.since if link.state == "up" else 0.0 for target, link in links.items()}

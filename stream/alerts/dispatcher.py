@@ -49,7 +49,7 @@ class Dispatcher:
     ) -> None:
         """`send` raises `DeliveryError`. `wanted` are the changes to tell beside raised and escalated."""
         self.unclaimed: list[Entry] = []
-        """What has been told and not resolved, and is seen by no other baytop. Submit the end of each."""
+        """Alerted findings that are unresolved and held by no other baytop. The caller resolves those that have gone."""
         self.failure: DeliveryError | None = None
         self.retry_delay = 0.0
         self._store, self._send, self._clock = store, send, clock

@@ -21,7 +21,7 @@ _MOST_ENTRIES = 5000
 @frozen
 class Entry:
     alert: Alert
-    """The finding at the worst that was told."""
+    """The finding at its worst alerted severity."""
     holders: tuple[str, ...] = ()
     """The baytops that see it. While one of them lives, no other resolves it."""
     told_unknown: bool = False
@@ -32,7 +32,7 @@ class Entry:
 class Ledger:
     entries: dict[str, Entry] = field(default_factory=dict)
     notices: dict[str, float] = field(default_factory=dict)
-    """When each recent end of a rebuild was told."""
+    """When each recent end of a rebuild was alerted."""
     revision: int = 0
 
 
@@ -65,7 +65,7 @@ class LedgerEditor:
         self._ledger, self._holder, self._is_alive = ledger, holder, is_alive
 
     def due(self, alert: Alert) -> Alert | None:
-        """Return the alert as it should be told, or None if it tells nothing new."""
+        """Return the alert to send, or None if it is a repeat."""
         entry = self._entry_for(alert)
         if alert.is_news:
             if entry is None or self._has_lapsed(entry, alert):
@@ -83,7 +83,7 @@ class LedgerEditor:
         return None if alert.change == "absent" else alert
 
     def record(self, alert: Alert) -> None:
-        """Note an alert that has been told, or that need not be."""
+        """Record an alert that was sent or suppressed."""
         entries, entry = self._ledger.entries, self._entry_for(alert)
         key = entry.alert.finding.id if entry else alert.finding.id
         if alert.is_news:
@@ -123,7 +123,7 @@ class LedgerEditor:
         return Entry(latest, holders, entry.told_unknown and alert.finding.status == "unknown")
 
     def _entry_for(self, alert: Alert) -> Entry | None:
-        """Find a finding's own entry, or that of a cause which was told in its place.
+        """Find a finding's own entry, or that of a cause which was alerted in its place.
 
         After a restart a disk that has vanished is unknown, and only its pool's trouble is seen.
         """
@@ -157,7 +157,7 @@ def _is_worse(alert: Alert, entry: Entry) -> bool:
 
 
 def _under_id_of(entry: Entry, alert: Alert) -> Alert:
-    """Give an effect the id of its cause, by which its reader knows the trouble."""
+    """Give an effect the id of its cause, which is the id that was alerted."""
     told = entry.alert.finding
     if told.id == alert.finding.id:
         return alert

@@ -56,7 +56,7 @@ class RebuildEnds:
 
 
 def _ending(state: State, scan: Scan, ended: float) -> Alert:
-    """Word an end. md lists only what runs, so its pool's state has to say how it went."""
+    """Describe a rebuild's end. md lists only running ones, so the outcome comes from the pool's state."""
     pool = state.pools.get(scan.pool)
     summary = f"the {scan.kind} of {scan.pool} "
     summary += {"finished": "has finished", "canceled": "was canceled"}.get(scan.state, "has ended")

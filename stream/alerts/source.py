@@ -129,7 +129,7 @@ class Alerts(Source):
                 yield self._alert(state, "unknown", found)
 
     def _leaves_to_the_recorder(self, state: State, found: Finding) -> bool:
-        """Say whether it concerns no disk that is watched here, so that a recorder of them all knows it better."""
+        """True if it concerns no disk that is watched here, and a recorder of all disks alerts it."""
         is_own = found.subject_type == "target" or any(map(state.disks.get, found.disks))
         return self._is_beside_a_recorder and not is_own
 
@@ -142,7 +142,7 @@ class Alerts(Source):
         )
 
     def _cures(self, state: State) -> Iterator[Alert]:
-        """Yield the end of what was told earlier and is no longer seen."""
+        """Yield resolved alerts for findings that have gone."""
         told = {
             entry.alert.finding.id: entry.alert for entry in self._dispatcher.unclaimed
         } | self._unconfirmed

@@ -84,7 +84,7 @@ class LedgerStore:
         self._to_copy.put(self._text)
 
     def told_by_root(self) -> Told:
-        """Return what root's baytops have told with the same command, if this one is another user's."""
+        """Return what root's baytops have alerted with the same command, if this one is another user's."""
         folder = runtime_folder(self._root, 0)
         with contextlib.suppress(OSError, ValueError):
             if os.geteuid() and is_owned_by(folder, 0):

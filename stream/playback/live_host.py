@@ -46,7 +46,7 @@ class LiveFeed(Player, Inbox):
         self._recording = RecordingController(self._ring, self.notify)
         self._recording_lock = threading.Lock()
         self._beat_at = float("inf")
-        """Only a stress run needs to hear that its viewer lives, so there is no beat before the first."""
+        """Only a stress run needs heartbeats, so none is sent before the first run."""
         self._unanswered_orders: dict[int, StartRecording] = {}
         self._recording_order: StartRecording | None = None
         """The one that was carried out, for a sampler that has to be restarted."""
@@ -88,7 +88,7 @@ class LiveFeed(Player, Inbox):
 
     @property
     def link_state(self) -> tuple[LinkState, str]:
-        """How it stands with its sampler, and the reason."""
+        """The state of the link to its sampler, and the reason."""
         reason = self._link.reason
         if not self.newest.frames:
             return ("failed", reason) if reason else ("connecting", "")

@@ -37,7 +37,7 @@ class AbsentHost(Player):
 
 
 class LinkHistory:
-    """How the viewer that recorded several hosts stood with each, over time."""
+    """The state of each host's link over time, as the viewer recorded it."""
 
     def __init__(self, recording: Recording) -> None:
         self.by_target: dict[str, list[HostLink]] = {}
@@ -117,7 +117,7 @@ class RecordedSession(Session[Player], ReplayInbox):
         return count != self.fleet.findings.change_count
 
     def _scan_the_past(self) -> Iterator[None]:
-        """Run the rules at each moment that can tell something. It yields whenever its turn is over."""
+        """Run the rules at each moment at which their result could change. It yields whenever its turn is over."""
         end, cursors = self.now, dict[str, Cursor]()
         self.fleet.facts.put(self.newest.facts.get(Limits) or Limits())
         waits = (

@@ -1,4 +1,4 @@
-"""Keeps a recorder from calling all well before it could have found again what one that died had found."""
+"""Doubts the findings of a recorder that died, until the new one has had time to judge them."""
 
 from __future__ import annotations
 

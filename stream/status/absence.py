@@ -38,7 +38,7 @@ class Visibility:
     selection: tuple[str, ...] = ()
     probing: bool = False
     other_ids: tuple[str, ...] = ()
-    """What a baytop that does not know its disk finds in its place: the same trouble, of the disk's pool."""
+    """The ids of the same finding in a baytop that cannot identify the disk, and so names its pool."""
     pools: tuple[str, ...] = ()
     """Those whose trouble it is."""
 

@@ -19,7 +19,7 @@ def runtime_folder(root: str, user: int | None = None) -> Path:
 
 
 def digest(text: str) -> str:
-    """Return a stand-in by which those who know a text can recognise it."""
+    """Return a hash that can be matched against a text without revealing it."""
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 

@@ -65,7 +65,7 @@ class Status:
     ledger: str = ""
     """The name of that of its alert command."""
     is_relied_on: bool = False
-    """It is a recorder whose death must be told: it keeps the store, or knows of trouble."""
+    """It is a recorder whose death must be reported: it keeps the store, or knows of trouble."""
     is_public: bool = False
     """It is root's copy for other users, in which a disk's id is its name."""
 
@@ -135,7 +135,7 @@ def known_stores(root: str) -> list[Path]:
 
 
 def has_started(state: State) -> bool:
-    """Say whether every source has had its say, or has had long enough."""
+    """True once each source has reported, or the wait for them is over."""
     if state.time - state.started > _LONGEST_START_S:
         return True
     all_answered = state.frames > 1 and len(state.facts.all(SourceStatus)) >= state.host.source_count
