@@ -374,7 +374,7 @@ def parse_arguments(arguments: Sequence[str]) -> Options:
         else:
             words.append(word)
     parser = build_parser()
-    options = Options()
+    options = Options(arguments=tuple(arguments))
     for key, value in vars(parser.parse_args(words)).items():
         name, is_collected, _ = key.partition(" ")
         earlier = getattr(options, name) or ()
