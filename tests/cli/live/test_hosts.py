@@ -12,8 +12,9 @@ from baytop.cli.live.session import live_session
 from baytop.cli.main import run
 from baytop.engine.protocol.commands import AddNote
 from baytop.engine.protocol.settings import Settings
-from tests.support.command import baytop
+from tests.support.command import BAYTOP, baytop
 from tests.support.far_hosts import FarHosts
+from tests.support.terminal import Terminal
 from tests.support.waiting import wait_for
 
 QUICK = ("--seconds", "0.4", "--interval", "0.2")
@@ -138,3 +139,22 @@ def test_what_cannot_be_done_is_refused_before_any_connection(far, capsys, argum
     assert run(arguments.split()) == 2
     assert message in capsys.readouterr().err
     assert far.calls == []
+
+
+def test_the_monitor_shows_and_records_each_host(far, tmp_path):
+    night = tmp_path / "night"
+    with Terminal([*BAYTOP, "--local", "--host", "nas", "--record", night]) as terminal:
+        terminal.until("nas")
+        wait_for(lambda: sum(file.stat().st_size > 500 for file in night.iterdir()) >= 2)
+        terminal.type("q")
+        wait_for(lambda: b"recording saved to" in terminal.output)
+    hosts = json.loads(baytop("report", night, "--format", "json").stdout)["hosts"]
+    assert [host["target"] for host in hosts] == ["local", "nas"]
+
+
+@pytest.mark.parametrize("hosts", [(), ("--host", "nas"), ("--local", "--host", "nas")])
+def test_a_recorder_reminds_of_a_lit_led_and_a_snapshot_does_not(far, tree, tmp_path, hosts):
+    tree.add_enclosure(["sda"])
+    assert baytop("locate", "Slot 01", "on").stderr == ""
+    assert "LED" not in baytop("snapshot", *hosts, *QUICK).stderr
+    assert "LED left on: Slot 01" in baytop("record", tmp_path / "night", *hosts, "--seconds", "3").stderr
