@@ -36,7 +36,7 @@ def _add_paths(parts: Parts, disk: Disk) -> Iterator[Part]:
 
 
 def _bridges(path: DiskPath) -> list[tuple[str, str]]:
-    before = path.location.partition(path.hops[0].name)[0]
+    before = path.location.partition(path.hops[0].name or "/")[0]
     return [("bridge", address) for address in _PCI_ADDRESS.findall(before)]
 
 
