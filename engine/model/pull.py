@@ -85,6 +85,20 @@ def judge_removal(model: Model, disks: Iterable[DiskState]) -> Pull | None:
     """Judge the loss of some drives at once. Their partitions may serve several pools, and the worst counts."""
     asked = [disk.id for disk in disks if disk.gone_since is None]
     ids = dict.fromkeys(part for disk_id in asked for part in model.pools.drives.get(disk_id, (disk_id,)))
+    parts = model.parts
+    others = parts.remembered(("neighbours", *ids), lambda: _neighbours(model, ids))
+    ailing = [(other.id, other.is_silent, other.slow) for other in others if other.silent_for or other.slow]
+    # Rules and cards ask at every frame, and the answer seldom changes.
+    key = ("pull", tuple(asked), model.pools.assessments, model.facts.revision_of(Smart), *ailing)
+    return parts.remembered(key, lambda: _judge_removal(model, asked, list(ids)))
+
+
+def _neighbours(model: Model, ids: Iterable[str]) -> list[DiskState]:
+    leaves = (leaf for place in places_of(model.parts.all_of(ids)) for leaf in place.top.leaves())
+    return list(filter(None, map(model.disks.get, {disk for leaf in leaves for disk in leaf.disks})))
+
+
+def _judge_removal(model: Model, asked: list[str], ids: list[str]) -> Pull | None:
     leaving = list(filter(None, map(model.disks.get, ids)))
     parts = model.parts.all_of(ids)
     places = dict.fromkeys((pool, top) for pool, top, _ in places_of(parts))

@@ -26,7 +26,7 @@ def appliance_of(model: Model) -> str:
 
 
 def places_of_disk(model: Model, disk: DiskState) -> list[Place]:
-    return places_of(model.parts.all_of([disk.id]))
+    return model.parts.remembered(("places", disk.id), lambda: places_of(model.parts.all_of([disk.id])))
 
 
 def is_only_copy(place: Place) -> bool:
