@@ -6,17 +6,14 @@ baytop notes what is on, and turns one LED off by showing the other again.
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 import time
 from dataclasses import replace
 
 from baytop.collectors.machine import Machine
-from baytop.collectors.state_files import save_state, state_folder
+from baytop.collectors.state_files import load_state, save_state, state_folder
 from baytop.controls.leds import LedError, LeftAlone, NoLed
 from baytop.engine.frozen import frozen
-from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.bays import Bay, Enclosure, Led
 from baytop.engine.samples.disks import Disk
 
@@ -72,8 +69,7 @@ class Ledctl:
             )
         self._show(bay, pattern)
         self._notes[disk.id] = _Note(self._boot(), time.time(), tuple(sorted(lit)))
-        notes = {disk_id: to_plain(note) for disk_id, note in self._notes.items()}
-        save_state(state_folder() / _FILE, json.dumps(notes))
+        save_state(state_folder() / _FILE, self._notes)
 
     def _with_leds(self, bay: Bay) -> Bay:
         if not (disk := self._disks.get(bay.disk)):
@@ -102,12 +98,10 @@ class Ledctl:
 
     def _read_notes(self) -> None:
         """Takes in what other runs of baytop have set."""
-        with contextlib.suppress(OSError, ValueError):
-            saved = from_plain(dict[str, _Note], json.loads((state_folder() / _FILE).read_text()))
-            boot = self._boot()
-            for disk_id, note in saved.items():
-                if note.boot == boot and note.time >= self._notes.get(disk_id, note).time:
-                    self._notes[disk_id] = note
+        boot = self._boot()
+        for disk_id, note in load_state(state_folder() / _FILE, dict[str, _Note]).items():
+            if note.boot == boot and note.time >= self._notes.get(disk_id, note).time:
+                self._notes[disk_id] = note
 
     def _lit(self, disk: Disk) -> set[Led]:
         """Return what baytop has turned on, and the pattern that any program last gave the disk's AHCI port."""

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cached_property
 
-from baytop.collectors.state_files import save_state, state_folder
-from baytop.engine.protocol.serialize import from_plain
+from baytop.collectors.state_files import load_state, save_state, state_folder
 from baytop.engine.samples.bays import Bay, Enclosure
 from baytop.engine.samples.disks import Disk
 
@@ -20,13 +18,14 @@ _Table = dict[str, tuple[str, str]]
 
 
 class Occupants:
-    def __init__(self) -> None:
-        self._table: _Table | None = None
+    @cached_property
+    def _table(self) -> _Table:
+        return load_state(state_folder() / _FILE, _Table)
 
     def vacated(self, present: Iterable[Disk]) -> list[str]:
         """Return `ENCLOSURE/BAY` for each bay whose last disk is not among those."""
         ids = {disk.id for disk in present}
-        return [key for key, (disk, _) in self._load().items() if disk not in ids]
+        return [key for key, (disk, _) in self._table.items() if disk not in ids]
 
     def remember(self, enclosures: list[Enclosure], disks: Iterable[Disk]) -> list[Enclosure]:
         """Notes the disks that are seated, and gives each empty bay the one that it last held."""
@@ -37,12 +36,12 @@ class Occupants:
             for bay in enclosure.bays
             if bay.disk and enclosure.id != "ledctl"
         }
-        earlier = _without_swapped_shelves(_under_current_names(self._load(), enclosures), seated)
+        earlier = _without_swapped_shelves(_under_current_names(self._table, enclosures), seated)
         seated_disks = set(seated.values())
         table = {key: disk for key, disk in earlier.items() if disk not in seated_disks} | seated
         if table != self._table:
             self._table = table
-            save_state(state_folder() / _FILE, json.dumps(table))
+            save_state(state_folder() / _FILE, table)
 
         def with_last(enclosure: Enclosure, bay: Bay) -> Bay:
             disk, serial = ("", "") if bay.disk else table.get(_key(enclosure, bay.name), ("", ""))
@@ -51,13 +50,6 @@ class Occupants:
         return [
             replace(shelf, bays=tuple(with_last(shelf, bay) for bay in shelf.bays)) for shelf in enclosures
         ]
-
-    def _load(self) -> _Table:
-        if self._table is None:
-            self._table = {}
-            with contextlib.suppress(OSError, ValueError):
-                self._table = from_plain(_Table, json.loads((state_folder() / _FILE).read_text()))
-        return self._table
 
 
 def _key(enclosure: Enclosure, name: str) -> str:

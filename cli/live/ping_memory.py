@@ -1,12 +1,9 @@
 """Remembers the ping targets that were chosen on the screen, for each host."""
 
-import contextlib
-import json
 from dataclasses import replace
 
 from baytop.cli.arguments import Options
-from baytop.collectors.state_files import save_state, state_folder
-from baytop.engine.protocol.serialize import from_plain
+from baytop.collectors.state_files import load_state, save_state, state_folder
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.ties import LOCAL
 
@@ -22,9 +19,7 @@ class PingMemory:
         self._path = state_folder() / "ping.json"
         self._host, self._overruled = options.host or ("" if target == LOCAL else target), bool(options.ping)
         self._configured = () if options.ping else settings.ping
-        self._memory: Memory = {}
-        with contextlib.suppress(OSError, ValueError):
-            self._memory = from_plain(Memory, json.loads(self._path.read_text()))
+        self._memory = load_state(self._path, Memory)
 
     def apply(self, settings: Settings) -> Settings:
         configured, chosen = self._memory.get(self._host, (None, ()))
@@ -32,4 +27,4 @@ class PingMemory:
 
     def remember(self, targets: tuple[str, ...]) -> None:
         self._memory[self._host] = (self._configured, targets)
-        save_state(self._path, json.dumps(self._memory))
+        save_state(self._path, self._memory)

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import fcntl
 import hashlib
 import json
-import os
 import re
 from pathlib import Path
 from typing import IO
 
-from baytop.collectors.state_files import state_folder
-from baytop.engine.protocol.serialize import from_plain, to_plain
+from baytop.collectors.state_files import save_durably, state_folder, take_lock
+from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.disks import Disk
 from baytop.engine.stress.burn_in_sheet import STAGES, Sheet, zones_of
 
@@ -37,14 +35,8 @@ def load_sheet(disk: Disk) -> Sheet | None:
 
 
 def save_sheet(sheet: Sheet) -> None:
-    """Replaces the file in one step, so that a power cut leaves the old sheet or the new. Raises OSError."""
-    path = path_of(sheet.disk)
-    draft = path.with_suffix(".draft")
-    with draft.open("w", encoding="utf-8") as file:
-        json.dump(to_plain(sheet), file)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
+    """Raises OSError."""
+    save_durably(path_of(sheet.disk), sheet)
 
 
 def set_aside(disk: Disk) -> None:
@@ -58,9 +50,7 @@ def claim(disk: Disk) -> IO[str] | None:
     path = path_of(disk).with_suffix(".lock")
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     lock = path.open("a")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if not take_lock(lock):
         lock.close()
         return None
     return lock

@@ -7,18 +7,15 @@ Whatever cannot be read counts as not told: an alert may then come twice, and is
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
 import os
 import queue
 import threading
-import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import IO
 
-from baytop.collectors.state_files import state_folder
-from baytop.engine.protocol.serialize import from_plain, to_plain
+from baytop.collectors.state_files import load_state, state_folder, take_lock
+from baytop.engine.protocol.serialize import to_plain
 from baytop.stream.alerts.ledger import Ledger, Told, told_in
 from baytop.stream.status.runtime_folder import (
     is_held,
@@ -33,7 +30,6 @@ from baytop.stream.status.runtime_folder import (
 _COPY_WAIT_S = 1.0
 _LOCK_WAIT_S = 35.0
 """Longer than a delivery may take. A baytop that holds the lock beyond it is taken to be stopped."""
-_LOCK_POLL_S = 0.05
 
 
 class LedgerStore:
@@ -63,8 +59,8 @@ class LedgerStore:
                     self._presence = write_held(folder / f"holder-{self.holder}", str(os.getpid()))
                 lock = os.open(folder / f"{self._name}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
                 held.callback(os.close, lock)
-                _lock_or_give_up(lock)
-                self._adopt(_read(folder / self._name))
+                take_lock(lock, _LOCK_WAIT_S)
+                self._adopt(load_state(folder / self._name, Ledger))
             try:
                 yield self._ledger
             finally:
@@ -86,9 +82,8 @@ class LedgerStore:
     def told_by_root(self) -> Told:
         """Return what root's baytops have alerted with the same command, if this one is another user's."""
         folder = runtime_folder(self._root, 0)
-        with contextlib.suppress(OSError, ValueError):
-            if os.geteuid() and is_owned_by(folder, 0):
-                return from_plain(Told, json.loads((folder / f"told-{self._name}").read_bytes()))
+        if os.geteuid() and is_owned_by(folder, 0):
+            return load_state(folder / f"told-{self._name}", Told)
         return {}
 
     def is_alive(self, holder: str) -> bool:
@@ -111,7 +106,7 @@ class LedgerStore:
             self._adopt(loaded.get(timeout=_COPY_WAIT_S))
 
     def _keep_copy(self, loaded: queue.SimpleQueue[Ledger]) -> None:
-        loaded.put(_read(self._copy))
+        loaded.put(load_state(self._copy, Ledger))
         while True:
             text = self._to_copy.get()
             if self._to_copy.empty():
@@ -120,20 +115,3 @@ class LedgerStore:
                     write_held(self._copy, text).close()
             if self._to_copy.empty():
                 self._copied.set()
-
-
-def _read(path: Path) -> Ledger:
-    try:
-        return from_plain(Ledger, json.loads(path.read_bytes()))
-    except (OSError, ValueError):
-        return Ledger()
-
-
-def _lock_or_give_up(descriptor: int) -> None:
-    deadline = time.monotonic() + _LOCK_WAIT_S
-    while time.monotonic() < deadline:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(_LOCK_POLL_S)
-    return None

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import math
 import os
-import time
 from pathlib import Path
 
+from baytop.collectors.state_files import load_state, save_durably, take_lock
 from baytop.engine.samples.base import Frame
 from baytop.stream.format.chunks import HEADER_BYTES, StreamError, new_identity, pack_header
 from baytop.stream.recording.parts import PartFile, last_frame_of, parts_of, rotated_parts
@@ -37,10 +36,7 @@ def size_of(folder: Path) -> int:
 
 def cap_of(folder: Path) -> int:
     """Returns the cap that a store has unless another is asked for. It is never less than the store holds."""
-    try:
-        remembered = int((folder / _CAP_FILE).read_bytes())
-    except (OSError, ValueError):
-        remembered = 0
+    remembered = load_state(folder / _CAP_FILE, int)
     size = size_of(folder) - HEADER_BYTES  # a part that is begun after a power cut comes on top of the cap
     has_older_parts = bool(rotated_parts(recording_in(folder)))
     if remembered >= SMALLEST_CAP_BYTES and (size <= remembered or not has_older_parts):
@@ -50,11 +46,7 @@ def cap_of(folder: Path) -> int:
 
 def remember_cap(folder: Path, cap: int) -> None:
     """Raises OSError."""
-    draft = folder / f"{_CAP_FILE}.draft"
-    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_NOFOLLOW, 0o600), "wb", 0) as file:
-        file.write(f"{cap}\n".encode())
-        os.fsync(file.fileno())
-    draft.replace(folder / _CAP_FILE)
+    save_durably(folder / _CAP_FILE, cap)
 
 
 def last_frame_in(folder: Path) -> Frame | None:
@@ -81,7 +73,7 @@ class HeldStore:
             folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             folder.mkdir(mode=0o700, exist_ok=True)
             with contextlib.ExitStack() as on_failure:
-                self._lock = _take_lock(folder)
+                self._lock = _lock_store(folder)
                 on_failure.callback(self.release)
                 self._mend()
                 with parts_of(self.path) as parts:
@@ -123,19 +115,12 @@ class AlreadyRunning(StreamError):
         )
 
 
-def _take_lock(folder: Path) -> int:
+def _lock_store(folder: Path) -> int:
     lock = os.open(folder / "lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    deadline = time.monotonic() + _LOCK_WAIT_S
-    while True:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            break
-        except BlockingIOError:
-            if time.monotonic() > deadline:
-                pid = os.read(lock, 20).decode(errors="replace").strip()
-                os.close(lock)
-                raise AlreadyRunning(pid or "unknown", folder) from None
-            time.sleep(0.05)
+    if not take_lock(lock, _LOCK_WAIT_S):
+        pid = os.read(lock, 20).decode(errors="replace").strip()
+        os.close(lock)
+        raise AlreadyRunning(pid or "unknown", folder)
     with contextlib.suppress(OSError):  # the disk may be full
         os.write(lock, f"{os.getpid():<20}".encode())
     return lock

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import json
-import os
 import threading
 import time
 from collections.abc import Iterable, Mapping
@@ -15,7 +14,7 @@ from typing import Optional
 from baytop.collectors.errors import Broken
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.collectors.state_files import make_private, state_folder
+from baytop.collectors.state_files import make_private, save_durably, state_folder
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import (
     counts_of,
@@ -27,7 +26,7 @@ from baytop.engine.findings.muting import (
 )
 from baytop.engine.frozen import frozen
 from baytop.engine.protocol.commands import Command, MuteFinding, UnmuteFinding
-from baytop.engine.protocol.serialize import from_plain, to_plain
+from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.mutes import Mute, Mutes
 from baytop.engine.samples.session import Event, Notice
@@ -80,12 +79,7 @@ def edit_mutes(edits: Edits) -> None:
             saved = read_mutes()
         except ValueError:
             saved = {}
-        with path.with_suffix(".new").open("w") as draft:
-            os.fchmod(draft.fileno(), 0o600)
-            json.dump(to_plain(list(_edited(saved, edits).values())), draft)
-            draft.flush()
-            os.fsync(draft.fileno())
-        path.with_suffix(".new").replace(path)
+        save_durably(path, list(_edited(saved, edits).values()))
 
 
 def _edited(saved: Mapping[str, SavedMute], edits: Edits) -> dict[str, SavedMute]:
