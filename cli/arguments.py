@@ -84,18 +84,16 @@ def _seconds(low: float, high: float) -> Callable[[str], float]:
     return parse
 
 
-def _size(text: str) -> int:
-    try:
-        return parse_bytes(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+def _checked(parse: Callable[[str], float]) -> Callable[[str], float]:
+    """Have argparse print a parser's own message."""
 
+    def checked(text: str) -> float:
+        try:
+            return parse(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
 
-def _duration(text: str) -> float:
-    try:
-        return parse_duration(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
+    return checked
 
 
 def is_host(text: str) -> bool:
@@ -175,7 +173,7 @@ def _recorder(parser: Parser) -> None:
     add = parser.add_argument
     add(
         "--max-size",
-        type=_size,
+        type=_checked(parse_bytes),
         metavar="SIZE",
         help="rotate, and keep all parts together under this size (the store remembers it; at first 1G)",
     )
@@ -208,7 +206,7 @@ def _add_stress(stress: Parser) -> None:
         "--streams",
         {"type": _whole_number(1, 64), "metavar": "N", "help": "how many at once (default: 1)"},
     )
-    size = ("--size", {"type": _size, "help": "of all scratch files together (default: 1G)"})
+    size = ("--size", {"type": _checked(parse_bytes), "help": "of all scratch files together (default: 1G)"})
     region = (
         "--region",
         {"choices": ("start", "middle", "end"), "help": "the part of the disk (default: start)"},
@@ -288,7 +286,13 @@ def build_parser() -> Parser:
     add("--ascii", action="store_true", help="print ASCII only")
     add = command("mute", "mute a finding until it gets worse, or list the findings and their mutes", _config)
     add("id", nargs="?", metavar="ID", help="as the list gives it")
-    add("--for", dest="duration", type=_duration, metavar="TIME", help="for this long at most: 30m, 2h, 7d")
+    add(
+        "--for",
+        dest="duration",
+        type=_checked(parse_duration),
+        metavar="TIME",
+        help="for this long at most: 30m, 2h, 7d",
+    )
     add("--disk", action=_Collect, metavar="PATTERN", help="look at these disks, if no baytop is running")
     add = command("unmute", "end a mute", _config)
     add("id", metavar="ID|all")

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import queue
-import threading
 import time
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,6 +9,7 @@ from typing import TypeVar
 from baytop.cli.errors import Failure
 from baytop.cli.streams import tell
 from baytop.collectors.state_files import state_folder
+from baytop.stream.queues import call_within
 from baytop.stream.sampler.mutes import Edits, SavedMute, edit_mutes, mutes_path, read_mutes
 from baytop.stream.status.status import Status, running_statuses
 
@@ -44,20 +43,10 @@ def save_mutes(edits: Edits, root: str) -> None:
 
 
 def _within_limit(verb: str, work: Callable[[], T]) -> T:
-    outcomes: queue.SimpleQueue[T | OSError | ValueError] = queue.SimpleQueue()
-
-    def attempt() -> None:
-        try:
-            outcomes.put(work())
-        except (OSError, ValueError) as error:
-            outcomes.put(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
     try:
-        outcome = outcomes.get(timeout=_ANSWER_LIMIT_S)
-    except queue.Empty:
-        raise Failure(f"cannot {verb} {mutes_path()}: no answer after {_ANSWER_LIMIT_S:g} s") from None
-    if isinstance(outcome, (OSError, ValueError)):
-        reason = outcome.strerror if isinstance(outcome, OSError) else "it is damaged; remove it"
-        raise Failure(f"cannot {verb} {mutes_path()}: {reason}")
-    return outcome
+        return call_within(_ANSWER_LIMIT_S, work)
+    except OSError as error:
+        reason = error.strerror or f"no answer after {_ANSWER_LIMIT_S:g} s"
+    except ValueError:
+        reason = "it is damaged; remove it"
+    raise Failure(f"cannot {verb} {mutes_path()}: {reason}")

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import os
 import signal
-import sys
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,6 +13,7 @@ import psutil
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
+from baytop.cli.consent import confirm, refuse_if_nobody_can_confirm, refuse_if_read_only
 from baytop.cli.detach import Started, detach, must_leave_sudo, run_outside_sudo
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.live.burn_in_progress import BurnInProgress
@@ -51,10 +51,8 @@ def run(options: Options) -> int:
     config = load_config(options)
     if options.hosts or options.group:
         raise UsageError("a burn-in runs on the machine that has the disks: start it there, with --detach")
-    if config.settings.read_only:
-        raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
-    if not options.yes and not sys.stdin.isatty():
-        raise UsageError("refused: there is no terminal to ask for a confirmation; pass --yes")
+    refuse_if_read_only(config.settings)
+    refuse_if_nobody_can_confirm(options)
     state, disks = _find(options, config)
     locks = [claim(disk.info) for disk in disks]
     if not any(locks) and not options.restart:
@@ -67,7 +65,7 @@ def run(options: Options) -> int:
     waiting = [disk for disk, sheet in zip(disks, earlier) if not (sheet and sheet.stage == "done")]
     leaves_sudo = options.detach and waiting and must_leave_sudo()
     if waiting:
-        _confirm(options, state, waiting)
+        confirm(options, [describe_burn_in(waiting), WRITES_UNTESTED], burn_in_warnings(state, waiting))
     if leaves_sudo:
         for lock in filter(None, locks):
             lock.close()
@@ -117,17 +115,6 @@ def _sheet_to_resume(disk: Disk) -> Sheet | None:
         return None
     sheet.disk = replace(sheet.disk, name=disk.name)
     return sheet
-
-
-def _confirm(options: Options, state: State, disks: Sequence[DiskState]) -> None:
-    tell(describe_burn_in(disks))
-    tell(WRITES_UNTESTED)
-    for warning in burn_in_warnings(state, disks):
-        tell(f"WARNING: {warning}")
-    if not options.yes:
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise Failure("not confirmed; nothing was done")
 
 
 def _burn_in(options: Options, config: Config, order: Order, started: Started | None) -> list[Sheet]:

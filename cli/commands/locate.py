@@ -4,6 +4,7 @@ import shlex
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
+from baytop.cli.consent import refuse_if_read_only
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.live.session import ask, live_feed, wait_until
 from baytop.cli.targets import find_place
@@ -22,8 +23,7 @@ def run(options: Options) -> int:
     config = load_config(options).with_settings(
         probe=False, interval=0.5, alert_command=(), extra_disks=(options.target,)
     )
-    if config.settings.read_only:
-        raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
+    refuse_if_read_only(config.settings)
     with live_feed(options, config) as feed:
         wait_until(feed, lambda state: state.source("bays"))
         wait_until(feed, _enclosure_has_answered, _SLOW_START_S)

@@ -1,18 +1,17 @@
 """`baytop stress`."""
 
 import os
-import sys
 from typing import Any
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
+from baytop.cli.consent import confirm, refuse_if_nobody_can_confirm, refuse_if_read_only
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.live.session import ask, live_feed, settle, wait_until
 from baytop.cli.progress_line import ProgressLine
 from baytop.cli.reports.document import stress_document, to_json
 from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.sections import stress_section
-from baytop.cli.streams import tell
 from baytop.cli.targets import find_disks
 from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.stress import StressPlan
@@ -25,10 +24,8 @@ from baytop.stream.playback.live_host import LiveFeed
 
 def run(options: Options) -> int:
     config = load_config(options)
-    if config.settings.read_only:
-        raise Failure("refused: baytop is read-only (--read-only, or read_only in the config)")
-    if not options.yes and not sys.stdin.isatty():
-        raise UsageError("refused: there is no terminal to ask for a confirmation; pass --yes")
+    refuse_if_read_only(config.settings)
+    refuse_if_nobody_can_confirm(options)
     targets = tuple(options.targets or ())
     interval = min(config.settings.interval, 1.0)
     config = config.with_settings(
@@ -37,7 +34,7 @@ def run(options: Options) -> int:
     with live_feed(options, config) as feed:
         settle(feed, config.settings)
         plan = _plan(options, feed.newest)
-        _confirm(options, feed.newest, plan)
+        confirm(options, [describe(feed.newest, plan)], warnings_for(feed.newest, plan))
         _watch(feed, ask(feed, StartStress(plan)).request)
     result = feed.newest.stress
     if result.state == "failed" and not options.json:
@@ -64,16 +61,6 @@ def _plan(options: Options, state: State) -> StressPlan:
     if fault := validate_plan(state, plan):
         raise UsageError(fault)
     return plan
-
-
-def _confirm(options: Options, state: State, plan: StressPlan) -> None:
-    tell(describe(state, plan))
-    for warning in warnings_for(state, plan):
-        tell(f"WARNING: {warning}")
-    if not options.yes:
-        print("Go ahead? [y/N] ", end="", file=sys.stderr, flush=True)
-        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-            raise Failure("not confirmed; nothing was done")
 
 
 def _watch(feed: LiveFeed, request: int) -> None:

@@ -99,10 +99,10 @@ def reading(choice: Choice) -> Iterator[Recording]:
             tell(f"warning: {choice.title}: {recording.warning}")
 
 
-def frames_of(recording: Recording, doing: str = "reading", since: float = float("-inf")) -> Iterator[Frame]:
+def frames_of(recording: Recording, doing: str = "reading") -> Iterator[Frame]:
     name = os.path.basename(recording.path)
     with ProgressLine() as status:
-        yield from recording.frames(lambda done: status.show(f"{doing} {name}: {done:.0%}"), since)
+        yield from recording.frames(lambda done: status.show(f"{doing} {name}: {done:.0%}"))
 
 
 def redactor_for(recording: Recording) -> Redactor:
