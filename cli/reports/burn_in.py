@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
-from baytop.cli.reports.document import Json
+from baytop.cli.reports.document import Json, smart_json
 from baytop.cli.reports.layout import Section, Table
-from baytop.engine.samples.hardware import Smart
 from baytop.engine.stress.burn_in_plan import WRITES_UNTESTED, untested
 from baytop.engine.stress.burn_in_sheet import Sheet
 from baytop.engine.stress.burn_in_verdict import describe_place, judge
@@ -48,8 +47,8 @@ def sheet_json(sheet: Sheet) -> Json:
         ],
         "seeks": sheet.seeks and asdict(sheet.seeks),
         "self_tests": {name: test.state for name, test in sheet.self_tests.items()},
-        "smart_before": _smart_json(sheet.before),
-        "smart_after": _smart_json(sheet.after),
+        "smart_before": smart_json(sheet.before),
+        "smart_after": smart_json(sheet.after),
         "max_temperature_c": sheet.hottest_c,
         "untested": untested(sheet),
     }
@@ -136,7 +135,3 @@ def _serial(sheet: Sheet) -> str:
     """Returns the serial on the disk's label, which a USB bridge hides from the kernel."""
     disk = sheet.disk
     return (sheet.own_serial or disk.serial) if disk.transport == "usb" else (disk.serial or sheet.own_serial)
-
-
-def _smart_json(smart: Smart | None) -> Json | None:
-    return {name: value for name, value in asdict(smart).items() if name != "disk"} if smart else None

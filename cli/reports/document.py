@@ -136,8 +136,12 @@ def _disk(state: State, disk: DiskState) -> Json:
         "numa_node": info.numa_node,
         "former_names": disk.former_names,
         "paths": [{"name": path.name, "hops": [asdict(hop) for hop in path.hops]} for path in info.paths],
-        "smart": {name: value for name, value in asdict(smart).items() if name != "disk"} if smart else None,
+        "smart": smart_json(smart),
     }
+
+
+def smart_json(smart: Smart | None) -> Json | None:
+    return {name: value for name, value in asdict(smart).items() if name != "disk"} if smart else None
 
 
 def _pull(pull: Pull | None) -> Json | None:

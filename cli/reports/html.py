@@ -1,6 +1,6 @@
 """The report as one HTML file: no script, and nothing that is fetched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from baytop.cli.reports.charts import heat_map, series_of, timeline
 from baytop.cli.reports.finding_block import FindingBlock, Verbatim
@@ -25,13 +25,10 @@ _TONES = {
 }
 
 
-def as_html(digest: Digest) -> str:
-    return _page(digest.state.host.name, _parts(digest))
-
-
-def hosts_as_html(opening: Sequence[Section], digests: Sequence[Digest]) -> str:
+def as_html(digests: Sequence[Digest], opening: Sequence[Section] = ()) -> str:
+    title = f"baytop report: {listed([digest.state.host.name for digest in digests])}"
     parts = [*map(_section, opening), *(part for digest in digests for part in _parts(digest))]
-    return _page(listed([digest.state.host.name for digest in digests]), parts)
+    return _page(title, parts, " Each step of a chart shows its peak.")
 
 
 def _parts(digest: Digest) -> list[str]:
@@ -46,24 +43,18 @@ def _parts(digest: Digest) -> list[str]:
     ]
 
 
-def _page(title: str, parts: list[str]) -> str:
-    parts = [*parts, f"<footer>Made by baytop {VERSION}. Each step of a chart shows its peak.</footer>"]
+def _page(title: str, parts: Iterable[str], remark: str = "") -> str:
     return (
         f'<!doctype html>\n<html lang="en"><head>{_HEAD}'
-        f"<title>baytop report: {html_text(title)}</title><style>{STYLE}</style></head><body>\n"
+        f"<title>{html_text(title)}</title><style>{STYLE}</style></head><body>\n"
         + "\n".join(filter(None, parts))
-        + "\n</body></html>"
+        + f"\n<footer>Made by baytop {VERSION}.{remark}</footer>\n</body></html>"
     )
 
 
 def sections_as_html(sections: Sequence[Section]) -> str:
     """Returns a page of plain sections, named after the first."""
-    return (
-        f'<!doctype html>\n<html lang="en"><head>{_HEAD}'
-        f"<title>{html_text(sections[0].title)}</title><style>{STYLE}</style></head><body>\n"
-        + "\n".join(filter(None, map(_section, sections)))
-        + f"\n<footer>Made by baytop {VERSION}.</footer></body></html>"
-    )
+    return _page(sections[0].title, map(_section, sections))
 
 
 def _tone(level: str) -> str:

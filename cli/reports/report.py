@@ -5,7 +5,7 @@ from __future__ import annotations
 from baytop.cli.reports.document import Json, build_document, to_json
 from baytop.cli.reports.gaps import gaps_json
 from baytop.cli.reports.hosts import host_finding_block, hosts_document, opening_sections, under_host
-from baytop.cli.reports.html import as_html, hosts_as_html
+from baytop.cli.reports.html import as_html
 from baytop.cli.reports.layout import Section, as_markdown, as_text
 from baytop.cli.reports.sections import report_sections
 from baytop.cli.reports.short import brief_findings, short_sections
@@ -20,14 +20,14 @@ def render_report(digest: Digest | HostsDigest, form: str, short: bool) -> str:
     if form == "json":
         return to_json(_document(digest) if isinstance(digest, Digest) else _hosts_document(digest))
     if form == "html" and isinstance(digest, Digest):
-        return as_html(digest)
+        return as_html([digest])
     sections_of = short_sections if short else report_sections
     if isinstance(digest, Digest):
         sections = sections_of(digest)
     else:
         sections, ranked = _opening(digest, short), digest.worst_first
         if form == "html":
-            return hosts_as_html(sections, [each for _, each in ranked])
+            return as_html([each for _, each in ranked], sections)
         for member, each in ranked[: _MOST_HOSTS_IN_SHORT if short else None]:
             sections += under_host(member, sections_of(each))
     return (as_markdown if form == "markdown" else as_text)(sections)

@@ -254,13 +254,17 @@ def _events(state: State, most: int) -> Section:
     return Section("What happened", left_out, Table(["time", "source", "event"], rows))
 
 
-def _hardware(state: State) -> Section:
-    lines = [f"{state.host.system} {state.host.release}", *map(describe_socket, state.hardware.sockets)]
-    lines += [
+def controller_lines(state: State) -> list[str]:
+    return [
         f"{describe_controller(state, name)}: {counted(len(disks), 'disk')}"
         for name, disks in state.disks.by_controller.items()
         if name
     ]
+
+
+def _hardware(state: State) -> Section:
+    lines = [f"{state.host.system} {state.host.release}", *map(describe_socket, state.hardware.sockets)]
+    lines += controller_lines(state)
     lines += [
         f"USB {describe_usb(device)}"
         for _, device, disks in usb_tree(state)

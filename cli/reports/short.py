@@ -10,14 +10,13 @@ from dataclasses import replace
 from baytop.cli.reports.finding_block import FindingBlock
 from baytop.cli.reports.gaps import describe_coverage
 from baytop.cli.reports.layout import Line, Section
-from baytop.cli.reports.sections import describe_period, finding_block
+from baytop.cli.reports.sections import controller_lines, describe_period, finding_block
 from baytop.engine.findings.finding import Finding
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.session import SEVERITY_RANK
 from baytop.engine.samples.zfs_setup import ZfsSetup
 from baytop.engine.state import State
-from baytop.engine.text.hardware import describe_controller
 from baytop.engine.text.headline import headline
 from baytop.engine.text.scans import format_progress
 from baytop.engine.times import format_moment
@@ -82,14 +81,7 @@ def _system(state: State) -> Iterator[str]:
     parts += [f"{format_bytes(memory)} of memory"] if memory else []
     if line := ", ".join(filter(None, parts)):
         yield line
-    controllers = state.disks.by_controller.items()
-    yield from _first(
-        [
-            f"{describe_controller(state, name)}: {counted(len(disks), 'disk')}"
-            for name, disks in controllers
-            if name
-        ]
-    )
+    yield from _first(controller_lines(state))
 
 
 def _zfs(state: State) -> Iterator[str]:

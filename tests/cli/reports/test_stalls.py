@@ -42,7 +42,7 @@ def test_reports_have_them(path):
     second = json.loads(to_json(build_document(digest.state)))["incidents"][1]
     assert {(stall["disk"], stall["target"]) for stall in second["stalls"]} == {("id1", None), (None, "vm")}
     assert [(other["kind"], other["name"]) for other in second["meanwhile"]] == [("kernel", "ata_reset")]
-    assert "Stalls over 250 ms" in as_html(digest) and "<b>reset" not in as_html(digest)
+    assert "Stalls over 250 ms" in as_html([digest]) and "<b>reset" not in as_html([digest])
 
 
 def test_they_are_redacted(path):
