@@ -46,11 +46,7 @@ class Smartctl:
             return False
         if self._spares_scsi is None:
             with contextlib.suppress(Unavailable):  # the question itself will then fail, and say why
-                run = self._machine.programs.run
-                output = run(
-                    "smartctl", "--json", "--version", timeout=_TIME_LIMIT_S, most_mib=_MOST_OUTPUT_MIB
-                )
-                version = parse_version(output.stdout)
+                version = parse_version(self._smartctl("--version").stdout)
                 self._spares_scsi = version is None or version >= _SPARES_SCSI_SINCE
         return self._spares_scsi is False
 
@@ -67,13 +63,12 @@ class Smartctl:
 
     def command(self, disk: Disk, *arguments: str, timeout: float) -> Output:
         """Runs smartctl with those arguments, even if that wakes the disk. Raises `Unavailable`."""
-        node = self._node_of(disk)
-        return self._machine.programs.run(
-            "smartctl",
-            *("--json", *self._type_of(disk), *arguments, str(self._machine.path(f"/dev/{node}"))),
-            timeout=timeout,
-            most_mib=_MOST_OUTPUT_MIB,
-        )
+        path = str(self._machine.path(f"/dev/{self._node_of(disk)}"))
+        return self._smartctl(*self._type_of(disk), *arguments, path, timeout=timeout)
+
+    def _smartctl(self, *arguments: str, timeout: float = _TIME_LIMIT_S) -> Output:
+        run = self._machine.programs.run
+        return run("smartctl", "--json", *arguments, timeout=timeout, most_mib=_MOST_OUTPUT_MIB)
 
     def _node_of(self, disk: Disk) -> str:
         if disk.name.startswith("nda") and disk.paths[0].hops:
@@ -111,7 +106,7 @@ class Smartctl:
 
     def _run(self, question: Question, node: str, unless: str = "standby,3") -> SmartReading:
         machine, disk = self._machine, question.disk
-        arguments = ["--json", "-n", unless, *self._type_of(disk)]
+        arguments = ["-n", unless, *self._type_of(disk)]
         arguments += ["-i", "-H", "-A"] if question.health else ["-i"]
         if question.health and (disk.transport in _SCSI or question.self_tests):
             arguments += ["-l", "error"]
@@ -119,9 +114,7 @@ class Smartctl:
             arguments += ["-l", "selftest"]
         arguments.append(str(machine.path(f"/dev/{node}")))
         try:
-            output = machine.programs.run(
-                "smartctl", *arguments, timeout=_TIME_LIMIT_S, most_mib=_MOST_OUTPUT_MIB
-            )
+            output = self._smartctl(*arguments)
         except Unavailable as failure:
             return no_reading(disk.id, "failed", str(failure))
         reading = parse_smartctl(disk.id, output.stdout)

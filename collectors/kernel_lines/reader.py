@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from baytop.collectors.kernel_lines.table import Line, Row, Sequel, Table
 
 _LONGEST_TEXT_CHARS = 1000
@@ -60,10 +58,3 @@ class LineReader:
         if row.sequel:
             self._awaiting = [*self._awaiting[1 - _MOST_AWAITING :], (line, row.sequel, self.position)]
         return line
-
-
-def read_lines(table: Table, messages: Iterable[str]) -> list[Line]:
-    """What some messages, all of one moment, come to."""
-    reader = LineReader(table)
-    lines = [reader.take(0.0, text) for text in messages]
-    return [line for line in lines if line and not line.harmless]

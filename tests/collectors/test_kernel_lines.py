@@ -2,8 +2,8 @@
 
 import pytest
 
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import FREEBSD, LINUX
+from tests.support.kernel_lines import read_lines
 
 XHCI = "xhci_hcd 0000:01:00.0: "
 MEGARAID = "megaraid_sas 0000:01:00.0: "

@@ -5,8 +5,8 @@ Each line is an upstream format string with made-up values. /dev/kmsg writes a n
 
 import pytest
 
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import FREEBSD, LINUX
+from tests.support.kernel_lines import read_lines
 
 EXT4 = "EXT4-fs error (device sda1)"
 PORT = "pcieport 0000:00:1c.0: "

@@ -1,12 +1,12 @@
 """Cases about the host and its file systems: a machine, its log, and its error counters."""
 
 from baytop.collectors.kernel_lines.bursts import fold
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import FREEBSD
 from baytop.collectors.linux.error_counters import EccSource, FileSystemSource, PcieErrorSource
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
 from tests.support.cases import examine
+from tests.support.kernel_lines import read_lines
 
 COUNTERS = (EccSource, PcieErrorSource, FileSystemSource)
 DAY_S = 86400

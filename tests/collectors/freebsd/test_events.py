@@ -4,9 +4,9 @@ from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.devd import DeviceEvents, ZfsDevdEvents, parse_notice
 from baytop.collectors.freebsd.disks import FreebsdDisks
 from baytop.collectors.freebsd.kernel_log import MessageBuffer, added_text, kernel_messages
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import FREEBSD
 from tests.support.freebsd_box import BoxDisk
+from tests.support.kernel_lines import read_lines
 from tests.support.waiting import wait_for
 
 

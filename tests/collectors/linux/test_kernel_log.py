@@ -1,7 +1,6 @@
 import pytest
 from hypothesis import given, settings
 
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import LINUX
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.kernel_log import KernelLog
@@ -9,6 +8,7 @@ from baytop.collectors.linux.kernel_names import KernelNames, whole_disk
 from baytop.engine.samples.disks import Disk, DiskPath, Hop
 from baytop.engine.samples.kernel import KernelLine
 from tests.support.damage import damaged_text
+from tests.support.kernel_lines import read_lines
 
 LINES = {
     "xhci_hcd 0000:05:00.3: HC died; cleaning up": ("controller_died", "0000:05:00.3"),

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from baytop.collectors.kernel_lines.bursts import fold
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import FREEBSD
 from baytop.engine.samples.disks import Hop
 from baytop.engine.samples.hardware import Smart
@@ -13,6 +12,7 @@ from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.session import HostInfo
 from tests.support.cases import warnings, words
+from tests.support.kernel_lines import read_lines
 from tests.support.simulation import START, Simulation, make_disk
 
 

@@ -3,12 +3,12 @@
 import pytest
 
 from baytop.collectors.kernel_lines.bursts import fold
-from baytop.collectors.kernel_lines.reader import read_lines
 from baytop.collectors.kernel_lines.tables import LINUX
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.system import Process, Processes
 from tests.support.host_cases import DAY_S, figures, from_lines, later, look, on_freebsd, only
+from tests.support.kernel_lines import read_lines
 from tests.support.simulation import START, Simulation, make_disk
 
 VERIFY = ["VERIFY3(0 == remove_reference(hdr)) failed (0 == 1)", "PANIC at arc.c:6622:arc_write_done()"]
