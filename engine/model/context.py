@@ -19,7 +19,9 @@ def gap_event(start: float, end: float) -> Event:
 
 class Context:
     def __init__(self, history_seconds: float) -> None:
-        self.time = self.wall = self.started = self._first_frame = 0.0
+        self.time = self.wall = self.started = 0.0
+        self.first_frame = 0.0
+        """The time from which this engine has watched. After a seek, that is later than `started`."""
         self.elapsed = 0.0
         """The seconds that the latest frame covers."""
         self.frames = 0
@@ -39,14 +41,9 @@ class Context:
         return self.facts.get(HostInfo) or _NO_HOST
 
     @property
-    def first_frame(self) -> float:
-        """The time from which this engine has watched. After a seek, that is later than `started`."""
-        return self._first_frame
-
-    @property
     def history_start(self) -> float:
         """The time from which `history` is complete."""
-        return max(self._first_frame, self.time - self._history_seconds)
+        return max(self.first_frame, self.time - self._history_seconds)
 
     def source(self, name: str) -> SourceStatus | None:
         """Return a source's status: None until it answers or goes stale, and where there is no such source."""
@@ -84,7 +81,7 @@ class Context:
         interval = self.host.interval
         self.elapsed = frame.time - self.time if self.frames else interval
         if not self.frames:
-            self.started = self._first_frame = frame.time
+            self.started = self.first_frame = frame.time
         elif abs(step := frame.wall - self.wall_at(frame.time)) > _CLOCK_STEP_S:
             self._earlier_clocks = [*self._earlier_clocks[-100:], (self.time, self.wall - self.time)]
             message = f"the clock went {'forward' if step > 0 else 'back'} by {format_duration(abs(step))}"

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from baytop.engine.model.consumer import STORES
 from baytop.engine.model.counters import CounterDeltas
 from baytop.engine.model.pace.measured import Measured
-from baytop.engine.model.pace.stretch import Demand, DiskTotals, Mark, ScanCounts, ThreadLoad
+from baytop.engine.model.pace.stretch import Demand, Mark, ScanCounts, ThreadLoad
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.consumers import BusyDatasets
@@ -45,21 +47,9 @@ class Gauges:
                 self._misses_per_s = sum(arc[1].misses) / arc[0]
 
     def mark(self, model: Measured, pools: list[PoolState]) -> Mark:
-        disks = {}
-        for disk in model.disks:
-            sums = disk.io_totals
-            disks[disk.id] = DiskTotals(
-                sums.seconds,
-                sums.read_bytes,
-                sums.write_bytes,
-                sums.reads,
-                sums.writes,
-                sums.busy_ms,
-                sums.queue_ms,
-            )
         return Mark(
             model.time,
-            disks,
+            {disk.id: replace(disk.io_totals) for disk in model.disks},
             {number: node.ticks for number, node in model.system.nodes.items()},
             self._threads if model.time - self._threads_at < _GOOD_FOR_S + model.host.interval else {},
             {pool.name: self._demand(model, pool) for pool in pools},

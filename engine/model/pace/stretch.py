@@ -8,16 +8,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from baytop.engine.model.consumer import STORES, Consumer
-
-
-class DiskTotals(NamedTuple):
-    seconds: float
-    read_bytes: int
-    write_bytes: int
-    reads: int
-    writes: int
-    busy_ms: int | None
-    queue_ms: int | None
+from baytop.engine.model.disk import IoTotals
 
 
 class DiskWork(NamedTuple):
@@ -79,7 +70,7 @@ class Mark:
     """Totals at one moment, and what was last seen of the things that have none."""
 
     time: float
-    disks: dict[str, DiskTotals]
+    disks: dict[str, IoTotals]
     node_ticks: dict[int, tuple[int, ...]]
     threads: dict[str, ThreadLoad]
     demands: dict[str, Demand]
@@ -161,7 +152,7 @@ class Stretch:
         )
 
 
-def _work_between(first: DiskTotals, last: DiskTotals) -> DiskWork | None:
+def _work_between(first: IoTotals, last: IoTotals) -> DiskWork | None:
     if (seconds := last.seconds - first.seconds) <= 0:
         return None
     busy = None if last.busy_ms is None else min(1.0, (last.busy_ms - (first.busy_ms or 0)) / seconds / 1000)
