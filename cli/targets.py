@@ -50,13 +50,7 @@ def find_disks(state: State, name: str) -> list[DiskState]:
 
 def find_place(state: State, name: str) -> BaySlot:
     """Return the one bay that a name means: its own, its disk's, or a pool's for that disk."""
-    members = (
-        leaf
-        for pool in state.pools.all
-        for top in pool.top_vdevs
-        for leaf in top.leaves()
-        if leaf.name == name
-    )
+    members = (leaf for pool in state.pools.all for leaf in pool.leaves() if leaf.name == name)
     disks = [disk.id for disk in _single_disks(state, name)] or [
         disk for leaf in members for disk in leaf.disks
     ]

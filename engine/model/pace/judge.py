@@ -175,7 +175,7 @@ class Judge:
         """Requests queue behind a full link, so one of its disks must look busy."""
         model = self._situation.model
         waiting = {worker.disk.id for worker in self._workers if worker.busy >= _SPARE}
-        links = link_loads(model.disks, model.hardware, self._situation.stretch, waiting) if waiting else []
+        links = link_loads(model, self._situation.stretch, waiting) if waiting else []
         if links and self._reaches(links[0].bytes_per_s / links[0].usable_bytes_per_s, _LINK_FULL, "link"):
             return Limit("link", link=links[0])
         return None

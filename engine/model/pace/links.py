@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Iterator
 
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
 from baytop.engine.model.pace.limit import LinkLoad
+from baytop.engine.model.pace.measured import Measured
 from baytop.engine.model.pace.stretch import Stretch
 from baytop.engine.samples.hardware import Phy
 
@@ -25,14 +25,12 @@ _IMPOSSIBLE = 1.3
 _EMULATED_MODELS = ("QEMU", "VBOX", "VMware", "Virtual")
 
 
-def link_loads(
-    disks: Disks, hardware: Hardware, stretch: Stretch, members: Collection[str]
-) -> list[LinkLoad]:
+def link_loads(model: Measured, stretch: Stretch, members: Collection[str]) -> list[LinkLoad]:
     """Return the links that carry any of the members, fullest first."""
-    links = (*_phys(hardware), *_usb(disks, hardware), *_cards(disks, hardware))
+    links = (*_phys(model.hardware), *_usb(model), *_cards(model))
     loads = []
     for link in links:
-        behind = list(filter(None, map(disks.get, link.disks)))
+        behind = list(filter(None, map(model.disks.get, link.disks)))
         if any(disk.id in members for disk in behind) and not any(map(_is_emulated, behind)):
             loads.append(link._replace(bytes_per_s=_traffic(link, behind, stretch)))
     possible = (link for link in loads if link.bytes_per_s < _IMPOSSIBLE * link.usable_bytes_per_s)
@@ -70,25 +68,19 @@ def _phys(hardware: Hardware) -> Iterator[LinkLoad]:
         yield LinkLoad("SATA" if is_sata else "SAS", name, mbit, len(lanes), usable, 0.0, lanes[0].disks)
 
 
-def _usb(disks: Disks, hardware: Hardware) -> Iterator[LinkLoad]:
-    behind: dict[str, list[str]] = {}
-    for disk in disks if hardware.usb else ():
-        for hop in (hop for path in disk.info.paths for hop in path.hops if hop.name in hardware.usb):
-            behind.setdefault(hop.name, []).append(disk.id)
-    for name, ids in behind.items():
-        if mbit := hardware.usb[name].speed_mbit:
+def _usb(model: Measured) -> Iterator[LinkLoad]:
+    for name, device in model.hardware.usb.items():
+        if mbit := device.speed_mbit:
+            behind = tuple(disk.id for role in ("hub", "port") for disk in model.disks_behind(role, name))
             share = _USB_2_SHARE if mbit <= 480 else _USB_3_SHARE if mbit <= 5000 else _USB_3_GEN_2_SHARE
-            yield LinkLoad("USB", name, mbit, 1, mbit * _BYTES_PER_MBIT * share, 0.0, tuple(ids))
+            yield LinkLoad("USB", name, mbit, 1, mbit * _BYTES_PER_MBIT * share, 0.0, behind)
 
 
-def _cards(disks: Disks, hardware: Hardware) -> Iterator[LinkLoad]:
-    behind: dict[str, list[str]] = {}
-    for disk in disks:
-        for name in {path.hops[0].name for path in disk.info.paths if path.hops}:
-            behind.setdefault(name, []).append(disk.id)
-    for name, card in hardware.controllers.items():
+def _cards(model: Measured) -> Iterator[LinkLoad]:
+    for name, card in model.hardware.controllers.items():
         # The chipset's own ports, on bus 0, report a link that they do not have.
-        if card.link_gts and card.link_width and name in behind and ":00:" not in name:
+        if card.link_gts and card.link_width and ":00:" not in name:
+            behind = tuple(disk.id for disk in model.disks_behind("controller", name))
             share = _PCIE_2_SHARE if card.link_gts <= 5 else _PCIE_3_SHARE
             usable = 1000 * card.link_gts * card.link_width * _BYTES_PER_MBIT * share
-            yield LinkLoad("PCIe", name, card.link_gts, card.link_width, usable, 0.0, tuple(behind[name]))
+            yield LinkLoad("PCIe", name, card.link_gts, card.link_width, usable, 0.0, behind)

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from baytop.engine.model.consumers import Consumers
+from baytop.engine.model.disk import DiskState
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.event_log import EventLog
 from baytop.engine.model.facts import Facts
@@ -27,3 +28,5 @@ class Measured(Protocol):
 
     @property
     def host(self) -> HostInfo: ...
+
+    def disks_behind(self, part_type: str, name: str) -> list[DiskState]: ...
