@@ -7,14 +7,9 @@ from importlib import import_module
 
 from baytop.cli.arguments import WrongArguments, command_among, idle_flags, parse_arguments
 from baytop.cli.errors import Failure, UsageError
-from baytop.cli.streams import finish_output, prepare_streams
+from baytop.cli.streams import finish_output, prepare_streams, tell
 from baytop.collectors.spawn import GC_THRESHOLD
-from baytop.engine.units import printable
 from baytop.stream.format.chunks import StreamError
-
-
-def _complain(message: str) -> None:
-    print(f"baytop: {printable(message)}", file=sys.stderr)
 
 
 def _run_command(arguments: Sequence[str]) -> int:
@@ -31,7 +26,7 @@ def _run_command(arguments: Sequence[str]) -> int:
     except SystemExit as ending:  # argparse has printed the help or the version
         return int(ending.code or 0)
     for warning in idle_flags(options):
-        print(f"warning: {warning}", file=sys.stderr)
+        tell(f"warning: {warning}")
     # Each command loads only what it needs: the first screen comes sooner, and `record` stays small.
     module = (options.command or "monitor").replace("-", "_")
     return int(import_module(f"baytop.cli.commands.{module}").run(options))
@@ -51,12 +46,12 @@ def run(arguments: Sequence[str]) -> int:
         status = _run_command(arguments)
         sys.stdout.flush()
     except (Failure, StreamError) as failure:
-        _complain(str(failure))
+        tell(f"baytop: {failure}")
         return failure.status if isinstance(failure, Failure) else 1
     except (KeyboardInterrupt, BrokenPipeError):
         return _failure_status(arguments)
     except OSError as error:
-        _complain(f"{error.filename or 'cannot write the output'}: {error.strerror or error}")
+        tell(f"baytop: {error.filename or 'cannot write the output'}: {error.strerror or error}")
         return _failure_status(arguments)
     return status
 

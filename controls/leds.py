@@ -96,7 +96,8 @@ class BaySource(Source):
         )
 
     def close(self) -> Iterable[str]:
-        return describe_lit_leds(self._enclosures)
+        # Only the end of a monitor or a recorder reminds of lit LEDs.
+        return () if self.machine.settings.role == "command" else describe_lit_leds(self._enclosures)
 
     def _can_use_listing(self, disks: list[Disk]) -> bool:
         """Lighting one bay need not wait for a look at all. Clearing must see what others have lit."""

@@ -17,6 +17,7 @@ from typing import IO
 from baytop.collectors.state_files import load_state, state_folder, take_lock
 from baytop.engine.protocol.serialize import to_plain
 from baytop.stream.alerts.ledger import Ledger, Told, told_in
+from baytop.stream.queues import call_within
 from baytop.stream.status.runtime_folder import (
     is_held,
     is_owned_by,
@@ -99,14 +100,12 @@ class LedgerStore:
             self._ledger, self._text = ledger, json.dumps(to_plain(ledger))
 
     def _start_copier(self) -> None:
-        loaded: queue.SimpleQueue[Ledger] = queue.SimpleQueue()
-        self._copier = threading.Thread(target=self._keep_copy, args=(loaded,), name="ledger", daemon=True)
+        self._copier = threading.Thread(target=self._keep_copy, name="ledger", daemon=True)
         self._copier.start()
-        with contextlib.suppress(queue.Empty):
-            self._adopt(loaded.get(timeout=_COPY_WAIT_S))
+        with contextlib.suppress(TimeoutError):
+            self._adopt(call_within(_COPY_WAIT_S, lambda: load_state(self._copy, Ledger)))
 
-    def _keep_copy(self, loaded: queue.SimpleQueue[Ledger]) -> None:
-        loaded.put(load_state(self._copy, Ledger))
+    def _keep_copy(self) -> None:
         while True:
             text = self._to_copy.get()
             if self._to_copy.empty():

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.collectors.spawn import describe_survivor
-from baytop.controls.leds import BaySource
 from baytop.engine.protocol.commands import (
     AddNote,
     Command,
@@ -222,10 +221,7 @@ class Sampler:
         self._emit(Notice(Recorders.running(self.machine.settings.root).to_json(), request=request))
 
     def _shut_down(self) -> list[str]:
-        # Only the end of a monitor or a recorder reminds of lit LEDs.
-        quiet = BaySource if self.machine.settings.role == "command" else ()
-        endings = [(worker.source, worker.close()) for worker in self._workers.values()]
-        lines = [line for source, ending in endings if not isinstance(source, quiet) for line in ending]
+        lines = [line for worker in self._workers.values() for line in worker.close()]
         self.machine.programs.stop_all()
         # Copied first, since threads that are still reading may add to it.
         self._pending = deque(sample for sample in self._pending.copy() if not isinstance(sample, Table))

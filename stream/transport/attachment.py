@@ -7,7 +7,6 @@ import json
 import math
 import os
 import socket
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -74,11 +73,6 @@ class RecorderLink(Link):
         self._keyframe_time = -math.inf
         self._passed_on = self._to_skip = 0
 
-    def start(self, receive: Callable[[Located], None], resumed: Callable[[], None]) -> None:
-        self._greet()
-        self._thread = threading.Thread(target=self._run, args=(receive, resumed), name="link", daemon=True)
-        self._thread.start()
-
     def close(self) -> list[str]:
         self._closing.set()
         self._connection.hang_up()
@@ -86,7 +80,7 @@ class RecorderLink(Link):
             self._thread.join(_RETRY_EVERY_S)
         return []
 
-    def _greet(self) -> None:
+    def _connect(self) -> None:
         pipe = PipeWriter(os.dup(self._connection.channel.fileno()))
         pipe.put(Hello(PROTOCOL, Settings(read_only=self._read_only)).to_line())
         self._pipe, self.settings = pipe, self._connection.greeting.settings
@@ -106,7 +100,7 @@ class RecorderLink(Link):
         while not self._closing.wait(_RETRY_EVERY_S):
             with contextlib.suppress(OSError, StreamError):
                 self._connection = connect(self._folder)
-                self._greet()
+                self._connect()
                 return True
         return False
 

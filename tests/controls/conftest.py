@@ -42,7 +42,7 @@ def no_real_tools(monkeypatch, programs):
 @pytest.fixture
 def bays(rig, no_real_tools):
     def start(*samples):
-        watch = rig(LinuxDisks, LinuxBays)
+        watch = rig(LinuxDisks, LinuxBays, role="monitor")
         for sample in samples:
             watch.emit(sample)
         watch.step()
