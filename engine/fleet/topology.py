@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from baytop.engine.fleet.member import Member
 from baytop.engine.model.disk import DiskState
@@ -75,17 +75,11 @@ def hypervisor_of(members: Sequence[Member], guest: Member) -> tuple[Member, Vir
     return best[0] if len(best) == 1 else None
 
 
-def disks_under(member: Member, holders: Iterable[str]) -> list[DiskState]:
-    """Return the disks of some pools, datasets and devices."""
-    state, ids = member.state, list[str]()
-    for holder in holders:
-        if holder.startswith("/dev/zd"):  # which pool has it is not known
-            ids += [disk for pool in state.pools.all if pool.family == "zfs" for disk in pool.disks]
-        elif pool := state.pools.get(holder.partition("/")[0]):
-            ids += pool.disks
-        else:
-            ids += state.disks.names.present(holder)
-    return [disk for disk in map(state.disks.get, dict.fromkeys(ids)) if disk]
+def disks_under(member: Member, holders: Sequence[str]) -> list[DiskState]:
+    """Which pool has a zvol is not known, so it may be any."""
+    has_zvol = any(holder.startswith("/dev/zd") for holder in holders)
+    pools = [pool.name for pool in member.state.pools.all if has_zvol and pool.family == "zfs"]
+    return member.state.disks_holding(*holders, *pools)
 
 
 def disks_of_export(server: Member, export: str) -> list[DiskState]:

@@ -52,6 +52,14 @@ class Model(Context):
         """Return the watched disks that are reached through a controller, a hub or the like."""
         return list(filter(None, map(self.disks.get, self.parts.disks_behind(part_type, name))))
 
+    def disks_holding(self, *holders: str) -> list[DiskState]:
+        """Return the watched disks of some pools, datasets and devices."""
+        ids: list[str] = []
+        for holder in holders:
+            pool = self.pools.get(holder.partition("/")[0])
+            ids += pool.disks if pool else self.disks.names.present(holder)
+        return list(filter(None, map(self.disks.get, dict.fromkeys(ids))))
+
     @property
     def stress(self) -> StressRun:
         return self.facts.get(StressRun) or StressRun()

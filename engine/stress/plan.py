@@ -30,9 +30,7 @@ def survey_seconds(disks: int) -> float:
 
 
 def disks_under(state: State, path: str) -> list[DiskState]:
-    holder = (state.facts.get(Mounts) or Mounts()).holder_of(path)
-    pool = state.pools.get(holder)
-    return list(filter(None, map(state.disks.get, pool.disks if pool else state.disks.names.present(holder))))
+    return state.disks_holding((state.facts.get(Mounts) or Mounts()).holder_of(path))
 
 
 def loaded_disks(state: State, plan: StressPlan) -> list[DiskState]:

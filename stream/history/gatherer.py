@@ -10,6 +10,7 @@ from typing import NamedTuple
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.past import has_lasting_id, port_of
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.pools import Vdev
 from baytop.engine.state import State
 from baytop.engine.units import printable
 from baytop.stream.history.records import (
@@ -92,11 +93,14 @@ class Gatherer:
         if start < EARLIEST_S:
             return Batch()
         host, batch = printable(state.host.name), Batch()
+        vdevs: dict[tuple[str, ...], list[Vdev]] = {}
+        for leaf in (leaf for pool in state.pools.all for leaf in pool.leaves()):
+            vdevs.setdefault(leaf.disks, []).append(leaf.vdev)
         for disk in state.disks if end > start else ():
             there = disk.gone_since is None or disk.gone_since + clock_offset > start
             if there and has_lasting_id(disk.info):
                 tally = _tally(before.get(disk.id), self._totals[disk.id], end - start, disk.temperature_c)
-                place, counts = _place(state, host, disk), _counts(state, disk)
+                place, counts = _place(state, host, disk), _counts(state, disk, vdevs.get((disk.id,), []))
                 batch.stretches.append(DiskRecord(_identity(disk), place, start, end, tally, counts))
         for pool in (pool for pool in state.pools.all if not pool.outdated):
             if pool.space and pool.space.size_bytes and pool.space.allocated_bytes is not None:
@@ -192,11 +196,9 @@ def _place(state: State, host: str, disk: DiskState) -> DiskPlace:
     return DiskPlace(host, printable(disk.name), printable(port_of(disk.info)), *known)
 
 
-def _counts(state: State, disk: DiskState) -> dict[str, int]:
+def _counts(state: State, disk: DiskState, vdevs: list[Vdev]) -> dict[str, int]:
     smart = state.facts.get(Smart, disk.id)
     counts = {name: getattr(smart, name, None) for name in COUNTERS}
-    tops = state.pools.top_vdevs_by_disk.get(disk.id, ())
-    vdevs = [leaf.vdev for _, top in tops for leaf in top.leaves() if leaf.disks == (disk.id,)]
     for name in VDEV_COUNTERS:
         known = [getattr(vdev, name) for vdev in vdevs if getattr(vdev, name) is not None]
         counts[name] = sum(known) if known else None
