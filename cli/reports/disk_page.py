@@ -143,7 +143,7 @@ def _errors(state: State, disk: DiskState) -> Section:
         if source.name == "kernel log" and source.state != "ok"
     ]
     for pool in state.pools.all:
-        for vdev in (leaf.vdev for top in pool.top_vdevs for leaf in top.leaves() if disk.id in leaf.disks):
+        for vdev in (leaf.vdev for leaf in pool.leaves() if disk.id in leaf.disks):
             counts = (vdev.read_errors, vdev.write_errors, vdev.checksum_errors)
             if any(counts):
                 lines.append(

@@ -63,7 +63,7 @@ class Gatherer:
             self._begin(wall)
             self._due = min(self._due, wall + _FIRST_CUT_S)
         elif abs(wall - self._wall - state.elapsed) > _CLOCK_STEP_S:  # a gap, or the clock has been set
-            batch = self._cut(state, self._start, self._wall, self._wall - self._time)
+            batch = self.finish(state)
             self._begin(wall)
         elif wall >= self._due:
             batch = self._cut(state, self._start, self._due, wall - state.time)

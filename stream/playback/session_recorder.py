@@ -105,11 +105,9 @@ class SessionRecorder:
         with ThreadPoolExecutor(len(recorders)) as pool:
             closed = list(pool.map(lambda recorder: recorder.close(_CLOSE_WAIT_S), recorders))
         self.cut_short = not all(closed)
-        if not self.cut_short:
-            return Notice(f"recording saved to {path}")
-        late = recorders[closed.index(False)]
-        reason = late.failure or late.problem or f"{late.path} does not answer"
-        return Notice(f"the end of the recording is missing: {reason}", ok=False)
+        if self.cut_short:
+            return recorders[closed.index(False)].cut_short()
+        return Notice(f"recording saved to {path}")
 
     def _hear(self, notice: Notice) -> None:
         if not notice.ok:

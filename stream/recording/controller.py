@@ -56,7 +56,4 @@ class RecordingController:
         status, recorder, self.recorder = self.status, self.recorder, None
         if recorder is None or not status.path:
             return None
-        if recorder.close(wait):
-            return Notice(f"recording saved to {status.path}")
-        reason = recorder.failure or recorder.problem or f"{status.path} does not answer"
-        return Notice(f"the end of the recording is missing: {reason}", ok=False)
+        return Notice(f"recording saved to {status.path}") if recorder.close(wait) else recorder.cut_short()

@@ -54,6 +54,11 @@ class Recorder:
             return f"{self.path} has not answered for {format_duration(waited)}"
         return self._error
 
+    def cut_short(self) -> Notice:
+        """Say why `close` has failed."""
+        reason = self.failure or self.problem or f"{self.path} does not answer"
+        return Notice(f"the end of the recording is missing: {reason}", ok=False)
+
     def add(self, chunk: Chunk) -> None:
         with self._changed:
             full = self._waiting_bytes > _MOST_WAITING_BYTES
