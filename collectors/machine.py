@@ -58,6 +58,8 @@ class Machine:
         self.disks: list[Disk] = []
         """The selected disks that are present. The list is replaced when they change, never altered."""
         self.disk_names = DiskNames(())
+        self.geom_ids: dict[int, str] = {}
+        """On FreeBSD, each GEOM provider's name by the id that its statistics bear."""
         self._listed = threading.Event()
         self._prefix = settings.root.rstrip("/")
 
@@ -81,7 +83,7 @@ class Machine:
         self.disk_names = DiskNames(inventory.disks)
         self.disks = [disk for disk in inventory.disks if disk.present and disk.selected]
         if self._listed.is_set():
-            for name in ("bays", "controllers", "links", "lvm", "smart", "usb"):
+            for name in ("bays", "controllers", "links", "lvm", "smart", "stack", "usb"):
                 self.wake(name)
         self._listed.set()
 

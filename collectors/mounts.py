@@ -10,13 +10,14 @@ from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from baytop.collectors.host import load_psutil
+from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Mounts
 
 _BETWEEN_CHANGES = 2.0
 _TABLES = ("/proc/self/mounts", "/proc/swaps")
-_SYSTEM_TREES = ("/proc/", "/sys/", "/run/", "/snap/", "/var/lib/docker/")
+SYSTEM_TREES = ("/proc/", "/sys/", "/run/", "/snap/", "/var/lib/docker/")
 
 
 def parse_mounts(text: str) -> list[tuple[str, str, str]]:
@@ -29,6 +30,14 @@ def unescape_mount(path: str) -> str:
     return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), path)
 
 
+def mount_table(machine: Machine) -> list[tuple[str, str, str]]:
+    if machine.platform == "linux":  # before 6.0, psutil asks each mount for its limits
+        return parse_mounts(machine.attribute("/proc/self/mounts"))
+    return [
+        (mount.device, mount.mountpoint, mount.fstype) for mount in load_psutil().disk_partitions(all=True)
+    ]
+
+
 class MountSource(Source):
     name = "mounts"
     period = 30.0
@@ -39,8 +48,8 @@ class MountSource(Source):
             self._watching = True
             threading.Thread(target=self._watch, name="mount changes", daemon=True).start()
         holders: dict[str, str] = {}
-        for device, mountpoint, file_system in sorted(self._mounted(), key=lambda mount: mount[1]):
-            if mountpoint.startswith(_SYSTEM_TREES) and not mountpoint.startswith("/run/media/"):
+        for device, mountpoint, file_system in sorted(mount_table(self.machine), key=lambda mount: mount[1]):
+            if mountpoint.startswith(SYSTEM_TREES) and not mountpoint.startswith("/run/media/"):
                 continue
             holder = device.partition("/")[0] if file_system == "zfs" else device * device.startswith("/dev/")
             # A pool's thousand datasets are one entry.
@@ -61,14 +70,6 @@ class MountSource(Source):
         with contextlib.suppress(OSError), contextlib.ExitStack() as files:
             tables = [files.enter_context(open(path, "rb")) for path in _TABLES if os.path.exists(path)]
             while select.select([], [], tables):
-                self.machine.wake(self.name)
-                self.machine.wake("disks")
+                for name in (self.name, "disks", "stack"):
+                    self.machine.wake(name)
                 time.sleep(_BETWEEN_CHANGES)
-
-    def _mounted(self) -> list[tuple[str, str, str]]:
-        if self.machine.platform == "linux":  # before 6.0, psutil asks each mount for its limits
-            return parse_mounts(self.machine.attribute("/proc/self/mounts"))
-        return [
-            (mount.device, mount.mountpoint, mount.fstype)
-            for mount in load_psutil().disk_partitions(all=True)
-        ]

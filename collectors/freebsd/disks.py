@@ -9,7 +9,7 @@ from baytop.collectors.disk_listing import DiskListing
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.cam import Attachment, parse_devlist
 from baytop.collectors.freebsd.device_tree import hops_to
-from baytop.collectors.freebsd.geom import parse_geom
+from baytop.collectors.freebsd.geom import parse_geom, provider_ids
 from baytop.collectors.freebsd.sysctl import Sysctl, driver_of
 from baytop.collectors.machine import Machine
 from baytop.engine.samples.base import Sample
@@ -28,6 +28,7 @@ class FreebsdDisks(DiskListing):
         if not xml:
             machine.disks_changed()  # or the sources that wait for the list would never answer
             raise Unavailable("the kernel does not list its disks here (kern.geom.confxml); is this a jail?")
+        machine.geom_ids = provider_ids(xml)
         attachments, lack = self._attachments()
         mounts: dict[str, tuple[str, ...]] = {}
         for mount, holder in (machine.latest_facts.get(Mounts) or Mounts()).holders:

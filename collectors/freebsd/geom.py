@@ -63,6 +63,11 @@ def parse_geom(xml: str, mounts: Mapping[str, tuple[str, ...]] = {}) -> list[Dis
     return [disk for disk in described if disk.size_bytes and not re.fullmatch(r"cd\d+", disk.name)]
 
 
+def provider_ids(xml: str) -> dict[int, str]:
+    found = re.findall(r'<provider id="(0x[0-9a-f]+)">.*?<name>(.*?)</name>', xml, re.S)
+    return {int(identity, 16): name for identity, name in found}
+
+
 def _holds_open(kind: str, consumer: Element) -> bool:
     """Every provider has a DEV consumer, which a mere reader such as a probe opens too."""
     return kind in ("VFS", "SWAP") or bool(re.search(r"[we][1-9]", _text(consumer, "mode")))

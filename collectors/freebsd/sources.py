@@ -16,6 +16,7 @@ from baytop.collectors.freebsd.kernel_log import MessageBuffer
 from baytop.collectors.freebsd.lagg import Laggs
 from baytop.collectors.freebsd.nfs import NfsRates
 from baytop.collectors.freebsd.numa import Domains
+from baytop.collectors.freebsd.stack import FreebsdStack
 from baytop.collectors.freebsd.usb import UsbBuses
 from baytop.collectors.freebsd.zfs_kstats import SysctlKstats, SysctlScanLog
 from baytop.collectors.host import Cpu, NetworkInterfaces
@@ -73,6 +74,6 @@ def create(machine: Machine) -> list[Source]:
         ZfsSetupSource,
         SysctlDatasets, BhyveAndJails, _Clients,
         IdentitySource,
-        SysctlScanLog,
+        SysctlScanLog, FreebsdStack,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

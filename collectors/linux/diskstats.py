@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable
 from operator import itemgetter, lt
 
 from baytop.collectors.errors import Unavailable
+from baytop.collectors.layer_load import LayerMeter
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import UNKNOWN, Sample
@@ -63,6 +64,8 @@ class Diskstats(Source):
         self._lines: list[int] | None = None
         """Each owner's line in the file, where every disk has exactly one."""
         self._columns: dict[int, tuple[list[str], list[int]]] = {}
+        self._layers = LayerMeter(machine)
+        self._layer_lines: tuple[object, set[str], dict[str, list[int]]] = (None, set(), {})
 
     def read(self) -> Iterable[Sample]:
         disks = self.machine.wait_for_disks()
@@ -71,6 +74,7 @@ class Diskstats(Source):
         except OSError as error:
             raise Unavailable(f"cannot read /proc/diskstats: {error.strerror}") from error
         at = self.machine.clock.now()
+        yield from self._layers.take(at, self._layer_rows(text))
         if disks is self._disks and (counters := self._by_columns(at, text)):
             yield counters
             return
@@ -85,6 +89,17 @@ class Diskstats(Source):
         if self._hidden_paths:
             rows = self._without_hidden_paths(rows)
         yield DiskCounters.from_rows(at, self._by_id(rows))
+
+    def _layer_rows(self, text: str) -> dict[str, list[int]]:
+        """Parse only the lines that have changed."""
+        wanted = self._layers.wanted
+        if not wanted:
+            return {}
+        lines = set(text.splitlines())
+        known, rows = self._layer_lines[1:] if self._layer_lines[0] is wanted else (set(), {})
+        rows = rows | parse_diskstats("\n".join(lines - known), wanted)[0]
+        self._layer_lines = wanted, lines, rows
+        return rows
 
     def _plan(self, disks: list[Disk], names: list[str]) -> None:
         self._disks, self._names, self._hidden_paths = disks, names, {}

@@ -63,22 +63,22 @@ class GuestNames(Source):
         for guest in filter(None, busy):
             if not guest.name and (guest not in self._named or now > self._named[guest][0]):
                 self._named.pop(guest, None)
-                self._named[guest] = (now + _NAME_GOOD_FOR_S, self._name_of(guest))
+                self._named[guest] = (now + _NAME_GOOD_FOR_S, name_of(self.machine, guest))
         self._named = dict(list(self._named.items())[-_MOST_GUESTS:])
         yield Guests(tuple(replace(guest, name=name) for guest, (_, name) in self._named.items() if name))
 
-    def _name_of(self, guest: Guest) -> str | None:
-        machine = self.machine
-        if guest.id.startswith(_UNNAMED_QEMU):
-            match = QEMU_NAME.search(machine.attribute(f"/proc/{guest.id.split()[1]}/cmdline"))
-        elif len(guest.id) < 12:
-            match = _PROXMOX_NAME.search(machine.attribute(f"{_PROXMOX_FOLDERS[guest.kind]}/{guest.id}.conf"))
-        else:
-            configs = (
-                machine.attribute(f"{folder}/{entry}/config.v2.json")
-                for folder in _DOCKER_FOLDERS
-                for entry in machine.entries(folder)
-                if entry.startswith(guest.id)
-            )
-            match = _DOCKER_NAME.search(next(configs, ""))
-        return match[1] if match else None
+
+def name_of(machine: Machine, guest: Guest) -> str | None:
+    if guest.id.startswith(_UNNAMED_QEMU):
+        match = QEMU_NAME.search(machine.attribute(f"/proc/{guest.id.split()[1]}/cmdline"))
+    elif len(guest.id) < 12:
+        match = _PROXMOX_NAME.search(machine.attribute(f"{_PROXMOX_FOLDERS[guest.kind]}/{guest.id}.conf"))
+    else:
+        configs = (
+            machine.attribute(f"{folder}/{entry}/config.v2.json")
+            for folder in _DOCKER_FOLDERS
+            for entry in machine.entries(folder)
+            if entry.startswith(guest.id)
+        )
+        match = _DOCKER_NAME.search(next(configs, ""))
+    return match[1] if match else None

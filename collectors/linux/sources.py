@@ -18,6 +18,7 @@ from baytop.collectors.linux.numa import IoPressure, Numa
 from baytop.collectors.linux.processes import LinuxProcesses
 from baytop.collectors.linux.scan_pace import ScanPace
 from baytop.collectors.linux.servers import ServerSource
+from baytop.collectors.linux.stack import LinuxStack
 from baytop.collectors.linux.topology import ControllerSource, LinkSource, UsbSource
 from baytop.collectors.linux.virtual_machines import VirtualMachineSource
 from baytop.collectors.machine import Machine
@@ -46,6 +47,6 @@ def create(machine: Machine) -> list[Source]:
         ZfsSetupSource,
         LinuxDatasets, ClientSource, GuestNames,
         IdentitySource, ServerSource, VirtualMachineSource,
-        ScanLog, ScanPace,
+        ScanLog, ScanPace, LinuxStack,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -56,6 +56,20 @@ class Stacking:
             content=content,
         )
 
+    def from_device(self, name: str, role: str) -> list[Layer]:
+        """Return a device that is no disk, and all on it. Bare partitions are a guest's, and are left out."""
+        folder, layers = f"/sys/block/{name}", dict[str, Layer]()
+        own = self._describe(name, folder)
+        self._climb(name, folder, own.content, layers)
+        held = {lower for layer in layers.values() if not layer.inactive for lower in layer.below}
+        used = (
+            layer
+            for layer in layers.values()
+            if layer.mounts or layer.name in held or not (layer.role == "partition" or layer.inactive)
+        )
+        # Only what the map needs, since each keyframe restates it.
+        return [Layer(name, role, mounts=own.mounts, content=Content(open_as=own.content.open_as)), *used]
+
     def _device_name(self, path: str) -> str:
         return self._machine.link_name(path) or path.removeprefix("/dev/")
 

@@ -18,6 +18,7 @@ _UUID = re.compile(r"(?:\0--?uuid\0|[\0,]uuid=)([0-9a-fA-F-]{36})")
 # A device's options are `key=value` or, as a newer libvirt writes them, JSON.
 _MAC = re.compile(r'(?:,mac(?:addr)?=|"mac": ?")([0-9a-fA-F:]{17})')
 _SERIAL = re.compile(r'(?:[\0,]serial=|"serial": ?")([^\0,"]+)')
+_PROXMOX_ID = re.compile(r"\0-id\0([0-9]+)")
 _MOST_MACHINES = 256
 _MOST_SERIALS = 32
 
@@ -29,6 +30,7 @@ def parse_command_line(text: str) -> VirtualMachine:
         uuid[1].lower() if uuid else None,
         tuple(mac.lower() for mac in _MAC.findall(text)),
         tuple(dict.fromkeys(_SERIAL.findall(text)))[:_MOST_SERIALS],
+        id=number[1] if (number := _PROXMOX_ID.search(text)) else "",
     )
 
 

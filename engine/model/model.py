@@ -7,6 +7,7 @@ from baytop.engine.model.disk import DiskState
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.hardware import Hardware
 from baytop.engine.model.kernel_log import KernelLog
+from baytop.engine.model.layers import LayerLoads
 from baytop.engine.model.network import Network
 from baytop.engine.model.pace.paces import Paces
 from baytop.engine.model.parts.building import PartsCache
@@ -31,6 +32,7 @@ class Model(Context):
         self.bays = Bays(self.disks)
         self.hardware = Hardware(self.disks)
         self.pools = PoolSet(self.disks)
+        self.layers = LayerLoads()
         self._parts = PartsCache()
         self.network = Network()
         self.system = System()
@@ -67,7 +69,15 @@ class Model(Context):
     def _measure(self, frame: Frame) -> None:
         """Update the parts that the figures and series come from."""
         self._begin_frame(frame)
-        for part in (self.disks, self.bays, self.hardware, self.pools, self.network, self.system):
+        for part in (
+            self.disks,
+            self.layers,
+            self.bays,
+            self.hardware,
+            self.pools,
+            self.network,
+            self.system,
+        ):
             part.update(self, frame)
 
     def _analyse(self, frame: Frame) -> None:

@@ -38,6 +38,8 @@ class Guest:
     name: Optional[HostName] = None
     datasets: tuple[DatasetName, ...] = ()
     """Those that are its own, where no process shows that."""
+    devices: tuple[Text, ...] = ()
+    """The same, for other file systems."""
 
 
 @frozen

@@ -62,6 +62,8 @@ class VirtualMachine:
     datasets: tuple[DatasetName, ...] = ()
     devices: tuple[Text, ...] = ()
     """The block devices and NFS exports that it has open, or under its open files."""
+    id: Text = ""
+    """Proxmox's number."""
 
 
 @frozen

@@ -56,7 +56,7 @@ def go_to_latest(ui: Ui) -> None:
 
 
 def ask_for_time(ui: Ui) -> None:
-    examples = "03:10, 2026-03-01T03:10, +90s from the start, or -5m from the end"
+    examples = "03:10, 3pm, 2026-03-01 3:10, +90s from the start, or -1h30m from the end"
     ui.shell.ask(Prompt("Go to", "", examples, partial(_go_to_typed_time, ui)))
 
 

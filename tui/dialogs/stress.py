@@ -9,6 +9,7 @@ from baytop.engine.model.disk import DiskState
 from baytop.engine.samples.stress import FIO_PRESETS, StressKind, StressPlan
 from baytop.engine.state import State
 from baytop.engine.stress.plan import ON_DISKS, ON_FILES, describe, survey_seconds, validate_plan
+from baytop.engine.times import parse_length
 from baytop.engine.units import counted, parse_bytes
 from baytop.tui.dialogs.form import Dialog, Field
 from baytop.tui.rows import Span
@@ -40,11 +41,11 @@ def _scopes(state: State, disk: DiskState | None) -> dict[str, list[DiskState]]:
     return scopes | {"all disks": present}
 
 
-def _number(field: Field) -> float:
+def _seconds_in(field: Field) -> float:
     try:
-        return float(field.value)
+        return parse_length(field.value)
     except ValueError:
-        raise ValueError(f"{field.label} must be a number") from None
+        raise ValueError(f"{field.label} must be a time, such as 30 or 5m") from None
 
 
 class StressDialog(Dialog):
@@ -90,7 +91,7 @@ class StressDialog(Dialog):
 
     def _plan(self) -> StressPlan:
         kind = self._chosen
-        plan = StressPlan(kind, _number(self._seconds))
+        plan = StressPlan(kind, _seconds_in(self._seconds))
         if kind in ON_DISKS:
             disks = tuple(disk.id for disk in self._scopes[self._scope.value])
             plan = replace(

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from baytop.engine.model.facts import Facts
-from baytop.engine.model.parts import uses
+from baytop.engine.model.parts import sideways, uses
 from baytop.engine.model.parts.arrays import add_pools
-from baytop.engine.model.parts.devices import add_disks
+from baytop.engine.model.parts.devices import add_disks, mark_thin_pools
 from baytop.engine.model.parts.graph import Parts
 from baytop.engine.model.pools.pools import PoolSet
 from baytop.engine.samples.disks import Inventory
@@ -21,12 +21,15 @@ class PartsCache:
         return PartsCache, ()  # pickle would recurse along every edge
 
     def get(self, facts: Facts, pools: PoolSet) -> Parts:
-        revision = (pools.revision, facts.revision_of(Inventory, *uses.FACTS))
+        revision = (pools.revision, facts.revision_of(Inventory, *uses.FACTS, *sideways.FACTS))
         if self._built is None or self._built[0] != revision:
             parts = Parts()
             arrays = {pool.name for pool in pools.all if pool.family != "zfs"}
             add_disks(parts, (facts.get(Inventory) or Inventory()).disks, arrays)
+            mark_thin_pools(parts)
             add_pools(parts, pools.all)
             uses.add_uses(parts, facts)
+            sideways.add_enclosures(parts, facts)
+            sideways.add_network(parts, facts)
             self._built = revision, parts
         return self._built[1]

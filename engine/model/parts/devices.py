@@ -20,7 +20,7 @@ def add_disks(parts: Parts, disks: Iterable[Disk], arrays: set[str]) -> None:
         part.device, part.gone = disk, not disk.present
         devices = dict.fromkeys((disk.name, *(path.name for path in disk.paths)), part)
         for layer in disk.layers:
-            devices[layer.name] = _add_layer(parts, disk, layer)
+            devices[layer.name] = add_layer(parts, layer, disk)
         for layer, below in _stacking(disk):
             upper = devices[layer.name]
             if disk.present or upper.gone or (layer.label or layer.name) not in arrays:
@@ -40,16 +40,28 @@ def _bridges(path: DiskPath) -> list[tuple[str, str]]:
     return [("bridge", address) for address in _PCI_ADDRESS.findall(before)]
 
 
-def _add_layer(parts: Parts, disk: Disk, layer: Layer) -> Part:
+def add_layer(parts: Parts, layer: Layer, disk: Disk | None = None) -> Part:
     mapped = next((alias.partition("/")[2] for alias in layer.aliases if alias.startswith("mapper/")), "")
     name = mapped or (layer.name if layer.role == "partition" else layer.label or layer.name)
     identity = part_id(layer.role, name)
-    if layer.role == "partition" and name.startswith(tuple(path.name for path in disk.paths) or disk.name):
+    if (
+        disk
+        and layer.role == "partition"
+        and name.startswith(tuple(path.name for path in disk.paths) or disk.name)
+    ):
         identity = part_id("partition", f"{disk.id}/{re.split(r'[a-z]', name)[-1]}")  # it outlasts a rename
     part = parts.add(layer.role, volume_path(name) if layer.role == "lvm" else name, identity=identity)
     if part.device is None:
-        part.device, part.gone = layer, not disk.present
+        part.device, part.gone = layer, bool(disk and not disk.present)
     return part
+
+
+def mark_thin_pools(parts: Parts) -> None:
+    """LVM calls the device of a thin pool NAME-tpool, or just NAME while none of its volumes is active."""
+    for data in [part for part in parts if part.type == "lvm" and part.name.endswith("_tdata")]:
+        for pool in (part for part in data.carries if part.layer):
+            pool.type = "thin pool"
+            parts.aliases[part_id("pool", pool.id.partition(":")[2].removesuffix("-tpool"))] = pool
 
 
 def _stacking(disk: Disk) -> Iterator[tuple[Layer, tuple[str, ...]]]:

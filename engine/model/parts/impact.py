@@ -8,6 +8,8 @@ from baytop.engine.model.parts.part import Part, above
 from baytop.engine.model.pools.members import PERHAPS_WHOLE
 
 _USES = ("vm", "container", "export", "file system", "dataset", "zvol", "swap")
+_ORDER = {"pool": 0, "dataset": 0, "zvol": 0, "vm": 1, "container": 1, "file system": 2, "export": 3}
+_MOST_DATASETS_NAMED = 3
 _NOT_NEEDED = ("spare", "cache", "log")
 
 
@@ -41,18 +43,25 @@ def _survives(part: Part, failing: set[Part]) -> bool:
 
 
 def at_risk(parts: list[Part]) -> list[str]:
-    """Name what people use that rests on these parts: guests first, and of a pool's many datasets only the pool."""
+    """Name what people use that rests on these parts: pools or their few datasets, guests, mounts and exports."""
     reached = [part for part in delayed_by(parts) if not part.gone or part.type in _USES]
-    pools = {part.name for part in reached if part.type == "pool"}
-    named = [
-        part
-        for part in reached
-        if part.type == "pool"
-        or (
-            part.type in _USES
-            and not (part.type in ("dataset", "zvol") and part.name.partition("/")[0] in pools)
-        )
-        or (part.layer and not part.carries and part.type not in ("partition", "multipath"))
-    ]
-    named.sort(key=lambda part: part.type not in ("vm", "container"))
-    return list(dict.fromkeys(part.name for part in named if part not in parts))
+    named = {part: part.name for part in reached if _is_used_itself(part) and part not in parts}
+    for pool in (part for part in reached if part.type == "pool"):
+        datasets = [part for part in pool.carries if part in named]
+        if pool.unlisted or len(datasets) > _MOST_DATASETS_NAMED:
+            named = {part: name for part, name in named.items() if part not in datasets}
+            named[pool] = f"every dataset of {pool.name}" if pool in parts else pool.name
+        elif pool not in parts and not any(part.type == "dataset" for part in datasets):
+            named[pool] = pool.name
+    ordered = sorted(named, key=lambda part: _ORDER.get(part.type, _ORDER["file system"]))
+    return list(dict.fromkeys(named[part] for part in ordered))
+
+
+def _is_used_itself(part: Part) -> bool:
+    """A volume is named only if nothing on it is."""
+    if part.layer is None:
+        return part.type in _USES
+    is_inner = any(
+        lower.type == "thin pool" and lower.name == f"{part.name}-tpool" for lower in part.rests_on
+    )
+    return not (part.carries or is_inner or part.type in ("partition", "multipath"))

@@ -41,6 +41,10 @@ class Part:
     device: Disk | Layer | None = None
     """Of a block device."""
     mounts: tuple[str, ...] = ()
+    label: str = ""
+    """Of a numbered guest: its name."""
+    unlisted: int = 0
+    """Of a pool: how many of its datasets are not on the map."""
     pool: PoolState | None = None
     """Of a pool, a vdev or an array."""
     vdev: Member | None = None
