@@ -14,6 +14,8 @@ _HALF_Y = HEIGHT / 2
 _LINES = {
     "─": f"m0 {_HALF_Y + 0.5}h{WIDTH}",
     "│": f"m{_HALF_X} 0v{HEIGHT}",
+    "├": f"m{_HALF_X} 0v{HEIGHT}m0 -{_HALF_Y - 0.5}h{_HALF_X}",
+    "└": f"m{_HALF_X} 0v{_HALF_Y + 0.5}h{_HALF_X}",
     "╭": f"m{WIDTH} {_HALF_Y + 0.5}q-{_HALF_X} 0 -{_HALF_X} 4.5v4",
     "╮": f"m0 {_HALF_Y + 0.5}q{_HALF_X} 0 {_HALF_X} 4.5v4",
     "╰": f"m{WIDTH} {_HALF_Y + 0.5}q-{_HALF_X} 0 -{_HALF_X} -4.5v-5",

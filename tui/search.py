@@ -1,4 +1,4 @@
-"""What the palette can find: findings, hosts, pools, disks, empty bays and actions."""
+"""What the palette can find: findings, hosts, pools, disks, empty bays, what is on the map, and actions."""
 
 from __future__ import annotations
 
@@ -8,16 +8,23 @@ from functools import partial
 
 from baytop.engine.feed import Hosts
 from baytop.engine.frozen import frozen
+from baytop.engine.model.parts.lookup import other_names
 from baytop.engine.state import State
 from baytop.tui.actions.action import Action
 from baytop.tui.context import STATUS_STYLES
 from baytop.tui.keys import Keymap, key_label
+from baytop.tui.panes.map import MapView
 from baytop.tui.rows import LEVEL_STYLES
 from baytop.tui.ui import Ui
 
 _MOST_MATCHES = 80
-_NAMED_ONLY = ("disk", "bay")
+_NAMED_ONLY = ("disk", "bay", "mount", "dataset", "zvol", "volume", "VM", "container", "export")
 """There are too many of these to list before a word is typed."""
+_KINDS = {
+    "file system": "mount",
+    "vm": "VM",
+    **{kind: kind for kind in ("dataset", "zvol", "container", "export")},
+}
 
 
 @frozen
@@ -99,7 +106,7 @@ def _parts_of_hosts(ui: Ui, hosts: Hosts) -> Iterator[Entry]:
 
 
 def _parts(ui: Ui, state: State) -> list[Entry]:
-    return [*_pools(ui, state), *_disks(ui, state), *_empty_bays(ui, state)]
+    return [*_pools(ui, state), *_disks(ui, state), *_empty_bays(ui, state), *_on_the_map(ui, state)]
 
 
 def _pools(ui: Ui, state: State) -> Iterator[Entry]:
@@ -124,6 +131,20 @@ def _empty_bays(ui: Ui, state: State) -> Iterator[Entry]:
     for place in state.bays.places:
         if place.disk is None:
             yield Entry("bay", place.label, partial(_show, ui, "bays", place.key), "empty")
+
+
+def _on_the_map(ui: Ui, state: State) -> Iterator[Entry]:
+    def show(part_id: str) -> None:
+        ui.navigation.open("map", on_top=False)
+        ui.navigation.view_of(MapView).show_stack_of(part_id)
+
+    for part in state.parts:
+        run, mounts = partial(show, part.id), [mount for mount in part.mounts if mount != part.name]
+        if part.type == "pool":
+            yield from (Entry("mount", mount, run, part.name) for mount in mounts)
+        elif kind := _KINDS.get(part.type) or (part.layer and part.type != "partition" and "volume"):
+            names = (*mounts, *filter(None, other_names(part)))
+            yield Entry(kind, part.name, run, "  ".join(filter(None, [part.label, *mounts])), names)
 
 
 def _actions(ui: Ui, keymap: Keymap[Action]) -> Iterator[Entry]:

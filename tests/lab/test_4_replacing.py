@@ -163,7 +163,7 @@ def test_any_other_use_keeps_a_mirror_leg_in(trial):
         "swap on": "mkswap -q ${old}2; swapon ${old}2",
         "an unmounted ext4": "swapoff ${old}2; mkfs.ext4 -qF ${old}2",
         "/mnt/other": "mkfs.btrfs -qf ${kept}2 ${old}2; mkdir -p /mnt/other; mount ${kept}2 /mnt/other",
-        "the volume vg/vm-100-disk-0": "umount /mnt/other; wipefs -qa ${old}2 ${kept}2; vgcreate -q vg ${old}2; "
+        "VM 100": "umount /mnt/other; wipefs -qa ${old}2 ${kept}2; vgcreate -q vg ${old}2; "
         "lvcreate -qy -L 8M -n vm-100-disk-0 vg",
         "the volume vg/vm-100-disk-0 would": "lvchange -an vg/vm-100-disk-0",
     }

@@ -38,6 +38,8 @@ def open_selected(ui: Ui) -> None:
         navigation.open("timeline")
     elif line and line.disk:
         open_disk(ui)
+    elif navigation.zoomed == "map":
+        ui.view.go("right")
     elif navigation.shows_panes:
         if line:
             ui.view.select(line)

@@ -20,7 +20,7 @@ from baytop.tui.view import Motion
 LAST_RANK = 100
 """Hints from this rank on always stay, at the end of the line."""
 _GRAPHED = when.within("latency", "throughput", "pools", "network", "cpu", "timeline", "details")
-_LISTED = when.within("latency", "throughput")
+_LISTED = when.within("latency", "throughput", "disks")
 _VIEW_HINTS = {
     "findings": (
         Hint("findings", 16, when.has_findings),
@@ -29,6 +29,8 @@ _VIEW_HINTS = {
     ),
     "hosts": (Hint("hosts", 10, when.on_first_screen),),
     "consumers": (Hint("who", 54, when.on_first_screen),),
+    "map": (Hint("map", 51, when.on_first_screen),),
+    "disks": (Hint("disks", 61, when.on_first_screen),),
     "bays": (Hint("bays", 52, when.on_first_screen),),
     "timeline": (Hint("timeline", 53, when.on_first_screen), Hint("timeline", 15, when.within("hosts"))),
 }
@@ -62,6 +64,7 @@ _SIDEWAYS = (
     Hint("cursor", 5, when.within("timeline")),
     Hint("other disks", 22, when.within("details")),
     Hint("move", 22, when.within("bays")),
+    Hint("fold, trace", 15, when.within("map")),
 )
 _SECTIONS = {
     "Views": (
@@ -90,11 +93,11 @@ _SECTIONS = {
     ),
     "Look": (
         _action("filter", "/", "Filter", looking.ask_for_filter,
-                Hint("filter", 27, when.within("latency", "throughput", "events", "consumers")),
+                Hint("filter", 27, when.within("latency", "throughput", "events", "consumers", "disks")),
                 Hint("filter", 62, when.on_first_screen)),
         _action("sort", "s", "Sort disks another way", looking.next_sort, Hint("sort", 28, _LISTED)),
         _action("group", "g", "Group by pool, controller or enclosure", looking.next_grouping,
-                Hint("group", 29, _LISTED)),
+                Hint("group", 29, when.within("latency", "throughput"))),
         _action("more_time", "+ =", "More time in the graphs", partial(looking.change_span, steps=1),
                 Hint("time span", 26, _GRAPHED)),
         _action("less_time", "-", "Less time in the graphs", partial(looking.change_span, steps=-1),
@@ -165,7 +168,7 @@ _SECTIONS = {
                 Hint("latest", 14, when.is_behind)),
     ),
     "baytop": (
-        _action("palette", ": ctrl+p", "Find a disk, pool, finding or action", lambda ui: ui.shell.open_palette(),
+        _action("palette", ": ctrl+p", "Find a disk, mount, VM, finding or action", lambda ui: ui.shell.open_palette(),
                 Hint("find", 19), in_palette=False),
         _action("help", "?", "Help", lambda ui: ui.navigation.toggle("help"),
                 Hint("help", LAST_RANK + 1)),

@@ -7,12 +7,22 @@ from collections.abc import Iterator
 
 from baytop.engine.findings.advice.redundancy import pull_advice
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.parts.part import above
 from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
+from baytop.engine.state import State
 from baytop.engine.text.hardware import describe_lack_of_smart, describe_path, describe_smart
-from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_percent, format_rate
+from baytop.engine.units import (
+    counted,
+    format_bytes,
+    format_celsius,
+    format_ms,
+    format_percent,
+    format_rate,
+    listed,
+)
 from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
 from baytop.tui.context import STATUS_STYLES
 from baytop.tui.panes.disk_past import past_rows
@@ -21,6 +31,18 @@ from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, Motion, View
 
 _BOUNDS_MS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, float("inf"))
+_MOST_NAMED = 10
+
+
+def _on_top(state: State, disk: DiskState) -> str:
+    """Name the layers from the disk up, and then what people use."""
+    uses = state.parts.at_risk((disk.id,))
+    layers = [
+        f"{part.name} ({part.type})"
+        for part in above(state.parts.all_of([disk.id]), lambda part: part.type != "pool")
+        if (part.layer or part.type == "vdev") and part.carries and part.name not in uses
+    ]
+    return " → ".join(filter(None, [", ".join(layers[:_MOST_NAMED]), listed(uses, _MOST_NAMED)]))
 
 
 class DetailsView(View):
@@ -103,12 +125,7 @@ class DetailsView(View):
                 "path",
                 " → ".join([*describe_path(state, disk, path), f"{path.name} {path.address}".strip()]),
             )
-        layers = [
-            f"{layer.name} ({' '.join(filter(None, [layer.role, layer.label]))})"
-            + "".join(f" on {mount}" for mount in layer.mounts)
-            for layer in info.layers
-        ]
-        yield "on top", ", ".join([*(f"mounted on {mount}" for mount in info.mounts), *layers])
+        yield "on top", _on_top(state, disk)
         yield (
             "SMART",
             describe_smart(state.facts.get(Smart, disk.id))

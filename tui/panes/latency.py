@@ -102,8 +102,9 @@ class LatencyView(View):
             return self._map(disks, width, height)
         in_two = not self.zoomed and width >= _TWO_TABLES_FROM_COLUMNS and len(disks) >= height - len(rows)
         table_width = (width - 1) // 2 if in_two else width
-        inputs = (scene.arrangement, disks, table_width, self.zoomed)
-        table, lines = self._tables.get(inputs, lambda: self._table(disks, table_width))
+        has_heat = self.zoomed or any(disk.temperature_c is not None for disk in disks)
+        inputs = (scene.arrangement, disks, table_width, self.zoomed, has_heat)
+        table, lines = self._tables.get(inputs, lambda: self._table(disks, table_width, has_heat))
         covered = format_duration(self._spark_cells(table) * FRAMES_PER_CELL * scene.state.host.interval)
         heads = table.heads("history" if self.zoomed else f"last {covered}")
         if height > min(3, len(lines)):
@@ -132,13 +133,10 @@ class LatencyView(View):
             min(table.rest, _SPARK_CELLS_OF_MANY) if len(self.scene.state.disks) > MANY_DISKS else table.rest
         )
 
-    def _table(self, disks: list[DiskState], width: int) -> tuple[Columns, list[Line]]:
+    def _table(self, disks: list[DiskState], width: int, has_heat: bool) -> tuple[Columns, list[Line]]:
         figures = [Column("now", 7), Column("p50", 7, 5), Column("p99", 7, 2), Column("max", 7, 6)]
-        if self.zoomed:
-            figures += [
-                Column("temp", 5, 7),
-                text_column("model", [disk.info.model for disk in disks], 18, 8),
-            ]
+        figures += [Column("temp", 5, 5)] if has_heat else []
+        figures += [text_column("model", [disk.info.model for disk in disks], 18, 8)] if self.zoomed else []
         table = Columns([*name_columns(disks, 1), *figures], width, max(11, width // 3))
         return table, list(self._lines_of(disks, table))
 
@@ -158,8 +156,7 @@ class LatencyView(View):
             cells[head] = (format_ms(ms), style)
         if disk.health == "hung" and disk.probe_waiting * 1000 > max(disk.recent_probes, default=0.0):
             cells["max"] = (f">{format_ms(disk.probe_waiting * 1000)}", style)
-        if self.zoomed:
-            cells |= {"temp": (format_celsius(disk.temperature_c), style), "model": (disk.info.model, "dim")}
+        cells |= {"temp": (format_celsius(disk.temperature_c), style), "model": (disk.info.model, "dim")}
         remark = disk.remark(scene.state.time)
         if len(remark) > table.rest:
             remark = disk.remark(scene.state.time, brief=True)

@@ -5,6 +5,7 @@ from baytop.tui.panes.compact import CompactView
 from baytop.tui.panes.consumers import ConsumersView
 from baytop.tui.panes.cpu import CpuView
 from baytop.tui.panes.details import DetailsView
+from baytop.tui.panes.disks import DisksView
 from baytop.tui.panes.events import EventsView
 from baytop.tui.panes.findings import FindingsView
 from baytop.tui.panes.help import HelpView
@@ -12,6 +13,7 @@ from baytop.tui.panes.hosts import HostsView
 from baytop.tui.panes.hosts_findings import HostsFindingsView
 from baytop.tui.panes.hosts_timeline import HostsTimelineView
 from baytop.tui.panes.latency import LatencyView
+from baytop.tui.panes.map import MapView
 from baytop.tui.panes.network import NetworkView
 from baytop.tui.panes.pools import PoolsView
 from baytop.tui.panes.stress import StressView
@@ -29,6 +31,8 @@ VIEWS: tuple[type[View], ...] = (
     BaysView,
     TimelineView,
     FindingsView,
+    MapView,
+    DisksView,
     StressView,
     ConsumersView,
     HostsView,

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from baytop.engine.model.disk_names import names_of
 from baytop.engine.model.parts.impact import at_risk
-from baytop.engine.model.parts.part import UNIDENTIFIED, Part, above, beneath, part_id
+from baytop.engine.model.parts.part import UNIDENTIFIED, Part, beneath, disks_over, part_id
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 
@@ -70,8 +70,7 @@ class Parts:
 
     def disks_behind(self, part_type: str, name: str) -> list[str]:
         """Return the ids of the disks that are reached through a controller, a hub or the like."""
-        paths = above(self.all_of([part_id(part_type, name)]), lambda part: part.type != "disk")
-        return [part.id for part in paths if part.type == "disk"]
+        return [disk.id for disk in disks_over(self.all_of([part_id(part_type, name)]))]
 
     def disks_under(self, parts: Iterable[Part]) -> list[str]:
         return [part.id for part in beneath(parts) if part.type == "disk" and part.device]

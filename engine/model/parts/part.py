@@ -91,6 +91,11 @@ def beneath(parts: Iterable[Part]) -> list[Part]:
     return _walk(parts, lambda part: part.rests_on)
 
 
+def disks_over(parts: Iterable[Part]) -> list[Part]:
+    """Return the disks that are reached through these controllers, hubs or the like."""
+    return [part for part in above(parts, lambda part: part.type != "disk") if part.type == "disk"]
+
+
 def _walk(parts: Iterable[Part], neighbours: Callable[[Part], Iterable[Part]]) -> list[Part]:
     found = list(dict.fromkeys(parts))
     seen = set(found)
