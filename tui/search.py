@@ -8,7 +8,7 @@ from functools import partial
 
 from baytop.engine.feed import Hosts
 from baytop.engine.frozen import frozen
-from baytop.engine.model.parts.lookup import other_names
+from baytop.engine.model.part_lookup import other_names
 from baytop.engine.state import State
 from baytop.tui.actions.action import Action
 from baytop.tui.context import STATUS_STYLES

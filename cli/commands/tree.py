@@ -15,7 +15,7 @@ from baytop.cli.reports.layout import as_text
 from baytop.cli.reports.tree import tree_document, tree_sections
 from baytop.cli.screen_encoding import has_utf8
 from baytop.engine.model.layers import MOST_READINGS
-from baytop.engine.model.parts.lookup import find_parts
+from baytop.engine.model.part_lookup import find_parts
 from baytop.engine.model.parts.part import Part
 from baytop.engine.state import State
 from baytop.engine.text.part_figures import PartFigures

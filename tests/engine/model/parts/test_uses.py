@@ -3,7 +3,7 @@
 import pytest
 
 from baytop.collectors.stack import MOST_DATASETS
-from baytop.engine.model.parts.lookup import find_parts
+from baytop.engine.model.part_lookup import find_parts
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures
