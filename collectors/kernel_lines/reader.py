@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from baytop.collectors.kernel_lines.table import Line, Row, Sequel, Table
+from baytop.collectors.kernel_lines.unknown import unknown_line
 
 _LONGEST_TEXT_CHARS = 1000
 _SEQUEL_SECONDS = 2.0
 _SEQUEL_MESSAGES = 100
 _MOST_AWAITING = 8
+_INFO = 6
 
 
 class LineReader:
@@ -22,7 +24,7 @@ class LineReader:
         """Whether a line may yet be changed by the next message."""
         return bool(self._awaiting)
 
-    def take(self, time: float, text: str) -> Line | None:
+    def take(self, time: float, text: str, level: int = _INFO, device: str = "") -> Line | None:
         """The line that this message begins. Later messages may change it, until `finish`."""
         self.position += 1
         text = text[:_LONGEST_TEXT_CHARS]
@@ -33,7 +35,7 @@ class LineReader:
                 for row in rows:
                     if match := row.regex.search(text):
                         return self._begin(row, time, text, match.groupdict())
-        return None
+        return unknown_line(time, text, level, device)
 
     def finish(self) -> None:
         self._awaiting = []

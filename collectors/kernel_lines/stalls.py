@@ -2,7 +2,7 @@
 
 import re
 
-from baytop.collectors.kernel_lines.table import Line, Row, Section, Table
+from baytop.collectors.kernel_lines.table import Line, Row, Section, Table, harmless
 
 # What a task waits in, by its name or by a function in its stack. The earlier ones are the more telling.
 _SUBSYSTEMS = {
@@ -55,18 +55,20 @@ def _read_place(line: Line, text: str) -> bool:
 
 
 def _read_oops(line: Line, text: str) -> bool:
-    """An oops is ZFS's if that is where it struck."""
+    """Note where an oops struck. One in ZFS has halted a thread of it, as a panic does."""
     if text.startswith(("RIP", "pc : ")):
         line.complete = True
-        if match := re.search(rf"([\w.]+)\+0x\S+ {_ZFS_MODULES}", text):
-            line.fields["place"], line.harmless = match[1], False
-    return False
+        if match := re.search(r"([\w.]+)\+0x\S+(?: (\[\w+))?", text):
+            line.fields["place"] = match[1]
+            line.category = "zfs_panic" if re.match(_ZFS_MODULES, f"{match[2]}]") else "oops"
+    return text.startswith(("Oops: 0", "#PF: ", "invalid opcode", "Internal error"))
 
 
 LINUX: Table = (
     Section(
         "kernel/hung_task.c, check_hung_task",
-        ("INFO: task ",),
+        ("INFO: task ", "hung_task_timeout_secs", "ainted"),
+        harmless(r"hung_task_timeout_secs|^ +(?:Not tainted|Tainted: )"),
         *(
             Row("hung_task", "warning", _TASK.format(names), {"waits_in": subsystem}, _read_stack)
             for subsystem, (names, _) in _SUBSYSTEMS.items()
@@ -85,12 +87,18 @@ LINUX: Table = (
         "arch/x86/mm/fault.c, show_fault_oops; arch/x86/kernel/traps.c; lib/bug.c",
         ("BUG", "general protection fault", "Unable to handle kernel"),
         Row(
-            "zfs_panic",
+            "oops",
             "critical",
-            r"^(?:BUG: (?:unable to handle|kernel NULL)|kernel BUG at|(?:Oops: )?general protection|Unable to handle)",
+            r"^(?:BUG: (?:unable to handle|kernel NULL|Bad page)|kernel BUG at"
+            r"|(?:Oops: )?general protection fault|Unable to handle kernel)",
             sequel=_read_oops,
-            harmless=True,
         ),
+    ),
+    Section(
+        "kernel/watchdog.c; kernel/rcu/tree_stall.h; kernel/workqueue.c",
+        ("lockup", "LOCKUP", "stall"),
+        Row("lockup", "critical", r"BUG: (?:soft|workqueue) lockup|detected hard LOCKUP"),
+        Row("lockup", "critical", r"INFO: rcu_\w+ (?:self-)?detected stalls? on"),
     ),
 )
 

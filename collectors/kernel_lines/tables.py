@@ -8,6 +8,7 @@ from baytop.collectors.kernel_lines import (
     host,
     memory,
     nvme,
+    routine,
     scsi,
     sleep,
     stack,
@@ -16,6 +17,6 @@ from baytop.collectors.kernel_lines import (
 )
 from baytop.collectors.kernel_lines.table import Table
 
-_AREAS = (memory, host, stalls, file_systems, usb, hba, nvme, ata, block, scsi, sleep, stack)
+_AREAS = (memory, host, stalls, file_systems, usb, hba, nvme, ata, block, scsi, sleep, stack, routine)
 LINUX: Table = tuple(section for area in _AREAS for section in area.LINUX)
 FREEBSD: Table = tuple(section for area in _AREAS for section in area.FREEBSD)

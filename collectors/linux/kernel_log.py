@@ -12,6 +12,7 @@ from baytop.collectors.kernel_lines.bursts import fold
 from baytop.collectors.kernel_lines.reader import LineReader
 from baytop.collectors.kernel_lines.table import Line
 from baytop.collectors.kernel_lines.tables import LINUX
+from baytop.collectors.kernel_lines.unknown import UnknownLimit
 from baytop.collectors.linux.kernel_names import KernelNames
 from baytop.collectors.linux.topology import card_addresses
 from baytop.collectors.machine import Machine
@@ -21,7 +22,9 @@ from baytop.engine.samples.disks import Disk
 from baytop.engine.samples.session import Event
 from baytop.engine.units import printable
 
-_RECORD = re.compile(r"^([0-9]{1,4}),([0-9]{1,19}),([0-9]{1,18}),[^;\n]*;(.*)", re.M)
+_RECORD = re.compile(
+    r"^([0-9]{1,4}),([0-9]{1,19}),([0-9]{1,18}),[^;\n]*;(.*)(?:\n (?:DEVICE=(.*)|.*))*", re.M
+)
 _ESCAPES = re.compile(r"(?:\\x[0-9a-f]{2})+")
 """How /dev/kmsg writes a backslash, and each byte that is not printable ASCII."""
 _AS_SPACES = str.maketrans("\t\n", "  ")
@@ -32,6 +35,8 @@ _BOOT_SECONDS = 60.0
 _ENDINGS = ("path_restored", "hba_recovered", "voltage_normal")
 _SEQUEL_PAUSE_SECONDS = 0.05
 _MOST_SEQUEL_PAUSES = 4
+_Record = tuple[float, str, int, str]
+"""Seconds since boot, the text, its level, and the device that logged it."""
 
 
 def _unescaped(escapes: re.Match[str]) -> str:
@@ -48,6 +53,7 @@ class KernelLog(Source):
         self._descriptor: int | None = None
         self._reader = LineReader(LINUX)
         self._names = KernelNames()
+        self._limit = UnknownLimit()
         self._adopted: list[Disk] | None = None
         self._cards: dict[str, str] = {}
         self._sequence: int | None = None
@@ -69,7 +75,7 @@ class KernelLog(Source):
             named = ((line, self._names.named_by(line.part, position)) for position, line in lines)
             samples, left_out = fold(named, len(disks))
             self._missed += 0 if first else left_out
-            yield from samples
+            yield from (sample for sample in samples if self._limit.allows(sample, began))
         if self._missed:
             message = "the kernel logs faster than can be read; some lines were passed over"
             yield Event(self.machine.clock.now(), "kernel", message, "warning", burst="flood")
@@ -94,20 +100,22 @@ class KernelLog(Source):
             line.time = min(max(clock.from_monotonic(line.time), self._last_read), clock.now())
         return lines
 
-    def _match(self, records: Iterable[tuple[float, str]]) -> Iterator[tuple[int, Line]]:
-        for since_boot, text in records:
-            line = self._reader.take(since_boot, text)
+    def _match(self, records: Iterable[_Record]) -> Iterator[tuple[int, Line]]:
+        for since_boot, text, level, device in records:
+            line = self._reader.take(since_boot, text, level, device)
             self._names.learn(self._reader.position, text)
             if line is None:
                 continue
             if since_boot < _BOOT_SECONDS:
                 line.fields["during"] = "boot"
-                line.harmless |= line.severity == "info" and line.category not in _ENDINGS
+                line.harmless |= (
+                    line.severity == "info" and line.category not in _ENDINGS and "level" not in line.fields
+                )
             if line.part in self._cards:
                 line.fields["controller"] = self._cards[line.part]
             yield self._reader.position, line
 
-    def _records(self, most: int) -> Iterator[tuple[float, str]]:
+    def _records(self, most: int) -> Iterator[_Record]:
         descriptor = self._open()
         for _ in range(most):
             try:
@@ -119,12 +127,14 @@ class KernelLog(Source):
             if not data:
                 return
             whole, _, self._unfinished = (self._unfinished + data).rpartition(b"\n")
-            for priority, sequence, microseconds, text in _RECORD.findall(whole.decode(errors="replace")):
+            for priority, sequence, microseconds, text, device in _RECORD.findall(
+                whole.decode(errors="replace")
+            ):
                 if self._sequence is not None:
                     self._missed += max(0, int(sequence) - self._sequence - 1)
                 self._sequence = int(sequence)
                 if int(priority) >> 3 == 0:  # any other facility was written by a program
-                    yield int(microseconds) / 1e6, text
+                    yield int(microseconds) / 1e6, text, int(priority), device
         os.lseek(descriptor, 0, os.SEEK_END)
         self._missed, self._unfinished = self._missed + 1, b""
 

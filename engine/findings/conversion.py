@@ -9,6 +9,7 @@ from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Evidence, Finding, Status, finding_id
 from baytop.engine.findings.kind import Layer
 from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.findings.unknown_lines import unknown_around
 from baytop.engine.model.model import Model
 from baytop.engine.samples.session import SEVERITY_RANK, worst_of
 from baytop.engine.units import listed
@@ -29,7 +30,9 @@ def make_finding(
     severity = worst_of(problem.severity, *(effect.severity for effect in effects))
     evidence = [line if isinstance(line, Evidence) else Evidence(line) for line in problem.evidence]
     lines = [line.text for line in evidence]
-    higher = [effect for effect in effects if effect.kind.layer > problem.kind.layer]
+    higher = [
+        effect for effect in effects if effect.kind.layer > problem.kind.layer and not effect.kind.gives_way
+    ]
     higher.sort(key=lambda effect: (-SEVERITY_RANK[effect.severity], -effect.kind.layer))
     lines += [f"as a result, {effect.summary}" for effect in higher[:_MOST_EFFECTS_TOLD]]
     if len(higher) > _MOST_EFFECTS_TOLD:
@@ -50,6 +53,8 @@ def make_finding(
         for effect in higher
         if effect.afterwards.text and (effect.harm or problem.kind.layer < Layer.DISK)
     ]
+    unknown, caution = ([], "") if status in ("suspected", "explained") else unknown_around(model, problem)
+    lines += [line for line in unknown if line not in lines]
     uses = () if status == "suspected" else _at_risk(model, problem)
     if uses:
         lines.append(f"{listed(uses, 6)} {'rests' if len(uses) == 1 else 'rest'} on this")
@@ -64,7 +69,16 @@ def make_finding(
         evidence=tuple(lines),
         measurements=tuple(line for line in evidence if line.value is not None),
         advice=" Then, for the file system: ".join(
-            [" ".join([_advice(model, problem), *(step.text for step in steps[:1])]), *repairs]
+            [
+                " ".join(
+                    [
+                        *[caution] * (caution not in problem.remedy.text),
+                        _advice(model, problem),
+                        *(step.text for step in steps[:1]),
+                    ]
+                ),
+                *repairs,
+            ]
         ),
         command=problem.remedy.command or next((step.command for step in steps), ""),
         action=problem.remedy.action,

@@ -18,10 +18,12 @@ from baytop.engine.findings.kind import Harm, Kind
 from baytop.engine.findings.rule import Problem
 from baytop.engine.model.parts.graph import Parts
 from baytop.engine.model.parts.impact import delayed_by, failing_with
+from baytop.engine.model.parts.part import above, beneath
 
 _AT_FIRST_S = 60.0
 _LOGGED_WITHIN_S = 60.0
 """The kernel may log a loss only after the requests that it has failed."""
+_BEFORE_S = 120.0
 _UNDATED_LOSS_S = 3600.0
 """A loss of redundancy of unknown age is put down only to a cause that was at work this shortly before it was seen."""
 _DELAYS = Harm.HANGS | Harm.SLOWS
@@ -67,7 +69,29 @@ def find_causes(parts: Parts, problems: Mapping[str, Problem], onsets: Mapping[s
             ):
                 causes[key] = other
                 break
+    for key in (key for key, problem in problems.items() if problem.kind.gives_way):
+        takers = (
+            other for other in problems if _takes_in(parts, problems[other], onsets[other], problems[key])
+        )
+        if taker := next(takers, None):
+            causes[key] = taker
     return {key: _root(causes, key) for key in causes}
+
+
+def _takes_in(parts: Parts, known: Problem, onset: Onset, unknown: Problem) -> bool:
+    """Say whether unknown lines are part of a trouble that is known. A standing state, such as wear, has no lines."""
+    if known.kind.gives_way or known.severity == "info" or not (known.start or known.harm or known.impact):
+        return False
+    last, until = unknown.latest or onset.time, known.explains_until
+    if (onset.is_known and last < onset.time - _BEFORE_S) or (until is not None and last >= until):
+        return False
+    own = parts.all_of(unknown.where)
+    related = {*unknown.where, *(part.id for part in (*above(own), *beneath(own)))}
+    return (
+        unknown.anywhere
+        or known.anywhere
+        or not related.isdisjoint(part.id for part in parts.all_of(known.where))
+    )
 
 
 def _harms(cause: Problem, reach: _Reach, effect: Problem, places: list[str]) -> bool:

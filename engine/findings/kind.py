@@ -70,6 +70,8 @@ class Kind:
     """What it can be a symptom of."""
     supersedes: tuple[str, ...] = ()
     """The kinds, not of a higher layer, that tell of the same trouble less well."""
+    gives_way: bool = False
+    """It knows no cause, so any finding of that time, on a part above or beneath its own, takes it in."""
     noticed_within: float = 0.0
     """Seconds by which it may be older than it seems, since its source is seldom read."""
     needs: tuple[str, ...] = ()

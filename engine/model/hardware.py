@@ -75,6 +75,7 @@ class Hardware:
             burst = (
                 "" if line.category == "usb_disconnect" else f"{line.category.partition('_')[0]} {line.part}"
             )
+            burst += line.fields.get("shape", "")
             context.log.add(
                 Event(line.time, "kernel", line.text, line.severity, disks, burst, line.category), line.count
             )

@@ -68,6 +68,10 @@ Category = Literal[
     "btrfs_counts",  # of a member's whole life, given at a mount
     "btrfs_missing",
     "btrfs_cleared",  # a member has been replaced, or the counts zeroed
+    "oops",
+    "lockup",
+    "unknown_driver",  # no table knows it, and it is from a driver that storage rests on; the field `level` is the kernel's
+    "unknown_other",  # any other error, whose text may hold anything
 ]
 
 

@@ -59,6 +59,8 @@ def _rewrite(value: Any, hint: Any, change: Change) -> Any:
         is_event = isinstance(value, (Event, LogEntry))
         words = _EVENT_WORDS.get(value.source) or _EVENT_WORDS.get(value.code, str) if is_event else str  # type: ignore[attr-defined]
         marks = marks_of(type(value), words)
+        if "unknown_other" in (getattr(value, "category", ""), getattr(value, "code", "")):
+            marks = tuple((name, str if name in ("text", "message") else mark) for name, mark in marks)
         return replace(value, **{name: _rewrite(getattr(value, name), mark, change) for name, mark in marks})
     if not isinstance(value, (tuple, dict)):
         return value

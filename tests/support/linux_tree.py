@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import shutil
 import time
 
@@ -11,6 +12,7 @@ import psutil
 HBA = "pci0000:00/0000:00:01.0/0000:01:00.0"
 XHCI = "pci0000:00/0000:00:14.0"
 DISK_BYTES = 8 << 20
+_TROUBLE = re.compile(r"error|fail|time.?out|\bfault|corrupt|abort|unable", re.I)
 
 
 class LinuxTree:
@@ -98,12 +100,14 @@ class LinuxTree:
             row[first + 3] += count * ms
         self.write_diskstats()
 
-    def log(self, *lines, ago=0.0, priority=3):
-        """Appends to the kernel's log."""
+    def log(self, *lines, ago=0.0, priority=None):
+        """Appends to the kernel's log. Without a level, a line that has a word of trouble is an error."""
         stamp = int((time.monotonic() - ago) * 1e6)
         self.path("/dev").mkdir(exist_ok=True)
         with self.path("/dev/kmsg").open("a") as log:
-            log.writelines(f"{priority},{next(self._sequence)},{stamp},-;{line}\n" for line in lines)
+            for line in lines:
+                level = (3 if _TROUBLE.search(line) else 6) if priority is None else priority
+                log.write(f"{level},{next(self._sequence)},{stamp},-;{line}\n")
 
     def remove_disk(self, name):
         device = self.path(f"/sys/block/{name}/device").resolve()

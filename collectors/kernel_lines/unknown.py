@@ -1,0 +1,82 @@
+"""Messages that no table knows. Errors are kept all the same, and tied to the part that they name."""
+
+from __future__ import annotations
+
+import re
+import zlib
+
+from baytop.collectors.kernel_lines.table import Line
+from baytop.engine.samples.kernel import Category, KernelLine
+
+ERROR = 3
+WARNING = 4
+_PCI = r"(?:[0-9a-f]{4,5}:)?[0-9a-f]{2}:[0-9a-f]{2}\.[0-7]"
+# The most telling comes first.
+_NAMES = [
+    re.compile(rf"(?<![\w/.-])(?:/dev/)?({pattern})(?![\w-])")
+    for pattern in (
+        r"(?:x?v|s)d[a-z]{1,3}\d{0,3}(?<!sdio)(?<!sdma)(?<!vdso)(?<!vdev)(?<!sdhci)|nvme\d+(?:c\d+)?n\d+(?:p\d+)?|mmcblk\d+(?:p\d+)?|(?:a|n)?da\d+",
+        r"ata\d+|nvme\d+|\d+:\d+:\d+:\d+(?=:)",
+        r"md\d+|dm-\d+|bcache\d+",
+        r"(?:eth|en[ospx]|bond|ib)\d\w*",
+    )
+]
+_ADDRESS = re.compile(rf"(?<![\w:]){_PCI}")
+_STORAGE_DRIVER = re.compile(
+    r" ?(ata|ahci|sata_\w+|pata_\w+|sd|scsi|sas|nvme|mmc|mmcblk|md|device-mapper|bcache|drbd|uas|usb-storage|blk\w*"
+    r"|connection|session|iscsi\w*|mpt\w+|mpi3mr|mega\w+|hpsa|smartpqi|aacraid|arcmsr|qla\w+|lpfc|pm80\w+|mvsas|isci|3w-\w+"
+    r"|virtio_(?:blk|scsi)|Buffer)[\d.:/ _]"
+)
+_HOST_DRIVER = re.compile(
+    r"DMAR|AMD-Vi|.{0,30}IO_PAGE_FAULT|NMI|Uhhuh|Dazed|irq \d+: nobody|Disabling IRQ|.{0,30}swiotlb"
+)
+"""What every controller depends on."""
+_NOT_A_DISK = re.compile(r"\b(?:sr|st|ch|fd|loop|zram|nbd)\d|^ses ")
+_FIGURES = re.compile(r"0x\w+|\w*\d\w*")
+_MOST_AT_ONCE = 300.0
+_PER_SECOND = 0.2
+
+
+def unknown_line(time: float, text: str, level: int, device: str) -> Line | None:
+    """Return a message of level err or worse, or a warning about storage. `device` is what /dev/kmsg calls its source."""
+    if level > WARNING:
+        return None
+    driver = None if _NOT_A_DISK.search(text) else _STORAGE_DRIVER.match(text)
+    part = _part_of(text, device)
+    is_block_device = bool(part and any(names.fullmatch(part) for names in _NAMES[:3]))
+    if level > ERROR and not (driver or is_block_device):
+        return None
+    fields = {"level": str(level), "shape": f"{zlib.crc32(_FIGURES.sub('', text[:120]).encode()):x}"}
+    category: Category = "unknown_driver" if driver or _HOST_DRIVER.match(text) else "unknown_other"
+    fields |= {"driver": driver[1]} if driver else {}
+    is_of_storage = driver or is_block_device
+    return Line(time, text, category, "warning" if is_of_storage and level <= ERROR else "info", part, fields)
+
+
+def _part_of(text: str, device: str) -> str:
+    """/dev/kmsg's DEVICE is `b8:0` for a block device, and `+scsi:1:0:0:0` or `+pci:0000:01:00.0` for one on a bus."""
+    bus, _, name = device.removeprefix("+").partition(":")
+    named = next((found[1] for names in _NAMES if (found := names.search(text))), "")
+    if device.startswith("b"):
+        return named or device[1:]
+    if bus in ("scsi", "nvme", "block") or (bus in ("pci", "usb") and not named):
+        return name.partition(":")[0] if bus == "usb" else name
+    if named or not (address := _ADDRESS.search(text)):
+        return named
+    return address[0] if address[0].count(":") > 1 else f"0000:{address[0]}"
+
+
+class UnknownLimit:
+    """Keeps a chatty driver from filling a recording. Each sort has its own allowance, so none hides another."""
+
+    def __init__(self) -> None:
+        self._left: dict[tuple[str, str], tuple[float, float]] = {}
+
+    def allows(self, line: KernelLine, now: float) -> bool:
+        if not line.category.startswith("unknown"):
+            return True
+        key = (line.category, line.severity)
+        left, at = self._left.get(key, (_MOST_AT_ONCE, now))
+        left = min(_MOST_AT_ONCE, left + (now - at) * _PER_SECOND)
+        self._left[key] = (left - 1 if left >= 1 else left, now)
+        return left >= 1
