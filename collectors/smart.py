@@ -8,12 +8,14 @@ import time
 from collections import deque
 from collections.abc import Iterable
 
+from baytop.collectors.emmc import read_emmc_wear
 from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.smart_readings import SmartReadings
 from baytop.collectors.smartctl import Question
 from baytop.collectors.source import Source
 from baytop.engine.model.disk import IDLE_STATUSES, DiskState
+from baytop.engine.model.disk_kinds import is_memory_card
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.baselines import Baselines
 from baytop.engine.samples.disks import WITH_SMART, Disk, DiskPower
@@ -67,7 +69,11 @@ class SmartSource(Source):
             self.machine.wake(self.name)
 
     def read(self) -> Iterable[Sample]:
-        disks = [disk for disk in self.machine.wait_for_disks() if disk.transport in WITH_SMART]
+        present = self.machine.wait_for_disks()
+        yield from filter(
+            None, (read_emmc_wear(self.machine, disk) for disk in present if is_memory_card(disk))
+        )
+        disks = [disk for disk in present if disk.transport in WITH_SMART]
         if not disks:
             raise Unavailable("no disk here has SMART")
         if lack := self._lack(disks):

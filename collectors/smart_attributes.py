@@ -7,6 +7,7 @@ that meaning. Others, such as Seagate's huge Raw_Read_Error_Rate or OCZ's Host_R
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from baytop.collectors.loose_json import dig, integer, text
@@ -41,53 +42,112 @@ CRC_ERRORS = (
     Attribute(199, ("UDMA_CRC_Error_Count",)),  # the default
     Attribute(199, ("CRC_Error_Count", "SATA_CRC_Error", "SATA_CRC_Error_Count", "SATA_FIS_CRC_Errors")),
 )
-# Their normalised value falls from 100 to 1 as the flash wears.
-_LIFE_LEFT = (
-    Attribute(177, ("Wear_Leveling_Count",)),  # Samsung
-    Attribute(202, ("Percent_Lifetime_Remain",)),  # Crucial and Micron
-    Attribute(233, ("Media_Wearout_Indicator",)),  # Intel
-)
+_REALLOCATION_EVENTS = (Attribute(196, ("Reallocated_Event_Count",)),)
+_END_TO_END = (Attribute(184, ("End-to-End_Error", "End-to-End_Error_Count")),)
 _FLIPS_PENDING = re.compile(r"CT\d+MX500")  # an older drivedb.h gives its 197 the default name
-_MOST_COUNTED = 0xFFFFFFFF
+_UNSET = 0xFFFFFFFF
+_MOST_PLAUSIBLE = 1 << 24
+_LOW_WORD = 0xFFFF
+_RATE_VALUES = range(101, 121)
+"""The normalised values of a low error rate on SandForce's scale. Those of counts start at 100, 200 or 253."""
+_SECTORS_PER_BLOCK_UNIT = 1024
+
+
+class Row(NamedTuple):
+    number: int
+    name: str
+    value: int
+    """Normalised: it falls as the disk gets worse."""
+    raw: int
+    printed: int
+    """The first number that smartctl prints, where it knows that the raw value packs several."""
+    is_failing: bool
+    """It foretells a failure, and is at or below its threshold now."""
+
+
+def _row(entry: Any) -> Row:
+    value, raw = integer(entry, "value"), integer(entry, "raw", "value")
+    raw = -1 if raw is None else raw
+    leading = re.match(r"[0-9]{1,15}\b", text(entry, "raw", "string"))
+    return Row(
+        integer(entry, "id") or 0,
+        text(entry, "name"),
+        -1 if value is None else value,
+        raw,
+        int(leading[0]) if leading else raw,
+        text(entry, "when_failed") == "now" and bool(dig(entry, bool, "flags", "prefailure")),
+    )
 
 
 class Attributes:
     """The table in one answer of smartctl."""
 
     def __init__(self, answer: dict[str, Any]) -> None:
-        rows = dig(answer, list, "ata_smart_attributes", "table") or ()
-        self._rows = {(integer(row, "id"), text(row, "name")): row for row in rows}
-        self._answer = answer
+        rows = map(_row, dig(answer, list, "ata_smart_attributes", "table") or ())
+        self._rows = {row.number: row for row in rows}
+        self.model = text(answer, "model_name")
+        self.is_known = bool(dig(answer, bool, "in_smartctl_database"))
+        self.celsius = integer(answer, "temperature", "current")
+        rpm = integer(answer, "rotation_rate")  # old disks of either kind give none
+        self.is_ssd, self.is_hard_disk = rpm == 0, bool(rpm)
 
     def __len__(self) -> int:
         return len(self._rows)
 
+    def __iter__(self) -> Iterator[Row]:
+        return iter(self._rows.values())
+
+    def get(self, number: int) -> Row | None:
+        """Return an attribute, whatever its name, if it has both its values."""
+        row = self._rows.get(number)
+        return row if row and min(row.value, row.raw) >= 0 else None
+
+    def has(self, numbers: Iterable[int]) -> bool:
+        return all(number in self._rows for number in numbers)
+
     def count(self, meaning: tuple[Attribute, ...]) -> int | None:
-        """Read a count from its printed form, since some disks pack several into the raw value."""
-        row = self._row(meaning)
-        leading = re.match(r"[0-9]{1,15}\b", text(row, "raw", "string"))
-        count = int(leading[0]) if leading else integer(row, "raw", "value")
-        return count if count is not None and 0 <= count < _MOST_COUNTED else None
+        """Return a raw value, if it is plausible as a count and the normalised value agrees."""
+        row = self._named(meaning)
+        if row is None or row.printed < 0 or row.printed & _UNSET == _UNSET:
+            return None
+        if self.is_ssd and row.printed == row.value > 10:  # the raw value only repeats the normalised one
+            return None
+        if row.printed >= _MOST_PLAUSIBLE:  # filler, or a count with other fields above it
+            return row.printed & _LOW_WORD if 0 < row.value < 100 else None
+        return row.printed
+
+    def reallocated(self) -> int | None:
+        """Some SSDs count the thousands of sectors in each retired block, and the blocks in 196."""
+        count, row = self.count(REALLOCATED), self._named(REALLOCATED)
+        if count and row and self.is_ssd and row.value >= 100 and count % _SECTORS_PER_BLOCK_UNIT == 0:
+            return self.count(_REALLOCATION_EVENTS)
+        return count
 
     def pending(self) -> int | None:
         count = self.count(PENDING)
-        return None if count == 1 and _FLIPS_PENDING.search(text(self._answer, "model_name")) else count
+        return None if count == 1 and _FLIPS_PENDING.search(self.model) else count
 
-    def percentage_used(self) -> int | None:
-        """Return the wear, but only for a model that smartctl knows, since others get these names by default."""
-        left = integer(self._row(_LIFE_LEFT), "value")
-        known = dig(self._answer, bool, "in_smartctl_database")
-        return 100 - left if known and left is not None and 1 <= left <= 100 else None
+    def failed_reads(self) -> int | None:
+        row = self._named(FAILED_READS)
+        if row is None or (row.value in _RATE_VALUES and not self.is_hard_disk):
+            return None
+        if not self.is_ssd and row.printed > _LOW_WORD and row.printed & _UNSET != _UNSET:
+            return row.printed & _LOW_WORD  # a hard disk's count has 16 bits, below other fields
+        return self.count(FAILED_READS)
+
+    def end_to_end_errors(self) -> int | None:
+        """Many SSDs count corrected errors here, and then leave the normalised value alone."""
+        row = self._named(_END_TO_END)
+        return None if row is None else self.count(_END_TO_END) if 0 < row.value < 100 else 0
 
     def failing(self) -> tuple[str, ...] | None:
-        """Return the names of those that the disk itself takes for a sign of failure, and finds too low now."""
-        names = (
-            name[:40]
-            for (_, name), row in self._rows.items()
-            if text(row, "when_failed") == "now" and dig(row, bool, "flags", "prefailure")
-        )
+        """Return the names of those that the disk itself takes for a sign of failure, and finds too low now.
+
+        A temperature is left out: it passes, and on some disks it is too low when they are cool.
+        """
+        names = (row.name[:40] for row in self if row.is_failing and "Temperature" not in row.name)
         return tuple(names) if self._rows else None
 
-    def _row(self, meaning: tuple[Attribute, ...]) -> Any:
-        keys = ((attribute.number, name) for attribute in meaning for name in attribute.names)
-        return next((self._rows[key] for key in keys if key in self._rows), None)
+    def _named(self, meaning: tuple[Attribute, ...]) -> Row | None:
+        rows = ((self._rows.get(attribute.number), attribute.names) for attribute in meaning)
+        return next((row for row, names in rows if row and row.name in names), None)

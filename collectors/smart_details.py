@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,8 +30,7 @@ def parse_details(disk_id: str, answer: dict[str, Any]) -> SmartDetails:
         *_flattened("", {name.removeprefix("scsi_"): answer.get(name) for name in _SCSI_COUNTERS}),
         *_flattened("", answer.get("scsi_error_counter_log")),
     ]
-    logs = answer.get("ata_smart_error_log")
-    ata_log = dig(logs, dict, "extended") or dig(logs, dict, "summary")
+    ata_log = _ata_log(answer)
     nvme_count = integer(answer, "nvme_smart_health_information_log", "num_err_log_entries")
     return SmartDetails(
         disk_id,
@@ -42,6 +42,17 @@ def parse_details(disk_id: str, answer: dict[str, Any]) -> SmartDetails:
         (*_ata_errors(ata_log), *_nvme_errors(answer))[:_MOST_ERRORS],
         integer(ata_log, "count") if ata_log else nvme_count,
     )
+
+
+def last_unreadable_hour(answer: dict[str, Any]) -> int | None:
+    """Return an ATA disk's age at the newest uncorrectable read in its error log."""
+    errors = _ata_errors(_ata_log(answer))
+    return next((error.power_on_hours for error in errors if re.search(r"\bUNC\b", error.words)), None)
+
+
+def _ata_log(answer: dict[str, Any]) -> dict[str, Any] | None:
+    logs = answer.get("ata_smart_error_log")
+    return dig(logs, dict, "extended") or dig(logs, dict, "summary")
 
 
 def _attribute(row: Any) -> AttributeRow:

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from baytop.collectors import smart_attributes
 from baytop.collectors.loose_json import dig, integer, load_object, text
-from baytop.collectors.smart_details import parse_details
+from baytop.collectors.smart_details import last_unreadable_hour, parse_details
 from baytop.collectors.smart_self_tests import parse_self_tests
+from baytop.collectors.smart_wear import percentage_used
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.hardware import ScsiException, Smart
 from baytop.engine.samples.smart_details import SmartDetails
@@ -78,9 +79,7 @@ def _smart(
         model=text(answer, "model_name") or text(answer, "scsi_model_name"),
         passed=dig(answer, bool, "smart_status", "passed"),
         trip_c=integer(answer, "temperature", "drive_trip") or None,
-        reallocated=_first_known(
-            attributes.count(smart_attributes.REALLOCATED), integer(answer, "scsi_grown_defect_list")
-        ),
+        reallocated=_first_known(attributes.reallocated(), integer(answer, "scsi_grown_defect_list")),
         pending=_first_known(
             attributes.pending(),
             integer(answer, "scsi_pending_defects", "count"),
@@ -93,7 +92,8 @@ def _smart(
         percentage_used=_first_known(
             integer(nvme, "percentage_used"),
             integer(answer, "scsi_percentage_used_endurance_indicator"),
-            attributes.percentage_used() if is_ata else integer(answer, "endurance_used", "current_percent"),
+            percentage_used(attributes) if is_ata else integer(answer, "endurance_used", "current_percent"),
+            _endurance_statistic(answer),
         ),
         power_on_hours=integer(answer, "power_on_time", "hours"),
         zoned=text(answer, "zoned_device", "capabilities"),
@@ -101,13 +101,26 @@ def _smart(
         max_link_gbit=_gbit(dig(answer, dict, "interface_speed", "max")),
         exit_status=integer(answer, "smartctl", "exit_status") or 0,
         problem=problem,
-        failed_reads=attributes.count(smart_attributes.FAILED_READS),
+        failed_reads=attributes.failed_reads(),
         spare_percent=integer(nvme, "available_spare"),
         spare_threshold_percent=integer(nvme, "available_spare_threshold"),
         failing_attributes=attributes.failing(),
         scsi_exception=_scsi_exception(dig(answer, dict, "smart_status", "scsi")),
         self_tests=parse_self_tests(answer),
+        end_to_end_errors=attributes.end_to_end_errors(),
+        last_unreadable_hour=last_unreadable_hour(answer),
     )
+
+
+def _endurance_statistic(answer: dict[str, Any]) -> int | None:
+    """Return the Percentage Used Endurance Indicator of the ATA device statistics."""
+    figures = (
+        integer(row, "value")
+        for page in dig(answer, list, "ata_device_statistics", "pages") or ()
+        for row in dig(page, list, "table") or ()
+        if (integer(page, "number"), integer(row, "offset")) == (7, 8)
+    )
+    return next(figures, None)
 
 
 def _scsi_exception(status: Any) -> ScsiException | None:

@@ -112,6 +112,8 @@ class Smartctl:
             arguments += ["-l", "error"]
         if question.health and question.self_tests:
             arguments += ["-l", "selftest"]
+            if disk.transport == "sata" and disk.rotating is False:
+                arguments += ["-l", "devstat,7"]  # the standard figure for wear
         arguments.append(str(machine.path(f"/dev/{node}")))
         try:
             output = self._smartctl(*arguments)

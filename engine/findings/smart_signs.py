@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -33,10 +34,11 @@ class SmartLimits(NamedTuple):
 
 _NVME_SPARE_BIT = 0x01
 _NVME_TEMPERATURE_BIT = 0x02
+_NVME_RELIABILITY_BIT = 0x04
 # NVMe Base Specification, SMART / Health Information log, Critical Warning; smartmontools' nvmeprint.cpp.
 _NVME_WARNINGS = {
     _NVME_SPARE_BIT: "its spare flash is below its threshold",
-    0x04: "its reliability is degraded",
+    _NVME_RELIABILITY_BIT: "its reliability is degraded",
     0x08: "it has become read-only",
     0x10: "its protection against power loss has failed",
     0x20: "its persistent memory is unreliable",
@@ -44,10 +46,11 @@ _NVME_WARNINGS = {
 # SPC's additional sense codes: 0Bh is a warning, where 5Dh predicts a failure.
 _SCSI_WARNING = 0x0B
 _SCSI_TOO_HOT = (1, 0x0A, 0x0C)
+_WEAR_ATTRIBUTE = re.compile(r"Wear_?(Leveling|out)|Life(time)?_?(Left|Remain|Used)|Remaining_Life")
 _SPARE_MARGIN_PERCENT = 10
 _AMPLE_SPARE_PERCENT = 50
 _LOG_HOURS_WRAP = 1 << 16
-_RECENT_TEST_HOURS = 30 * 24
+_RECENT_HOURS = 30 * 24
 _FADED_TEST_HOURS = 365 * 24
 _COLD_C = 20.0
 
@@ -65,12 +68,27 @@ def warns_of_heat(smart: Smart, celsius: float | None) -> bool:
 def signs_in(smart: Smart, first: Smart, celsius: float | None, limits: SmartLimits) -> list[Sign]:
     """Return the signs, gravest first. `first` is the disk's first reading, which tells new counts from old."""
     signs = [
-        *_verdict(smart, celsius),
+        *(() if _fails_by_wear_alone(smart) else _verdict(smart, celsius)),
         *_counts(smart, first, limits),
         *_self_test(smart),
+        *_error_log(smart),
         *_wear(smart, limits),
     ]
     return sorted(signs, key=lambda sign: sign.harm)
+
+
+def _fails_by_wear_alone(smart: Smart) -> bool:
+    """Say whether the disk's own alarm means only that it has had its rated writes, which ends its warranty."""
+    if smart.critical_warning:
+        has_spare = (smart.spare_percent or 0) >= _AMPLE_SPARE_PERCENT
+        is_sound = has_spare and not smart.media_errors
+        return (
+            smart.critical_warning == _NVME_RELIABILITY_BIT
+            and is_sound
+            and (smart.percentage_used or 0) >= 100
+        )
+    failing = smart.failing_attributes or ()
+    return bool(failing) and all(map(_WEAR_ATTRIBUTE.search, failing))
 
 
 def _verdict(smart: Smart, celsius: float | None) -> Iterator[Sign]:
@@ -108,6 +126,7 @@ def _counts(smart: Smart, first: Smart, limits: SmartLimits) -> Iterator[Sign]:
     for count, noun, name in (
         (smart.uncorrectable, "uncorrectable error", "uncorrectable"),
         (smart.media_errors, "media error", "media_errors"),
+        (smart.end_to_end_errors, "end-to-end error", "end_to_end_errors"),
     ):
         if count:
             yield Sign(Grade.DAMAGED, Evidence(counted(count, noun), name, count))
@@ -131,11 +150,23 @@ def _self_test(smart: Smart) -> Iterator[Sign]:
     hours, when = 0, ""
     if smart.power_on_hours is not None and test.power_on_hours is not None:
         hours = max(0, smart.power_on_hours - test.power_on_hours) % _LOG_HOURS_WRAP
-        when = f" {counted(hours, 'power-on hour')} ago" if hours else " within the hour"
+        when = _ago(hours)
     if hours < _FADED_TEST_HOURS:
         where = "" if test.sector is None else f" at sector {test.sector}"
         text = f"a self-test failed{where}{when}" + (f" ({test.result})" if test.result else "")
-        yield Sign(Grade.FAILING if hours < _RECENT_TEST_HOURS else Grade.DAMAGED, Evidence(text))
+        yield Sign(Grade.FAILING if hours < _RECENT_HOURS else Grade.DAMAGED, Evidence(text))
+
+
+def _error_log(smart: Smart) -> Iterator[Sign]:
+    if smart.last_unreadable_hour is None or smart.power_on_hours is None:
+        return
+    hours = (smart.power_on_hours - smart.last_unreadable_hour) % _LOG_HOURS_WRAP
+    if hours < _RECENT_HOURS:
+        yield Sign(Grade.DAMAGED, Evidence(f"its error log has an uncorrectable read{_ago(hours)}"))
+
+
+def _ago(hours: int) -> str:
+    return f" {counted(hours, 'power-on hour')} ago" if hours else " within the hour"
 
 
 def _wear(smart: Smart, limits: SmartLimits) -> Iterator[Sign]:
@@ -149,3 +180,6 @@ def _wear(smart: Smart, limits: SmartLimits) -> Iterator[Sign]:
     if used is not None and used >= limits.wear_percent:
         text = f"{used}% of its rated writes are used"
         yield Sign(Grade.WORN, Evidence(text, "wear", used, "%", limits.wear_percent))
+    if _fails_by_wear_alone(smart):
+        named = f" ({listed(smart.failing_attributes)})" if smart.failing_attributes else ""
+        yield Sign(Grade.WORN, Evidence(f"it raises its own alarm, for its wear alone{named}"))

@@ -64,6 +64,10 @@ class Smart(Fact):
     failing_attributes: Optional[tuple[Term, ...]] = None
     scsi_exception: Optional[ScsiException] = None
     self_tests: Optional[SelfTests] = None
+    end_to_end_errors: Optional[int] = None
+    """How often data was damaged between an ATA disk's interface and its medium."""
+    last_unreadable_hour: Optional[int] = None
+    """The disk's age, in 16 bits, at the newest uncorrectable read in its error log."""
 
     @property
     def key(self) -> str:

@@ -43,7 +43,7 @@ def test_disks_are_asked_once_and_without_waking_them(rig, tree, programs):
     watch.step()
     assert watch.state.facts.get(DiskPower, "SUSPENDED").state == "asleep"
     assert sorted(programs.calls("smartctl")) == [
-        f"--json -n standby,3 -d sat -i -H -A -l error -l selftest {tree.root}/dev/sda",
+        f"--json -n standby,3 -d sat -i -H -A -l error -l selftest -l devstat,7 {tree.root}/dev/sda",
         f"--json -n standby,3 -i -H -A -l error -l selftest {tree.root}/dev/sdb",
     ]
     started, ended = (poll for poll in watch.of(SmartPoll) if poll.disk == "SATA")

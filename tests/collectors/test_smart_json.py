@@ -98,7 +98,7 @@ def test_attributes_count_by_number_and_name(number, name, raw, field, expected)
 
 
 @pytest.mark.parametrize(("known", "expected"), [(True, 97), (False, None)])
-def test_wear_is_read_only_for_known_models(known, expected):
+def test_a_default_name_tells_wear_only_for_a_known_model(known, expected):
     answer = ata(attribute(177, "Wear_Leveling_Count", 2900, value=3), in_smartctl_database=known)
     assert parse(answer).smart.percentage_used == expected
 

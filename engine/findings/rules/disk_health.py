@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from baytop.engine.findings.advice.members import Advice, advise_on_replacing
+from baytop.engine.findings.advice.replacement import places_of_disk
 from baytop.engine.findings.disk_errors import ErrorCount, errors_by_disk
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
@@ -17,6 +18,7 @@ from baytop.engine.findings.log_rule import Reading
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.findings.smart_signs import Grade, Sign, SmartLimits, signs_in
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.disk_kinds import is_memory_card, is_raid_volume
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.model.past import baselines_of
@@ -62,6 +64,7 @@ _ADVICE = {
     Grade.WORN: "Plan to replace it.",
     Grade.WARNING: "Read its full SMART report, and check its surroundings.",
 }
+_CARD_ADVICE = "Copy its data off, and replace it: a memory card that loses data does not recover."
 
 
 class _Record(NamedTuple):
@@ -233,8 +236,8 @@ def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
 def _remedy(model: Model, disks: list[DiskState], harm: Grade) -> Remedy:
     if harm == Grade.WARNING:
         return Remedy(_ADVICE[harm])
-    places = model.pools.top_vdevs_by_disk.get(disks[0].id, ())
-    if stopped := [pool.name for pool, _ in places if pool.stopped and not (pool.suspended or pool.is_stray)]:
+    pools = {place.pool.name: place.pool for place in places_of_disk(model, disks[0])}.values()
+    if stopped := [pool.name for pool in pools if pool.stopped and not (pool.suspended or pool.is_stray)]:
         return Remedy(
             f"Keep it, and clone it with ddrescue: {listed(stopped)} may need its data to start again."
         )
@@ -245,14 +248,16 @@ def _remedy(model: Model, disks: list[DiskState], harm: Grade) -> Remedy:
         )
     advice, command, candidates = advise_on_replacing(model, disks[0])
     text, pull = _ADVICE[harm], judge_pull(model, disks[0])
+    if harm == Grade.DAMAGED and is_memory_card(disks[0].info):
+        text = _CARD_ADVICE
     if (
         harm == Grade.DAMAGED
         and pull
         and pull.reason == "needed"
-        and any(pool.is_short_of_members for pool, _ in places)
+        and any(pool.is_short_of_members for pool in pools)
     ):
         text = "Copy its data off first, and strain it with no self-test: the last other copy has gone."
-    text += f" As for {'its pool' if places else 'what is on it'}, {advice}." if advice else ""
+    text += f" As for {'its pool' if pools else 'what is on it'}, {advice}." if advice else ""
     return Remedy(f"{text} {candidates}".rstrip(), command)
 
 
@@ -281,10 +286,17 @@ def _failing_requests(model: Model, disk: DiskState, failed: ErrorCount | None) 
 
 
 def _remedy_without_evidence(model: Model, disk: DiskState) -> Remedy:
-    text = (
-        "Nothing points at the disk itself yet. Check its connection, power and controller, "
-        "and run a long SMART self-test."
-    )
+    if is_memory_card(disk.info):
+        text = "Copy its data off. Check the power supply, reseat it if it is a card, and replace it if the errors go on."
+    elif is_raid_volume(disk.info):
+        text = (
+            "It is a RAID card's volume. Ask the card about the volume and its disks before you change any."
+        )
+    else:
+        text = (
+            "Nothing points at the disk itself yet. Check its connection, power and controller, "
+            "and run a long SMART self-test."
+        )
     advice, command, candidates = advise_on_replacing(model, disk) if disk.failed_as else Advice("")
     return Remedy(
         text + (f" If those are sound: {advice}. {candidates}".rstrip() if advice else ""), command, "events"

@@ -47,7 +47,6 @@ class PoolSet:
     def __init__(self, disks: Disks) -> None:
         self._disks = disks
         self.all: list[PoolState] = []
-        self.top_vdevs_by_disk: dict[str, list[tuple[PoolState, Member]]] = {}
         self.drives: Drives = {}
         self.revision = 0
         """Grows whenever the members are listed anew."""
@@ -196,11 +195,7 @@ class PoolSet:
         for disk in self._disks:
             disk.pool = disk.vdev = disk.pool_role = None
             disk.failed_as = ""
-        self.top_vdevs_by_disk, self.drives = {}, find_drives(self._disks)
-        for pool in self.all:
-            for top in pool.top_vdevs:
-                for disk_id in {disk_id for leaf in top.leaves() for disk_id in leaf.disks}:
-                    self.top_vdevs_by_disk.setdefault(disk_id, []).append((pool, top))
+        self.drives = find_drives(self._disks)
         # Last wins: a spare that is in use belongs to its vdev, and a disk that is shared to its data.
         rank = {"spare": 0, "cache": 1, "log": 2}
         top_vdevs = [(pool, top) for pool in reversed(self.all) for top in pool.top_vdevs]

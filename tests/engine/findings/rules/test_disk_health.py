@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+from baytop.collectors.smart import SmartSource
 from baytop.collectors.smart_json import parse_smartctl
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.engine.samples.hardware import Smart, Temperature
@@ -227,3 +228,29 @@ def test_a_member_faulted_by_plain_errors_keeps_its_pools_advice(rig, tree, prog
     (found,) = examine(rig, ZpoolSource).findings.active
     assert found.summary.startswith("requests to sda fail")
     assert found.command == "zpool replace tank sda NEW_DISK"
+
+
+@pytest.mark.parametrize(
+    ("life", "reserve", "said"),
+    [
+        ("0x01 0x02", "0x01", None),
+        ("0x00 0x00", "0x00", None),
+        ("0x02 0x0b", "0x01", "100% of its rated writes"),
+        ("0x01 0x01", "0x03", "10% of its spare flash"),
+    ],
+)
+def test_the_wear_of_an_emmc_chip(rig, tree, life, reserve, said):
+    device = tree.add_disk("mmcblk0", "EMMC")
+    tree.write(f"{device}/life_time", life)
+    tree.write(f"{device}/pre_eol_info", reserve)
+    found = examine(rig, SmartSource).findings.active
+    assert [said in it.summary and "wearing out" in it.summary for it in found] == [True] * bool(said)
+
+
+@pytest.mark.parametrize("category", ["medium_error", "io_error"])
+def test_a_memory_card_has_no_cable_or_self_test(category):
+    card = replace(make_disk(0), name="mmcblk0", transport="other")
+    line = KernelLine(START - 30, "text", category, "critical", "mmcblk0", ("id0",), ("mmcblk0",))
+    (found,) = Simulation([card], line).run(10).findings.active
+    assert found.advice.startswith("Copy its data off")
+    assert not any(word in found.advice for word in ("cable", "connection", "self-test"))

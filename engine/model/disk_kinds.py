@@ -1,0 +1,45 @@
+"""What a block device really is: a drive, a memory card, a RAID card's volume or a virtual disk."""
+
+from __future__ import annotations
+
+import re
+
+from baytop.engine.samples.disks import Disk, Hop
+
+_VIRTUAL = re.compile(
+    r"QEMU|VBOX|VMware|Virtual|BHYVE|\bXen|Amazon|Google|PersistentDisk|nvme_card|MSFT", re.IGNORECASE
+)
+_CARD_READER = re.compile(r"\b(micro)?SD(HC|XC)?\b|MMC|Card.?Reader|CRW", re.IGNORECASE)
+_VOLUME = re.compile(r"LOGICAL VOLUME|\bPERC\b|\bMR9\d|MegaRAID|ServeRAID|\bRAID ?\d|DELLBOSS", re.IGNORECASE)
+# The SCSI channels on which Linux's drivers put volumes. Drives that are passed through are on others.
+_VOLUME_CHANNELS = {"megaraid_sas": "23", "aacraid": "0", "3w-9xxx": "0", "3w-sas": "0", "arcmsr": "0"}
+_RAID_DRIVERS = (*_VOLUME_CHANNELS, "hpsa", "smartpqi", "mpi3mr", "mrsas", "mfi", "ciss")
+
+
+def controller_of(disk: Disk) -> Hop | None:
+    return next((hop for path in disk.paths for hop in path.hops if hop.role == "controller"), None)
+
+
+def is_raid_volume(disk: Disk) -> bool:
+    """Say whether a card in this machine makes it out of drives that the system does not see."""
+    card = controller_of(disk)
+    if card is None or disk.transport == "usb" or disk.model.startswith("QEMU"):
+        return False
+    channel = disk.paths[0].address.split(":")[1:2]
+    on_volume_channel = channel and channel[0] in tuple(_VOLUME_CHANNELS.get(card.driver, ""))
+    return bool(on_volume_channel or disk.name.startswith("mfid") or _VOLUME.search(disk.model))
+
+
+def is_memory_card(disk: Disk) -> bool:
+    """Say whether it is an SD card or an eMMC chip."""
+    in_reader = disk.transport == "usb" and _CARD_READER.search(disk.model)
+    return bool(disk.name.startswith(("mmcblk", "mmcsd", "sdda")) or in_reader)
+
+
+def is_drive(disk: Disk) -> bool:
+    """Say whether it is a physical drive of this machine, which should have SMART."""
+    card = controller_of(disk)
+    # Any other plain SCSI disk is a hypervisor's or a SAN's.
+    passed_through = disk.transport == "scsi" and card is not None and card.driver in _RAID_DRIVERS
+    is_local = passed_through or disk.transport in ("sata", "sas", "nvme", "usb")
+    return is_local and not (_VIRTUAL.search(disk.model) or is_memory_card(disk) or is_raid_volume(disk))
