@@ -21,12 +21,18 @@ def record(kind, **fields):
 
 
 def board(locators, cpus=("Populated, Enabled",) * 2):
-    """A locator that ends in `*` is filled."""
+    """A locator that ends in `*` is filled, and its bank follows an `@`."""
     text = "".join(record(4, Status=status) for status in cpus)
     for locator in locators.split(","):
         size = "16 GB" if locator.endswith("*") else "No Module Installed"
+        name, _, bank = locator.rstrip("*").partition("@")
         text += record(
-            17, Size=size, Locator=locator.rstrip("*"), Speed="2933 MT/s", Configured_Clock_Speed="2400 MHz"
+            17,
+            Size=size,
+            Locator=name,
+            Bank_Locator=bank,
+            Speed="2933 MT/s",
+            Configured_Clock_Speed="2400 MHz",
         )
     return text
 
@@ -42,8 +48,36 @@ def board(locators, cpus=("Populated, Enabled",) * 2):
         ("A1*,A2*,A3,A4,B1*,B2,B3,B4", [(1, 4, 2, None), (2, 4, 1, None)]),
         ("PROC  1 DIMM  1 *,PROC 1 DIMM 12,PROC 2 DIMM 9C,PROC 2 DIMM 1", [(1, 2, 1, None), (2, 2, 0, ())]),
         ("CPU0_DIMM_A1*,CPU1_DIMM_B1*", [(1, 1, 1, ("A",)), (2, 1, 1, ("B",))]),
+        ("DIMM5_CPU0*,DIMM6_CPU0,DIMM5_CPU1*,DIMM6_CPU1*", [(1, 2, 1, None), (2, 2, 2, None)]),
+        (
+            "DIMM000 J7@SOCKET 0 CHANNEL 0 DIMM 0*,DIMM010 J9@SOCKET 0 CHANNEL 1 DIMM 0*,"
+            "DIMM100 J4@SOCKET 1 CHANNEL 0 DIMM 0*",
+            [(1, 2, 2, ("0", "1")), (2, 1, 1, ("0",))],
+        ),
+        (
+            ",".join(f"D{slot}@/SYS/MB/P{cpu}*" for cpu in (0, 1) for slot in range(4)),
+            [(1, 4, 4, None), (2, 4, 4, None)],
+        ),
+        (
+            ",".join(f"Channel{letter}-DIMM0@NODE {node}*" for node, letter in enumerate("ABCD")),
+            [(1, 2, 2, ("A", "B")), (2, 2, 2, ("C", "D"))],
+        ),
+        (",".join(f"DIMM {slot}@Node 1 Bank {slot}*" for slot in range(4)), [(1, 4, 4, None)]),
+        ("P1-X*,P2-X*,P3-X*", [(1, 3, 3, None)]),
     ],
-    ids=["Supermicro", "nameless empty slots", "Dell", "HPE", "from zero"],
+    ids=[
+        "Supermicro",
+        "nameless empty slots",
+        "Dell",
+        "HPE",
+        "from zero",
+        "Cisco",
+        "Huawei",
+        "Oracle",
+        "NUMA nodes",
+        "a chassis",
+        "more than the CPUs",
+    ],
 )
 def test_sockets_and_channels(locators, expected):
     sockets = sockets_of(parse_dmidecode(board(locators)))

@@ -24,7 +24,7 @@ class MemoryPopulation(Rule):
         if starved:
             which = (
                 "each CPU has"
-                if len(starved) > 1
+                if len(starved) > 1 or len(sockets) < (dimms.fitted_cpus or 1)
                 else f"CPU {starved[0].number} has"
                 if len(sockets) > 1
                 else "the CPU has"
@@ -48,7 +48,7 @@ class MemoryPopulation(Rule):
 
 
 def _uses_one_channel(socket: Socket, dimms: Dimms, known_sockets: int) -> bool:
-    if known_sockets < (dimms.fitted_cpus or 1):  # the slots' names do not tell the sockets apart
-        return len(socket.modules) <= (dimms.fitted_cpus or 1) < socket.slots
+    if known_sockets < (dimms.fitted_cpus or 1):  # the names tell nothing, but the count may
+        return 0 < len(socket.modules) <= (dimms.fitted_cpus or 1) < socket.slots
     used = len(socket.modules if socket.channels is None else socket.channels)
     return used == 1 and socket.has_more_channels
