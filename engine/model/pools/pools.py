@@ -13,7 +13,7 @@ from baytop.engine.model.disk_names import DiskNames
 from baytop.engine.model.disks import Disks
 from baytop.engine.model.pools.contents import assess
 from baytop.engine.model.pools.drives import Drives, find_drives
-from baytop.engine.model.pools.members import WORKING, Member, build_member
+from baytop.engine.model.pools.members import WORKING, build_member
 from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.model.pools.witness import Testimony
