@@ -33,6 +33,11 @@ def _read_last_error(line: Line, text: str) -> bool:
     return False
 
 
+def _takes_the_failure(line: Line, text: str) -> bool:
+    line.complete = "open_ctree failed" in text
+    return line.complete
+
+
 LINUX: Table = (
     Section(
         "fs/ext4/super.c, page-io.c, namei.c, ext4_jbd2.c, ioctl.c; fs/jbd2/journal.c",
@@ -131,21 +136,32 @@ LINUX: Table = (
             rf"{_BTRFS}(?:device deleted: |dev_replace from (?=.* finished))(?:{_MEMBER}|(?P<absent>{_ABSENT}))",
         ),
         _stop("btrfs", _BTRFS + "forced readonly", "read-only"),
+        # A mistyped option fails a mount too.
+        Row(
+            "fs_error",
+            "info",
+            _BTRFS + r"(?:unrecognized|invalid) .*(?:option|value)",
+            sequel=_takes_the_failure,
+            harmless=True,
+        ),
         _stop(
             "btrfs",
             _BTRFS
-            + r"(?:failed to read (?:the system array|chunk|block groups|tree root)|couldn't read tree root)",
+            + r"(?:failed to read (?:the system array|chunk|block groups|tree root)|couldn't read tree root"
+            r"|open_ctree failed)",
             "unmountable",
         ),
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-28 ", "full"),
-        _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-5 ", "io"),
+        # btrfs also gives EIO for a block that was read well and fails its checks.
+        _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-5 ", "io or damage"),
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-117 ", "damage"),
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=", "other"),
         _error(
             "btrfs",
             _BTRFS
             + r"(?:csum failed|(?:\S+ )?checksum verify failed|parent transid verify failed|bad tree block"
-            r"|corrupt (?:leaf|node)|.*tree block corruption detected)",
+            r"|corrupt (?:leaf|node)|.*tree block corruption detected|level verify failed|tree (?:first key|level) mismatch"
+            r"|(?:checksum|header) error at logical|bad (?:fsid on|key order))",
             "damage",
         ),
         Row(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -101,6 +102,7 @@ def _from_the_log(
     model: Model, device: str, totals: Sequence[Total], record: Ext4Errors | None, mounted_at: float
 ) -> Problem:
     file_system, causes = totals[-1].field("type"), values(totals, "cause")
+    causes += ["io"] if "io or damage" in causes and "damage" not in causes else []
     volume = _volume(model, device, totals[-1])
     stops = values((total for total in totals if total.last >= mounted_at), "state")
     state = next((words for name, words in _STATES.items() if name in stops), None)
@@ -132,6 +134,11 @@ def _from_the_log(
         advice,
     )
     problem = replace(problem, severity="critical" if state else "warning")
+    if "full" in causes:  # nothing is damaged, so a check would only delay the cure
+        problem = replace(
+            problem,
+            remedy=Remedy(advice, shlex.join(["btrfs", "filesystem", "usage", volume.mount or "MOUNT"])),
+        )
     # A cause is matched by when the trouble began: a file system goes on complaining long after.
     incident = incident_of(totals)
     problem = timed(model, problem, incident, lasting=bool(state and volume.mount))

@@ -306,6 +306,10 @@ def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, 
     else:
         summary = f"{link} was reset {times(resets)} after commands timed out"
         advice = f"{RESEAT} Check the disk's power lead too. If the resets follow the disk to another port, it is the disk."
+    is_flash = port.startswith("ata") and any(disk.info.rotating is False for disk in disks)
+    if is_flash and not (crc or drops or incident.of("ata_disabled") or "trim" in incident.values("cause")):
+        # libata turns NCQ off for the pairs of SSD and controller that it knows to fail, and knows only some.
+        advice = f"Some SSDs fail with NCQ on some controllers, so first boot with libata.force={port[3:]}.00:noncq. {advice}"
     counts = (
         (crc, "CRC error"),
         (drops, "signal fault"),

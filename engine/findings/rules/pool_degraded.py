@@ -213,12 +213,12 @@ def _without_members(model: Model, pool: PoolState) -> Problem:
         )
     else:
         remedy = Remedy("See what its own tool says of its members.", action="events")
-    if pool.stopped and pool.state != "INACTIVE":
+    if pool.stopped and not pool.is_stray:
         remedy = remedy._replace(text=f"{remedy.text} {advise_on_restart(pool)}".rstrip())
     return Problem(
         _MEMBERS_AWAITED if _awaits_members(model, pool) else POOL_DEGRADED,
         Subject("pool", pool.name),
-        "warning" if pool.state in ("DEGRADED", "INACTIVE") else "critical",
+        "warning" if pool.state == "DEGRADED" or pool.is_stray else "critical",
         f"{pool.name} is {pool.state}",
         evidence=[pool.info.status or "no member is reported as failed"],
         remedy=remedy,

@@ -149,3 +149,11 @@ def test_a_failing_disk_that_has_begun_an_array_by_itself_is_not_cloned(rig, tre
 def test_a_firmware_raid_takes_its_new_disk_through_its_container(rig, tree, mark):
     found = only(arrays(rig, tree, f"raid1 sda[0]\n      9 blocks super external:{mark}md127/0 [2/1] [U_]"))
     assert found.command == "mdadm /dev/md127 --add /dev/NEW_DISK"
+
+
+@pytest.mark.parametrize(
+    ("members", "severity"), [("sda1[0](S) sdb1[1](S)", "critical"), ("sda1[0](S)", "warning")]
+)
+def test_an_array_that_did_not_start_is_critical_unless_one_disk_began_it(rig, tree, members, severity):
+    tree.write("/proc/mdstat", f"md2 : inactive {members}\n      9 blocks\n")
+    assert only(examine(rig, MdSource)).severity == severity

@@ -293,3 +293,30 @@ def test_a_journal_that_cannot_be_written_points_at_the_device(rig, tree, error)
         f"JBD2: {error} when updating journal superblock for sda1-8.",
     )
     assert only(look(rig, tree, *lines)).advice.startswith("First find why the device under it failed")
+
+
+@pytest.mark.parametrize(
+    ("lines", "summary", "command"),
+    [
+        (["checksum error at logical 9 mirror 1 root 5 inode 9"], "is corrupt", "btrfs check"),
+        (
+            ["level verify failed on logical 9 mirror 1 wanted 1 found 0", "open_ctree failed"],
+            "could not be mounted after finding corruption",
+            "btrfs check",
+        ),
+        (
+            ["corrupt leaf: block=9", "in btrfs_commit:9: errno=-5 IO failure", "forced readonly"],
+            "after finding corruption",
+            "btrfs check",
+        ),
+        (["in btrfs_commit:9: errno=-5 IO failure", "forced readonly"], "after I/O errors", "btrfs check"),
+        (
+            ["in btrfs_commit:9: errno=-28 No space left", "forced readonly"],
+            "for lack of space",
+            "btrfs filesystem usage",
+        ),
+    ],
+)
+def test_btrfs_is_given_the_cause_that_it_met(rig, tree, lines, summary, command):
+    found = only(look(rig, tree, *(f"BTRFS error (device sda1): {line}" for line in lines)))
+    assert found.summary.endswith(summary) and found.command.startswith(command)
