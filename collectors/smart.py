@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 from collections import deque
@@ -12,7 +11,7 @@ from baytop.collectors.emmc import read_emmc_wear
 from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.smart_readings import SmartReadings
-from baytop.collectors.smartctl import Question
+from baytop.collectors.smartctl import Question, smartctl_lack
 from baytop.collectors.source import Source
 from baytop.engine.model.disk import IDLE_STATUSES, DiskState
 from baytop.engine.model.disk_kinds import is_memory_card
@@ -76,21 +75,13 @@ class SmartSource(Source):
         disks = [disk for disk in present if disk.transport in WITH_SMART]
         if not disks:
             raise Unavailable("no disk here has SMART")
-        if lack := self._lack(disks):
+        if lack := smartctl_lack(self.machine, any(map(self._readings.had_data, disks))):
             for disk in disks:
                 yield self._readings.suspended(disk) or DiskPower(disk.id, "unknown")
             raise lack
         self._readings.expect(disks)
         self._start_asking(disks)
         self._raise_failure(disks)
-
-    def _lack(self, disks: list[Disk]) -> Unavailable | None:
-        if self.machine.programs.find("smartctl") is None:
-            lack = Broken if any(map(self._readings.had_data, disks)) else Unavailable
-            return lack("smartctl is not installed; it comes with smartmontools")
-        return (
-            NeedsRoot("smartctl needs root: run with sudo") if os.geteuid() and self.machine.is_real else None
-        )
 
     def _start_asking(self, disks: list[Disk]) -> None:
         """Start to ask the disks.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from typing import NamedTuple
 
-from baytop.collectors.errors import Unavailable
+from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.programs import Output
 from baytop.collectors.smart_json import SmartReading, no_reading, parse_smartctl, parse_version
@@ -29,6 +30,15 @@ class Question(NamedTuple):
     """Whether to read its logs too."""
     spinning: bool
     """It has just done I/O, so nothing can wake it."""
+
+
+def smartctl_lack(machine: Machine, is_expected: bool) -> Unavailable | None:
+    """Say why smartctl cannot be used. Where it `is_expected`, its absence is a failure."""
+    if machine.programs.find("smartctl") is None:
+        return (Broken if is_expected else Unavailable)(
+            "smartctl is not installed; it comes with smartmontools"
+        )
+    return NeedsRoot("smartctl needs root: run with sudo") if os.geteuid() and machine.is_real else None
 
 
 class Smartctl:
@@ -65,6 +75,15 @@ class Smartctl:
         """Runs smartctl with those arguments, even if that wakes the disk. Raises `Unavailable`."""
         path = str(self._machine.path(f"/dev/{self._node_of(disk)}"))
         return self._smartctl(*self._type_of(disk), *arguments, path, timeout=timeout)
+
+    def scan(self) -> Output:
+        """Lists devices, without opening any. Raises `Unavailable`."""
+        return self._smartctl("--scan")
+
+    def ask_through(self, device_type: str, node: str) -> Output:
+        """Asks a drive behind a RAID card for its health and logs, unless it sleeps. Raises `Unavailable`."""
+        question = ("-i", "-H", "-A", "-l", "error", "-l", "selftest")
+        return self._smartctl("-n", "standby,3", "-d", device_type, *question, str(self._machine.path(node)))
 
     def _smartctl(self, *arguments: str, timeout: float = _TIME_LIMIT_S) -> Output:
         run = self._machine.programs.run

@@ -25,6 +25,7 @@ from baytop.collectors.mounts import MountSource
 from baytop.collectors.own_identity import IdentitySource
 from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
+from baytop.collectors.raid_cards.cards import RaidCardSource
 from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.details import PoolDetails
@@ -70,7 +71,7 @@ def create(machine: Machine) -> list[Source]:
         FreebsdDisks, Devstat, ProbeSource, SmartSource, ZpoolSource, SysctlKstats, ZfsDevdEvents, PingSource,
         NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
         DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
-        PoolDetails,
+        PoolDetails, RaidCardSource,
         ZfsSetupSource,
         SysctlDatasets, BhyveAndJails, _Clients,
         IdentitySource,

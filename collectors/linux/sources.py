@@ -26,6 +26,8 @@ from baytop.collectors.mounts import MountSource
 from baytop.collectors.own_identity import IdentitySource
 from baytop.collectors.ping.source import PingSource
 from baytop.collectors.probes import ProbeSource
+from baytop.collectors.raid_cards.cards import RaidCardSource
+from baytop.collectors.raid_cards.drives import HiddenDriveSource
 from baytop.collectors.smart import SmartSource
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.datasets import LinuxDatasets
@@ -42,7 +44,7 @@ def create(machine: Machine) -> list[Source]:
         LinuxDisks, Diskstats, ProbeSource, SmartSource, ZpoolSource, ZfsKstats, ZfsEvents, MdSource, LvmSource,
         PingSource, NetworkInterfaces, BondSource, NfsServerSource, NfsClientSource, Cpu, Numa, IoPressure,
         DimmSource, LinuxProcesses, Hotplug, KernelLog, UsbSource, ControllerSource, LinkSource, MountSource,
-        SgSesParts,
+        SgSesParts, RaidCardSource, HiddenDriveSource,
         EccSource, PcieErrorSource, FileSystemSource, PoolDetails,
         ZfsSetupSource,
         LinuxDatasets, ClientSource, GuestNames,

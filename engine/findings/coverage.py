@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from baytop.engine.findings.catalog import KINDS
+from baytop.engine.model.disk import DiskState
+from baytop.engine.model.disk_kinds import is_drive, volumes_by_card
 from baytop.engine.model.model import Model
 from baytop.engine.samples.disks import ProbeMode
+from baytop.engine.samples.raid_cards import NO_VOLUMES, RaidCard
 from baytop.engine.samples.session import RecordingStatus, SourceStatus
 from baytop.engine.units import counted, listed
 
@@ -54,11 +57,23 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[Blind
             yield BlindSpot("probes", source.detail)  # without them, an idle disk hangs unseen
         elif source.name == "zpool" and source.state == "unavailable" and (unread := _zfs_pools(model)):
             yield BlindSpot(f"{listed(unread)} cannot be read", source.detail)
+        elif source.name == "smart" and any(is_drive(disk.info) for disk in present):
+            yield BlindSpot("SMART is not being read", source.detail)
+    yield from _unasked_cards(model, present)
     yield from own_faults(model)
     if not present:
         yield BlindSpot("no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting")
     elif len(model.facts.all(SourceStatus)) < model.host.source_count:
         yield BlindSpot("starting")
+
+
+def _unasked_cards(model: Model, present: list[DiskState]) -> Iterator[BlindSpot]:
+    """A volume looks well to the system until it has lost its last redundancy."""
+    if (source := model.source("raid cards")) and source.detail not in ("", NO_VOLUMES):
+        for card, volumes in volumes_by_card(disk.info for disk in present).items():
+            if model.facts.get(RaidCard, card.name) is None:
+                names = listed([volume.name for volume in volumes])
+                yield BlindSpot(f"the RAID card behind {names} cannot be asked", source.detail)
 
 
 def _zfs_pools(model: Model) -> list[str]:

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from baytop.engine.findings.disk_health_kind import DISK_HEALTH
 from baytop.engine.findings.finding import Evidence
+from baytop.engine.model.context import Context
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.units import counted, listed
 
@@ -19,6 +21,14 @@ class Grade(IntEnum):
     DAMAGED = 1
     WORN = 2
     WARNING = 3
+
+
+VERBS = {
+    Grade.FAILING: "is failing",
+    Grade.DAMAGED: "shows damage",
+    Grade.WORN: "is wearing out",
+    Grade.WARNING: "gives a warning",
+}
 
 
 class Sign(NamedTuple):
@@ -53,6 +63,12 @@ _LOG_HOURS_WRAP = 1 << 16
 _RECENT_HOURS = 30 * 24
 _FADED_TEST_HOURS = 365 * 24
 _COLD_C = 20.0
+
+
+def limits_of(context: Context) -> SmartLimits:
+    return SmartLimits(
+        *(DISK_HEALTH.limit(context, name) for name in ("reallocated", "pending_failing", "wear"))
+    )
 
 
 def warns_of_heat(smart: Smart, celsius: float | None) -> bool:

@@ -104,7 +104,8 @@ def _node_numbers(names: list[str], sockets: int | None) -> list[int]:
 
 def _dell_numbers(names: list[str]) -> list[int]:
     letters = _in_each(_DELL, names)
-    return [ord(letter) - ord("A") + 1 for letter in letters] if _is_too_wide(letters) else []
+    are_sockets = _is_too_wide(letters) and letters == sorted(letters)  # channels that CPUs share take turns
+    return [ord(letter) - ord("A") + 1 for letter in letters] if are_sockets else []
 
 
 def _is_too_wide(channels: list[str]) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from baytop.engine.samples.disks import Disk, Hop
 
@@ -16,18 +17,28 @@ _VOLUME_CHANNELS = {"megaraid_sas": "23", "aacraid": "0", "3w-9xxx": "0", "3w-sa
 _RAID_DRIVERS = (*_VOLUME_CHANNELS, "hpsa", "smartpqi", "mpi3mr", "mrsas", "mfi", "ciss")
 
 
-def controller_of(disk: Disk) -> Hop | None:
+def _controller_of(disk: Disk) -> Hop | None:
     return next((hop for path in disk.paths for hop in path.hops if hop.role == "controller"), None)
 
 
-def is_raid_volume(disk: Disk) -> bool:
-    """Say whether a card in this machine makes it out of drives that the system does not see."""
-    card = controller_of(disk)
-    if card is None or disk.transport == "usb" or disk.model.startswith("QEMU"):
-        return False
+def card_of_volume(disk: Disk) -> Hop | None:
+    """Return the RAID card that makes this disk out of drives that the system does not see, if one does."""
+    if disk.name.startswith("mfid"):  # FreeBSD does not say which of several cards it is on
+        return Hop("controller", "mfi0", "mfi")
+    card = _controller_of(disk)
+    if card is None or disk.transport in ("usb", "virtio") or disk.model.startswith("QEMU"):
+        return None
     channel = disk.paths[0].address.split(":")[1:2]
     on_volume_channel = channel and channel[0] in tuple(_VOLUME_CHANNELS.get(card.driver, ""))
-    return bool(on_volume_channel or disk.name.startswith("mfid") or _VOLUME.search(disk.model))
+    return card if on_volume_channel or _VOLUME.search(disk.model) else None
+
+
+def volumes_by_card(disks: Iterable[Disk]) -> dict[Hop, list[Disk]]:
+    volumes: dict[Hop, list[Disk]] = {}
+    for disk in disks:
+        if card := card_of_volume(disk):
+            volumes.setdefault(card, []).append(disk)
+    return volumes
 
 
 def is_memory_card(disk: Disk) -> bool:
@@ -38,8 +49,8 @@ def is_memory_card(disk: Disk) -> bool:
 
 def is_drive(disk: Disk) -> bool:
     """Say whether it is a physical drive of this machine, which should have SMART."""
-    card = controller_of(disk)
+    card = _controller_of(disk)
     # Any other plain SCSI disk is a hypervisor's or a SAN's.
     passed_through = disk.transport == "scsi" and card is not None and card.driver in _RAID_DRIVERS
     is_local = passed_through or disk.transport in ("sata", "sas", "nvme", "usb")
-    return is_local and not (_VIRTUAL.search(disk.model) or is_memory_card(disk) or is_raid_volume(disk))
+    return is_local and not (_VIRTUAL.search(disk.model) or is_memory_card(disk) or card_of_volume(disk))

@@ -63,6 +63,7 @@ def board(locators, cpus=("Populated, Enabled",) * 2):
             [(1, 2, 2, ("A", "B")), (2, 2, 2, ("C", "D"))],
         ),
         (",".join(f"DIMM {slot}@Node 1 Bank {slot}*" for slot in range(4)), [(1, 4, 4, None)]),
+        ("A1*,B1*,A2*,B2*,A3*,B3*,A4*,B4", [(1, 8, 7, None)]),
         ("P1-X*,P2-X*,P3-X*", [(1, 3, 3, None)]),
     ],
     ids=[
@@ -76,6 +77,7 @@ def board(locators, cpus=("Populated, Enabled",) * 2):
         "Oracle",
         "NUMA nodes",
         "a chassis",
+        "shared channels",
         "more than the CPUs",
     ],
 )

@@ -10,15 +10,16 @@ from typing import NamedTuple
 from baytop.engine.findings.advice.members import Advice, advise_on_replacing
 from baytop.engine.findings.advice.replacement import places_of_disk
 from baytop.engine.findings.disk_errors import ErrorCount, errors_by_disk
+from baytop.engine.findings.disk_health_kind import DISK_HEALTH
 from baytop.engine.findings.evidence import identities, ids
 from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import AFTERMATH_S
-from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm
 from baytop.engine.findings.log_rule import Reading
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
-from baytop.engine.findings.smart_signs import Grade, Sign, SmartLimits, signs_in
+from baytop.engine.findings.smart_signs import VERBS, Grade, Sign, SmartLimits, limits_of, signs_in
 from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disk_kinds import is_memory_card, is_raid_volume
+from baytop.engine.model.disk_kinds import card_of_volume, is_memory_card
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.model.past import baselines_of
@@ -28,23 +29,6 @@ from baytop.engine.samples.disks import SHORT_READ
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.units import counted, format_duration, listed
 
-_SMART_LAG_S = 900.0
-DISK_HEALTH = Kind(
-    "disk_health",
-    Layer.DISK,
-    does=Harm.FAILS | Harm.CORRUPTS | Harm.HANGS,
-    shows=Harm.FAILS,
-    supersedes=("disk_missing", "disk_drift"),
-    noticed_within=_SMART_LAG_S,
-    needs=("smart", "kernel log"),
-    marks={"warning": "suspect", "critical": "failed"},
-    limits={
-        "reallocated": Limit(100, "sectors", "reallocated or unreadable long ago; any new one counts"),
-        "pending_failing": Limit(100, "sectors", "pending, at which it is critical"),
-        "wear": Limit(95, "%", "of the rated writes"),
-        "medium_days": Limit(7, "days", "for which a medium error in the kernel's log counts"),
-    },
-)
 _DAY_S = 86400.0
 _UNKNOWN_WHEN_GONE_S = _DAY_S
 _IO_ERRORS_COUNT_FOR_S = 3600.0
@@ -52,12 +36,6 @@ _SETTLE_S = 5.0  # a disk that is being pulled logs errors just before it goes
 _FAILED_PROBES = 8
 _SECTORS_PER_PLACE = 8
 _PLACES_WHEN_FAILING = 10
-_VERBS = {
-    Grade.FAILING: "is failing",
-    Grade.DAMAGED: "shows damage",
-    Grade.WORN: "is wearing out",
-    Grade.WARNING: "gives a warning",
-}
 _ADVICE = {
     Grade.FAILING: "See that its data is safe elsewhere, and replace it.",
     Grade.DAMAGED: "Check your backups, run a long SMART self-test, and replace it if that fails or the errors grow.",
@@ -89,9 +67,7 @@ class DiskHealth(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem | Unknown]:
         smarts, harmed_before, self._harmed = model.facts.all(Smart), self._harmed, set()
-        limits = SmartLimits(
-            *(DISK_HEALTH.limit(model, name) for name in ("reallocated", "pending_failing", "wear"))
-        )
+        limits = limits_of(model)
         medium_since = model.time - DISK_HEALTH.limit(model, "medium_days") * _DAY_S
         logged = dict(self._errors(model))
         drives: dict[str, list[_Record]] = {}
@@ -110,6 +86,8 @@ class DiskHealth(Rule):
                     continue
             signs = self._signs(model, disk, smart, limits) if smart else []
             medium = errors.of_the_medium(medium_since) if errors else None
+            if medium and card_of_volume(disk.info):
+                medium = None  # `raid_card` reports these
             left_at = self._left_at.get(disk.id, float("-inf"))
             failed = errors.of_any_cause(model.time - _IO_ERRORS_COUNT_FOR_S, left_at) if errors else None
             failed = failed if failed and model.time - failed.first > _SETTLE_S else None
@@ -210,7 +188,7 @@ def _harmed(model: Model, disks: list[DiskState], record: _Record) -> Problem:
         DISK_HEALTH,
         Subject("disk", disks[0].id),
         "critical" if harm == Grade.FAILING else "warning",
-        f"{disk.title} {_VERBS[harm]}: {signs[0].evidence.text}"
+        f"{disk.title} {VERBS[harm]}: {signs[0].evidence.text}"
         + ("" if disk.gone_since is None else "; it has since vanished"),
         evidence=[
             *(sign.evidence for sign in signs if sign in record.signs or (medium and medium.sectors)),
@@ -288,7 +266,7 @@ def _failing_requests(model: Model, disk: DiskState, failed: ErrorCount | None) 
 def _remedy_without_evidence(model: Model, disk: DiskState) -> Remedy:
     if is_memory_card(disk.info):
         text = "Copy its data off. Check the power supply, reseat it if it is a card, and replace it if the errors go on."
-    elif is_raid_volume(disk.info):
+    elif card_of_volume(disk.info):
         text = (
             "It is a RAID card's volume. Ask the card about the volume and its disks before you change any."
         )

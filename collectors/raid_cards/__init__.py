@@ -1,0 +1,1 @@
+"""Hardware RAID cards, which hide their drives from the system."""
