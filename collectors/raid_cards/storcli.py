@@ -40,8 +40,9 @@ def ask_storcli(program: str, run: Callable[..., Output]) -> Iterator[RaidCard]:
         controllers = dig(load_object(output.stdout), list, "Controllers")
         if controllers is None:
             raise Broken(f"{program} gave no JSON: {output.stderr_tail}")
-        answers = (each for each in controllers if text(each, "Command Status", "Status") == "Success")
-        return [(each["Command Status"].get("Controller"), each.get("Response Data")) for each in answers]
+        # One missing drive makes the status Failure, and the rest is still given.
+        answers = ((dig(each, dict, "Command Status"), each) for each in controllers)
+        return [(status.get("Controller"), each.get("Response Data")) for status, each in answers if status]
 
     for number, card in ask("/call", "show", "all"):
         if not str(number).isdecimal() or not isinstance(card, dict):

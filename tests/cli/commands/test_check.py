@@ -156,7 +156,7 @@ def test_a_recorder_that_hangs_or_has_died_is_not_called_well(tree, command, mon
         ),
         (SourceStatus("alert command", "unavailable", "x"), 3, "alerts are not being delivered: x"),
         (RecordingStatus("/night", problem="full"), 3, "the recording is not being written: full"),
-        (SourceStatus("smart", "unavailable", "x"), 0, "all is well: 1 disk; SMART is not being read"),
+        (SourceStatus("smart", "unavailable", "x"), 3, "SMART is not being read: x"),
     ],
 )
 def test_the_check_the_top_line_and_the_metrics_agree_on_a_fault_of_the_watch(sample, exit_status, words):

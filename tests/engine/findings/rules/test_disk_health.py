@@ -203,7 +203,7 @@ def test_a_damaged_member_is_one_finding_with_safe_advice(rig, tree, programs, r
 
 @pytest.mark.parametrize(
     ("needs_root", "words"),
-    [(True, "SMART not readable: run as root"), (False, "all is well: 1 disk; SMART is not being read")],
+    [(True, "SMART not readable: run as root"), (False, "SMART is not being read: why")],
 )
 def test_smart_that_needs_root_is_not_called_well(needs_root, words):
     source = SourceStatus("smart", "unavailable", "why", needs_root=needs_root)

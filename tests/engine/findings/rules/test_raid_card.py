@@ -1,5 +1,6 @@
 """RAID cards through their tools, the drives behind them, and what is said where they cannot be asked."""
 
+import json
 from dataclasses import replace
 
 import pytest
@@ -220,7 +221,7 @@ WHOLE = {
 
 
 @settings(max_examples=200)
-@given(damaged_json(WHOLE), damaged_text(ssacli()))
+@given(damaged_json(WHOLE).map(json.dumps), damaged_text(ssacli()))
 def test_damaged_answers(answer, text):
     assert all(card.name for card in ask_ssacli("ssacli", lambda *_: Output(0, text, "")))
     try:
