@@ -19,6 +19,7 @@ _INTEL = re.compile(r"INTEL|SOLIDIGM|SSDSC", re.IGNORECASE)
 _TOSHIBA = re.compile(r"TOSHIBA|KIOXIA|THNS", re.IGNORECASE)
 _PHISON_ATTRIBUTES = (168, 170, 173, 218, 231)
 _SILICON_MOTION_ATTRIBUTES = (164, 165, 166, 167, 168, 169)
+_FEWEST_RATED_ERASES = 500
 _MOST_PERCENT = 999
 
 
@@ -43,22 +44,34 @@ def _micron(table: Attributes) -> int | None:
 
 
 def _sandisk(table: Attributes) -> int | None:
-    """Read 230 of SanDisk and WD: two measures and then the greater, each a percentage and its fraction.
+    """Read 230 of SanDisk and WD: two measures and then one of them again, each a percentage and its fraction.
 
     The normalised value rises on some firmware and stays at 100 on others.
     """
     if (row := table.get(230)) is None:
         return None
-    first, second, greater = row.raw >> 32, row.raw >> 16 & 0xFFFF, row.raw & 0xFFFF
-    if greater == max(first, second) and (greater or row.name == "Media_Wearout_Indicator"):
-        return greater >> 8
-    return row.raw // 100 if row.name == "Perc_Write/Erase_Count" and row.raw == greater else None
+    first, second, again = row.raw >> 32, row.raw >> 16 & 0xFFFF, row.raw & 0xFFFF
+    if again in (first, second) and (again or row.name == "Media_Wearout_Indicator"):
+        return max(first, second) >> 8
+    if row.name == "Perc_Write/Erase_Count" and row.raw == again:
+        # One measure. The generations before thermal throttling (244) give it in hundredths.
+        return again >> 8 if table.has([244]) else again // 100
+    return None
 
 
 def _phison(table: Attributes) -> int | None:
-    """Read 231, whose raw value is the life left, whatever the normalised one does."""
+    """Read 231. Either value may be the life left, by firmware, so the erase count must bear out the worse."""
     row = table.get(231)
-    return _used(row.raw) if row and table.has(_PHISON_ATTRIBUTES) else None
+    if row is None or not table.has(_PHISON_ATTRIBUTES):
+        return None
+    by_value, by_raw = _used(row.value), _used(row.raw, least=0 if row.value == 100 else 1)
+    if by_value is None or by_raw is None:
+        return by_raw if by_value is None else by_value
+    if row.value == 100 and row.raw:
+        return by_raw
+    erases = max((count.raw & 0xFFFF for count in map(table.get, (173, 244)) if count), default=0)
+    lesser, greater = sorted((by_value, by_raw))
+    return greater if erases * 100 >= greater * _FEWEST_RATED_ERASES else lesser
 
 
 def _silicon_motion(table: Attributes) -> int | None:
