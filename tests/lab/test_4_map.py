@@ -11,7 +11,8 @@ BUILD = """set -e; zpool destroy -f tank; modprobe bcache; head -c 32 /dev/urand
     for n in 0 1 2 3 4 5; do d=$(disk BAY0$n); zpool labelclear -f ${d}1 || true
         wipefs -qa ${d}1 $d; blockdev --rereadpt $d; done
     luks() { cryptsetup -q luksFormat --type luks1 -i 10 $1 /root/key; cryptsetup open -d /root/key $1 $2; }
-    delay() { dmsetup create $2 --table "0 $(blockdev --getsz $1) delay $1 0 0"; udevadm settle; }
+    # At an offset, or LVM would find its label on two devices.
+    delay() { dmsetup create $2 --table "0 $(($(blockdev --getsz $1) - 4096)) delay $1 2048 0"; udevadm settle; }
     a=$(disk BAY00); b=$(disk BAY01)
     for d in $a $b; do sgdisk -n1::+600M $d; done; udevadm settle
     mdadm --create /dev/md10 -qR --assume-clean -l1 -n2 ${a}1 ${b}1
@@ -49,7 +50,7 @@ class Map:
 
 @pytest.fixture(scope="module")
 def stacks(lab):
-    lab.run(BUILD)
+    lab.run(f"mountpoint -q /srv/cached || {{ {BUILD}; }}")
     return Map(lab)
 
 
@@ -70,7 +71,9 @@ def while_reading(lab, path, arguments):
 
 
 def test_every_device_rests_on_what_lsblk_says(lab, stacks):
-    rows = json.loads(lab.run("lsblk -Jl -o KNAME,PKNAME,MOUNTPOINT"))["blockdevices"]
+    rows = json.loads(lab.run("lsblk -J -o NAME,KNAME,PKNAME,MOUNTPOINT"))["blockdevices"]
+    for row in rows:  # as a list, lsblk would give each device only one parent
+        rows += row.get("children", [])
     theirs = {(row["kname"], row["pkname"]) for row in rows if row["pkname"]}
     ours = {
         (part["device"], lower["device"])
