@@ -41,7 +41,9 @@ class LayerLoads:
                 self._take(sample)
 
     def _take(self, table: LayerLoad) -> None:
-        follows = self._tables and self._read_at and self._tables[-1].at >= self._read_at[-1]
+        # The disk counters of the same reading may come before it or after it.
+        previous = next((at for at in reversed(self._read_at) if at < table.at), None)
+        follows = self._tables and self._tables[-1].at == previous
         before = self._waiting_since if follows else {}
         self._waiting_since = {
             name: table.at if requests else before.get(name, table.at)

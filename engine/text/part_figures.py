@@ -50,6 +50,7 @@ class PartFigures:
     def __init__(self, state: State, readings: int = 5) -> None:
         self.state, self._readings = state, readings
         self._layers = state.layers.loads(state, readings)
+        self._pass_silence_down()
         self._loads: dict[Part, Load] = {}
         self.findings: dict[Part, list[Finding]] = {}
         for found in (*state.findings.active, *state.findings.explained):
@@ -57,6 +58,19 @@ class PartFigures:
                 self.findings.setdefault(part, []).append(found)
         self.delays = self._find_delays()
         """The parts at which the time goes, slowest first, each with the latency beneath it."""
+
+    def _pass_silence_down(self) -> None:
+        """Device-mapper counts a request only once it passes it on, so the layer that holds one looks idle.
+
+        A plain volume holds none itself. If its requests wait, they wait in the layer beneath it.
+        """
+        for name, load in list(self._layers.items()):
+            part = self.state.parts.device(name) if load.silent_for >= HUNG_AFTER else None
+            if part and part.type in ("lvm", "crypt") and not part.pool and len(part.rests_on) == 1:
+                lower = part.rests_on[0].layer
+                own = self._layers.get(lower.name) if lower and lower.name.startswith("dm-") else None
+                if lower and own and own.latency_ms is None and not own.silent_for:
+                    self._layers[lower.name] = own._replace(silent_for=load.silent_for)
 
     @cached_property
     def troubled(self) -> set[Part]:
@@ -92,7 +106,9 @@ class PartFigures:
         if part.type == "partition" and len(part.rests_on) == 1:
             is_alone = [each for each in part.rests_on[0].carries if each.carries] == [part]
             return self.load(part.rests_on[0]) if is_alone else Load()
-        if part.type in ("file system", "swap"):
+        is_guest = part.type in ("vm", "container", "export")
+        has_own_devices = is_guest and all(each.device and each.carries == [part] for each in part.rests_on)
+        if part.type in ("file system", "swap") or has_own_devices:
             return total(map(self.load, part.rests_on))
         if part.type in ("vdev", "pool") and part.pool:
             zfs = state.pools.load.get(f"{part.pool.name} {part.name}")

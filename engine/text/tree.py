@@ -146,7 +146,7 @@ class Tree:
     def _next(self, part: Part) -> tuple[list[Part], list[Part]]:
         """Return the parts that are drawn under its line, and those that it only points to."""
         if self._is_down:
-            lower = [] if part.type == "disk" else self._lower(part)
+            lower = [] if part.type == "disk" else sorted(self._lower(part), key=_order)
             drawn = [each for each in lower if each in self._seen]
             return [each for each in lower if each not in drawn], drawn
         upper = self._past_ports(part, lambda each: each.carries)

@@ -137,3 +137,13 @@ def test_nothing_is_marked_without_the_delay(lab, stacks):
     sound = while_reading(lab, "/srv/data/file", "/srv/data")
     assert sound.the(name="vg/data")["read_bytes_per_s"] > 0
     assert sound.marked == []
+
+
+def test_a_layer_that_does_not_answer_says_so(lab, stacks):
+    lab.run("dmsetup suspend --nolockfs slow")
+    try:
+        lab.run("dd if=/srv/data/file of=/dev/null count=1 iflag=direct >/dev/null 2>&1 &")
+        hung = Map(lab, "/srv/data --seconds 6")
+    finally:
+        lab.run("dmsetup resume slow")
+    assert hung.marked == ["slow"] and hung.the(name="slow")["state"].startswith("no answer")

@@ -90,7 +90,7 @@ class MapTable:
             (f"{mark} ", alarm or "dim"),
             (line.branch, "dim"),
             (line.name, style),
-            (f"  {line.note}", "dim"),
+            (f"  {line.note}" if self._name_cells - len(line.branch + line.name) > 8 else "", "dim"),
         ]
         read, written = load.read_bytes_per_s, load.write_bytes_per_s
         both = None if read is None or written is None else read + written

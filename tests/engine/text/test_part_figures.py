@@ -1,5 +1,7 @@
 """Each layer's figures, and the layer at which the time goes."""
 
+import copy
+
 import pytest
 
 from baytop.collectors.linux.disks import LinuxDisks
@@ -33,15 +35,20 @@ def test_no_layer_is_marked_that_is_as_fast_as_its_disks(watch, slow_from):
     assert not any(part.layer for part in PartFigures(watch(slow_from).state).delays)
 
 
-def test_a_layer_that_does_not_answer_says_so(tree, watch):
+@pytest.mark.parametrize("lowest_counting", ["dm-1", "dm-2"])
+def test_a_layer_that_does_not_answer_says_so(tree, watch, lowest_counting):
     watching = watch()
-    for device in ("dm-1", "dm-5"):
+    for device in stacks.UPWARDS[stacks.UPWARDS.index(lowest_counting) :]:
         tree.counters[device][8] = 4
-    for _ in range(5):
+    state = copy.deepcopy(watching.state)
+    for _ in range(6):
+        watching.samples.clear()
         watching.machine.clock.offset += 1
         tree.count_io("sda", reads=1)
-        watching.step()
-    figures = PartFigures(watching.state)
+        now = watching.step().time
+        # In the sampler's order, in which the disk counters come first.
+        state.apply(Frame(now, now, sorted(watching.samples, key=lambda sample: sample.kind)))
+    figures = PartFigures(state)
     (part,) = figures.delays
     assert part.name == "slow" and figures.status(part).words.startswith("no answer")
     assert figures.load(part).latency_ms >= 4000
