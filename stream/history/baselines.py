@@ -20,7 +20,7 @@ from baytop.engine.samples.baselines import (
     PoolPast,
 )
 from baytop.stream.history.disk_timelines import Life, Stay, read_lives
-from baytop.stream.history.records import SMART_COUNTERS, WEEK_S
+from baytop.stream.history.records import HAS_SMART, SMART_COUNTERS, WEEK_S
 from baytop.stream.history.tally import Load
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def _disk_past(life: Life, now: float) -> DiskPast:
         grown_in_all=life.grown(),
         former_places=tuple(former.items())[-_FORMER_PLACES:],
         serial=life.disk.serial if life.disk.serial in life.disk.id else "",
-        had_smart=any(counter in life.readings for counter in SMART_COUNTERS),
+        had_smart=any(counter in life.readings for counter in (HAS_SMART, *SMART_COUNTERS)),
     )
 
 

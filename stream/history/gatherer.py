@@ -15,6 +15,7 @@ from baytop.engine.state import State
 from baytop.engine.units import printable
 from baytop.stream.history.records import (
     COUNTERS,
+    HAS_SMART,
     VDEV_COUNTERS,
     Batch,
     DiskPlace,
@@ -199,6 +200,8 @@ def _place(state: State, host: str, disk: DiskState) -> DiskPlace:
 def _counts(state: State, disk: DiskState, vdevs: list[Vdev]) -> dict[str, int]:
     smart = state.facts.get(Smart, disk.id)
     counts = {name: getattr(smart, name, None) for name in COUNTERS}
+    if smart and any(value is not None for value in (smart.passed, *counts.values())):
+        counts[HAS_SMART] = 1
     for name in VDEV_COUNTERS:
         known = [getattr(vdev, name) for vdev in vdevs if getattr(vdev, name) is not None]
         counts[name] = sum(known) if known else None

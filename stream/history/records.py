@@ -14,6 +14,8 @@ SMART_COUNTERS = ("reallocated", "pending", "uncorrectable", "failed_reads", "me
 VDEV_COUNTERS = ("read_errors", "write_errors", "checksum_errors")
 ERROR_COUNTERS = (*SMART_COUNTERS, *VDEV_COUNTERS)
 COUNTERS = (*ERROR_COUNTERS, "percentage_used", "power_on_hours")
+HAS_SMART = "has_smart"
+"""A count that is 1 once a disk has given any SMART data. Some give their health and no counter."""
 
 
 class Identity(NamedTuple):

@@ -12,6 +12,7 @@ from baytop.engine.samples.session import SEVERITY_RANK
 from baytop.stream.history.records import (
     COUNTERS,
     ERROR_COUNTERS,
+    HAS_SMART,
     HOUR_S,
     WEEK_S,
     Batch,
@@ -80,7 +81,7 @@ def _store_disk(database: Connection, stretches: list[DiskRecord]) -> list[DiskR
         _store_stay(database, disk, stretch)
     for counts, same in groupby(new, lambda stretch: stretch.counts):
         at = next(same).end
-        for counter in counts.keys() & ERROR_COUNTERS:
+        for counter in counts.keys() & {*ERROR_COUNTERS, HAS_SMART}:
             _store_count(database, disk, counter, at, counts[counter])
     return new
 

@@ -115,12 +115,15 @@ def test_a_history_of_a_newer_schema_is_told_of_and_is_a_blind_spot():
     assert ["update baytop" in each.message for each in told if isinstance(each, Notice)] == [True]
 
 
-def test_it_remembers_which_disks_gave_smart_data():
+@pytest.mark.parametrize(
+    "reading", [Smart("id0", pending=0), Smart("id0", passed=False), Smart("id0", power_on_hours=9)]
+)
+def test_it_remembers_which_disks_gave_smart_data(reading):
     def had_smart(*readings):
         return restarted(*readings).simulation.state.facts.get(Baselines).of_disk("id0").had_smart
 
     assert not had_smart(Smart("id0"), Smart("id0"))
-    assert had_smart(Smart("id0"), Smart("id0"), SOUND, Smart("id0"))
+    assert had_smart(Smart("id0"), Smart("id0"), reading, Smart("id0"))
 
 
 def test_leaving_does_not_wait_for_a_write_that_hangs(monkeypatch):
