@@ -14,7 +14,7 @@ from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.findings.muting import config_covers
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.mutes import ConfigMutes
-from baytop.engine.text.headline import with_remarks
+from baytop.engine.text.headline import with_remarks, with_the_rest
 from baytop.engine.units import counted, printable
 from baytop.stream.status.public_status import with_digests
 from baytop.stream.status.status import Status
@@ -73,17 +73,16 @@ class CheckResult:
     def summary(self) -> str:
         counting, muted = self._counting, [found for found in self.findings if found.muted]
         if self.state == "unknown":
-            parts = [self.doubts[0]]
+            parts = [self.doubts[0][:_LONGEST_TEXT]]
         elif counting:
             unchecked = " (as last seen)" if counting[0].status == "unknown" else ""
-            more = f" (+{len(counting) - 1} more)" if len(counting) > 1 else ""
-            parts = [counting[0].summary + unchecked + more]
+            parts = [with_the_rest(counting[0].summary[:_LONGEST_TEXT] + unchecked, counting)]
         else:
             watched = [counted(self._disk_count, "disk")]
             pools = {pool for status in self.statuses for pool in status.pools}
             watched += [counted(len(pools), "pool")] if pools else []
             parts = [f"{'nothing new' if muted else 'all is well'}: {', '.join(watched)}"]
-        parts = [with_remarks(parts[0][:_LONGEST_TEXT], self.remarks)]
+        parts = [with_remarks(parts[0], self.remarks)]
         if muted:
             parts.append(f"{len(muted)} muted: {muted[0].summary[: _LONGEST_TEXT // 2]}")
         return "; ".join(parts)

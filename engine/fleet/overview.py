@@ -13,7 +13,7 @@ from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.fleet.member import ClockOffset, Member
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.session import SEVERITY_RANK
-from baytop.engine.text.headline import Headline, describe_with_age, doubts_of, headline
+from baytop.engine.text.headline import Headline, describe_with_age, doubts_of, headline, with_the_rest
 from baytop.engine.units import counted, format_duration, format_ms
 
 _LEVELS = ("critical", "warning", "unknown", "info", "ok")
@@ -75,8 +75,8 @@ class Overview:
         member, (level, text) = self.rows[0]
         active = [each for each in self.active if not each.finding.muted]
         if active and active[0].finding.severity == level:
-            more = f" (+{len(active) - 1} more)" if len(active) > 1 else ""
-            return Headline(level, self.describe(active[0], with_age=True) + more)
+            findings = [self._naming_its_host(each, active[0]) for each in active]
+            return Headline(level, with_the_rest(self.describe(active[0], with_age=True), findings))
         if self.failure:
             return Headline("unknown", self.failure)
         if level != "ok":
@@ -95,6 +95,13 @@ class Overview:
         text = self._with_age(each.finding) if with_age else each.finding.summary
         return text if each.across else f"{self.member(each.hosts[0]).name}: {text}"
 
+    def _naming_its_host(self, each: HostFinding, first: HostFinding) -> Finding:
+        """Two hosts may each have a pool of one name."""
+        found = each.finding
+        if not found.impact or each.hosts == first.hosts:
+            return found
+        return replace(found, impact=f"{self.member(each.hosts[0]).name}: {found.impact}")
+
     def _as_shown(self, member: Member, found: Finding) -> Finding:
         found = member.on_common_clock(found)
         return found if member.is_current(self.time) else replace(found, status="unknown")
@@ -102,8 +109,8 @@ class Overview:
     def _headline_of(self, member: Member, findings: Sequence[HostFinding]) -> Headline:
         top = findings[0] if findings else None
         if top and (top.finding.severity != "info" or (top.across and not doubts_of(member.state))):
-            more = f" (+{len(findings) - 1} more)" if len(findings) > 1 else ""
-            return Headline(top.finding.severity, self._with_age(top.finding) + more)
+            text = with_the_rest(self._with_age(top.finding), [each.finding for each in findings])
+            return Headline(top.finding.severity, text)
         for doubt in (doubt for doubt in self.doubts if member.target in doubt.hosts):
             return Headline("unknown", doubt.finding.summary)
         if not member.is_current(self.time):

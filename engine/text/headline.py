@@ -58,13 +58,8 @@ def _judge(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Hea
     active, muted = [found for found in shown if not found.muted], [found for found in shown if found.muted]
     asides = [f"{len(muted)} muted"] if muted else []
     if active and (active[0].severity != "info" or not doubts):
-        impacts = [
-            found.impact for found in active[1:] if found.impact and found.impact not in active[0].impact
-        ]
-        more = f"+{len(active) - 1} more" + "".join(f": {impact.partition(',')[0]}" for impact in impacts[:1])
-        asides = [more, *asides] if len(active) > 1 else asides
         age = state.seconds_between(active[0].start or state.time, state.time)
-        return Headline(active[0].severity, _with_asides(describe_with_age(active[0], age), asides))
+        return Headline(active[0].severity, with_the_rest(describe_with_age(active[0], age), active, asides))
     if doubts:
         return Headline("unknown", _with_asides(doubts[0], asides))
     if muted:
@@ -74,6 +69,14 @@ def _judge(state: State, shown: Sequence[Finding], doubts: Sequence[str]) -> Hea
     earlier = len(state.findings.all)
     aside = f"; {counted(earlier, 'earlier finding')}" if earlier else ""
     return Headline("ok", f"all is well: {', '.join(watched)}{aside}")
+
+
+def with_the_rest(text: str, findings: Sequence[Finding], asides: Sequence[str] = ()) -> str:
+    """Add to the words for the first finding how many follow, and the first redundancy that those have cost."""
+    first, *rest = findings
+    impacts = [found.impact for found in rest if found.impact and found.impact not in first.impact]
+    more = f"+{len(rest)} more" + "".join(f": {impact.partition(',')[0]}" for impact in impacts[:1])
+    return _with_asides(text, [*[more] * bool(rest), *asides])
 
 
 def _with_asides(text: str, asides: list[str]) -> str:

@@ -127,4 +127,5 @@ def _public_finding(state: State, found: Finding, subject: str) -> Finding:
         status=found.status,
         worst_severity=found.worst_severity,
         muted=found.muted,
+        impact=found.impact and _summary(state, found),
     )

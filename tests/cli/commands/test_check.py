@@ -254,3 +254,10 @@ def test_a_mute_reaches_the_recorder_the_check_and_the_replay(degraded, tree, co
 @pytest.mark.parametrize("time_given", ["soon", "0", "+5m", "999d"])
 def test_a_wrong_time_is_refused(command, time_given):
     assert "write it like 30m" in command("mute", "x", "--for", time_given, status=2).err
+
+
+def test_the_line_names_a_loss_of_redundancy_that_is_not_the_first_finding():
+    first = replace(CRITICAL, summary="x" * 900)
+    lost = replace(WARNING, impact="tank is DEGRADED, and can lose no more")
+    result = CheckResult([], [first, lost], [], [])
+    assert result.summary.endswith("x (+1 more: tank is DEGRADED)")

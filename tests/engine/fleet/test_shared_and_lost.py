@@ -2,6 +2,7 @@ import pytest
 
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.mutes import ConfigMutes
+from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.ties import HostLink
 from tests.support.hosts import Host, Site, nas, own_disk, taking
 
@@ -57,3 +58,14 @@ def test_a_host_that_is_muted_while_down_is_still_not_called_well():
     (each,) = site.run(10, lambda _: site.hosts[0].step())
     assert each.finding.muted
     assert site.overview.headline.level == "unknown"
+
+
+def test_the_top_line_names_a_loss_of_redundancy_on_another_host():
+    mirror = Vdev(
+        "mirror-0", children=(Vdev("x", state="ONLINE"), Vdev("y", state="FAULTED")), state="DEGRADED"
+    )
+    pools = Pools("zfs", (Pool("tank", "DEGRADED", "zfs", Vdev("tank", children=(mirror,))),))
+    failing = own_disk("a", 0)
+    site = Site(Host("a", [failing], Smart(failing.id, passed=False)), Host("b", [own_disk("b", 0)], pools))
+    run(site, 20)
+    assert site.overview.headline.text.endswith("(+1 more: b: tank is DEGRADED)")
