@@ -27,6 +27,7 @@ class Privacy(Enum):
     USER = "user"
     DATASET = "dataset"
     FILE = "file"
+    NAME = "name"  # a mount, a label or a program: only its ordinary words are kept
     TEXT = "text"  # a name, a path or a kernel's line: it is kept, but for any of the above within it
     SENTENCE = "sentence"  # baytop's own: as TEXT, and it may also quote free text
     TERM = "term"  # a state, a model or the like, which no user chooses: it is kept as it is
@@ -39,6 +40,7 @@ Address = Annotated[str, Privacy.ADDRESS]
 UserName = Annotated[str, Privacy.USER]
 DatasetName = Annotated[str, Privacy.DATASET]
 FileName = Annotated[str, Privacy.FILE]
+ChosenName = Annotated[str, Privacy.NAME]
 Text = Annotated[str, Privacy.TEXT]
 Sentence = Annotated[str, Privacy.SENTENCE]
 Term = Annotated[str, Privacy.TERM]

@@ -4,7 +4,18 @@ from enum import IntEnum
 from typing import Literal, Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Counter, DiskId, Fact, Gauge, Serial, Table, Term, Text, Wwn
+from baytop.engine.samples.base import (
+    ChosenName,
+    Counter,
+    DiskId,
+    Fact,
+    Gauge,
+    Serial,
+    Table,
+    Term,
+    Text,
+    Wwn,
+)
 
 Transport = Literal["sata", "sas", "scsi", "usb", "nvme", "virtio", "loop", "other"]
 WITH_SMART = ("sata", "sas", "scsi", "nvme", "usb")
@@ -55,10 +66,10 @@ class Layer:
     name: Text
     role: Term
     """partition, md, gmirror, lvm, crypt or multipath; else its driver, such as dm or bcache."""
-    label: Text = ""
+    label: ChosenName = ""
     """The device-mapper name, or the GPT label."""
     aliases: tuple[Text, ...] = ()
-    mounts: tuple[Text, ...] = ()
+    mounts: tuple[ChosenName, ...] = ()
     below: tuple[Text, ...] = ()
     """The names of what it lies on directly, of this disk and its layers."""
     content: Content = Content()
@@ -88,7 +99,7 @@ class Disk:
     aliases: tuple[Text, ...] = ()
     """Other names, relative to /dev: `disk/by-id/wwn-0x...`, `disk/by-vdev/a6`, `diskid/DISK-...`."""
     layers: tuple[Layer, ...] = ()
-    mounts: tuple[Text, ...] = ()
+    mounts: tuple[ChosenName, ...] = ()
     numa_node: Optional[int] = None
     zoned: Term = ""
     present: bool = True
@@ -198,7 +209,7 @@ class SmartPoll(Fact):
 @frozen
 class Mounts(Fact):
     kind = "mounts"
-    holders: tuple[tuple[Text, Text], ...] = ()
+    holders: tuple[tuple[ChosenName, Text], ...] = ()
     """Mount points, each with its ZFS pool's name, its device's path, or nothing."""
 
     def holder_of(self, path: str) -> str:

@@ -3,7 +3,7 @@
 from typing import Optional
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import Fact, Term, Text
+from baytop.engine.samples.base import ChosenName, Fact, Term
 
 
 @frozen
@@ -62,7 +62,7 @@ class BtrfsMember:
 class Btrfs:
     devices: tuple[Term, ...] = ()
     """Those that are present. sysfs does not say which member each one is."""
-    label: Text = ""
+    label: ChosenName = ""
     members: tuple[BtrfsMember, ...] = ()
     """Empty before Linux 5.6."""
 

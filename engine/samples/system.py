@@ -4,6 +4,7 @@ from typing import Optional
 
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.base import (
+    ChosenName,
     Counter,
     DatasetName,
     Fact,
@@ -121,7 +122,7 @@ class NfsServer(Table):
 
 @frozen
 class NfsMount:
-    mountpoint: Text
+    mountpoint: ChosenName
     server: HostName
     export: Text = ""
 

@@ -35,7 +35,9 @@ _UUID_IN_TEXT = re.compile(
     r"|(?i:guid[ =:]+(?:0x)?)([0-9a-f]{8,})\b"
     r"|^([0-9]{10,20})$"
 )
-_HOST_OF_ARRAY = re.compile(r"\b(?:md-name-|md/)([\w.-]+):")
+_HOST_IN_TEXT = re.compile(r"\b(?:md-name-|md/)([\w.-]+):|\b(?:nfs|lockd):? server ([\w.-]+)(?:[ ,]|:/)")
+# ext4 puts a file's name anywhere after the program's, and its function and line still say what it found.
+_FILES_IN_KERNEL_LINE = re.compile(r"(\b(?:EXT[234]-fs .*?[:,] \(?(?:comm|path)|BTRFS.*?\(path:) )(.+)")
 _DOMAIN_HOST = r"(?P<host>(?:[a-z0-9-]{{1,63}}\.){{0,4}}(?:{domains})(?![a-z0-9]))"
 
 
@@ -74,7 +76,7 @@ class Identifiers:
             for uuid in map("".join, _UUID_IN_TEXT.findall(text)):
                 if not re.fullmatch(_BY_LOOK, uuid, re.IGNORECASE):
                     self.stand_in("uuid", uuid)
-            for host in _HOST_OF_ARRAY.findall(text):
+            for host in map("".join, _HOST_IN_TEXT.findall(text)):
                 self.learn(Privacy.HOST, host)
         elif privacy is Privacy.DATASET:
             self._learn_dataset(text)
@@ -116,14 +118,19 @@ class Identifiers:
     def is_stand_in(self, word: str) -> bool:
         match = re.fullmatch(r"([a-z]+)(\d{3,})", word)
         return bool(
-            match and (match[1] in ("file", "dataset") or int(match[2]) <= self._counts.get(match[1], 0))
+            match
+            and (match[1] in ("file", "dataset", "name") or int(match[2]) <= self._counts.get(match[1], 0))
         )
 
     def replace(self, privacy: Privacy, text: str) -> str:
         if privacy is Privacy.WWN and text not in _ANONYMOUS and not self._pattern.search(text):
             return self.stand_in("wwn", text)
+        text = _FILES_IN_KERNEL_LINE.sub(lambda match: match[1] + self._text_stand_in(match[2]), text)
         text = self._path_pattern.sub(lambda match: self._paths[match[0]], text)
         return self._pattern.sub(self._substitute, text)
+
+    def _text_stand_in(self, text: str) -> str:
+        return text if re.match(r"TEXT\d{3}", text) else self.stand_in("text", text)
 
     def _substitute(self, match: re.Match[str]) -> str:
         found, kind = match[0], match.lastgroup or "known"

@@ -12,9 +12,12 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.samples.base import Fact, Frame, Privacy, Sentence, Text
 from baytop.engine.samples.disks import Inventory
+from baytop.engine.samples.kernel import KernelLine
+from baytop.engine.samples.pools import Pools
 from baytop.engine.samples.session import Event
 from baytop.engine.series import metrics
 from baytop.stream.format.summary import Summary
+from baytop.stream.recording.chosen_names import hider, names_in
 from baytop.stream.recording.identifiers import Identifiers
 from baytop.stream.recording.safe_words import is_safe, words_of
 
@@ -23,6 +26,8 @@ Change = Callable[[Optional[Privacy], str], str]
 """It is given a string and its mark, which is None for free text."""
 _BY_DISK = (metrics.LATENCY_MS, metrics.READ_BYTES, metrics.TEMPERATURE_C)
 _CLAUSE_START = re.compile(r"(?<=[:;(])")
+_CHOSEN_FIELDS = ("process", "member", "name")
+"""Those of a kernel's line. Rules compare the others with words of their own."""
 _EVENT_WORDS = {
     **dict.fromkeys(("kernel", "udev", "zfs", "note"), Text),
     **dict.fromkeys(("disks", "pools", "gap", "clock_step", "stress_started"), Sentence),
@@ -79,6 +84,13 @@ def _without_unknown_quotes(found: Finding) -> Finding:
     )
 
 
+def _terms_of(frame: Frame) -> Iterator[str]:
+    for line in frame.of(KernelLine):
+        yield from (value for name, value in line.captured if name not in _CHOSEN_FIELDS)
+    for pools in frame.of(Pools):
+        yield from (pool.name for pool in pools.pools if pools.family == "zfs")
+
+
 class Redactor:
     """Redacts one stream. It first learns from all of it, since a note may name a disk that comes later."""
 
@@ -87,11 +99,15 @@ class Redactor:
         self._names: dict[tuple[Privacy, str], None] = {}
         """What the facts say of the machine. That is shown anyway, so free text may repeat it."""
         self._free_texts: dict[str, None] = {}
+        self._chosen: dict[str, None] = {}
+        self._terms: set[str] = set()
+        """What stays as it is, even if a mount or a label has the same word."""
         learn, learn_fact = (lru_cache(maxsize=100_000)(each) for each in (self._learn, self._learn_fact))
         disk_ids: set[str] = set()
         for frame in frames:
             for sample in frame.samples:
                 _rewrite(sample, None, learn_fact if isinstance(sample, Fact) else learn)
+            self._terms.update(_terms_of(frame))
             disk_ids.update(disk.id for inventory in frame.of(Inventory) for disk in inventory.disks)
         for summary in summaries:
             self._learn_summary(summary, disk_ids, learn)
@@ -132,8 +148,13 @@ class Redactor:
     def _learn(self, privacy: Privacy | None, text: str) -> str:
         if privacy is None:
             self._free_texts[text] = None
-        if privacy is not Privacy.TERM:
-            self._identifiers.learn(Privacy.TEXT if privacy in (None, Privacy.SENTENCE) else privacy, text)
+        if privacy is Privacy.TERM:
+            self._terms.add(text)
+        elif privacy in (None, Privacy.SENTENCE, Privacy.TEXT, Privacy.NAME):
+            self._identifiers.learn(Privacy.TEXT, text)
+            self._chosen.update(dict.fromkeys([text] if privacy is Privacy.NAME else names_in(text)))
+        else:
+            self._identifiers.learn(privacy, text)
         return text
 
     def _learn_fact(self, privacy: Privacy | None, text: str) -> str:
@@ -158,7 +179,7 @@ class Redactor:
     def _replace(self, privacy: Privacy | None, text: str) -> str:
         if privacy is Privacy.TERM:
             return text
-        text = self._identifiers.replace(privacy or Privacy.TEXT, text)
+        text = self._hide_names(self._identifiers.replace(privacy or Privacy.TEXT, text))
         if privacy is None:
             kept, dropped = self._split(text)
             return kept + (dropped and self._identifiers.stand_in("text", dropped))
@@ -182,12 +203,16 @@ class Redactor:
         return is_safe(word) or word in self._shown_words or self._identifiers.is_stand_in(word)
 
     @cached_property
+    def _hide_names(self) -> Callable[[str], str]:
+        return hider([self._identifiers.replace(Privacy.TEXT, name) for name in self._chosen], self._terms)
+
+    @cached_property
     def _shown_words(self) -> set[str]:
         return {word for name in self._names for word in words_of(self._replace(*name))}
 
     @cached_property
     def _quotes(self) -> list[str]:
         """All that is dropped from free texts, the longest first."""
-        texts = (self._identifiers.replace(Privacy.TEXT, text) for text in self._free_texts)
+        texts = (self._replace(Privacy.TEXT, text) for text in self._free_texts)
         dropped = dict.fromkeys(self._split(text)[1] for text in texts)
         return sorted(filter(None, dropped), key=len, reverse=True)

@@ -42,6 +42,20 @@ _OF_PLACES = """
     top bottom upper lower middle center centre left right front rear inner outer internal external
     row column col shelf tray cage caddy rack chassis jbod expander backplane spare
 """
+_OF_NAMES = """
+    home srv opt usr etc media bin sbin share shares export exports storage backup backups archive scratch
+    efi esp bios grub firmware system partition primary basic microsoft reserved linux filesystem recovery
+    mapper label partlabel gpt gptid diskid id uuid partuuid wwn ata pci zvol zd eli nop dm lv lvol vg pv
+    luks crypt rimage rmeta mimage mlog imeta tmeta tdata tpool cmeta cdata corig cpool cvol pmspare real cow
+    orig vdo vpool bcache drbd loop mmcblk hdd ssd slog zil arc meta metadata parity tank rpool bpool ext xfs
+    pve vz subvol base snap snapshot snapshots docker containers libvirt images db www shm efivars fs cgroup
+    debian ubuntu fedora centos rhel freebsd truenas
+"""
+_OF_PROGRAMS = """
+    txg sync quiesce wr rd iss int zed taskq vdev dp jbd kworker kswapd kcompactd khugepaged ksoftirqd swapper
+    flush transacti transaction cleaner xfsaild resync reshape eh dmcrypt nfsd smbd systemd journal sshd kvm
+    rsync cp mv rm dd ls tar umount java postgres mysqld mariadbd dockerd
+"""
 _WORD = re.compile(r"\w+(?:[.@=+-]\w+)*")
 _FIGURE = re.compile(r"[a-z]|[a-z]?\d{1,3}(?:\.\d\d?)?[a-z]?|(?:\d{1,3}[dhms]){2}")  # A6, 2.5, 3m12s
 STORAGE_TERM = re.compile(
@@ -65,3 +79,16 @@ _SAFE = {
 
 def is_safe(word: str) -> bool:
     return word in _SAFE or bool(_FIGURE.fullmatch(word) or STORAGE_TERM.fullmatch(word))
+
+
+_ORDINARY = {*words_of(_OF_NAMES), *words_of(_OF_PROGRAMS)}
+_DEVICE_OR_STAND_IN = re.compile(
+    r"(?:x?v|s)d[a-z]\d*|mpath[a-z]{1,2}\d*|nvme\d+n\d+|\d{1,4}"
+    r"|(?:SERIAL|WWN|HOST|ADDRESS|USER|DATASET|FILE|UUID|URL|MAIL|IQN|MAC|TEXT|NAME)\d{3,}"
+)
+
+
+def is_ordinary(word: str) -> bool:
+    """Say whether a word of a mount, a label or a program's name is one that many machines have."""
+    stem = re.sub(r"\d{1,3}$", "", word.casefold())
+    return stem in _ORDINARY or is_safe(stem) or bool(_DEVICE_OR_STAND_IN.fullmatch(word))

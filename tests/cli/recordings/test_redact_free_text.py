@@ -11,6 +11,7 @@ from baytop.controls.burn_in.sheets import path_of, save_sheet
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.base import Frame, Occurrence, Privacy
 from baytop.engine.samples.bays import Labels
+from baytop.engine.samples.disks import Inventory, Layer
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.kinds import SAMPLE_KINDS
@@ -233,3 +234,50 @@ def test_dropping_text_changes_no_judgement(command, name):
         )
 
     assert judgements("--redact") == judgements("--from-frames")
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (
+            "EXT4-fs error (device dm-0): ext4_lookup:1850: inode #2: comm secretd: 'secret.pdf' linked to parent dir",
+            "ext4_lookup:1850: inode #2: comm TEXT001",
+        ),
+        ("EXT4-fs error (device sda1): ext4_find:9: inode #2: comm a b: path /secret: bad", "ext4_find:9"),
+        (
+            "BTRFS warning (device sda1): checksum error at logical 1 on dev /dev/sda1, inode 9 (path: a/secret (1).pdf)",
+            "on dev /dev/sda1, inode 9",
+        ),
+        (
+            "BTRFS error (device dm-0): bdev /dev/mapper/secret-root errs: wr 1",
+            "/dev/mapper/NAME001-root errs",
+        ),
+        ("nfs: server secret.example.org not responding, still trying", "not responding, still trying"),
+        ("nfs server secretnas:/mnt/secret: not responding", ":/mnt/NAME001: not responding"),
+        ("INFO: task secretd:12 blocked for more than 120 seconds.", "blocked for more than 120"),
+        ("INFO: task txg_sync:12 blocked for more than 120 seconds.", "task txg_sync:12"),
+        ("Out of memory: Killed process 12 (secretd) total-vm:1kB", "Killed process 12"),
+        ("watchdog: BUG: soft lockup - CPU#1 stuck for 22s! [secretd:12]", "CPU#1 stuck for 22s!"),
+        ("sd 1:0:0:0: [sdb] tag#1 Add. Sense: Unrecovered read error", "Add. Sense: Unrecovered read error"),
+    ],
+)
+def test_a_known_kernel_line_loses_its_files_programs_and_hosts(text, kept):
+    shown = redacted(KernelLine(0, text, "fs_error")).text
+    assert "secret" not in shown and kept in shown
+
+
+def test_mounts_and_labels_keep_only_their_ordinary_words_and_still_match():
+    layers = (
+        Layer("sda1", "partition", "secret part", ("disk/by-partlabel/secret\\x20part",), ("/srv/data",)),
+        Layer("dm-0", "lvm", "vg-root", mounts=("/home/secret", "/home/secret/damage")),
+        Layer("dm-1", "lvm", "secret--vg-hidden_rimage_0", ("secret-vg/hidden_rimage_0",)),
+    )
+    line = KernelLine(0, "", "fs_error", captured=(("cause", "damage"), ("member", "mapper/secret")))
+    frames = [Frame(0, 0, [Inventory((make_disk(0, layers=layers),)), line])]
+    inventory, line = next(Redactor(frames).redact(frames)).samples
+    assert [(each.label, *each.aliases, *each.mounts) for each in inventory.disks[0].layers] == [
+        ("NAME001 part", "disk/by-partlabel/NAME001\\x20part", "/srv/data"),
+        ("vg-root", "/home/NAME001", "/home/NAME001/damage"),
+        ("NAME001--vg-NAME002_rimage_0", "NAME001-vg/NAME002_rimage_0"),
+    ]
+    assert line.fields == {"cause": "damage", "member": "mapper/NAME001"}
