@@ -9,6 +9,7 @@ from dataclasses import fields, replace
 from baytop.collectors.machine import Machine
 from baytop.collectors.smart_json import SmartReading, no_reading
 from baytop.collectors.smartctl import Question, Smartctl
+from baytop.engine.model.disk_kinds import card_of_volume
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPower, SmartPoll
 from baytop.engine.samples.hardware import Smart, Temperature
@@ -80,6 +81,7 @@ class SmartReadings:
         silent = reading.outcome == "no_smart" and (question.health or not reading.smart.model)
         # Every ATA, SAS and NVMe disk can say what it is, even one that has no SMART.
         nameless = disk.transport in ("sata", "sas", "nvme") and owner is disk and not reading.smart.model
+        nameless = nameless and not card_of_volume(disk)  # smartctl refuses to open some cards' volumes
         if silent and (disk.id in self._last_good or (nameless and reading.smart.exit_status & _NO_IDENTITY)):
             reading = replace(reading, outcome="failed")
         if question.health or not reading.smart.model:

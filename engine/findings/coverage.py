@@ -46,6 +46,7 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[Blind
     present = [disk for disk in model.disks if disk.gone_since is None]
     if denied := sum(disk.probe_mode == ProbeMode.DENIED for disk in present):
         yield BlindSpot(_unreadable(model, denied, len(present)))
+    yield from _unasked_cards(model, present)
     for source in (each for each in sources if each.state != "ok" or each.broken or each.needs_root):
         is_rule = model.source(source.name) is None
         if (is_rule or source.name in _NEEDED_SOURCES) and (source.broken or source.state == "stale"):
@@ -59,7 +60,6 @@ def blind_spots(model: Model, sources: Iterable[SourceStatus]) -> Iterator[Blind
             yield BlindSpot(f"{listed(unread)} cannot be read", source.detail)
         elif source.name == "smart" and any(is_drive(disk.info) for disk in present):
             yield BlindSpot("SMART is not being read", source.detail)
-    yield from _unasked_cards(model, present)
     yield from own_faults(model)
     if not present:
         yield BlindSpot("no disk is being watched" if model.frames > _FIRST_LISTING_FRAMES else "starting")

@@ -6,8 +6,9 @@ CARD = "0000:03:00.0"
 
 
 def add_volume(tree, driver="megaraid_sas", model="PERC H730", name="sda", address="0:2:0:0", card=CARD):
-    tree.add_disk(name, f"VOLUME-{name}", model, parent=f"pci0000:00/{card}", address=address)
+    device = tree.add_disk(name, f"VOLUME-{name}", model, parent=f"pci0000:00/{card}", address=address)
     tree.link(f"/sys/devices/pci0000:00/{card}/driver", f"/sys/bus/pci/drivers/{driver}")
+    return device
 
 
 def _reply(data):

@@ -36,6 +36,7 @@ _DAMAGE = {
     "pinned cache": "holds writes for a volume that is offline",
     "rebuild": "could not finish a rebuild",
 }
+_WARNINGS = ("predicted failure", "battery")
 
 
 class RaidCards(Rule):
@@ -49,7 +50,8 @@ class RaidCards(Rule):
         logged, cards = dict(self._lines(model)), model.facts.all(RaidCard)
         for name in dict.fromkeys([*logged, *cards, *model.facts.all(HiddenDrives)]):
             card = cards.get(name)
-            volumes = _volumes(model, name, card, _still_true(logged.get(name, []), card))
+            lines = logged.get(name, [])
+            volumes = _volumes(model, name, card, _still_true(lines, card))
             is_short = card is not None and any(volume.health != "whole" for volume in card.volumes)
             problems = [
                 # The finding about a volume names the drives that it has lost.
@@ -58,7 +60,7 @@ class RaidCards(Rule):
                     for drive in self._ailing.behind(model, name)
                     if not (is_short and drive.has_failed)
                 ),
-                *(_cache(card) if card else ()),
+                *(_cache(card) if card else _logged_warnings(model, name, lines)),
             ]
             if card and card.complaint and not problems and (volumes is None or volumes.end):
                 problems.append(_complaint(card))
@@ -87,6 +89,8 @@ def _still_true(lines: list[KernelLine], card: RaidCard | None) -> Incident:
         is_older = card is not None and (line.last_time <= card.at or not line.dated)
         if line.category == "raid_state":
             return not is_older and line in latest.values() and line.fields["state"] != "OPTIMAL"
+        if line.fields.get("cause") in _WARNINGS:
+            return False
         return not (is_older and is_whole and line.fields.get("cause") in ("rebuild", "pinned cache"))
 
     return Incident(sorted(filter(holds, lines), key=lambda line: line.time))
@@ -139,11 +143,7 @@ def _volumes(model: Model, name: str, card: RaidCard | None, incident: Incident)
                 [it.slot for it in lost if it.health == "failed"],
                 is_rebuilding,
             ),
-            card.command
-            if card
-            else "mfiutil show drives"
-            if name.startswith("mfi")
-            else "storcli /call show",
+            card.command if card else _command_for(name),
         ),
         # A volume that is only degraded fails no request, so it explains none.
         does=None if is_offline else Harm.FAILS | Harm.CORRUPTS if unreadable.lines else Harm.NONE,
@@ -233,6 +233,31 @@ def _cache(card: RaidCard) -> Iterator[Problem]:
             *["write-back is what was configured"] * bool(slowed),
         ),
     )
+
+
+def _logged_warnings(model: Model, card: str, lines: list[KernelLine]) -> Iterator[Problem]:
+    """Yield what the log tells of drives and the battery, for a card that cannot be asked."""
+    warnings = (line for line in lines if line.fields.get("cause") in _WARNINGS)
+    for (cause, slot), own in grouped(
+        warnings, lambda it: (it.fields["cause"], it.fields.get("slot"))
+    ).items():
+        if cause == "battery":
+            what, trouble, advice = "cache", "has a bad cache battery", "Replace its battery or CacheVault."
+        else:
+            what, trouble = (
+                slot or "disk",
+                "predicts the failure of " + (f"the disk in slot {slot}" if slot else "a disk"),
+            )
+            advice = "Check your backups, and replace that disk. First see that its volume has redundancy and is whole."
+        problem = _beside_volumes(
+            card, what, f"RAID card {card} {trouble}", Remedy(advice, _command_for(card))
+        )
+        problem = replace(problem, evidence=(f"the card says: {own[-1].text}",), needs=("kernel log",))
+        yield timed(model, problem, Incident(own))
+
+
+def _command_for(card: str) -> str:
+    return "mfiutil show drives" if card.startswith("mfi") else "storcli /call show"
 
 
 def _complaint(card: RaidCard) -> Problem:

@@ -13,6 +13,9 @@ from baytop.collectors.raid_cards.cards import RaidCardSource
 from baytop.collectors.raid_cards.drives import HiddenDriveSource
 from baytop.collectors.raid_cards.ssacli import ask_ssacli
 from baytop.collectors.raid_cards.storcli import ask_storcli
+from baytop.collectors.smart import SmartSource
+from baytop.engine.samples.disks import DiskPower
+from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.raid_cards import RaidCard
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.text.headline import headline
@@ -20,7 +23,7 @@ from tests.engine.findings.rules.paths.logs import log
 from tests.support.cases import examine, words
 from tests.support.damage import damaged_json, damaged_text
 from tests.support.raid_tools import CARD, add_volume, smartctl_through, ssacli, storcli, storcli2
-from tests.support.simulation import Simulation, make_disk
+from tests.support.simulation import START, Simulation, make_disk
 from tests.support.smartctl_json import ata, attribute
 
 DEGRADED = f"megaraid_sas {CARD}: 77 (1s/0x0001/CRIT) - VD 00/0 is now DEGRADED"
@@ -141,6 +144,32 @@ def test_a_failing_drive_behind_a_card(rig, tree, programs, driver, family, tool
     (found,) = found_in(rig, HiddenDriveSource)
     assert found.summary == f"{title} of RAID card {CARD} is failing: 400 pending sectors"
     assert f"-d {family},7 " in found.command
+
+
+@pytest.mark.parametrize(
+    ("fields", "what", "said"),
+    [
+        ({"cause": "predicted failure", "slot": "3"}, "3", "slot 3"),
+        ({"cause": "battery"}, "cache", "battery"),
+    ],
+)
+def test_a_cards_warnings_in_the_log_count_until_it_can_be_asked(fields, what, said):
+    line = KernelLine(START - 30, "text", "raid_damage", "warning", "mfi0", captured=tuple(fields.items()))
+    (found,) = Simulation([make_disk(0)], line).run(10).findings.active
+    assert (found.id, found.severity, said in found.summary) == (f"raid_card:mfi0/{what}", "warning", True)
+    assert not Simulation([make_disk(0)], line, RaidCard("mfi0", START)).run(10).findings.active
+
+
+def test_a_volume_that_smartctl_will_not_open_is_no_failure_of_smart(rig, tree, programs):
+    tree.write(f"{add_volume(tree)}/vpd_pg89", "")
+    refusal = "Smartctl open device: /dev/sda failed: please try adding '-d megaraid,N'"
+    programs.printing(
+        "smartctl", json.dumps({"smartctl": {"exit_status": 2, "messages": [{"string": refusal}]}})
+    )
+    watch = rig(LinuxDisks, SmartSource)
+    watch.step_until(lambda state: state.facts.all(DiskPower))
+    watch.step()
+    assert "smart" not in watch.lacks
 
 
 def test_the_last_copy_is_not_to_be_pulled(rig, tree, programs):
