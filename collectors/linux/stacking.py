@@ -132,6 +132,6 @@ class Stacking:
         )
 
     def _content(self, name: str, udev: dict[str, str]) -> Content:
-        return Content(
-            udev.get("ID_FS_TYPE", ""), udev.get("ID_FS_UUID", ""), "swap" if name in self._swaps else ""
-        )
+        is_blank = "ID_SERIAL" in udev and not any(key.startswith(("ID_FS_", "ID_PART_")) for key in udev)
+        open_as = "swap" if name in self._swaps else ""
+        return Content(udev.get("ID_FS_TYPE", ""), udev.get("ID_FS_UUID", ""), open_as, is_blank)

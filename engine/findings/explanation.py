@@ -26,6 +26,8 @@ _LOGGED_WITHIN_S = 60.0
 _BEFORE_S = 120.0
 _UNDATED_LOSS_S = 3600.0
 """A loss of redundancy of unknown age is put down only to a cause that was at work this shortly before it was seen."""
+_UNDATED_FAULT_S = 300.0
+"""The same for a disk that is still there. A cause that faulted it would have left failed requests, which date it."""
 _DELAYS = Harm.HANGS | Harm.SLOWS
 _NEVER = float("-inf")
 
@@ -116,9 +118,16 @@ def _coincide(cause: Problem, cause_onset: Onset, effect: Problem, onset: Onset)
     shown = (effect.latest or began) if effect.kind.name in cause.kind.supersedes else onset.time
     if shown < began - _LOGGED_WITHIN_S:
         return False
-    earliest = onset.time if onset.is_known else onset.time - _UNDATED_LOSS_S if effect.impact else _NEVER
+    undated = _UNDATED_FAULT_S if effect.disks else _UNDATED_LOSS_S
+    earliest = onset.time if onset.is_known else onset.time - undated if effect.impact else _NEVER
     last_sign = max(earliest - effect.kind.noticed_within, effect.latest or _NEVER)
-    return cause.explains_until is None or last_sign < cause.explains_until
+    if cause.explains_until is None:
+        return True
+    last = max(onset.time, last_sign) + _LOGGED_WITHIN_S
+    first = earliest - effect.kind.noticed_within
+    return last_sign < cause.explains_until and not any(
+        start < first and last < end for start, end in cause.pauses
+    )
 
 
 def _root(causes: Mapping[str, str], key: str) -> str:

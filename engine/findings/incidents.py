@@ -128,8 +128,10 @@ def timed(
     fades = incident.last + fading_time(model, problem.kind)
     has_unidentified = not all(disk for line in incident.lines for disk in line.disks)
     has_unidentified |= loses_disks and incident.start <= model.started
+    bursts = split(incident.lines, AFTERMATH_S)
     return replace(
         problem,
+        pauses=tuple((one.last + AFTERMATH_S, following.start) for one, following in zip(bursts, bursts[1:])),
         covers=(*problem.covers, *[UNIDENTIFIED] * has_unidentified),
         evidence=(*problem.evidence[:1], incident.when(model), *problem.evidence[1:]),
         start=incident.start,

@@ -62,6 +62,8 @@ class Problem:
     """When it last showed, if that is known."""
     explains_until: float | None = None
     """An effect that begins or shows after this has some other cause. None while it is still at work."""
+    pauses: tuple[tuple[float, float], ...] = ()
+    """The times between its incidents. What came and went in one has some other cause."""
     explainable: bool = True
     """False if it has evidence that no other cause would account for."""
     suspected: bool = False

@@ -38,6 +38,7 @@ class RuleRunner:
     def __init__(self, rules: Iterable[type[Rule]] | None = None) -> None:
         self._slots = [_Slot(rule()) for rule in (catalog.RULES if rules is None else rules)]
         self._results = Results()
+        self._ailing: list[int] = []
 
     @property
     def failures(self) -> list[SourceStatus]:
@@ -46,7 +47,9 @@ class RuleRunner:
     def run(self, model: Model, frame: Frame) -> Results:
         """Return the same object for as long as no rule has anything new to report."""
         frames, changed = model.frames, False
-        all_due = frames <= _FIRST_FRAMES or model.host.interval > _LONG_INTERVAL_S
+        # A lost member alerts at once, and the advice of the finding that tells of it must know of it by then.
+        before, self._ailing = self._ailing, [len(pool.ailing) for pool in model.pools.all]
+        all_due = frames <= _FIRST_FRAMES or model.host.interval > _LONG_INTERVAL_S or before != self._ailing
         for slot in self._slots:
             try:
                 if slot.observes:

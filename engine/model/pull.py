@@ -145,7 +145,10 @@ def _reports_damage(model: Model, disk: DiskState) -> bool:
 
 
 def damaged_disks(model: Model, disk_ids: Iterable[str]) -> list[DiskState]:
-    return [disk for disk in map(model.disks.get, disk_ids) if disk and _reports_damage(model, disk)]
+    """Return those whose SMART data or whose answers to the kernel show damage."""
+    unreadable = {disk_id for line in model.kernel.of("medium_error") for disk_id in line.disks}
+    disks = filter(None, map(model.disks.get, disk_ids))
+    return [disk for disk in disks if disk.id in unreadable or _reports_damage(model, disk)]
 
 
 def _find_reason(

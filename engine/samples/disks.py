@@ -54,6 +54,8 @@ class Content:
     """The signature's UUID, which the members of one pool or array share."""
     open_as: Term = ""
     """A use that no layer shows: `swap`, and on FreeBSD `file system`, `a program` or a GEOM class."""
+    blank: bool = False
+    """udev has read it, and found no signature and no partition table."""
 
 
 Purpose = Literal["", "efi", "boot code", "swap"]

@@ -25,9 +25,13 @@ class Candidate(NamedTuple):
     holds: list[str]
 
     @property
+    def is_blank(self) -> bool:
+        return not self.holds and self.disk.info.content.blank
+
+    @property
     def is_meant(self) -> bool:
         """It was put where the old disk was, and nothing on it could be overwritten."""
-        return self.in_its_bay and not self.holds
+        return self.in_its_bay and self.is_blank
 
 
 def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]) -> list[Candidate]:
@@ -37,13 +41,17 @@ def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]
     size = old.info.size_bytes if old else min((peer.info.size_bytes for peer in peers if peer), default=None)
     pools = {place.pool for place in places}
     spares = {
-        disk for pool in pools for leaf in pool.leaves() if leaf.vdev.state == "AVAIL" for disk in leaf.disks
+        disk: parts.members[leaf]
+        for pool in pools
+        for leaf in pool.leaves()
+        if leaf.vdev.state == "AVAIL"
+        for disk in leaf.disks
     }
     free = parts.remembered("free", lambda: _free_disks(model))
     found = [
         Candidate(
             disk,
-            part,
+            spares[disk.id] if disk.id in spares and spares[disk.id].type == "crypt" else part,
             _took_its_place(disk, old),
             disk.id in spares,
             [] if disk.id in spares else _contents(model, part),
@@ -98,7 +106,9 @@ def _describe(model: Model, candidate: Candidate) -> str:
         ", ".join(filter(None, (disk.name if candidate.part.path != f"/dev/{disk.name}" else "", disk.bay))),
         format_bytes(disk.info.size_bytes),
         role,
+        "encrypted already, so only the last step is needed" if candidate.part.type == "crypt" else "",
         "but SMR, so slow to rebuild onto" if smr_evidence(model, disk) else "",
         f"but it holds {listed(candidate.holds, 2)}" if candidate.holds else "",
+        "" if candidate.holds or candidate.is_blank or candidate.is_spare else "but see that it is blank",
     ]
     return f"{candidate.part.path} ({', '.join(filter(None, facts))})"

@@ -13,7 +13,7 @@ from baytop.engine.findings.advice.replacement import (
     places_of_disk,
     plan_replacement,
 )
-from baytop.engine.findings.advice.steps import run
+from baytop.engine.findings.advice.steps import run, script
 from baytop.engine.findings.rule import Remedy
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
@@ -87,7 +87,7 @@ def advise(model: Model, place: Place, others: Sequence[Place] = ()) -> Advice:
         model, known, (known and places_of_disk(model, known)) or others or [place]
     )
     interface = in_the_interface(model)
-    if leaf.vdev.state == "OFFLINE" and not replaced:
+    if leaf.vdev.state == "OFFLINE" and not replaced and not damaged_disks(model, leaf.disks):
         step, command = "it can be pulled, or brought back", run("zpool", "online", pool.name, leaf.name)
     elif pull is None and not leaf.failed and not replaced:
         step = "it is still in use, so add the new disk beside it and wait until that is filled"
@@ -104,7 +104,7 @@ def advise(model: Model, place: Place, others: Sequence[Place] = ()) -> Advice:
         return Advice(step, run("mdadm", "--detail", f"/dev/{pool.name}"))
     elif pull is None:
         step = "it is being replaced" if replaced else "reconnect or replace it"
-    elif leaf.failed and not pull.along and (interface or "checkpoint" in command):
+    elif leaf.failed and not pull.along and (interface or "checkpoint -d" in command):
         step = (
             "it can be pulled" if interface else f"first discard the checkpoint of {pool.name}, then pull it"
         )
@@ -132,10 +132,29 @@ def advise_on_revival(model: Model, place: Place) -> Remedy:
         command = run("zpool", "clear", pool.name)
         return Remedy(f"Then have {pool.name} use what it has faulted again: {command}.", command)
     disk = _present_disk(model, leaf)
-    if pool.family == "lvm" and disk and not (disk.probe_error or disk.is_silent or appliance_of(model)):
-        command = run("lvchange", "--refresh", volume_path(pool.name))
-        return Remedy(f"Then have {volume_path(pool.name)} use it again: {command}.", command)
-    return Remedy()
+    if disk is None or disk.probe_error or disk.is_silent or appliance_of(model):
+        return Remedy()
+    lost = [
+        each
+        for each in places_of_disk(model, disk) or [place]
+        if each.leaf.vdev.state == "FAULTED"
+        and (each.pool.family, each.leaf.vdev.role) == (pool.family, "data")
+    ]
+    if pool.family == "lvm":
+        names = [volume_path(each.pool.name) for each in lost]
+        commands = [run("lvchange", "--refresh", name) for name in names]
+    else:
+        paths = {
+            each.pool.name: model.parts.members[each.leaf].path
+            for each in lost
+            if not (each.pool.stopped or each.pool.info.container or is_only_copy(each))
+        }
+        names = list(paths)
+        commands = [
+            run("mdadm", f"/dev/{name}", "--remove", path, "--add", path) for name, path in paths.items()
+        ]
+    text = f"Then have {listed(names)} use it again: {'; '.join(commands)}."
+    return Remedy(text, script(commands)) if commands else Remedy()
 
 
 def advise_on_suspension(model: Model, pool: PoolState) -> Advice:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from baytop.engine.findings.advice.steps import by_hand, run
@@ -15,7 +16,7 @@ from baytop.engine.samples.disks import Management, Mounts
 
 NEW_DISK = "/dev/NEW_DISK"
 _ZFS_OWN_PARTITIONS = [1, 9]
-_WITHOUT_IDENTITY = "/^(label-id|last-lba)/d; s/, uuid=.*//"
+_WITHOUT_IDENTITY = '/^(label-id|last-lba)/d; s/, (uuid=[^,]*|name="[^"]*")//g'
 
 
 class Stack(NamedTuple):
@@ -50,14 +51,13 @@ def stack_of(model: Model, place: Place, leaf: Member) -> Stack | None:
     return Stack(disk, partition.number if partition and not is_whole else None, tuple(layers))
 
 
-def _siblings(model: Model, place: Place) -> Iterator[Stack]:
-    """Yield the stacks of the other working members of a vdev."""
-    for leaf in place.top.leaves():
+def _working_stacks(model: Model, place: Place, leaves: Iterable[Member]) -> Iterator[Stack]:
+    for leaf in leaves:
         if leaf is not place.leaf and leaf.contents != "none" and (stack := stack_of(model, place, leaf)):
             yield stack
 
 
-def _likely_stack(place: Place, siblings: list[Stack]) -> Stack:
+def _likely_stack(model: Model, place: Place, siblings: list[Stack]) -> Stack:
     """Go by the other members and by the names, for a member whose own device is not known."""
     numbers = [partition_number(leaf) for leaf in (place.leaf, *place.top.leaves())]
     least = 2 if place.pool.family == "zfs" else 1  # ZFS itself makes the first partition of a whole disk
@@ -68,21 +68,38 @@ def _likely_stack(place: Place, siblings: list[Stack]) -> Stack:
         name.endswith(".eli") or is_mapped
     )
     fullest = max(siblings, key=lambda stack: len(stack.layers), default=Stack())
-    return Stack(None, fullest.partition or spelled, fullest.layers or tuple(layers))
+    # A lone log or special device has no siblings, and holds the same secrets as the rest of its pool.
+    in_pool = () if siblings else _working_stacks(model, place, place.pool.leaves())
+    ciphers = [layer for stack in in_pool for layer in stack.layers if layer.type == "crypt"]
+    return Stack(None, fullest.partition or spelled, fullest.layers or tuple(ciphers[:1] or layers))
+
+
+def _mapping_name(place: Place) -> str:
+    """Name a new mapping after the lost member or its pool. A sibling's name would point to the wrong crypttab line."""
+    name = (place.leaf.vdev.was or place.leaf.name).rpartition("/")[2]
+    return place.pool.name if place.leaf.is_empty_slot or re.fullmatch(r"(dm-)?\d*", name) else name
 
 
 class NewDisk:
     """Gives the device on the new disk for each of the old one's places, and the steps that make those."""
 
-    def __init__(self, model: Model, places: Sequence[Place], old_stays: bool, path: str = NEW_DISK) -> None:
+    def __init__(
+        self, model: Model, places: Sequence[Place], old_stays: bool, holds_more: bool, path: str
+    ) -> None:
+        """`holds_more`: the old disk has something that the others lack, so only its own layout has room for all."""
         self._model, self._places, self.path = model, places, path
         self._is_freebsd = model.host.system == "freebsd"
         self._boot_tool = (model.facts.get(Management) or Management()).boot_tool
         own = {place: stack_of(model, place, place.leaf) for place in places}
-        siblings = {place: list(_siblings(model, place)) for place in places}
-        self._stacks = {place: own[place] or _likely_stack(place, siblings[place]) for place in places}
+        siblings = {place: list(_working_stacks(model, place, place.top.leaves())) for place in places}
+        self._stacks = {place: own[place] or _likely_stack(model, place, siblings[place]) for place in places}
         patterns = {place: [*siblings[place], *filter(None, [own[place]] * old_stays)] for place in places}
-        self._pattern = _disk_in_most(list(patterns.values()))
+        olds = [[stack] for stack in own.values() if stack and old_stays and holds_more]
+        self._pattern = _disk_in_most(olds) or _disk_in_most(list(patterns.values()))
+        # FreeBSD names the parts of an MBR's slice by letters, and gpart copies one level only.
+        self._has_slices = self._is_freebsd and any(
+            re.search(r"s\d+$", part.name) for part in self._old_partitions
+        )
         self._numbers = {
             place: next((stack.partition for stack in stacks if stack.disk is self._pattern), None)
             for place, stacks in patterns.items()
@@ -101,7 +118,7 @@ class NewDisk:
                     by_hand(f"Add a partition for {place.pool.name}, as large as the old one.")
                 ]
         for layer in stack.layers:
-            device, steps = self._make(layer, device)
+            device, steps = self._make(layer, device, layer.name if stack.disk else _mapping_name(place))
             self._made[device] = steps
         return device
 
@@ -130,6 +147,8 @@ class NewDisk:
         return self._pattern.partitions if self._pattern else []
 
     def _partition(self, number: int) -> str:
+        if self._has_slices:
+            return f"/dev/NEW_PARTITION_IN_SLICE_{number}"
         if self._is_freebsd:
             return f"{self.path}p{number}"
         if self.path == NEW_DISK:
@@ -140,6 +159,10 @@ class NewDisk:
     def _partitioning(self) -> Iterator[str]:
         if self._pattern is None:
             yield by_hand("Partition the new disk like the others.")
+        elif self._has_slices:
+            yield by_hand(
+                f"Give the new disk the slices of {self._pattern.name}, and the partitions in them."
+            )
         elif self._is_freebsd:
             yield f"{run('gpart', 'backup', self._pattern.name)} | {run('gpart', 'restore', self._geom_name)}"
         else:  # sfdisk copies an MBR as well as a GPT, and refuses a disk that is in use
@@ -158,6 +181,8 @@ class NewDisk:
                 yield from (
                     run(self._boot_tool, *words) for words in (("format", new), ("init", new), ("clean",))
                 )
+            elif is_efi(part) and not (part.mounts or (part.device and part.device.content.type)):
+                yield by_hand(f"Format {new} as FAT32, and copy the EFI boot loader to it.")
             elif is_efi(part):
                 yield run("dd", f"if={part.path}", f"of={new}", "bs=1024k")
                 yield by_hand(
@@ -166,6 +191,10 @@ class NewDisk:
             elif self._is_freebsd and part.layer and part.layer.purpose == "boot code":
                 code = ("-b", "/boot/pmbr", "-p", "/boot/gptzfsboot", "-i", str(part.number))
                 yield run("gpart", "bootcode", *code, self._geom_name)
+            for name in (
+                upper.name.removeprefix("mirror/") for upper in part.carries if upper.type == "gmirror"
+            ):
+                yield from (run("gmirror", "forget", name), run("gmirror", "insert", name, new))
 
     def _holds_the_system(self) -> bool:
         pools = {place.pool for place in self._places}
@@ -175,7 +204,7 @@ class NewDisk:
             mount in ("/", "/boot") for part in on_top for mount in part.mounts
         )
 
-    def _make(self, layer: Part, device: str) -> tuple[str, list[str]]:
+    def _make(self, layer: Part, device: str, old_name: str) -> tuple[str, list[str]]:
         """Return the new counterpart of a layer, on a new device, and the steps that make it."""
         variant = layer.layer.variant if layer.layer else ""
         if layer.type == "crypt" and self._is_freebsd:
@@ -190,14 +219,14 @@ class NewDisk:
                 run("geli", "attach", device),
             ]
         if layer.type == "crypt" and variant in ("LUKS1", "LUKS2", ""):
-            name = f"{layer.name}-new"
+            name = f"{old_name}-new"
             while self._model.parts.device(f"mapper/{name}"):
                 name += "2"
             # LUKS2's larger header would leave too little room in the place of a LUKS1.
             return f"/dev/mapper/{name}", [
                 run("cryptsetup", "luksFormat", *(("--type", variant.lower()) if variant else ()), device),
                 run("cryptsetup", "open", device, name),
-                by_hand(f"Put {name} in /etc/crypttab in place of the old one, and rebuild the initramfs."),
+                by_hand(f"Put {name} in /etc/crypttab in place of the old disk, and rebuild the initramfs."),
             ]
         made = f"/dev/mapper/NEW_{layer.type.upper()}_DEVICE"
         what = "encryption" if layer.type == "crypt" else layer.type

@@ -17,7 +17,9 @@ from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.bays import Enclosures, Labels
 from baytop.engine.samples.disks import Management, Mounts
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.units import listed
 
+_FORGET = "Once its volumes are whole, have LVM forget the old disk: vgreduce --removemissing"
 _CHECKPOINT = "ZFS replaces nothing while {0} has a checkpoint. Discarding it gives up rewinding {0} to it."
 
 
@@ -56,43 +58,60 @@ class Replacement(NamedTuple):
 def plan_replacement(model: Model, disk: DiskState | None, places: Sequence[Place]) -> Replacement:
     """There are no steps where they would have no source, or go around an appliance."""
     pull = judge_pull(model, disk) if disk else None
-    can_go = pull is not None and pull.verdict == "can_go"
+    can_go, losses = pull is not None and pull.verdict == "can_go", pull.losses if pull else ()
     inputs = (model.pools.assessments, model.facts.revision_of(Smart, Enclosures, Labels, Management, Mounts))
-    key = ("replacement", disk, tuple(places), can_go, inputs)
-    return model.parts.remembered(key, lambda: _plan(model, disk, places, can_go))
+    key = ("replacement", disk, tuple(places), can_go, losses, inputs)
+    return model.parts.remembered(key, lambda: _plan(model, disk, places, can_go, losses))
 
 
-def _plan(model: Model, disk: DiskState | None, places: Sequence[Place], can_go: bool) -> Replacement:
+def _plan(
+    model: Model, disk: DiskState | None, places: Sequence[Place], can_go: bool, losses: Sequence[str]
+) -> Replacement:
     places = [place for place in places if not is_being_replaced(place)]
     if not places or not all(map(_can_be_replaced, places)):
         return Replacement()
     candidates = find_candidates(model, disk, places) if not all(map(_dropping, places)) else []
     path = next((candidate.part.path for candidate in candidates if candidate.is_meant), NEW_DISK)
-    steps = "" if appliance_of(model) else _steps(model, disk, places, can_go, path)
+    steps = "" if appliance_of(model) else _steps(model, disk, places, can_go, losses, path)
     return Replacement(steps, describe_candidates(model, candidates))
 
 
-def _steps(model: Model, disk: DiskState | None, places: Sequence[Place], can_go: bool, path: str) -> str:
+def _steps(
+    model: Model,
+    disk: DiskState | None,
+    places: Sequence[Place],
+    can_go: bool,
+    losses: Sequence[str],
+    path: str,
+) -> str:
     is_out = disk is None or disk.gone_since is not None
     has_failed = any(place.leaf.failed for place in places)
     old_stays = not (has_failed and (is_out or can_go)) and not (disk and is_out)
     filled = [place for place in places if not _dropping(place)]
-    new = NewDisk(model, filled, old_stays, path)
+    new = NewDisk(model, filled, old_stays, bool(losses), path)
     additions = [step for place in filled for step in _adding(model, place, new.device_for(place), old_stays)]
-    pools = dict.fromkeys(place.pool.name for place in places if place.pool.info.has_checkpoint)
+    pools = dict.fromkeys(place.pool.name for place in filled if place.pool.info.has_checkpoint)
     before = [
         *(
             step
             for name in pools
             for step in (by_hand(_CHECKPOINT.format(name)), run("zpool", "checkpoint", "-d", "-w", name))
         ),
-        *filter(None, map(_dropping, places)),
+        *(
+            by_hand(f"Once {place.pool.name} no longer needs its checkpoint, discard that and run: {command}")
+            if place.pool.info.has_checkpoint and place.pool.name not in pools
+            else command
+            for place in places
+            if (command := _dropping(place))
+        ),
         *(step for place in filled if not old_stays for step in _releasing(model, place)),
     ]
-    after = [*new.preparation(), *additions, *new.boot_loader()]
+    title = disk.title if disk else "the old disk"
+    after = [*new.preparation(), *sorted(additions, key=lambda step: _FORGET in step), *new.boot_loader()]
+    if losses and filled:
+        after.append(by_hand(f"Before you take {title} out, see to what is only there: {listed(losses)}."))
     if len(before) + len(after) == 1 or not filled or path != NEW_DISK:
         return script([*before, *after])
-    title = disk.title if disk else "the old disk"
     if not old_stays:
         change = "Connect the new disk." if is_out else f"Pull {title}, and connect the new disk."
     elif can_go and not has_failed and all(place.pool.family == "zfs" for place in filled):
@@ -155,9 +174,7 @@ def _adding(model: Model, place: Place, new: str, old_stays: bool) -> Iterator[s
             yield run("vgreduce", group, old[0].path)
         else:
             yield run("lvconvert", "--yes", "--repair", volume, new)
-            yield by_hand(
-                f"Once its volumes are whole, have LVM forget the old disk: vgreduce --removemissing {group}"
-            )
+            yield by_hand(f"{_FORGET} {group}")
     elif leaf.vdev.role == "journal":
         yield by_hand(f"Unmount all that is on {pool.name}: md adds a journal only to a read-only array.")
         yield run("mdadm", "--readonly", f"/dev/{pool.name}")

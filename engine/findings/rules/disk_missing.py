@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from baytop.engine.findings.advice.members import advise_on_replacing, in_the_interface, reconnecting
-from baytop.engine.findings.advice.redundancy import describe_impact
+from baytop.engine.findings.advice.redundancy import describe_impact, describe_margin
 from baytop.engine.findings.advice.replacement import is_only_copy, places_of_disk
 from baytop.engine.findings.evidence import describe_part, identities
 from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
@@ -145,7 +145,7 @@ def _lacks_an_unknown_member(model: Model) -> bool:
 
 
 def _uses(model: Model, disk: DiskState, errors: int) -> Iterator[str]:
-    uses = running_on(model.parts, disk.id)
+    uses = [] if disk.pool else running_on(model.parts, disk.id)  # what rests on a pool is told with its risk
     if mounts := [mount for part in uses for mount in part.mounts]:
         yield f"it was mounted on {listed(mounts)}"
     if volumes := [part.name for part in uses if part.layer or part.type == "swap"]:
@@ -162,6 +162,11 @@ def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
         dict.fromkeys(place.pool.name for place in places_of_disk(model, disk) if is_only_copy(place))
     )
     lost = losses(model.parts, model.parts.all_of([disk.id]), in_use=True)
+    margins = [
+        describe_margin(top.margin)
+        for _, top, leaf in places_of_disk(model, disk)
+        if disk.pool and leaf.failed and top.margin and top.vdev.role != "log"
+    ]
     if stranded or lost:
         advice = f"Check its power and cable, and {reconnecting([*stranded, *lost])}. "
         advice += "Delete and repair nothing until then."
@@ -171,7 +176,11 @@ def _vanished(model: Model, disk: DiskState, errors: int) -> Problem:
         "critical" if stranded or lost else "warning",
         f"{disk.title} has vanished"
         + (f" from {disk.pool}" if disk.pool else "".join(f": {use}" for use in uses[:1]))
-        + (", and it holds the only copy: reconnect it" if stranded else ""),
+        + (
+            ", and it holds the only copy: reconnect it"
+            if stranded
+            else "".join(f": {m}" for m in margins[:1])
+        ),
         evidence=[
             *identities([disk]),
             *uses,

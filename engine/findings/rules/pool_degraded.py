@@ -21,7 +21,7 @@ from baytop.engine.findings.pool_errors import checksum_spread, describe_errors
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk_names import names_of
 from baytop.engine.model.model import Model
-from baytop.engine.model.parts.arrays import member_names
+from baytop.engine.model.parts.arrays import member_names, partition_number
 from baytop.engine.model.parts.part import Place, part_id
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA
 from baytop.engine.model.pools.pool import PoolState
@@ -39,7 +39,7 @@ POOL_DEGRADED = Kind(
 )
 # The kernel says DEGRADED before zpool has told which member is lost. That must not make two findings.
 _MEMBERS_AWAITED = replace(POOL_DEGRADED, raise_after=10.0)
-_PARTITION_NUMBER = re.compile(r"p?\d+$")
+_PARTITION_NUMBER = re.compile(r"(-part|p)?\d+$")
 _MOST_APART = 3
 """More lost members than this in one pool have one cause, and make one finding."""
 _MOST_TOLD = 6
@@ -54,10 +54,13 @@ class PoolDegraded(Rule):
         self._seen: set[str] = set()
         """The pools whose members were known at the last look."""
         self._onsets: dict[Subject, tuple[int, float | None]] = {}
+        self._given_up: dict[str, list[str]] = {}
+        """By array: the disks that it has lost. Once md lets one go, only an empty slot is left of it."""
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         by_subject: dict[Subject, list[Place]] = {}
-        first_array_on: dict[tuple[frozenset[str], str], str] = {}
+        first_on: dict[frozenset[str], dict[str, str]] = {}
+        given_up, self._given_up = self._given_up, {}
         for pool in model.pools.all:
             if pool.suspended or (pool.state == "ONLINE" and not pool.ailing):
                 continue
@@ -65,17 +68,15 @@ class PoolDegraded(Rule):
             shared = checksum_spread(pool)
             losses = [loss for loss in unwell if loss.leaf not in shared]
             together = len(losses) > _MOST_APART or pool.stopped
+            let_go = [disk for disk in given_up.get(pool.name, ()) if disk not in pool.disks]
             for loss in losses:
-                disks = loss.leaf.disks
+                disks = loss.leaf.disks or ((let_go.pop(),) if loss.leaf.is_empty_slot and let_go else ())
+                self._given_up.setdefault(pool.name, []).extend(disks)
                 subject = Subject("pool", pool.name)
                 if len(disks) == 1 and not together:
                     subject = Subject("disk", disks[0])
-                elif not disks and not together and pool.family != "zfs" and pool.disks:
-                    # Arrays that are left with the same disks have lost the same one, unless they name others.
-                    drive = _PARTITION_NUMBER.sub("", loss.leaf.name) if pool.family == "md" else ""
-                    subject = Subject(
-                        "pool", first_array_on.setdefault((frozenset(pool.disks), drive), pool.name)
-                    )
+                elif not disks and not together:
+                    subject = Subject("pool", _first_to_lack(loss, first_on))
                 by_subject.setdefault(subject, []).append(loss)
             if not unwell and pool.state != "ONLINE":
                 yield _without_members(model, pool)
@@ -96,8 +97,19 @@ class PoolDegraded(Rule):
         return onset
 
 
+def _first_to_lack(loss: Place, first_on: dict[frozenset[str], dict[str, str]]) -> str:
+    """Vdevs and arrays that are left with the same disks have lost the same one, unless they name others."""
+    pool, top, leaf = loss
+    left = frozenset(disk for other in top.leaves() for disk in other.disks)
+    name = "" if leaf.is_empty_slot else (leaf.vdev.was or leaf.name).rpartition("/")[2]
+    drive = _PARTITION_NUMBER.sub("", name) if partition_number(leaf) else name if pool.family == "md" else ""
+    named = first_on.setdefault(left, {}) if left else {}
+    alike = (first for other, first in named.items() if other == drive or not (other and drive))
+    return named.setdefault(drive, next(alike, pool.name))
+
+
 def _lost_at(model: Model, loss: Place) -> float | None:
-    """Return when ZFS's events say that it changed, or else when its disk began its last run of failed requests."""
+    """Return when ZFS's events or md's line say that it changed, or else when its disk began its last run of failed requests."""
     history, paths = model.facts.get(PoolHistory, loss.pool.name), member_names(loss.leaf)
     device = model.parts.members.get(loss.leaf)
     paths.update(names_of(device.device) if device and device.device else ())
@@ -108,9 +120,10 @@ def _lost_at(model: Model, loss: Place) -> float | None:
     ]
     if changes:
         return round(max(changes) + model.time - model.wall)
-    failed = (
-        line for line in model.kernel.of("io_error") if line.dated and set(line.disks) & set(loss.leaf.disks)
-    )
+    lines = [line for line in model.kernel.of("io_error", "md") if line.dated]
+    failed = [
+        line for line in lines if line.fields.get("member") in paths and "Disk failure" in line.text
+    ] or [line for line in lines if line.category == "io_error" and set(line.disks) & set(loss.leaf.disks)]
     return next((incident.start for incident in split(failed, AFTERMATH_S)[-1:]), None)
 
 

@@ -55,7 +55,9 @@ def test_tcp_gives_the_round_trip_to_a_port():
     ids=["proxmox", "libvirt"],
 )
 def test_a_guest_is_known_by_its_uuid_addresses_and_serials(words):
-    expected = VirtualMachine("web", UUID, ("bc:24:11:00:00:01",), ("Z1",))
+    expected = VirtualMachine(
+        "web", UUID, ("bc:24:11:00:00:01",), ("Z1",), id="100" if " -id " in words else ""
+    )
     assert parse_command_line(words.replace(" ", "\0")) == expected
 
 

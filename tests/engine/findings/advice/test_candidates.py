@@ -24,7 +24,11 @@ def shelf(*disks):
 
 
 def test_spares_and_unused_disks_are_named_with_what_speaks_against_them():
-    free = [named(2, content=Content("ext4")), named(3, model="ST8000DM004"), named(4)]
+    free = [
+        named(2, content=Content("ext4")),
+        named(3, model="ST8000DM004", content=Content(blank=True)),
+        named(4),
+    ]
     unfit = [named(5, size_bytes=1 << 40), named(6, mounts=("/srv",)), named(7)]
     machine = Simulation([named(0), named(1), *free, *unfit], Smart("id7", passed=False))
     (found,) = tell(machine, status(DEGRADED + "spares\nsde AVAIL\n")).findings.about("id0")
@@ -36,13 +40,20 @@ def test_spares_and_unused_disks_are_named_with_what_speaks_against_them():
     assert found.command == "zpool replace tank sda NEW_DISK"
 
 
-@pytest.mark.parametrize(("content", "new"), [("", "/dev/disk/by-id/ata-DISK3"), ("xfs", "NEW_DISK")])
+@pytest.mark.parametrize(
+    ("content", "new"),
+    [
+        (Content(blank=True), "/dev/disk/by-id/ata-DISK3"),
+        (Content("xfs"), "NEW_DISK"),
+        (Content(), "NEW_DISK"),
+    ],
+)
 def test_the_disk_just_put_into_the_bay_comes_first_and_is_filled_in_only_if_blank(content, new):
     machine = Simulation(map(named, range(3)), shelf("id0", "id1", "id2"))
     tell(machine, status(DEGRADED))
     machine.disks[0] = replace(machine.disks[0], present=False)
     machine.run(5, None, shelf("", "id1", "id2"))
-    machine.disks.append(named(3, content=Content(content)))
+    machine.disks.append(named(3, content=content))
     (found,) = machine.run(5, None, shelf("id3", "id1", "id2")).findings.active
     assert "by /dev/disk/by-id/ata-DISK3 (sdd, Slot 1, 14 TiB, just put into its bay" in found.advice
     assert found.command == f"zpool replace tank sda {new}"

@@ -20,7 +20,8 @@ from tests.support.pools import tell, vdev
 from tests.support.simulation import Simulation, make_disk
 from tests.support.zpool_text import install_zpool, status
 
-COPY_TABLE = "sfdisk --dump /dev/sdb | sed -E '/^(label-id|last-lba)/d; s/, uuid=.*//' | sfdisk /dev/NEW_DISK"
+NO_IDENTITY = """sed -E '/^(label-id|last-lba)/d; s/, (uuid=[^,]*|name="[^"]*")//g'"""
+COPY_TABLE = f"sfdisk --dump /dev/sdb | {NO_IDENTITY} | sfdisk /dev/NEW_DISK"
 
 
 @pytest.fixture
@@ -68,7 +69,65 @@ def test_a_member_on_luks_is_replaced_by_one_on_luks(tree, look):
 
 def test_a_member_that_was_never_seen_is_encrypted_like_the_others(tree, look):
     encrypt(tree)
-    assert commands(only(look("123:UNAVAIL crypt-b")))[-1] == "zpool replace tank 123 /dev/mapper/crypt-b-new"
+    assert commands(only(look("123:UNAVAIL crypt-b")))[-1] == "zpool replace tank 123 /dev/mapper/tank-new"
+
+
+def test_a_lone_log_of_an_encrypted_pool_is_encrypted_again(tree, rig, programs, look):
+    encrypt(tree)
+    install_zpool(programs, status(vdev("mirror-0", "crypt-a crypt-b") + "logs\nslog UNAVAIL 0 0 0\n"))
+    assert commands(only(look()))[-1] == "zpool replace tank slog /dev/mapper/slog-new"
+
+
+def test_an_encrypted_spare_is_offered_by_its_mapping(tree, programs, look):
+    encrypt(tree)
+    tree.add_disk("sdc", "C")
+    tree.add_mapping("dm-2", "crypt-c", "CRYPT-LUKS1-1234-x", "sdc")
+    install_zpool(programs, status(vdev("mirror-0", "crypt-a:FAULTED crypt-b") + "spares\ncrypt-c AVAIL\n"))
+    assert "by /dev/mapper/crypt-c (sdc," in only(look()).advice
+
+
+@pytest.mark.parametrize(
+    ("record", "is_blank"),
+    [(None, False), ("E:ID_SERIAL=C\nE:ID_FS_AMBIVALENT=x", False), ("E:ID_SERIAL=C", True)],
+)
+def test_a_disk_is_blank_only_if_udev_has_found_it_so(tree, look, record, is_blank):
+    tree.add_disk("sdc", "C")
+    tree.write("/sys/block/sdc/uevent", "MAJOR=8\nMINOR=32")
+    if record:
+        tree.write("/run/udev/data/b8:32", record)
+    advice = only(look("sda:FAULTED sdb")).advice
+    assert "/dev/sdc" in advice and ("see that it is blank" not in advice) == is_blank
+
+
+def test_what_only_the_old_disk_holds_gets_room_and_a_step(tree, look):
+    tree.add_partition("sda", "sda1", **ESP)
+    tree.mount("sda1", "/boot/efi", "vfat")
+    tree.add_partition("sda", "sda2")
+    tree.add_partition("sdb", "sdb1")
+    found = only(failing(look("sda2 sdb1")))
+    assert commands(found) == [
+        COPY_TABLE.replace("sdb", "sda"),
+        "udevadm settle",
+        "dd if=/dev/sda1 of=/dev/NEW_PARTITION1 bs=1024k",
+        "zpool replace tank sda2 /dev/NEW_PARTITION2",
+    ]
+    assert "Before you take sda out" in found.command.splitlines()[-1]
+
+
+def test_a_disk_that_was_never_seen_is_replaced_once_for_its_array_and_its_pool(tree, look):
+    tree.add_partition("sdb", "sdb1")
+    tree.add_partition("sdb", "sdb2")
+    tree.write("/proc/mdstat", "md0 : active raid1 sdb1[1]\n      9 blocks [2/1] [_U]\n")
+    assert sorted(commands(only(look("12:UNAVAIL sdb2")))) == [
+        "mdadm /dev/md0 --add /dev/NEW_PARTITION1",
+        COPY_TABLE,
+        "udevadm settle",
+        "zpool replace tank 12 /dev/NEW_PARTITION2",
+    ]
+
+
+def test_a_failing_disk_that_is_offline_is_not_brought_back(look):
+    assert commands(only(failing(look("sda:OFFLINE sdb")))) == ["zpool replace tank sda NEW_DISK"]
 
 
 def test_md_on_luks(tree, look):
@@ -95,6 +154,37 @@ def test_geli_and_freebsds_boot_code():
         "geli attach /dev/NEW_DISKp2",
         "zpool replace tank gptid/0.eli /dev/NEW_DISKp2.eli",
     ]
+
+
+def freebsd_steps(layers_of, members):
+    disks = (make_disk(number, name=f"ada{number}", layers=layers_of(f"ada{number}")) for number in range(2))
+    return only(
+        tell(Simulation(disks, HostInfo("box", "freebsd")), status(vdev("mirror-0", members)))
+    ).command
+
+
+def test_mirrored_swap_is_joined_and_an_unread_efi_partition_is_not_copied():
+    def layers(name):
+        return (
+            Layer(f"{name}p1", "partition", below=(name,), purpose="efi"),
+            Layer(f"{name}p2", "partition", below=(name,), purpose="swap"),
+            Layer("mirror/swap", "gmirror", below=(f"{name}p2",), redundant=True),
+            Layer(f"{name}p3", "partition", below=(name,)),
+        )
+
+    steps = freebsd_steps(layers, "ada0p3:FAULTED ada1p3")
+    assert "gmirror forget swap\ngmirror insert swap /dev/NEW_DISKp2\n" in steps
+    assert "# Format /dev/NEW_DISKp1" in steps and "dd if" not in steps
+
+
+def test_slices_are_not_taken_for_gpt_partitions():
+    def layers(name):
+        return Layer(f"{name}s1", "partition", below=(name,)), Layer(
+            f"{name}s1a", "partition", below=(f"{name}s1",)
+        )
+
+    steps = freebsd_steps(layers, "ada0s1a:FAULTED ada1s1a")
+    assert "the slices of ada1" in steps and "NEW_DISKp1" not in steps and "gpart" not in steps
 
 
 @pytest.mark.parametrize("state", ["FAULTED", "ONLINE"])
@@ -133,6 +223,16 @@ def test_a_checkpoint_is_discarded_before_the_pull(look):
     assert (discard, replacement) == ("zpool checkpoint -d -w tank", "zpool replace tank sda NEW_DISK")
 
 
+def test_a_checkpoint_is_not_discarded_for_a_cache_device(tree, programs, look):
+    tree.add_disk("sdc", "C")
+    vdevs = vdev("mirror-0", "sda sdb") + "cache\nsdc FAULTED 0 0 0\n"
+    install_zpool(
+        programs, status(vdevs, scan="checkpoint: created Mon Mar  2 10:00:00 2026, consumes 1.20T")
+    )
+    found = only(look())
+    assert found.advice == "Pull it." and not commands(found) and "zpool remove tank sdc" in found.command
+
+
 def test_libzfs_tells_of_a_checkpoint():
     pools, _ = parse_configs([{"name": "tank", "vdev_tree": {"checkpoint_stats": [1, 5, 9]}}], 0)
     assert pools[0].has_checkpoint
@@ -166,6 +266,26 @@ def test_an_lvm_leg_whose_disk_answers_is_refreshed(look, lvm_under_a_snapshot):
     found = only(look())
     assert found.summary.startswith("sda has failed in vg-data:")
     assert found.command == "lvchange --refresh vg/data"
+
+
+def test_an_lvm_leg_with_unreadable_sectors_is_not_refreshed(tree, look, lvm_under_a_snapshot):
+    tree.log(
+        "critical medium error, dev sda, sector 1626 op 0x0:(READ) flags 0x0 phys_seg 2 prio class 0", ago=30
+    )
+    assert commands(only(look()))[-1] == "lvconvert --yes --repair vg/data /dev/NEW_DISK"
+
+
+def test_all_volumes_of_a_disk_are_mended_together(tree, programs, look):
+    for base, name in ((0, "data"), (5, "home")):
+        for number, disk in enumerate(("sdb", "sda")):
+            tree.add_mapping(f"dm-{base + number}", f"vg-{name}_rimage_{number}", "LVM-x", disk)
+        tree.add_mapping(f"dm-{base + 2}", f"vg-{name}", "LVM-x", f"dm-{base}", f"dm-{base + 1}")
+    rest = "0 2097152 raid raid1 2 AD 2097152/2097152 idle 0 0 -"
+    programs.printing("dmsetup", f"vg-data: {rest}\nvg-home: {rest}\n")
+    state = look()
+    assert commands(only(state)) == ["lvchange --refresh vg/data", "lvchange --refresh vg/home"]
+    *_, repair, last = only(failing(state)).command.splitlines()
+    assert "--repair vg/home" in repair and "--removemissing" in last
 
 
 def test_an_lvm_leg_on_a_failing_disk_is_repaired_onto_a_new_one(look, lvm_under_a_snapshot):
