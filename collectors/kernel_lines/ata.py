@@ -36,6 +36,8 @@ LINUX: Table = (
             _LINK + r"(?:\w*reset|COMRESET|SRST) failed",
             {"cause": "no answer", "step": "reset"},
         ),
+        Row("ata_error", "warning", _LINK + "failed to IDENTIFY", {"cause": "no answer", "step": "identify"}),
+        Row("ata_error", "warning", _LINK + "qc timeout"),
         Row("ata_error", "warning", _LINK + "link is slow", {"cause": "no answer"}),
         Row(
             "ata_error",

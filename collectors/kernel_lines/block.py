@@ -13,7 +13,7 @@ _STATUS = (
 LINUX: Table = (
     Section(
         "block/blk-core.c, blk_errors; block/blk-mq.c, blk_print_req_error; fs/buffer.c",
-        (" error, dev ", " error on dev "),
+        (" error, dev ", " error on dev"),
         harmless(r"dev (?:sr|fd)\d"),
         # Disks and bridges that lack these commands refuse them, and no data is lost by that.
         harmless(r"(?:target|I/O|supported) error, .*:\((?:DISCARD|WRITE_ZEROES|WRITE_SAME|SECURE_ERASE)\)"),
@@ -22,7 +22,9 @@ LINUX: Table = (
         Row(
             "io_error", "critical", r"(?P<status>operation not supported)(?=.*:\((?:READ|WRITE)\))" + _REQUEST
         ),
-        Row("io_error", "critical", r"^Buffer I/O error on dev (?P<part>[\w-]+)", {"layer": "buffer"}),
+        Row(
+            "io_error", "critical", r"^Buffer I/O error on dev(?:ice)? (?P<part>[\w-]+)", {"layer": "buffer"}
+        ),
     ),
     Section(
         "drivers/md/dm-mpath.c, fail_path and reinstate_path",

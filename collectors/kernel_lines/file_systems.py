@@ -92,7 +92,11 @@ LINUX: Table = (
         _stop("XFS", _XFS + r"(?:log mount(?:/recovery)? failed|Failed to read root inode)", "unmountable"),
         # A read that fails its checksum or its verifier is told as an I/O error, 74 or 117.
         _error("XFS", _XFS + r"metadata I/O error.* error -?(?:74|117)\b", "damage"),
-        _error("XFS", _XFS + r"(?:(?:metadata|log) I/O error|writeback error|Failing async write)", "io"),
+        _error(
+            "XFS",
+            _XFS + r"(?:(?:metadata|log|log recovery \w+) I/O error|writeback error|Failing async write)",
+            "io",
+        ),
         _error(
             "XFS",
             _XFS + r"(?:Metadata (?:corruption|CRC error)|Corruption (?:detected|warning|Alert))",
@@ -148,7 +152,7 @@ LINUX: Table = (
             "btrfs",
             _BTRFS
             + r"(?:failed to read (?:the system array|chunk|block groups|tree root)|couldn't read tree root"
-            r"|open_ctree failed)",
+            r"|failed to verify dev extents|open_ctree failed)",
             "unmountable",
         ),
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-28 ", "full"),
@@ -156,12 +160,14 @@ LINUX: Table = (
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-5 ", "io or damage"),
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=-117 ", "damage"),
         _error("btrfs", _BTRFS + r"in \w+:\d+: errno=", "other"),
+        _error("btrfs", _BTRFS + r"error writing primary super block", "io"),
         _error(
             "btrfs",
             _BTRFS
             + r"(?:csum failed|(?:\S+ )?checksum verify failed|parent transid verify failed|bad tree block"
             r"|corrupt (?:leaf|node)|.*tree block corruption detected|level verify failed|tree (?:first key|level) mismatch"
-            r"|(?:checksum|header) error at logical|bad (?:fsid on|key order))",
+            r"|(?:checksum|header) error at logical|bad (?:fsid on|key order)|unable to find (?:ref byte nr|logical|chunk map)"
+            r"|super block corruption detected|dev extent physical offset|super_(?:num_devices|total_bytes) \d+ mismatch)",
             "damage",
         ),
         Row(

@@ -54,7 +54,7 @@ class LineReader:
         if row.category is None:
             return None
         fields = {**row.says, **{name: value for name, value in groups.items() if value}}
-        part, sector = fields.pop("part", ""), fields.pop("sector", None)
+        part, sector = row.part_prefix + fields.pop("part", ""), fields.pop("sector", None)
         line = Line(time, text, row.category, row.severity, part, fields, int(sector) if sector else None)
         line.harmless = row.harmless
         if row.sequel:

@@ -6,6 +6,7 @@ from baytop.collectors.kernel_lines.table import Line, Row, Section, Table, harm
 
 _SD = r"^sd \S+ \[(?P<part>\w+)\] (?:tag#\d+ )?"
 _ADDRESS = r"^(?:sd|scsi) (?P<part>\d+:\d+:\d+:\d+): "
+_SESSION = r"^ ?(?:connection|session)(?P<part>\d+)(?::\d+)?: "
 _SD_DETAIL = re.compile(
     _SD + r"(?:Sense Key : (?P<sense>[^\[]*[^\[ ])|Add\. Sense: (?P<reason>.*\S)|(?P<cdb>CDB: )"
     r"|<*ASC=(?P<code>\w*))"
@@ -101,6 +102,13 @@ LINUX: Table = (
         Row("scsi_abort", "warning", _ADDRESS + r"attempting task abort", sequel=_command_follows),
         harmless(_ADDRESS + r"(?:task abort: SUCCESS|No reference found at driver)"),
         Row("scsi_abort", "warning", _ADDRESS + r".*(?:abort|reset(?! occurred))"),
+    ),
+    Section(
+        "drivers/scsi/libiscsi.c, iscsi_check_transport_timeouts; scsi_transport_iscsi.c",
+        ("connection", "session"),
+        Row("iscsi_lost", "info", _SESSION + "ping timeout of", part_prefix="session"),
+        Row("iscsi_lost", "warning", _SESSION + "detected conn error", part_prefix="session"),
+        Row("iscsi_lost", "critical", _SESSION + "session recovery timed out", part_prefix="session"),
     ),
 )
 

@@ -5,6 +5,7 @@ from baytop.collectors.kernel_lines.table import Row, Section, Table
 # RAID 0 and linear arrays leave out the colon before the array's name when a member fails.
 _ARRAY = r"^md/(?:raid\d*:|raid0|linear)(?P<part>\w+): "
 _MEMBER = r"(?P<member>[\w-]+)"
+_BCACHE = r"^bcache: (?:\w+\(\) (?:bcache: )?)?"
 
 _ZFS = Section(
     "OpenZFS module/zfs/zio.c, zio_suspend; mmp.c, mmp_thread",
@@ -22,7 +23,28 @@ LINUX: Table = (
         Row("md", "critical", rf"{_ARRAY}read error not correctable \(sector \d+ on {_MEMBER}"),
         Row("md", "critical", _ARRAY + "(?:Cannot continue operation|not enough operational devices)"),
         Row("md", "critical", r"^md: (?P<part>\w+): \w+ array has a missing/failed member"),
+        Row("md", "warning", rf"{_ARRAY}{_MEMBER}: (?:rescheduling sector|Raid device exceeded read_error)"),
+        Row("md", "critical", _ARRAY + "(?:failed to run raid set|cannot start dirty degraded array)"),
+        Row("md", "warning", rf"^md: kicking non-fresh {_MEMBER} from array"),
+        Row("md", "warning", r"^md: super_written gets error"),
         Row("md", "info", r"^md: .*\b(?P<part>md\d+)"),
+    ),
+    Section(
+        "drivers/md/bcache/io.c, super.c",
+        ("bcache: ",),
+        Row("io_error", "critical", _BCACHE + r"(?P<part>[\w-]+): IO error on ", {"layer": "bcache"}),
+        Row(
+            "bcache_failed", "critical", _BCACHE + r".*too many IO errors on backing device (?P<part>[\w-]+)"
+        ),
+        Row("bcache_failed", "critical", _BCACHE + r"(?P<part>[\w-]+): device offline for"),
+        Row(
+            "bcache_failed", "critical", _BCACHE + r"error on [0-9a-f-]{36}: (?:(?P<part>[\w-]+): too many)?"
+        ),
+        Row(
+            "bcache_failed",
+            "critical",
+            _BCACHE + r"error (?:/dev/)?(?P<part>[\w-]+): failed to run cache set",
+        ),
     ),
     _ZFS,
     Section(

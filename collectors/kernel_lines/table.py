@@ -49,6 +49,8 @@ class Row:
     sequel: Sequel | None = None
     harmless: bool = False
     """The line is left out, unless its sequel finds otherwise."""
+    part_prefix: str = ""
+    """For a message that gives only the number of its part."""
 
     @cached_property
     def regex(self) -> re.Pattern[str]:

@@ -7,6 +7,7 @@ from baytop.collectors.kernel_lines import (
     hba,
     host,
     memory,
+    mmc,
     nvme,
     routine,
     scsi,
@@ -17,6 +18,6 @@ from baytop.collectors.kernel_lines import (
 )
 from baytop.collectors.kernel_lines.table import Table
 
-_AREAS = (memory, host, stalls, file_systems, usb, hba, nvme, ata, block, scsi, sleep, stack, routine)
+_AREAS = (memory, host, stalls, file_systems, usb, hba, nvme, mmc, ata, block, scsi, sleep, stack, routine)
 LINUX: Table = tuple(section for area in _AREAS for section in area.LINUX)
 FREEBSD: Table = tuple(section for area in _AREAS for section in area.FREEBSD)

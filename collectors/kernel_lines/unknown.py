@@ -16,7 +16,7 @@ _NAMES = [
     re.compile(rf"(?<![\w/.-])(?:/dev/)?({pattern})(?![\w-])")
     for pattern in (
         r"(?:x?v|s)d[a-z]{1,3}\d{0,3}(?<!sdio)(?<!sdma)(?<!vdso)(?<!vdev)(?<!sdhci)|nvme\d+(?:c\d+)?n\d+(?:p\d+)?|mmcblk\d+(?:p\d+)?|(?:a|n)?da\d+",
-        r"ata\d+|nvme\d+|\d+:\d+:\d+:\d+(?=:)",
+        r"ata\d+|nvme\d+|mmc\d+|session\d+|\d+:\d+:\d+:\d+(?=:)",
         r"md\d+|dm-\d+|bcache\d+",
         r"(?:eth|en[ospx]|bond|ib)\d\w*",
     )
@@ -27,6 +27,8 @@ _STORAGE_DRIVER = re.compile(
     r"|connection|session|iscsi\w*|mpt\w+|mpi3mr|mega\w+|hpsa|smartpqi|aacraid|arcmsr|qla\w+|lpfc|pm80\w+|mvsas|isci|3w-\w+"
     r"|virtio_(?:blk|scsi)|Buffer)[\d.:/ _]"
 )
+_FILE_SYSTEM = re.compile(r"(XFS|BTRFS|EXT[234]|JBD2)\b")
+"""Its lines may name files, so they are never taken for a driver's."""
 _HOST_DRIVER = re.compile(
     r"DMAR|AMD-Vi|.{0,30}IO_PAGE_FAULT|NMI|Uhhuh|Dazed|irq \d+: nobody|Disabling IRQ|.{0,30}swiotlb"
 )
@@ -48,8 +50,9 @@ def unknown_line(time: float, text: str, level: int, device: str) -> Line | None
         return None
     fields = {"level": str(level), "shape": f"{zlib.crc32(_FIGURES.sub('', text[:120]).encode()):x}"}
     category: Category = "unknown_driver" if driver or _HOST_DRIVER.match(text) else "unknown_other"
-    fields |= {"driver": driver[1]} if driver else {}
-    is_of_storage = driver or is_block_device
+    if speaker := driver or (None if _NOT_A_DISK.search(text) else _FILE_SYSTEM.match(text)):
+        fields["driver"] = speaker[1]
+    is_of_storage = speaker or is_block_device
     return Line(time, text, category, "warning" if is_of_storage and level <= ERROR else "info", part, fields)
 
 

@@ -18,13 +18,26 @@ def _unless_attaching(line: Line, text: str) -> bool:
     return False
 
 
+def _unless_unplugged(line: Line, text: str) -> bool:
+    """A dock's controller stops answering as it is unplugged, and is then removed. One that has died stays."""
+    if f" {line.part}: remove, state " in text:
+        line.harmless = line.complete = True
+    return False
+
+
 LINUX: Table = (
     Section(
         "drivers/usb/host/xhci.c, xhci-ring.c; core/hcd.c",
         ("hci", "dwc"),
         # Error 19 comes as a dock is unplugged with its controller. One that has died says "HC died" too.
         harmless(_HOST + r"(?:Host halt failed, -19$|xHC error in resume, USBSTS \w+, Reinit)"),
-        Row("controller_died", "critical", _HOST + r".*(?:not responding|HC died|Host halt failed)"),
+        harmless(_HOST + r"Host not accessible, reset failed"),
+        Row(
+            "controller_died",
+            "critical",
+            _HOST + r".*(?:not responding|HC died|Host halt failed)",
+            sequel=_unless_unplugged,
+        ),
         # The driver halts the controller at this, and may say nothing more.
         Row("controller_died", "critical", _HOST + r"WARNING: Host System Error"),
         Row("usb_error", "warning", _HOST + r".*(?:ERROR|WARN|USBSTS|Timeout)"),

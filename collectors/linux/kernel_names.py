@@ -205,10 +205,10 @@ class KernelNames:
 
 
 def _parts_of(disk: Disk, path: DiskPath) -> list[str]:
-    """Return what else the kernel calls a disk: its port, USB bridge's host or NVMe controller."""
+    """Return what else the kernel calls a disk: its port, USB or MMC host, NVMe controller or iSCSI session."""
     parts = [hop.name for hop in path.hops if hop.role == "port"]
     if disk.transport == "usb":
         parts.append(f"host{path.address.partition(':')[0]}")
     if disk.transport == "nvme":
         parts += [hop.name for hop in path.hops if hop.role == "controller"]
-    return parts + re.findall(r"/(nvme\d+)(?=/)", path.location)
+    return parts + re.findall(r"/((?:nvme|mmc|session)\d+)(?=/)", path.location)

@@ -46,6 +46,9 @@ Category = Literal[
     "nvme_timeout",
     "nvme_reset",
     "nvme_dead",
+    "mmc_error",
+    "iscsi_lost",
+    "bcache_failed",
     "sleep",  # the machine suspends or resumes
     "md",
     "pool_suspended",

@@ -1,7 +1,8 @@
-"""What the kernel complains of and no other rule understands: an oops, a lockup, or repeated errors of a part."""
+"""What the kernel complains of and no other rule covers: an oops, a lockup, or repeated errors of a part."""
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,8 +15,8 @@ from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.findings.unknown_lines import UNKNOWN, level_of, parts_named, quotes
 from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
-from baytop.engine.samples.kernel import KernelLine
-from baytop.engine.units import counted
+from baytop.engine.samples.kernel import Category, KernelLine
+from baytop.engine.units import counted, listed
 
 KERNEL_ERRORS = Kind(
     "kernel_errors",
@@ -35,6 +36,27 @@ _ERROR = 3
 _ONE_RUN_S = 3600.0
 _ADVICE = "baytop does not know the cause. Read the kernel's lines, and search for the first; pull no disk on this alone."
 _FAULTS = {"oops": "the kernel had an oops", "lockup": "a CPU was locked up"}
+_KNOWN: dict[Category, tuple[str, str]] = {
+    "mmc_error": (
+        "commands to {} have failed or timed out",
+        "Copy off what matters. Check the power supply, reseat the card, and replace it if this goes on.",
+    ),
+    "iscsi_lost": (
+        "the iSCSI connection of {} was lost",
+        "Check the network to the target, and the target's own log. Keep its disks: this says nothing of them.",
+    ),
+    "bcache_failed": (
+        "{} has failed, and bcache has stopped using it",
+        "In writeback mode the cache holds the only copy of the latest writes: wipe neither device, "
+        "and do not force the backing device to run without it.",
+    ),
+    "io_error": (
+        "requests to {} have failed",
+        "Look at the state of this volume and of the disks under it, and for md at its list of bad blocks.",
+    ),
+}
+"""The summary and the advice for lines that are understood, but have no rule of their own."""
+_VOLUME = re.compile(r"md\d|dm-\d|bcache\d")
 
 
 class KernelErrors(LogRule):
@@ -43,8 +65,7 @@ class KernelErrors(LogRule):
     def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
         if faults := latest_run(split(log.of("oops", "lockup"), _ONE_RUN_S)):
             yield _of_the_kernel(joined(faults))
-        # Drivers try what a device may lack as they start and resume.
-        lines = (line for line in log.of(*UNKNOWN) if level_of(line) <= _CRITICAL or not log.is_routine(line))
+        lines = (line for line in log.of(*UNKNOWN, *_KNOWN) if _counts(model, log, line))
         limit = KERNEL_ERRORS.limit(model, "errors")
         for subject, own in grouped(lines, lambda line: _subject_of(model, line)).items():
             runs = [run for run in split(own, _ONE_RUN_S) if _weight(run, limit) >= limit]
@@ -52,12 +73,28 @@ class KernelErrors(LogRule):
                 yield _of_a_part(model, subject, joined(latest_run(runs)), limit)
 
 
+def _counts(model: Model, log: KernelLog, line: KernelLine) -> bool:
+    if line.category == "io_error":  # a disk's have their own rule
+        return bool(_VOLUME.match(line.part) and parts_named(model, line)) and not log.is_routine(line)
+    if line.category == "mmc_error":  # a host may have an empty slot, or a wireless card
+        return bool(parts_named(model, line)) or _is_grave(line) or not log.is_routine(line)
+    # Drivers try what a device may lack as they start and resume.
+    return _is_grave(line) or not log.is_routine(line)
+
+
+def _is_grave(line: KernelLine) -> bool:
+    if line.category in UNKNOWN:
+        return level_of(line) <= _CRITICAL
+    return line.severity == "critical" and line.category != "io_error"
+
+
 def _weight(run: Incident, limit: float) -> float:
-    weights = (
-        limit if level_of(line) <= _CRITICAL else 1.0 if level_of(line) == _ERROR else 1 / 3
-        for line in run.lines
-    )
-    return sum(weight * line.count for weight, line in zip(weights, run.lines))
+    def of(line: KernelLine) -> float:
+        if line.category in UNKNOWN:
+            return 1.0 if level_of(line) == _ERROR else 1 / 3
+        return float(line.severity != "info")
+
+    return sum((limit if _is_grave(line) else of(line)) * line.count for line in run.lines)
 
 
 def _subject_of(model: Model, line: KernelLine) -> Subject | None:
@@ -66,6 +103,8 @@ def _subject_of(model: Model, line: KernelLine) -> Subject | None:
     if len(parts) == 1:
         part = parts[0].rests_on[0] if parts[0].type == "partition" and parts[0].rests_on else parts[0]
         return Subject(part.type, part.id.removeprefix(f"{part.type}:"))
+    if line.category in _KNOWN:
+        return Subject("driver", line.part or line.category.partition("_")[0])
     if line.names or "driver" in line.fields:
         return Subject("driver", line.part or line.fields["driver"])
     return (
@@ -101,17 +140,29 @@ def _of_a_part(model: Model, subject: Subject, incident: Incident, limit: float)
     disks = [disk] if subject.type == "disk" and (disk := model.disks.get(subject.id)) else []
     count = sum(line.count for line in incident.lines)
     name = titles(disks) or ("the host" if subject.type == "host" else subject.id)
+    summary = f"the kernel logged {counted(count, 'error')} about {name} that baytop does not understand"
+    advice, lines = _ADVICE, f"{counted(count, 'line')} that no table knows"
+    if known := incident.of(*_KNOWN):
+        template, advice = _KNOWN[known[0].category]
+        name = (
+            "a cache"
+            if name == "bcache"
+            else listed(incident.names)
+            if incident.names and not disks
+            else name
+        )
+        summary, lines = template.format(name), f"the kernel logged {counted(count, 'line')} about it"
     problem = Problem(
         KERNEL_ERRORS,
         subject,
         "warning",
-        f"the kernel logged {counted(count, 'error')} about {name} that baytop does not understand",
+        summary,
         (
-            Evidence(f"{counted(count, 'line')} that no table knows", "errors", count, "errors", limit),
+            Evidence(lines, "errors", count, "errors", limit),
             *quotes(incident.lines),
             *identities(disks),
         ),
-        Remedy(_ADVICE, action="events"),
+        Remedy(advice, action="events"),
         ids(disks),
     )
     return Trouble(replace(problem, anywhere=subject.type in ("driver", "host")), incident)

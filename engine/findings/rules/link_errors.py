@@ -212,6 +212,12 @@ def _resets(recovery: Incident) -> int:
     return count or bool(timeouts or recovery.of("ata_reset", "scsi_reset"))
 
 
+def _was_given_up(recovery: Incident) -> bool:
+    """Say whether a disk was dropped for its silence. The link of one that is pulled goes down instead."""
+    is_silent = "no answer" in recovery.values("cause") and "down" not in recovery.values("state")
+    return bool(is_silent and recovery.names and recovery.of("ata_disabled"))
+
+
 def _recoveries(log: KernelLog, port: str, lines: Incident) -> Iterator[Incident]:
     """Yield the recoveries of a port, but for those that a plug, a boot, a resume or a bad sector accounts for."""
     for recovery in split(lines.lines, _ONE_RECOVERY_S):
@@ -223,7 +229,10 @@ def _recoveries(log: KernelLog, port: str, lines: Incident) -> Iterator[Incident
         ours = Incident([line for line in around.lines if line.part == port or about([line], recovery.names)])
         failed = ours.of("io_error") or "command" in recovery.values("cause")
         plugged = ours.of("disk_attached") or recovery.of("ata_disabled") or not recovery.names
-        if _crc_errors(recovery) and (failed or not (plugged or log.is_routine(recovery.lines[0]))):
+        is_corrupting = _crc_errors(recovery) and (
+            failed or not (plugged or log.is_routine(recovery.lines[0]))
+        )
+        if is_corrupting or (_was_given_up(recovery) and not ours.of("medium_error")):
             yield joined([recovery, Incident(ours.of("io_error"))])
         elif ours.of("medium_error") or log.is_routine(recovery.lines[0]):
             continue
@@ -248,7 +257,7 @@ def _logged(model: Model, log: KernelLog) -> Iterator[tuple[Problem, Incident]]:
         recoveries = [
             recovery
             for recovery in _recoveries(log, port, Incident(lines))
-            if _crc_errors(recovery) or _drops(recovery) or _resets(recovery)
+            if _crc_errors(recovery) or _drops(recovery) or _resets(recovery) or _was_given_up(recovery)
         ]
         if not (recoveries := list(latest_run(recoveries))):
             yield from _never_answered(model, log, port, Incident(lines))
@@ -259,19 +268,30 @@ def _logged(model: Model, log: KernelLog) -> Iterator[tuple[Problem, Incident]]:
         resets = 0 if damaged.intersection(ids(incident.disks(model))) else sum(map(_resets, recoveries))
         # One error that cost a request is enough. A disk that has gone for good with no CRC error may have died.
         harmed = incident.of("io_error") and (crc or (drops and not incident.of("ata_disabled")))
-        if crc + drops >= limit or harmed or resets >= _FEWEST_TIMEOUTS:
+        if (
+            crc + drops >= limit
+            or harmed
+            or resets >= _FEWEST_TIMEOUTS
+            or any(map(_was_given_up, recoveries))
+        ):
             yield _problem(model, port, incident, crc, drops, resets), incident
 
 
 def _never_answered(
     model: Model, log: KernelLog, port: str, lines: Incident
 ) -> Iterator[tuple[Problem, Incident]]:
-    """Yield a port whose disk failed every reset when it was first found, and so has no name."""
+    """Yield a port whose disk failed every reset or question when it was first found, and so has no name."""
     failed = sum(line.count for line in lines.lines if line.fields.get("step") == "reset")
+    unanswered = sum(line.count for line in lines.lines if line.fields.get("step") == "identify")
+    is_given_up = failed >= _FEWEST_TIMEOUTS and "given up" in lines.values("cause")
     has_disk = lines.names or any(line.part == port for line in log.of("disk_attached"))
-    if failed >= _FEWEST_TIMEOUTS and "given up" in lines.values("cause") and not has_disk:
+    if (is_given_up or unanswered >= _FEWEST_TIMEOUTS) and not has_disk:  # libata asks three times
         summary = f"the disk on SATA port {port} never answered, and the kernel has given it up"
-        evidence = [f"{counted(failed, 'reset')} of its link failed"]
+        evidence = [
+            f"{counted(failed, 'reset')} of its link failed"
+            if is_given_up
+            else f"{counted(unanswered, 'IDENTIFY command')} failed"
+        ]
         yield (
             Problem(
                 LINK_ERRORS,

@@ -30,8 +30,9 @@ def disks(tree):
         ("it has come loose\n SUBSYSTEM=block\n DEVICE=b8:16", "B"),
         (f"DMAR: [DMA Read NO_PASID] Request device [{CARD[5:]}] fault addr 0x0", CARD),
         ("qla2xxx [0000:05:00.0]-5003:3: ISP System Error", "0000:05:00.0"),
-        (" connection1:0: detected conn error (1020)", "connection"),
-        ("bcache: bch_count_io_errors() sdb: IO error on writing btree.", "B"),
+        (" connection1:0: the widget has come loose", "connection"),
+        ("bcache: bch_widget() sdb: it has come loose", "B"),
+        ("JBD2: the widget has come loose", "JBD2"),
     ],
 )
 def test_repeated_errors_of_a_part_are_quoted_and_one_is_only_an_event(rig, tree, line, subject):

@@ -1,0 +1,25 @@
+"""SD and eMMC cards. Their host is named, such as `mmc0`, more often than the card."""
+
+from baytop.collectors.kernel_lines.table import Row, Section, Table, harmless
+
+_HOST = r"^(?P<part>mmc\d+|mmcblk\d+): "
+
+LINUX: Table = (
+    Section(
+        "drivers/mmc/core/block.c, mmc_ops.c, mmc.c, sd.c; host/sdhci.c, cqhci-core.c",
+        ("mmc",),
+        # The dump of the registers that follows an error, and what a host or a card lacks.
+        harmless(_HOST + r"(?:sdhci|cqhci): (?:=|-|[\w -]+: +0x)"),
+        harmless(_HOST + r"(?:host does not support|cannot verify signal|unspecified timeout)"),
+        Row(
+            "mmc_error",
+            "warning",
+            _HOST
+            + r"(?:Timeout waiting for hardware|Card stuck|cache flush error|ADMA error|running CQE recovery"
+            r"|cqhci: timeout for tag|Reset \w+ never completed|Controller never released"
+            r"|error -\d+ (?:transferring data|sending)|timed out sending)",
+        ),
+        Row("mmc_error", "critical", _HOST + r"recovery failed!"),
+    ),
+)
+FREEBSD: Table = ()
