@@ -245,7 +245,8 @@ def _link_of(model: Model, line: KernelLine) -> str | None:
     if line.category.startswith("ata"):
         return line.part
     disk = model.disks.get(line.disks[0]) if line.disks else None
-    if disk and disk.hop("port"):  # a SATA port tells the same itself, and USB has its own rule
+    # A SATA port tells the same itself, and USB's resets have their own rule.
+    if disk and disk.hop("port") and "bus" not in line.fields:
         return None
     return line.names[0] if line.names else None
 
@@ -311,7 +312,13 @@ def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, 
     name = titles(disks) or listed(incident.names) or port
     link = f"the {protocol} link of {name}"
     advice = f"{RESEAT} The fault is on the way to the disk, so a new disk would not cure it."
-    if crc:
+    is_freebsd = model.host.system == "freebsd"
+    if "usb" in incident.values("bus"):
+        summary = f"the USB device {name} is corrupting data in transit"
+        advice = (
+            "Try another cable, port and enclosure. In a card reader, reseat the card or try another reader."
+        )
+    elif crc:
         summary = f"{link} is corrupting data in transit"
     elif drops:
         summary, advice = f"{link} dropped {times(drops)}", f"{RESEAT} Check the disk's power lead too."
@@ -319,14 +326,18 @@ def _problem(model: Model, port: str, incident: Incident, crc: int, drops: int, 
         summary, advice = f"{name} stopped answering, and the kernel has given it up", _SILENT
     elif all("trim" in recovery.values("cause") for recovery in split(incident.lines, _ONE_RECOVERY_S)):
         summary = f"{link} was reset {times(resets)} after TRIM commands timed out"
+        unit = "".join(incident.names[:1]).removeprefix("ada") or "N"
+        setting = f"kern.cam.ada.{unit}.quirks=0x2 in loader.conf" if is_freebsd else "libata.force=noncqtrim"
         advice = (
-            "Some SSDs hang on a queued TRIM: update its firmware, or boot with libata.force=noncqtrim. "
+            f"Some SSDs hang on a queued TRIM: update its firmware, or boot with {setting}. "
             "If it goes on, swap its cable."
         )
     else:
         summary = f"{link} was reset {times(resets)} after commands timed out"
         advice = f"{RESEAT} Check the disk's power lead too. If the resets follow the disk to another port, it is the disk."
-    is_flash = port.startswith("ata") and any(disk.info.rotating is False for disk in disks)
+    is_flash = (
+        not is_freebsd and port.startswith("ata") and any(disk.info.rotating is False for disk in disks)
+    )
     if is_flash and not (crc or drops or incident.of("ata_disabled") or "trim" in incident.values("cause")):
         # libata turns NCQ off for the pairs of SSD and controller that it knows to fail, and knows only some.
         advice = f"Some SSDs fail with NCQ on some controllers, so first boot with libata.force={port[3:]}.00:noncq. {advice}"
