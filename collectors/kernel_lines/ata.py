@@ -1,5 +1,6 @@
 """SATA links, and the errors of the disks on them."""
 
+from baytop.collectors.kernel_lines.cam import timed_out_command_follows
 from baytop.collectors.kernel_lines.table import Row, Section, Table, harmless
 
 _PORT = r"^(?P<part>ata\d+)(?:\.(?P<device>\d+))?: "
@@ -61,6 +62,7 @@ FREEBSD: Table = (
             "warning",
             r"^(?P<part>(?:ahci|siis|mvs)ch\d+): (?:Timeout|Poll timeout)",
             {"cause": "command"},
+            timed_out_command_follows,
         ),
         Row(
             "ata_error",

@@ -45,6 +45,11 @@ def _megaraid_events(card: str) -> list[Row]:
         ),
         Row("raid_damage", "critical", event + "Controller cache pinned", {"cause": "pinned cache"}),
         Row("raid_damage", "critical", event + "Rebuild failed" + slot, {"cause": "rebuild"}),
+        Row("raid_damage", "warning", event + "Predictive failure" + slot, {"cause": "predicted failure"}),
+        # A low capacity and a cache turned off are part of every relearn.
+        Row(
+            "raid_damage", "warning", event + "Battery (?:has failed|needs replacement)", {"cause": "battery"}
+        ),
     ]
 
 

@@ -12,7 +12,7 @@ _SD_DETAIL = re.compile(
     r"|<*ASC=(?P<code>\w*))"
 )
 _DISCARD = re.compile(r"CDB: (?:Unmap|Write [Ss]ame|opcode=0x(?:41|42|93) )")
-_LINK_REASON = r"CRC error|[Pp]arity error|(?i:ack/nak timeout|nak received)"
+LINK_REASON = r"CRC error|[Pp]arity error|(?i:ack/nak timeout|nak received)"
 _KEY_NAMES = {
     "0x0": "No Sense",
     "0x1": "Recovered Error",
@@ -46,7 +46,7 @@ def _sense_follows(line: Line, text: str) -> bool:
         line.fields["reason"] = reason
         line.text += f" {reason}"
         line.harmless |= reason.startswith(("Medium not present", "ATA pass through"))
-        if line.fields.get("sense") == "Aborted Command" and re.search(_LINK_REASON, reason):
+        if line.fields.get("sense") == "Aborted Command" and re.search(LINK_REASON, reason):
             line.category = "scsi_crc"
     elif match["cdb"] and line.harmless and _DISCARD.search(text):
         line.fields["refused"] = "discard"
@@ -62,6 +62,7 @@ def _command_follows(line: Line, text: str) -> bool:
     return False
 
 
+FREEBSD: Table = ()
 LINUX: Table = (
     Section(
         "drivers/scsi/scsi_logging.c, sd.c",
@@ -109,56 +110,5 @@ LINUX: Table = (
         Row("iscsi_lost", "info", _SESSION + "ping timeout of", part_prefix="session"),
         Row("iscsi_lost", "warning", _SESSION + "detected conn error", part_prefix="session"),
         Row("iscsi_lost", "critical", _SESSION + "session recovery timed out", part_prefix="session"),
-    ),
-)
-
-_CAM = r"^\((?P<part>(?:a|n)?da\d+):[^)]*\): "
-_CAM_DETAIL = re.compile(_CAM + r"(.*)")
-_CAM_OUTCOME = ("Error ", "Retrying command")
-
-
-def _refusal_follows(line: Line, text: str) -> bool:
-    """Takes the `Error 22, Unretryable error` that follows a harmless refusal."""
-    match = _CAM_DETAIL.match(text)
-    if not match or match["part"] != line.part:
-        return False
-    line.complete = match[2].startswith(_CAM_OUTCOME) or "CDB: " in match[2]
-    return True
-
-
-FREEBSD: Table = (
-    Section(
-        "sys/cam/cam.c, cam_error_string; cam_periph.c; scsi/scsi_all.c",
-        ("): ",),
-        Row(
-            "scsi_attention",
-            "info",
-            _CAM + r"SCSI sense: (?:ILLEGAL REQUEST|.*Medium not present)",
-            sequel=_refusal_follows,
-            harmless=True,
-        ),
-        harmless(_CAM + r"(?:SCSI sense: (?:RECOVERED ERROR|NO SENSE)|Error (?:22|45), )"),
-        Row("io_error", "critical", _CAM + r"Error \d+, "),
-        Row(
-            "medium_error",
-            "critical",
-            _CAM + r"SCSI sense: MEDIUM ERROR(?:.*\((?P<reason>.*)\))?",
-            {"layer": "cam"},
-        ),
-        Row("medium_error", "critical", _CAM + r"ATA status: .*error: .*\bUNC\b", {"layer": "cam"}),
-        Row("ata_crc", "warning", _CAM + r"(?:CAM status: Uncorrectable parity/CRC|ATA status: .*ICRC)"),
-        Row("scsi_crc", "warning", _CAM + rf"SCSI sense: ABORTED COMMAND .*(?:{_LINK_REASON})"),
-        Row("scsi_attention", "info", _CAM + r"SCSI sense: UNIT ATTENTION asc:29,"),
-        Row(
-            "scsi_error",
-            "warning",
-            _CAM + r"(?:CAM status: (?!SCSI Status|ATA Status)(?P<host>.*\S)|ATA status: )",
-        ),
-        Row("scsi_error", "warning", _CAM + r"SCSI sense: (?P<sense>[A-Z ]*[A-Z])?(?:.*\((?P<reason>.*)\))?"),
-    ),
-    Section(
-        "sys/cam/cam_xpt.c, xpt_denounce_periph",
-        (" detached",),
-        Row("disk_detached", "warning", r"^(?P<part>(?:a|n)?da\d+): .* detached$"),
     ),
 )

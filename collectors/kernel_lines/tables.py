@@ -3,6 +3,7 @@
 from baytop.collectors.kernel_lines import (
     ata,
     block,
+    cam,
     file_systems,
     hba,
     host,
@@ -18,6 +19,22 @@ from baytop.collectors.kernel_lines import (
 )
 from baytop.collectors.kernel_lines.table import Table
 
-_AREAS = (memory, host, stalls, file_systems, usb, hba, nvme, mmc, ata, block, scsi, sleep, stack, routine)
+_AREAS = (
+    memory,
+    host,
+    stalls,
+    file_systems,
+    usb,
+    hba,
+    nvme,
+    mmc,
+    ata,
+    block,
+    scsi,
+    cam,
+    sleep,
+    stack,
+    routine,
+)
 LINUX: Table = tuple(section for area in _AREAS for section in area.LINUX)
 FREEBSD: Table = tuple(section for area in _AREAS for section in area.FREEBSD)

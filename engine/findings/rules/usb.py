@@ -200,8 +200,8 @@ def _finding(model: Model, incident: _Incident, disks: list[DiskState], effects:
         )
         summary += " and came back" if set(back) == set(names) else ""
     advice = (
-        f"Try a port on another controller{'' if hubless else ', with no hub,'} and a stronger power supply; "
-        "if it recurs, turn UAS off with usb-storage.quirks."
+        f"Try a port on another controller{'' if hubless else ', with no hub,'} and a stronger power supply"
+        + ("." if model.host.system == "freebsd" else "; if it recurs, turn UAS off with usb-storage.quirks.")
     )
     if "usb_power" in incident.symptoms:
         summary += ", with an over-current warning"

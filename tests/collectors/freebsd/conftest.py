@@ -1,11 +1,16 @@
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 
+from baytop.collectors.freebsd.disks import FreebsdDisks
+from baytop.collectors.freebsd.kernel_log import MessageBuffer
 from baytop.collectors.machine import Machine
 from baytop.engine.protocol.settings import Settings
-from baytop.engine.samples.base import Fact
+from baytop.engine.samples.base import Fact, Frame
+from baytop.engine.samples.session import HostInfo
+from baytop.engine.state import State
 from tests.support.freebsd_box import FreebsdBox
 
 
@@ -40,3 +45,19 @@ def read():
         return samples
 
     return read
+
+
+@pytest.fixture
+def judge(machine, read):
+    """The state after a short look at the disks, the log and some more sources."""
+
+    def judge(*kinds):
+        state, start = State(), machine.clock.now()
+        samples = [HostInfo("box", system="freebsd")]
+        for kind in (FreebsdDisks, MessageBuffer, *kinds):
+            samples += read(kind(machine))
+        for second in range(10):
+            state.apply(Frame(start + second, time.time() + second, [] if second else samples))
+        return state
+
+    return judge
