@@ -70,7 +70,7 @@ LINUX: Table = (
         "fs/ext2, ext4, fat, exfat and f2fs, super.c or inode.c: mount tries each until one fits",
         ("-fs (",),
         harmless(
-            r"(?i)can't find (?:an ext2|a valid FAT|valid F2FS)|failed to recognize exfat|Magic Mismatch"
+            r"[Cc]an't find (?:an ext2|a valid FAT|valid F2FS)|failed to recognize exfat|Magic Mismatch"
         ),
         harmless(
             r"invalid boot record|failed to read boot sector|bogus number of|unsupported optional features"

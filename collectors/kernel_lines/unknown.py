@@ -25,7 +25,7 @@ _ADDRESS = re.compile(rf"(?<![\w:]){_PCI}")
 _STORAGE_DRIVER = re.compile(
     r" ?(ata|ahci|sata_\w+|pata_\w+|sd|scsi|sas|nvme|mmc|mmcblk|md|device-mapper|bcache|drbd|uas|usb-storage|blk\w*"
     r"|connection|session|iscsi\w*|mpt\w+|mpi3mr|mega\w+|hpsa|smartpqi|aacraid|arcmsr|qla\w+|lpfc|pm80\w+|mvsas|isci|3w-\w+"
-    r"|virtio_(?:blk|scsi)|Buffer)[\d.:/ _]"
+    r"|virtio_(?:blk|scsi)|Buffer)(?:\d+(?:[cnp]\d+)*(?![a-z])|[.:/ _])"
 )
 _FILE_SYSTEM = re.compile(r"(XFS|BTRFS|EXT[234]|JBD2)\b")
 """Its lines may name files, so they are never taken for a driver's."""

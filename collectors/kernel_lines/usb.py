@@ -47,6 +47,7 @@ LINUX: Table = (
         ("usb ",),
         Row("usb_disconnect", "warning", _DEVICE + r"USB disconnect"),
         Row("usb_reset", "warning", _DEVICE + r"reset .* USB device"),
+        harmless(_DEVICE + r"Failed to suspend device, error -19"),  # it has just been unplugged
         Row("usb_power", "warning", r"^usb (?P<part>\S+):.* over-current"),
         Row(
             "usb_error",

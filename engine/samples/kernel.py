@@ -51,6 +51,7 @@ Category = Literal[
     "bcache_failed",
     "sleep",  # the machine suspends or resumes
     "md",
+    "md_unstarted",
     "pool_suspended",
     "hung_task",
     "nfs",

@@ -177,9 +177,13 @@ ARRAYS_AND_POOLS = [
         ("RAID 10 loses data", "md/raid10:md0: sdb1: unrecoverable I/O read error for block 2048", "sdb1"),
         ("RAID 5 loses data", "md/raid:md0: read error not correctable (sector 2048 on sdb1).", "sdb1"),
         ("RAID 5 6.x fails", "md/raid:md0: Cannot continue operation (2/4 failed).", None),
-        ("RAID 5 cannot start", "md/raid:md0: not enough operational devices (2/4 failed)", None),
     )
 ] + [
+    case(
+        "RAID 5 cannot start",
+        "md/raid:md0: not enough operational devices (2/4 failed)",
+        category="md_unstarted", severity="critical", part="md0",
+    ),
     case(
         "ZFS 2.2.7 on, suspended by multihost",
         "WARNING: MMP writes to pool 'tank' have not succeeded in over 10240 ms; suspending pool. Hrtime 5",

@@ -50,6 +50,11 @@ _KNOWN: dict[Category, tuple[str, str]] = {
         "In writeback mode the cache holds the only copy of the latest writes: wipe neither device, "
         "and do not force the backing device to run without it.",
     ),
+    "md_unstarted": (
+        "the array {} could not be started",
+        "Reconnect any missing disk, and compare the members with mdadm --examine before you force an assembly. "
+        "Never use mdadm --create on them.",
+    ),
     "io_error": (
         "requests to {} have failed",
         "Look at the state of this volume and of the disks under it, and for md at its list of bad blocks.",
@@ -61,6 +66,15 @@ _VOLUME = re.compile(r"md\d|dm-\d|bcache\d")
 
 class KernelErrors(LogRule):
     kinds = (KERNEL_ERRORS,)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        """An array that mdstat lists has been started since, or has a finding of its own."""
+        problems = super().evaluate(model)
+        return [
+            each
+            for each in problems
+            if not (each.subject.type == "pool" and model.pools.get(each.subject.id))
+        ]
 
     def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
         if faults := latest_run(split(log.of("oops", "lockup"), _ONE_RUN_S)):
@@ -99,6 +113,8 @@ def _weight(run: Incident, limit: float) -> float:
 
 def _subject_of(model: Model, line: KernelLine) -> Subject | None:
     """Return the part that storage or its network rests on, or else the storage driver that speaks."""
+    if line.category == "md_unstarted":
+        return Subject("pool", line.part)
     parts = parts_named(model, line)
     if len(parts) == 1:
         part = parts[0].rests_on[0] if parts[0].type == "partition" and parts[0].rests_on else parts[0]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from baytop.collectors.linux.mdraid import MdSource
 from tests.support.cases import examine, warnings
 from tests.support.host_cases import only
 
@@ -21,6 +22,7 @@ def disks(tree):
     ("lines", "summary"),
     [
         (["mmc1: Timeout waiting for hardware interrupt."] * 3, "commands to mmcblk0 have failed"),
+        (["md/raid:md1: failed to run raid set."], "the array md1 could not be started"),
         (["mmcblk0: recovery failed!"], "commands to mmcblk0 have failed"),
         ([" connection4:0: detected conn error (1022)"] * 3, "iSCSI connection of sdb was lost"),
         ([" session4: session recovery timed out after 120 secs"], "iSCSI connection of sdb was lost"),
@@ -56,6 +58,7 @@ def test_the_part_is_named(rig, tree, lines, summary):
         ["Buffer I/O error on dev dm-7, logical block 7, async page read"] * 3,
         ["exFAT-fs (sda): failed to recognize exfat type", "FAT-fs (sda): bogus number of reserved sectors"]
         * 3,
+        ["md5sum: page allocation failure: order:4"] * 9,
         ["ata1.00: supports DRM functions and may not be fully accessible"] * 9,
         ["BTRFS error (device sda): csum mismatch on free space cache"] * 3,
         ["bcache: register_bcache() error : device already registered"] * 3,
@@ -64,3 +67,9 @@ def test_the_part_is_named(rig, tree, lines, summary):
 def test_what_a_sound_machine_logs_raises_nothing(rig, tree, lines):
     tree.log(*lines, priority=3)
     assert warnings(examine(rig)) == []
+
+
+def test_an_array_that_has_been_started_after_all_raises_nothing(rig, tree):
+    tree.log("md/raid:md1: failed to run raid set.")
+    tree.write("/proc/mdstat", "md1 : active raid1 sda[0] sdb[1]\n      8 blocks [2/2] [UU]\n")
+    assert warnings(examine(rig, MdSource)) == []
