@@ -50,7 +50,7 @@ def parse_geom(xml: str, mounts: Mapping[str, tuple[str, ...]] = {}) -> list[Dis
         kind = geom_class.findtext("name", "")
         for geom in geom_class.findall("geom"):
             providers = [
-                provider for provider in geom.findall("provider") if _is_live(geom) and _is_live(provider)
+                provider for provider in geom.findall("provider") if is_live(geom) and is_live(provider)
             ]
             for consumer in geom.findall("consumer[provider]"):
                 consumed = consumer.findall("provider")[0].get("ref", "")
@@ -70,25 +70,25 @@ def provider_ids(xml: str) -> dict[int, str]:
 
 def _holds_open(kind: str, consumer: Element) -> bool:
     """Every provider has a DEV consumer, which a mere reader such as a probe opens too."""
-    return kind in ("VFS", "SWAP") or bool(re.search(r"[we][1-9]", _text(consumer, "mode")))
+    return kind in ("VFS", "SWAP") or bool(re.search(r"[we][1-9]", text_at(consumer, "mode")))
 
 
-def _is_live(part: Element) -> bool:
+def is_live(part: Element) -> bool:
     return part.find("wither") is None
 
 
-def _text(provider: Element, path: str) -> str:
+def text_at(provider: Element, path: str) -> str:
     return " ".join(provider.findtext(path, "").split()).removeprefix("(null)")
 
 
-def _number(provider: Element, path: str) -> int | None:
-    text = _text(provider, path)
+def number_at(provider: Element, path: str) -> int | None:
+    text = text_at(provider, path)
     return int(text) if re.fullmatch(r"[0-9]{1,19}", text) else None
 
 
 def _describe(provider: Element, graph: _Graph) -> Disk:
-    name, model = _text(provider, "name"), _text(provider, "config/descr")
-    lunid, rpm = _text(provider, "config/lunid").lower(), _number(provider, "config/rotationrate")
+    name, model = text_at(provider, "name"), text_at(provider, "config/descr")
+    lunid, rpm = text_at(provider, "config/lunid").lower(), number_at(provider, "config/rotationrate")
     transport = _TRANSPORTS.get(name.rstrip("0123456789"), "other")
     layers: dict[str, Layer] = {}
     aliases, content = _climb(provider, name, graph, layers)
@@ -96,11 +96,11 @@ def _describe(provider: Element, graph: _Graph) -> Disk:
         name,
         name,
         model=model.removeprefix("ATA "),
-        serial=_text(provider, "config/ident"),
+        serial=text_at(provider, "config/ident"),
         # A disk that has no WWN gives its vendor and serial here, or zeros.
         wwn=f"0x{lunid}" if re.fullmatch(r"([0-9a-f]{16}){1,2}", lunid) and lunid.strip("0") else "",
-        size_bytes=_number(provider, "mediasize") or 0,
-        sector_bytes=_number(provider, "sectorsize") or 512,
+        size_bytes=number_at(provider, "mediasize") or 0,
+        sector_bytes=number_at(provider, "sectorsize") or 512,
         rotating=False if transport == "nvme" else None if rpm is None else rpm > 0,
         transport="sata" if model.startswith("ATA ") else transport,
         paths=(DiskPath(name),),
@@ -127,7 +127,7 @@ def _climb(
 
     A layer is listed under its plain name: `diskid/DISK-…p1.eli` is an alias of `da4p1.eli`.
     """
-    name, identity = _text(provider, "name"), provider.get("id", "")
+    name, identity = text_at(provider, "name"), provider.get("id", "")
     aliases = ([name] if name != plain_name else []) + [
         alias.text for alias in provider.findall("alias") if alias.text
     ]
@@ -137,11 +137,11 @@ def _climb(
             names, content = _climb(upper, plain_name, graph, layers)
             aliases, open_as = aliases + names, open_as or content.open_as
             continue
-        own, label = _text(upper, "name"), _text(upper, "config/label")
+        own, label = text_at(upper, "name"), text_at(upper, "config/label")
         plain = plain_name + own.removeprefix(name) if own.startswith(name) else own
         layer = layers.setdefault(plain, Layer(plain, _ROLES.get(kind, kind.lower()), label))
         # GEOM withdraws these names while the partition is open under another, but a pool remembers them.
-        uuid = _text(upper, "config/rawuuid")
+        uuid = text_at(upper, "config/rawuuid")
         withdrawn = ([f"gpt/{_as_device_name(label)}"] if label else []) + ([f"gptid/{uuid}"] if uuid else [])
         names, content = _climb(upper, plain, graph, layers)
         names = [*layer.aliases, *withdrawn, *names]
@@ -151,8 +151,8 @@ def _climb(
             mounts=_mounts(graph, [plain, *names]),
             below=tuple(dict.fromkeys((*layer.below, plain_name))),
             content=content if content.open_as else layer.content,
-            size_bytes=_number(upper, "mediasize") or 0,
-            purpose=_PURPOSES.get(_text(upper, "config/type"), ""),
+            size_bytes=number_at(upper, "mediasize") or 0,
+            purpose=_PURPOSES.get(text_at(upper, "config/type"), ""),
             redundant=kind == "MIRROR" and _is_whole_mirror(geom),
         )
     return aliases, Content(open_as=open_as)
@@ -160,4 +160,4 @@ def _climb(
 
 def _is_whole_mirror(geom: Element) -> bool:
     """g_mirror_dumpconf in sys/geom/mirror/g_mirror.c."""
-    return _text(geom, "config/State") == "COMPLETE" and len(geom.findall("consumer")) > 1
+    return text_at(geom, "config/State") == "COMPLETE" and len(geom.findall("consumer")) > 1

@@ -11,6 +11,7 @@ from baytop.collectors.freebsd.datasets import SysctlDatasets
 from baytop.collectors.freebsd.devd import DeviceEvents, ZfsDevdEvents
 from baytop.collectors.freebsd.devstat import Devstat
 from baytop.collectors.freebsd.disks import FreebsdDisks
+from baytop.collectors.freebsd.geom_arrays import GeomArrays
 from baytop.collectors.freebsd.guests import BhyveAndJails
 from baytop.collectors.freebsd.kernel_log import MessageBuffer
 from baytop.collectors.freebsd.lagg import Laggs
@@ -71,7 +72,7 @@ def create(machine: Machine) -> list[Source]:
         FreebsdDisks, Devstat, ProbeSource, SmartSource, ZpoolSource, SysctlKstats, ZfsDevdEvents, PingSource,
         NetworkInterfaces, Laggs, NfsRates, _NfsClient, Cpu, Domains, _Pressure, DimmSource, _Processes,
         DeviceEvents, MessageBuffer, UsbBuses, PciControllers, _Links, MountSource, SesutilParts,
-        PoolDetails, RaidCardSource,
+        PoolDetails, RaidCardSource, GeomArrays,
         ZfsSetupSource,
         SysctlDatasets, BhyveAndJails, _Clients,
         IdentitySource,

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
-from baytop.collectors.linux.arrays import (
+from baytop.collectors.arrays import (
     EMPTY_SLOT,
     SCAN_KINDS,
     Arrays,
@@ -14,6 +13,7 @@ from baytop.collectors.linux.arrays import (
     near_copy_sets,
     samples_of,
 )
+from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.pools import Pool, PoolSpace, Scan, ThinPool, ThinPools, Vdev

@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
-from baytop.collectors.errors import Unavailable
-from baytop.collectors.linux.arrays import (
+from baytop.collectors.arrays import (
     EMPTY_SLOT,
     SCAN_KINDS,
     Arrays,
@@ -17,6 +16,8 @@ from baytop.collectors.linux.arrays import (
     near_copy_sets,
     samples_of,
 )
+from baytop.collectors.errors import Broken, Unavailable
+from baytop.collectors.linux.unraid import UnraidStatus
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.pools import Pool, PoolSpace, Scan, Vdev
@@ -29,6 +30,9 @@ _MEMBER = re.compile(r"(\S+)\[([0-9]{1,4})\]((?:\(\w\))*)")
 _PROGRESS = re.compile(
     r"(\w+) = *([0-9]{1,3}\.[0-9])% \(([0-9]{1,18})/([0-9]{1,18})\)"
     r"(?: finish=([0-9]{1,12}\.[0-9])min speed=([0-9]{1,12})K)?"
+)
+_STRANGE_LINE = re.compile(
+    r"^(?!Personalities|unused devices|md\w+ : (?:active|inactive|broken)\b)\S.*", re.M
 )
 _CONTAINER = re.compile(r"super external:[/-](md\w+)/")
 _SYNOLOGY_SYSTEM_ARRAYS = ("md0", "md1")
@@ -193,6 +197,9 @@ class MdSource(Source):
     def read(self) -> Iterable[Sample]:
         machine = self.machine
         text = machine.attribute("/proc/mdstat")
+        if (unraid := UnraidStatus(text)).state:
+            yield from self._read_unraid(unraid)
+            return
         arrays = parse_mdstat(
             text,
             lambda array, file: machine.attribute(f"/sys/block/{array}/md/{file}"),
@@ -200,5 +207,16 @@ class MdSource(Source):
             has_vanished=lambda array, member: machine.dangles(f"/sys/block/{array}/md/dev-{member}/block"),
         )
         yield from samples_of(arrays, "md", machine.clock.now())
+        if strange := _STRANGE_LINE.search(text):
+            raise Broken(f"/proc/mdstat has a line that baytop does not understand: {strange[0][:60]}")
         if not any(arrays):
             raise Unavailable("no md array")
+
+    def _read_unraid(self, status: UnraidStatus) -> Iterable[Sample]:
+        try:
+            arrays = status.arrays()
+        except ValueError as error:
+            raise Broken(str(error)) from error
+        yield from samples_of(arrays, "unraid", self.machine.clock.now())
+        if not any(arrays) and status.state != "STARTED":
+            raise Broken(f"Unraid's array is not started ({status.state})")

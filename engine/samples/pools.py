@@ -92,7 +92,7 @@ class Scan:
 class Pools(Fact):
     kind = "pools"
     family: Term
-    """zfs, md or lvm."""
+    """zfs, md, lvm, unraid, gmirror or graid."""
     pools: tuple[Pool, ...] = ()
 
     @property

@@ -12,7 +12,7 @@ from baytop.engine.findings.catalog import KINDS, kind_named
 from baytop.engine.findings.finding import Finding, finding_id
 from baytop.engine.findings.kind import Impact, Kind, Layer
 from baytop.engine.frozen import frozen
-from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.model.pools.pool import POOL_SOURCES, PoolState
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.hardware import Smart
@@ -24,7 +24,6 @@ _STALL_WARM_UP_S = 40.0
 """A disk that may be spinning up, and a rebuild, are given 30 s before they are called stuck."""
 _SLOWNESS_WARM_UP_S = 120.0
 _SLOWNESS_WARM_UP_FRAMES = 60
-_POOL_SOURCES = ("zpool", "md", "lvm")
 _FADING_SIGNS = ("errors", "reallocated", "failed_reads")
 _RESET_BY_A_REBOOT = ("vdev_errors", "checksum_spread")
 
@@ -45,7 +44,7 @@ class Visibility:
     @classmethod
     def of(cls, state: State, settings: Settings, found: Finding) -> Visibility:
         needs, pools = kind_named(found.kind).needs, _pools_of(state, found)
-        of_other_pools = set(_POOL_SOURCES) - {pool.source_name for pool in pools} if pools else set()
+        of_other_pools = set(POOL_SOURCES) - {pool.source_name for pool in pools} if pools else set()
         return cls(
             tuple(name for name in ("disks", *needs) if _answers(state, name) and name not in of_other_pools),
             tuple(disk for disk in found.disks if "smart" in needs and _has_smart(state, disk)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from baytop.engine.findings.advice.redundancy import replacements
-from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
+from baytop.engine.model.pools.pool import POOL_SOURCES, PoolState
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
@@ -38,7 +38,7 @@ class PoolsView(View):
 
     def caption(self) -> Row:
         state = self.scene.state
-        for source in filter(None, map(state.source, SOURCE_NAMES.values())):
+        for source in filter(None, map(state.source, POOL_SOURCES)):
             if source.state == "stale" and source.last_answer:
                 return [(f"as of {format_duration(state.time - source.last_answer)} ago", "bold warning")]
         if arc := state.pools.arc:
@@ -62,7 +62,7 @@ class PoolsView(View):
     def _warning(self, width: int) -> list[Row]:
         """Return what is wrong with the sources, or that there is no pool."""
         state = self.scene.state
-        sources = filter(None, map(state.source, SOURCE_NAMES.values()))
+        sources = filter(None, map(state.source, POOL_SOURCES))
         names = [source.name for source in sources if source.state == "stale"]
         if not state.pools.all or any(pool.family == "zfs" for pool in state.pools.all):
             names.append("zpool")

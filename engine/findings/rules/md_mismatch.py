@@ -34,7 +34,9 @@ class MdMismatch(Rule):
             limit = MD_MISMATCH.limit(model, "mirror_sectors") if level.startswith("raid1") else 1
             if sectors < limit:
                 continue
-            if pool.family == "lvm":
+            if pool.family == "unraid":
+                command = ""  # a correcting check is started in its interface
+            elif pool.family == "lvm":
                 command = shlex.join(["lvchange", "--syncaction", "repair", volume_path(pool.name)])
             else:
                 command = shlex.join(["mdadm", "--action=repair", f"/dev/{pool.name}"])
@@ -54,7 +56,13 @@ class MdMismatch(Rule):
                 f"a check of {pool.name} found {counted(sectors, 'mismatched sector')}",
                 evidence=[
                     Evidence(
-                        f"mismatch_cnt is {sectors} in this {level}", "mismatches", sectors, "sectors", limit
+                        f"mismatch_cnt is {sectors} in this {level}"
+                        if pool.family != "unraid"
+                        else "Unraid counts each 8 sectors as one sync error",
+                        "mismatches",
+                        sectors,
+                        "sectors",
+                        limit,
                     )
                 ],
                 remedy=Remedy(advice, command),

@@ -9,7 +9,15 @@ from baytop.engine.model.pools.progress import Progress
 from baytop.engine.model.pools.witness import Witness
 from baytop.engine.samples.pools import Pool, PoolSpace
 
-SOURCE_NAMES = {"zfs": "zpool", "md": "md", "lvm": "lvm"}
+_SOURCE_NAMES = {
+    "zfs": "zpool",
+    "md": "md",
+    "unraid": "md",
+    "lvm": "lvm",
+    "gmirror": "geom arrays",
+    "graid": "geom arrays",
+}
+POOL_SOURCES = tuple(dict.fromkeys(_SOURCE_NAMES.values()))
 _STOPPED_STATES = ("SUSPENDED", "FAULTED", "UNAVAIL", "INACTIVE")
 
 
@@ -34,7 +42,7 @@ class PoolState:
 
     @property
     def source_name(self) -> str:
-        return SOURCE_NAMES.get(self.family, self.family)
+        return _SOURCE_NAMES.get(self.family, self.family)
 
     @property
     def suspended(self) -> bool:

@@ -14,7 +14,7 @@ from baytop.engine.model.disks import Disks
 from baytop.engine.model.pools.contents import assess
 from baytop.engine.model.pools.drives import Drives, find_drives
 from baytop.engine.model.pools.members import WORKING, build_member
-from baytop.engine.model.pools.pool import SOURCE_NAMES, PoolState
+from baytop.engine.model.pools.pool import POOL_SOURCES, PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.model.pools.witness import Testimony
 from baytop.engine.samples import pools as samples
@@ -98,11 +98,7 @@ class PoolSet:
         """Work out the margins again if anything that they rest on has changed."""
         gap = context.frames > 1 and context.time - self._last_frame_at > context.elapsed + 1
         self._last_frame_at = context.time
-        silent = [
-            name
-            for name in SOURCE_NAMES.values()
-            if (source := context.source(name)) and source.state != "ok"
-        ]
+        silent = [name for name in POOL_SOURCES if (source := context.source(name)) and source.state != "ok"]
         scans = [
             (progress.scan.state, progress.scan.kind, progress.scan.started, progress.scan.errors)
             for pool in self.all

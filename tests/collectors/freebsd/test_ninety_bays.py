@@ -44,7 +44,7 @@ def test_a_snapshot_has_every_disk_in_its_bay_and_its_pool(box):
     states = {source["name"]: source["state"] for source in seen["sources"]}
     assert {name for name, state in states.items() if state != "ok"} - {"ping"} == {
         *("pressure", "processes", "links", "nfs client"),
-        *("bonds", "dimms", "nfs server", "usb", "clients", "guests", "datasets"),
+        *("bonds", "dimms", "nfs server", "usb", "clients", "guests", "datasets", "geom arrays"),
     }
     assert not [source for source in seen["sources"] if "failed:" in str(source["detail"])]
 

@@ -1,4 +1,4 @@
-"""Puts an md or LVM array into the shape of a pool."""
+"""Puts an array of md, LVM, Unraid or GEOM into the shape of a pool."""
 
 from __future__ import annotations
 
@@ -55,13 +55,15 @@ def build_pool(
     stopped_as: str | None = None,
     copies: int = 2,
     copy_sets: tuple[tuple[int, ...], ...] = (),
+    tolerance: int | None = None,
 ) -> Pool:
     """Describe an array as a pool.
 
-    `beside` are the members that hold no slot. `copies` and `copy_sets` are for RAID 10.
+    `beside` are the members that hold no slot. `copies` and `copy_sets` are for RAID 10, and
+    `tolerance` is for a level that md does not have.
     """
     lost = {number for number, slot in enumerate(slots) if slot.children or slot.state not in _IN_USE}
-    tolerance = _tolerance(level, len(slots), copies)
+    tolerance = _tolerance(level, len(slots), copies) if tolerance is None else tolerance
     if copy_sets:
         broken = any(lost.issuperset(copy_set) for copy_set in copy_sets)
     else:

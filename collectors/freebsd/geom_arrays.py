@@ -1,0 +1,124 @@
+"""gmirror's and graid's arrays. The XML is that of g_mirror_dumpconf and g_raid_dumpconf in sys/geom."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from xml.etree.ElementTree import Element, fromstring
+
+from baytop.collectors.arrays import EMPTY_SLOT, Arrays, being_rebuilt, build_pool, samples_of
+from baytop.collectors.errors import Unavailable
+from baytop.collectors.freebsd.geom import is_live, number_at, text_at
+from baytop.collectors.freebsd.sysctl import Sysctl
+from baytop.collectors.machine import Machine
+from baytop.collectors.source import Source
+from baytop.engine.samples.base import Sample
+from baytop.engine.samples.pools import Pool, PoolSpace, Scan, ScanKind, Vdev
+
+_FAMILIES = {"MIRROR": "gmirror", "RAID": "graid"}
+_HAS_ARRAY = re.compile(r"<State>")
+_SUBDISK = re.compile(r"(\S+) \((\w+)(?: ([0-9]{1,3})%)?\)")
+_LEVELS = {"raid1e": "raid10", "raid3": "raid4", "raidmdf": "raid6"}
+"""What md calls the level that survives the same losses."""
+_MOST_SLOTS = 255
+
+_Found = Iterator[tuple[Pool, "Scan | None"]]
+
+
+def parse_geom_arrays(xml: str) -> dict[str, Arrays]:
+    """Return the arrays of each family. Raises `xml.etree.ElementTree.ParseError`."""
+    found: dict[str, Arrays] = {family: ([], [], []) for family in _FAMILIES.values()}
+    if not _HAS_ARRAY.search(xml):  # a large server's XML is slow to parse
+        return found
+    mesh = fromstring(xml)
+    providers = {provider.get("id"): provider for provider in mesh.findall("class/geom/provider")}
+    sizes = {text_at(provider, "name"): number_at(provider, "mediasize") for provider in providers.values()}
+    for kind, family in _FAMILIES.items():
+        pools, scans, spaces = found[family]
+        for geom in filter(is_live, mesh.findall(f"class[name='{kind}']/geom")):
+            members = {
+                text_at(providers[link.get("ref")], "name"): consumer
+                for consumer in geom.findall("consumer")
+                for link in consumer.findall("provider")
+                if link.get("ref") in providers
+            }
+            for pool, scan in (_mirror if kind == "MIRROR" else _volumes)(geom, members):
+                pools.append(pool)
+                scans += filter(None, [scan])
+                spaces.append(PoolSpace(pool.name, sizes.get(pool.name)))
+    return found
+
+
+def _mirror(geom: Element, members: dict[str, Element]) -> _Found:
+    """A mirror that still waits for its members has no provider, and nor has the geom that synchronizes one."""
+    for provider in geom.findall("provider"):
+        name, size = text_at(provider, "name"), number_at(provider, "mediasize")
+        slots: list[Vdev] = []
+        copied = []
+        for member, consumer in members.items():
+            state = text_at(consumer, "config/State")
+            if state == "ACTIVE":  # the last member is kept in spite of errors, and flagged
+                is_broken = "BROKEN" in text_at(consumer, "config/Flags")
+                slots.append(Vdev(member, "DEGRADED" if is_broken else "ONLINE", unverified=is_broken))
+            elif state in ("SYNCHRONIZING", "NEW"):
+                slots.append(being_rebuilt(len(slots), EMPTY_SLOT, Vdev(member, "ONLINE")))
+                copied.append(number_at(consumer, "config/BytesSynced") or 0)
+            elif state == "STALE":
+                slots.append(Vdev(member, "FAULTED", note="it is stale, and waits for gmirror rebuild"))
+        count = min(number_at(geom, "config/Components") or 0, _MOST_SLOTS)
+        slots += [EMPTY_SLOT] * (count - len(slots))
+        scan = Scan(name, "rebuild", "running", total=size, issued=min(copied)) if copied else None
+        yield build_pool(name, "raid1", slots), scan
+
+
+def _volumes(geom: Element, members: dict[str, Element]) -> _Found:
+    """A volume that cannot run has no provider, and shows only in its array's state."""
+    states = []
+    for provider in geom.findall("provider"):
+        name, level = (
+            text_at(provider, "name"),
+            text_at(provider, "config/RAIDLevel").lower().partition("-")[0],
+        )
+        states.append(text_at(provider, "config/State"))
+        subdisks = _SUBDISK.findall(text_at(provider, "config/Subdisks"))
+        slots = [_slot(number, member, state) for number, (member, state, _) in enumerate(subdisks)]
+        stopped_as = "FAULTED" if states[-1] == "BROKEN" else None
+        pool = build_pool(name, _LEVELS.get(level, level), slots, stopped_as=stopped_as)
+        yield pool, _scan(name, subdisks)
+    if text_at(geom, "config/State") == "BROKEN" and "BROKEN" not in states:
+        slots = [] if states else [Vdev(member, "ONLINE") for member in members]
+        yield build_pool(text_at(geom, "name"), "", slots, stopped_as="INACTIVE"), None
+
+
+def _slot(number: int, member: str, state: str) -> Vdev:
+    if member == "NONE":
+        return EMPTY_SLOT
+    if state in ("NEW", "REBUILD"):
+        return being_rebuilt(number, EMPTY_SLOT, Vdev(member, "ONLINE"))
+    if state in ("ACTIVE", "UNINITIALIZED", "STALE", "RESYNC"):
+        return Vdev(member, "ONLINE", unverified=state in ("STALE", "RESYNC"))
+    return Vdev(member, "FAULTED")
+
+
+def _scan(name: str, subdisks: list[tuple[str, str, str]]) -> Scan | None:
+    for _, state, percent in subdisks:
+        if percent:
+            kind: ScanKind = "rebuild" if state == "REBUILD" else "resilver"
+            return Scan(name, kind, "running", reported_percent=float(percent))
+    return None
+
+
+class GeomArrays(Source):
+    name = "geom arrays"
+    period = 5.0
+
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._sysctl = Sysctl(machine)
+
+    def read(self) -> Iterable[Sample]:
+        found = parse_geom_arrays(self._sysctl.text("kern.geom.confxml"))
+        for family, arrays in found.items():
+            yield from samples_of(arrays, family, self.machine.clock.now())
+        if not any(map(any, found.values())):
+            raise Unavailable("no gmirror or graid array", retry_after=60.0)
