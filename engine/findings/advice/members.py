@@ -132,6 +132,8 @@ def advise_on_revival(model: Model, place: Place) -> Remedy:
         command = run("zpool", "clear", pool.name)
         return Remedy(f"Then have {pool.name} use what it has faulted again: {command}.", command)
     disk = _present_disk(model, leaf)
+    if pool.family not in ("md", "lvm"):
+        return Remedy()
     if disk is None or disk.probe_error or disk.is_silent or appliance_of(model):
         return Remedy()
     lost = [

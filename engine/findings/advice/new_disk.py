@@ -9,7 +9,7 @@ from typing import NamedTuple
 from baytop.engine.findings.advice.steps import by_hand, run
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.arrays import is_named_by, partition_number
-from baytop.engine.model.parts.losses import is_efi
+from baytop.engine.model.parts.losses import is_efi, places_of
 from baytop.engine.model.parts.part import Part, Place, above
 from baytop.engine.model.pools.members import Member
 from baytop.engine.samples.disks import Management, Mounts
@@ -78,6 +78,11 @@ def _mapping_name(place: Place) -> str:
     """Name a new mapping after the lost member or its pool. A sibling's name would point to the wrong crypttab line."""
     name = (place.leaf.vdev.was or place.leaf.name).rpartition("/")[2]
     return place.pool.name if place.leaf.is_empty_slot or re.fullmatch(r"(dm-)?\d*", name) else name
+
+
+def joining_gmirror(mirror: str, device: str) -> tuple[str, str]:
+    name = mirror.removeprefix("mirror/")
+    return run("gmirror", "forget", name), run("gmirror", "insert", name, device)
 
 
 class NewDisk:
@@ -175,7 +180,11 @@ class NewDisk:
         return self.path.removeprefix("/dev/")
 
     def _boot_partitions(self) -> Iterator[str]:
-        for part in (part for part in self._old_partitions if part.layer and not part.places):
+        # A gmirror keeps no trace of a lost member, so its place may not be among those of the old disk.
+        beside = (
+            part for part in self._old_partitions if all(it.pool.family == "gmirror" for it in part.places)
+        )
+        for part in (part for part in beside if part.layer):
             new = self._partition(part.number)
             if is_efi(part) and self._boot_tool == "proxmox-boot-tool":
                 yield from (
@@ -189,12 +198,16 @@ class NewDisk:
                     "That copied the EFI partition. See that fstab and the firmware can boot from it."
                 )
             elif self._is_freebsd and part.layer and part.layer.purpose == "boot code":
-                code = ("-b", "/boot/pmbr", "-p", "/boot/gptzfsboot", "-i", str(part.number))
+                uses = places_of(self._old_partitions)
+                loader = (
+                    "gptzfsboot"
+                    if any(it.pool.family == "zfs" for it in (*uses, *self._places))
+                    else "gptboot"
+                )
+                code = ("-b", "/boot/pmbr", "-p", f"/boot/{loader}", "-i", str(part.number))
                 yield run("gpart", "bootcode", *code, self._geom_name)
-            for name in (
-                upper.name.removeprefix("mirror/") for upper in part.carries if upper.type == "gmirror"
-            ):
-                yield from (run("gmirror", "forget", name), run("gmirror", "insert", name, new))
+            for mirror in (upper for upper in part.carries if upper.type == "gmirror"):
+                yield from joining_gmirror(mirror.name, new)
 
     def _holds_the_system(self) -> bool:
         pools = {place.pool for place in self._places}

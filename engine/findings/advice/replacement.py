@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from baytop.engine.findings.advice.candidates import describe_candidates, find_candidates
-from baytop.engine.findings.advice.new_disk import NEW_DISK, NewDisk
+from baytop.engine.findings.advice.new_disk import NEW_DISK, NewDisk, joining_gmirror
 from baytop.engine.findings.advice.steps import by_hand, is_by_hand, run, script
 from baytop.engine.model.disk import DiskState
 from baytop.engine.model.model import Model
@@ -128,7 +128,8 @@ def _steps(
 def _can_be_replaced(place: Place) -> bool:
     pool, top, _ = place
     is_striped = pool.family == "md" and top.vdev.role == "data" and not top.tolerance
-    return not (pool.stopped or is_only_copy(place) or is_striped)
+    has_steps = pool.family in ("zfs", "md", "lvm", "gmirror")
+    return has_steps and not (pool.stopped or is_only_copy(place) or is_striped)
 
 
 def _dropping(place: Place) -> str:
@@ -175,6 +176,11 @@ def _adding(model: Model, place: Place, new: str, old_stays: bool) -> Iterator[s
         else:
             yield run("lvconvert", "--yes", "--repair", volume, new)
             yield by_hand(f"{_FORGET} {group}")
+    elif pool.family == "gmirror":
+        yield from joining_gmirror(pool.name, new)
+        if is_copied:
+            name = pool.name.removeprefix("mirror/")
+            yield by_hand(f"Once it is synchronized, run: gmirror remove {name} {leaf.name}")
     elif leaf.vdev.role == "journal":
         yield by_hand(f"Unmount all that is on {pool.name}: md adds a journal only to a read-only array.")
         yield run("mdadm", "--readonly", f"/dev/{pool.name}")
