@@ -3,11 +3,13 @@
 from baytop.collectors.dimms import DimmSource
 from baytop.collectors.enclosure_parts import SgSesParts
 from baytop.collectors.host import Cpu, NetworkInterfaces
+from baytop.collectors.linux.bcache import BcacheSource
 from baytop.collectors.linux.bonds import BondSource
 from baytop.collectors.linux.clients import ClientSource
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats
 from baytop.collectors.linux.error_counters import EccSource, FileSystemSource, PcieErrorSource
+from baytop.collectors.linux.ethernet import EthernetSource
 from baytop.collectors.linux.guests import GuestNames
 from baytop.collectors.linux.hotplug import Hotplug
 from baytop.collectors.linux.kernel_log import KernelLog
@@ -49,6 +51,6 @@ def create(machine: Machine) -> list[Source]:
         ZfsSetupSource,
         LinuxDatasets, ClientSource, GuestNames,
         IdentitySource, ServerSource, VirtualMachineSource,
-        ScanLog, ScanPace, LinuxStack,
+        ScanLog, ScanPace, LinuxStack, EthernetSource, BcacheSource,
     )  # fmt: skip
     return [kind(machine) for kind in kinds]

@@ -81,3 +81,23 @@ class Bond:
 class Bonds(Fact):
     kind = "bonds"
     bonds: tuple[Bond, ...] = ()
+
+
+@frozen
+class EthernetPort:
+    name: Text
+    speed_mbit: int
+    offered_mbit: Optional[int] = None
+    """The fastest that the card offers."""
+    shared_mbit: Optional[int] = None
+    """The fastest that both ends offer."""
+    is_forced: bool = False
+    """Its speed is not negotiated."""
+
+
+@frozen
+class EthernetPorts(Fact):
+    """Those that are up."""
+
+    kind = "ethernet_ports"
+    ports: tuple[EthernetPort, ...] = ()

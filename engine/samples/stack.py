@@ -1,7 +1,7 @@
 """What lies above the disks' own layers, and the load on each layer."""
 
 from baytop.engine.frozen import frozen
-from baytop.engine.samples.base import DatasetName, Fact, FileName, Gauge, Table, Text
+from baytop.engine.samples.base import DatasetName, Fact, FileName, Gauge, Table, Term, Text
 from baytop.engine.samples.consumers import Guest
 from baytop.engine.samples.disks import Layer
 
@@ -57,3 +57,18 @@ class LayerLoad(Table):
     write_sectors: Gauge
     wait_ms: Gauge
     in_flight: Gauge
+
+
+@frozen
+class BackingDevice:
+    name: Text
+    state: Term
+    """clean or dirty while it waits for its cache; inconsistent once it has been forced to run without."""
+
+
+@frozen
+class UncachedDevices(Fact):
+    """bcache's backing devices whose cache is missing. One that was detached from its cache is not."""
+
+    kind = "uncached_devices"
+    devices: tuple[BackingDevice, ...] = ()
