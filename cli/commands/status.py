@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from baytop.cli.arguments import Options
 from baytop.cli.screen_encoding import has_utf8
@@ -18,6 +19,7 @@ _LOOKS = {
 }
 """For each level, worst first: its mark, that in ASCII, and its colour for tmux and for a terminal."""
 _USUAL_WIDTH = 60
+_LOSS = re.compile(r"(?<=[;:] )\S+ (is [A-Z]{6,}|has stopped|has lost a member)")
 
 
 def run(options: Options) -> int:
@@ -44,7 +46,10 @@ def _format(line: StatusLine, options: Options) -> str:
     parts = [*line.scans, line.text] if line.level == "ok" else [line.text, *line.scans]
     text = f"{ascii_mark if in_ascii else mark} {printable('; '.join(parts))}"
     if len(text) > (width := options.width or _USUAL_WIDTH):
-        text = text[: width - 1] + ("~" if in_ascii else "…")
+        # Lost redundancy is told last, and must not be what is cut off.
+        loss = _LOSS.search(text)
+        end = f" {loss[0]}" if loss and loss.end() >= width > 2 * len(loss[0]) else ""
+        text = text[: width - 1 - len(end)] + ("~" if in_ascii else "…") + end
     if in_ascii:
         text = text.encode("ascii", "replace").decode()
     if options.format == "tmux":

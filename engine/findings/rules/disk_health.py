@@ -24,6 +24,7 @@ from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.model.past import baselines_of
 from baytop.engine.model.pull import judge_pull
+from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.baselines import Baselines, DiskPast
 from baytop.engine.samples.disks import SHORT_READ
 from baytop.engine.samples.hardware import Smart
@@ -269,6 +270,14 @@ def _remedy_without_evidence(model: Model, disk: DiskState) -> Remedy:
     elif card_of_volume(disk.info):
         text = (
             "It is a RAID card's volume. Ask the card about the volume and its disks before you change any."
+        )
+    elif (smr := smr_evidence(model, disk)) and any(
+        place.leaf.vdev.resilvering or place.leaf.contents == "partial"
+        for place in places_of_disk(model, disk)
+    ):
+        text = (
+            f"{smr}, and such a disk can refuse the steady writes of a rebuild. "
+            "If the rebuild fails or the errors go on, use a conventional (CMR) disk."
         )
     else:
         text = (

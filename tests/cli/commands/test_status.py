@@ -39,6 +39,7 @@ def test_it_gives_the_worst_headline_of_those_that_run(running, command):
     assert (
         "(+1 more: tank is DEGRADED); tank scrub 33.5%, 2h04m to " in command("status", "--width", "200").out
     )
+    assert command("status").out.endswith("… tank is DEGRADED\n")
     running(server(2, True, 20))
     assert command("status", "--quiet", "--width", "27").out == "✖ sdb (Slot 02) has failed…\n"
     assert command("status", "--ascii", "--width", "8", "--format", "ansi").out == "\x1b[31mX sdb (~\x1b[0m\n"

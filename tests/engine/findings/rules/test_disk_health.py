@@ -13,6 +13,7 @@ from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.text.headline import headline
 from tests.support.cases import examine, warnings, words
+from tests.support.pools import RESILVERING, vdev
 from tests.support.simulation import START, Simulation, make_disk
 from tests.support.smartctl_json import PASSED, ata, ata_tests, attribute, nvme
 from tests.support.zpool_text import install_zpool, status
@@ -254,3 +255,22 @@ def test_a_memory_card_has_no_cable_or_self_test(category):
     (found,) = Simulation([card], line).run(10).findings.active
     assert found.advice.startswith("Copy its data off")
     assert not any(word in found.advice for word in ("cable", "connection", "self-test"))
+
+
+@pytest.mark.parametrize(
+    ("model", "members", "is_blamed"),
+    [
+        ("WDC WD40EFAX-68JH4N0", "sda* sdb", True),
+        ("WDC WD40EFAX-68JH4N0", "sda sdb", False),
+        ("WDC WD40EFRX", "sda* sdb", False),
+    ],
+)
+def test_smr_is_blamed_for_failed_writes_only_while_a_rebuild_fills_it(
+    rig, tree, programs, model, members, is_blamed
+):
+    tree.add_disk("sda", "A", model)
+    tree.add_disk("sdb", "B")
+    tree.log(PLAIN, ago=60)
+    install_zpool(programs, status(vdev("mirror-0", members), scan=RESILVERING * ("*" in members)))
+    (found,) = examine(rig, ZpoolSource).findings.about("A", "disk_health")
+    assert ("SMR" in found.advice, "connection" in found.advice) == (is_blamed, not is_blamed)
