@@ -154,12 +154,13 @@ LINUX: Table = (
         ),
     ),
     Section(
-        "drivers/scsi/aacraid/linit.c, commsup.c, src.c",
+        "drivers/scsi/aacraid/linit.c, commsup.c, rx.c, src.c",
         ("aacraid", "AAC"),
         *_rows(
             "aacraid",
             rf"^(?:aacraid|AAC)\d*(?: {_PCI})?: ",
             ("hba_dead", r"Host adapter (?:is )?dead|(?:SOFT reset|ARC Reset attempt) failed"),
+            ("hba_dead", r"adapter (?:self-test failed|kernel failed to start)", "probe"),
             ("hba_fault", r"(?:BLINK LED|blinkLED|kernel panic'd) (?P<code>\w+)|adapter monitor panic"),
             ("hba_recovered", r"(?:IOP|SOFT) reset succe"),
             ("hba_reset", r"Host (?:adapter|bus) reset request|IOP reset failed", "timeout"),

@@ -13,6 +13,7 @@ _LAYER = r", type=(?P<layer>[\w ]+)"
 _RECEIVED = _DEVICE + r"(?:Multiple )?Uncorrect\w+ \(Fatal\) error (?:message )?received"
 _NO_SOURCE = r"(?:can't find device of ID|found no error details|.*\(no details found\))"
 _CONTAINED = _DEVICE + r"(?:containment event.* )?"
+_EEH_DEVICE = r"^PCI (?P<part>[0-9a-f:.]{12})#\w+: EEH: Invoking (?P<driver>\S+)->error_detected"
 _FATAL = {"grade": "uncorrected", "fatal": "yes"}
 _VICTIM = r": Kill(?:ed)? process \d+ \((?P<process>.*?)\)"
 _THROTTLED = r"threshold, cpu clock (?:is )?throttled \(total events = (?P<events>[0-9]{1,20})\)"
@@ -31,6 +32,13 @@ def _read_no_source(line: Line, text: str) -> bool:
         return False
     line.complete, line.harmless = True, not re.search(_DEVICE + _NO_SOURCE, text)
     return not line.harmless
+
+
+def _unless_device_follows(line: Line, text: str) -> bool:
+    """A frozen slot stands for the error only if no driver is then told of it."""
+    if re.search(_EEH_DEVICE, text):
+        line.complete = line.harmless = True
+    return False
 
 
 LINUX: Table = (
@@ -79,6 +87,18 @@ LINUX: Table = (
             "critical",
             _DEVICE + "containment event.*uncorrectable error",
             {"grade": "uncorrected", "reporter": "port"},
+        ),
+    ),
+    Section(
+        "arch/powerpc/kernel/eeh_driver.c, eeh_handle_normal_event and eeh_report_error",
+        ("EEH: ",),
+        Row("pcie_error", "critical", _EEH_DEVICE, _FATAL),
+        Row(
+            "pcie_error",
+            "critical",
+            r"^EEH: (?:Frozen PHB#\S+ detected|Recovering PHB#)",
+            _FATAL,
+            _unless_device_follows,
         ),
     ),
     Section(

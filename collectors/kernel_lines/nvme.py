@@ -20,6 +20,23 @@ LINUX: Table = (
         Row("nvme_error", "warning", _COMMAND),
     ),
     Section(
+        "drivers/nvme/host/tcp.c, rdma.c, fc.c; core.c, nvme_keep_alive_end_io",
+        ("nvme ",),
+        Row("nvme_lost", "info", _CONTROLLER + r"failed nvme_keep_alive_end_io"),
+        Row(
+            "nvme_lost",
+            "warning",
+            _CONTROLLER + r"(?:starting error recovery|Failed reconnect attempt"
+            r"|NVME-FC\S+ (?:controller connectivity lost|reset: Reconnect attempt failed))",
+        ),
+        Row(
+            "nvme_lost",
+            "critical",
+            _CONTROLLER + r"(?:Removing controller(?: \(-?\d+\))?\.\.\."
+            r"|NVME-FC\S+ (?:Max reconnect attempts|reconnect failure|dev_loss_tmo \(\d+\) expired))",
+        ),
+    ),
+    Section(
         "drivers/nvme/host/pci.c, core.c; drivers/pci/pci.c",
         ("nvme ",),
         harmless(r"^nvme .*(?:timeout set to|entry latency set|Removing ctrl: NQN|Fw activation)"),

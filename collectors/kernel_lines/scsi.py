@@ -88,6 +88,7 @@ LINUX: Table = (
         harmless(_SD + r"(?:Asking for cache data failed|Test WP failed)"),
         Row("scsi_error", "warning", _SD + r".*(?:timing out|failed)"),
         Row("disk_attached", "info", _SD + r"Attached SCSI"),
+        Row("no_medium", "info", _SD + r"Media removed, stopped polling"),
     ),
     Section(
         "drivers/scsi/scsi_error.c, scsi_lib.c; the HBA drivers' abort handlers",

@@ -50,6 +50,16 @@ LINUX: Table = (
             _BCACHE + r"error (?:/dev/)?(?P<part>[\w-]+): failed to run cache set",
         ),
     ),
+    Section(
+        "drivers/md/dm-integrity.c, dm-verity-target.c, dm-crypt.c",
+        ("device-mapper: ",),
+        Row(
+            "checksum_failed",
+            "critical",
+            r"^device-mapper: (?:integrity|verity|crypt): (?:(?P<part>[\w:-]+): )?"
+            r"(?:Checksum failed|(?:meta)?data block \d+ is corrupted|INTEGRITY AEAD ERROR)",
+        ),
+    ),
     _ZFS,
     Section(
         "net/sunrpc/clnt.c", ("nfs: server ",), Row("nfs", "warning", r"^nfs: server \S+ not responding")

@@ -27,6 +27,11 @@ _TASK = r"^INFO: task (?P<part>{}):(?P<pid>[0-9]{{1,9}}) blocked (?:in I/O wait 
 _FRAME = re.compile(r"^\s*(?:\[<\w+>\] )?(?:\S+(?: \[\w+\]\)?)? from (?:\[<\w+>\] \()?)?[\w.]+\+0x")
 _BUILD_ID = re.compile(r" [0-9a-f]{40}(?=\])")  # after a module's name, with CONFIG_STACKTRACE_BUILD_ID
 _ZFS_MODULES = r"\[(?:zfs|spl|zavl|zcommon|znvpair|zunicode|zlua|zzstd|icp)\]"  # two of them since 2.2
+# Each architecture's die() has its own words, but all number the oops.
+_DIE = (
+    r"^(?:(?:Internal error: |Oops|\S+\(\d+\): )[^\[]*"
+    r"|[A-Za-z][\w /-]*(?:: (?:[0-9a-f]{4}(?: ilc:\d+)?|sig: \d+))? ?)\[#\d+\]"
+)
 _PLACE = r"^PANIC at (?P<place>\S+:\d+:\w+)"
 # The messages of zfs_panic_recover, which are warnings if zfs_recover is set.
 _DAMAGE = (
@@ -56,12 +61,12 @@ def _read_place(line: Line, text: str) -> bool:
 
 def _read_oops(line: Line, text: str) -> bool:
     """Note where an oops struck. One in ZFS has halted a thread of it, as a panic does."""
-    if text.startswith(("RIP", "pc : ")):
+    if text.startswith(("RIP", "pc : ", "PC is at ", "epc : ", "NIP [")):
         line.complete = True
         if match := re.search(r"([\w.]+)\+0x\S+(?: (\[\w+))?", text):
             line.fields["place"] = match[1]
             line.category = "zfs_panic" if re.match(_ZFS_MODULES, f"{match[2]}]") else "oops"
-    return text.startswith(("Oops: 0", "#PF: ", "invalid opcode", "Internal error"))
+    return text.startswith("#PF: ") or bool(re.match(_DIE, text))
 
 
 LINUX: Table = (
@@ -84,8 +89,8 @@ LINUX: Table = (
         Row("zfs_panic", "warning", rf"^WARNING: {_DAMAGE}", {"recovered": "yes"}),
     ),
     Section(
-        "arch/x86/mm/fault.c, show_fault_oops; arch/x86/kernel/traps.c; lib/bug.c",
-        ("BUG", "general protection fault", "Unable to handle kernel"),
+        "arch/x86/mm/fault.c, show_fault_oops; arch/*/kernel/traps.c and dumpstack.c, die; lib/bug.c",
+        ("BUG", "general protection fault", "Unable to handle kernel", "[#"),
         Row(
             "oops",
             "critical",
@@ -93,6 +98,7 @@ LINUX: Table = (
             r"|(?:Oops: )?general protection fault|Unable to handle kernel)",
             sequel=_read_oops,
         ),
+        Row("oops", "critical", _DIE, sequel=_read_oops),
     ),
     Section(
         "kernel/watchdog.c; kernel/rcu/tree_stall.h; kernel/workqueue.c",

@@ -40,6 +40,7 @@ LINUX: Table = (
         ),
         # The driver halts the controller at this, and may say nothing more.
         Row("controller_died", "critical", _HOST + r"WARNING: Host System Error"),
+        Row("usb_removed", "info", _HOST + r"remove, state "),
         Row("usb_error", "warning", _HOST + r".*(?:ERROR|WARN|USBSTS|Timeout)"),
     ),
     Section(

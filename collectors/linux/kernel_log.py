@@ -32,7 +32,7 @@ _MOST_RECORDS_AT_FIRST = 1 << 20  # the most that CONFIG_LOG_BUF_SHIFT allows ro
 _MOST_RECORDS_PER_READ = 5000
 _BOOT_SECONDS = 60.0
 # Without these, a fault at boot would seem to last.
-_ENDINGS = ("path_restored", "hba_recovered", "voltage_normal")
+_ENDINGS = ("path_restored", "hba_recovered", "voltage_normal", "card_found")
 _SEQUEL_PAUSE_SECONDS = 0.05
 _MOST_SEQUEL_PAUSES = 4
 _Record = tuple[float, str, int, str]

@@ -10,6 +10,7 @@ from baytop.engine.findings.kind import Kind, Limit
 from baytop.engine.findings.rule import Problem
 from baytop.engine.frozen import frozen
 from baytop.engine.model.disk import DiskState
+from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import UNIDENTIFIED
 from baytop.engine.samples.kernel import Category, KernelLine
@@ -22,6 +23,7 @@ SAME_TROUBLE_S = 86400.0
 """Incidents that are further apart than this are not counted together."""
 AFTERMATH_S = 120.0
 _HOUR_S = 3600.0
+_ATTACHING_S = 5.0
 
 
 def shown_for(hours: float) -> dict[str, Limit]:
@@ -143,3 +145,13 @@ def timed(
 
 def fading_time(model: Model, kind: Kind) -> float:
     return kind.limit(model, "shown_for") * _HOUR_S
+
+
+def are_empty_slots(log: KernelLog, names: Iterable[str], time: float) -> bool:
+    """Say whether each had no medium when it was last attached before `time`, as a card reader's slots often have."""
+
+    def latest(category: Category, name: str) -> float:
+        lines = about(log.of(category), [name])
+        return max((line.last_time for line in lines if line.time <= time), default=float("-inf"))
+
+    return all(latest("no_medium", name) > latest("disk_attached", name) - _ATTACHING_S for name in names)

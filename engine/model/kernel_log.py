@@ -105,7 +105,7 @@ class _Source:
         # A storm arrives as one line a frame, and must not push out what went before it.
         if (
             last
-            and (last.captured, last.dated) == (line.captured, line.dated)
+            and (last.captured, last.dated, last.severity) == (line.captured, line.dated, line.severity)
             and 0 <= line.time - last.last_time <= _ONE_RUN_S
         ):
             sectors = tuple(dict.fromkeys((*last.sectors, *line.sectors)))[:_MOST_SECTORS]

@@ -18,6 +18,7 @@ Category = Literal[
     "scsi_blocked",  # the HBA has lost sight of the disk, and waits for it
     "disk_attached",
     "disk_detached",
+    "no_medium",  # such as an empty slot of a card reader
     "path_failed",
     "path_restored",
     "ata_error",
@@ -32,6 +33,7 @@ Category = Literal[
     "usb_reset",
     "usb_power",
     "usb_error",
+    "usb_removed",  # a controller is taken away, as with a dock
     "uas_abort",
     "uas_reset",
     "controller_died",  # a USB controller
@@ -46,9 +48,12 @@ Category = Literal[
     "nvme_timeout",
     "nvme_reset",
     "nvme_dead",
+    "nvme_lost",  # the connection to a target, over a fabric
     "mmc_error",
+    "card_found",  # an SD or eMMC card has started
     "iscsi_lost",
     "bcache_failed",
+    "checksum_failed",  # in dm-integrity, dm-verity or dm-crypt
     "sleep",  # the machine suspends or resumes
     "md",
     "md_unstarted",

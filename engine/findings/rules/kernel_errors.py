@@ -45,6 +45,15 @@ _KNOWN: dict[Category, tuple[str, str]] = {
         "the iSCSI connection of {} was lost",
         "Check the network to the target, and the target's own log. Keep its disks: this says nothing of them.",
     ),
+    "nvme_lost": (
+        "the connection of {} to its NVMe target was lost",
+        "Check the network to the target, and the target's own log. Keep its disks: this says nothing of them.",
+    ),
+    "checksum_failed": (
+        "data on {} did not match its checksum",
+        "Check the disk under it and the memory. An md mirror or parity above it mends the data in a scrub; otherwise "
+        "restore it from a backup. A new integrity volume that was not wiped says this of all that is not yet written.",
+    ),
     "bcache_failed": (
         "{} has failed, and bcache has stopped using it",
         "In writeback mode the cache holds the only copy of the latest writes: wipe neither device, "
@@ -61,6 +70,7 @@ _KNOWN: dict[Category, tuple[str, str]] = {
     ),
 }
 """The summary and the advice for lines that are understood, but have no rule of their own."""
+_UNNAMED = {"bcache": "a cache", "checksum": "a device-mapper volume"}
 _VOLUME = re.compile(r"md\d|dm-\d|bcache\d")
 
 
@@ -90,6 +100,12 @@ class KernelErrors(LogRule):
 def _counts(model: Model, log: KernelLog, line: KernelLine) -> bool:
     if line.category == "io_error":  # a disk's have their own rule
         return bool(_VOLUME.match(line.part) and parts_named(model, line)) and not log.is_routine(line)
+    if (
+        line.category == "mmc_error" and line.fields.get("cause") == "start"
+    ):  # it is tried at ever lower speeds
+        return not any(
+            each.part == line.part and each.last_time >= line.time for each in log.of("card_found")
+        )
     if line.category == "mmc_error":  # a host may have an empty slot, or a wireless card
         return bool(parts_named(model, line)) or _is_grave(line) or not log.is_routine(line)
     # Drivers try what a device may lack as they start and resume.
@@ -160,13 +176,7 @@ def _of_a_part(model: Model, subject: Subject, incident: Incident, limit: float)
     advice, lines = _ADVICE, f"{counted(count, 'line')} that no table knows"
     if known := incident.of(*_KNOWN):
         template, advice = _KNOWN[known[0].category]
-        name = (
-            "a cache"
-            if name == "bcache"
-            else listed(incident.names)
-            if incident.names and not disks
-            else name
-        )
+        name = _UNNAMED.get(name) or (listed(incident.names) if incident.names and not disks else name)
         summary, lines = template.format(name), f"the kernel logged {counted(count, 'line')} about it"
     problem = Problem(
         KERNEL_ERRORS,

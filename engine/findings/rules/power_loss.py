@@ -73,8 +73,7 @@ class PowerLoss(LogRule):
         moments = [
             moment
             for incident in split((line for line in lines if not log.is_routine(line)), _ONE_INCIDENT_S)
-            if (moment := _in_one_moment(log, incident, fewest))
-            and not log.near(moment.start, moment.last, _CARD_RESET_S, "hba_fault", "hba_reset", "hba_dead")
+            if (moment := _in_one_moment(log, incident, fewest)) and not _lost_their_card(log, moment)
         ]
         moments = list(latest_run(moments))
         repeated = len(moments) > 1 and all(
@@ -98,6 +97,14 @@ def _is_loss(line: KernelLine) -> bool:
     if line.category == "scsi_error":
         return line.fields.get("host") in ("DID_NO_CONNECT", "0x01")
     return True
+
+
+def _lost_their_card(log: KernelLog, moment: Incident) -> bool:
+    """A card that is reset, or cut off after a fatal error of its slot, drops all its disks too."""
+    slots = log.near(moment.start, moment.last, _ONE_INCIDENT_S, "pcie_error")
+    return any("fatal" in line.fields for line in slots) or bool(
+        log.near(moment.start, moment.last, _CARD_RESET_S, "hba_fault", "hba_reset", "hba_dead")
+    )
 
 
 def _link(line: KernelLine) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from baytop.engine.findings.evidence import describe_part, ids
+from baytop.engine.findings.incidents import are_empty_slots
 from baytop.engine.findings.kind import Harm, Impact, Kind, Layer
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.model.disk import DiskState
@@ -161,12 +162,24 @@ class UsbDropouts(Rule):
             for line in filter(incident.is_concerned_by, near):
                 incident.symptoms[line.category] += line.count
             incident.in_use |= bool(pools) or any(is_in_use(model.parts, disk.id) for disk in disks)
-            # An idle disk that nothing was using has simply been unplugged.
-            if incident.in_use or incident.load or incident.symptoms or incident.dead_controller:
+            if not _was_unplugged(model, incident):
                 harmed = [pool for pool in pools if pool.state != "ONLINE"]
                 incident.over = not harmed and model.time - incident.last > _SHOWN_FOR_S and model.frames > 6
                 effects = [f"pool {pool.name} is {pool.state}" for pool in harmed]
                 yield _finding(model, incident, disks, effects)
+
+
+def _was_unplugged(model: Model, incident: _Incident) -> bool:
+    """Say whether nothing was using the disks, and nothing but a pulled plug is needed to explain their going."""
+    log = model.kernel
+    if incident.in_use or incident.load or "io_error" in incident.symptoms:
+        return False
+    if incident.dead_controller:
+        # A dock that was pulled while the machine slept is found dead as it wakes, and removed only later.
+        removals = log.near(incident.start, incident.last, _ONE_INCIDENT_S, "usb_removed")
+        woke = log.near(incident.start, incident.start, _ONE_INCIDENT_S, "sleep")
+        return bool(woke) and any(line.part == incident.dead_controller for line in removals)
+    return not incident.symptoms or are_empty_slots(log, incident.old_names, incident.start)
 
 
 def _link_of(model: Model, disk: DiskState) -> _Link | None:

@@ -9,6 +9,7 @@ from baytop.engine.findings.finding import Evidence
 from baytop.engine.findings.incidents import (
     Incident,
     about,
+    are_empty_slots,
     grouped,
     joined,
     latest_run,
@@ -21,6 +22,7 @@ from baytop.engine.findings.log_rule import LogRule, Trouble
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
+from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.samples.kernel import Category
 from baytop.engine.units import counted, listed
 
@@ -79,6 +81,9 @@ class UsbResets(LogRule):
             incident = joined([*stalls, Incident(list(errors))])
             resets = sum(max(1, stall.count("usb_reset")) for stall in stalls)
             aborts = sum(bool(stall.of("uas_abort")) for stall in stalls)
+            in_use = any(is_in_use(model.parts, disk.id) for disk in incident.disks(model))
+            if not (errors or in_use) and are_empty_slots(log, incident.names, incident.last):
+                continue
             # A stall that ends in aborted commands has held up its disk for half a minute, so one fewer will do.
             if errors or resets + (aborts > 1) >= USB_RESETS.limit(model, "resets"):
                 hub = next((hop.name for disk in incident.disks(model) if (hop := disk.hop("hub"))), name)
