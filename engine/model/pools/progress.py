@@ -154,7 +154,9 @@ class Progress:
             self._moved_at = at
             self._pace = self.bytes_per_s or scan.reported_bytes_per_s
         if done is None or not scan.total:
-            self.percent = scan.reported_percent  # graid gives nothing else
+            self.percent = scan.reported_percent and min(
+                _ALMOST_PERCENT, scan.reported_percent
+            )  # graid gives nothing else
             return
         done = max(done, points[-1].done) if points else done
         self.percent = min(_ALMOST_PERCENT, 100 * done / scan.total)

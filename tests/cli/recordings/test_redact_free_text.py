@@ -49,7 +49,8 @@ class Planter:
         self.paths = {}
 
     def marker(self, path):
-        self.paths[marker := f"plant{len(self.paths):04}x"] = path
+        marker = f"plant{len(self.paths):04}x"
+        self.paths[marker] = path
         return marker
 
     def fill(self, hint, path, above=()):
