@@ -16,8 +16,8 @@ from statistics import median
 
 import psutil
 
+from baytop.engine.samples.host_relations import SharedClock
 from baytop.engine.samples.session import HostInfo
-from baytop.engine.samples.ties import SharedClock
 from baytop.stream.format.chunks import new_identity, pack_header
 from baytop.stream.format.encoder import StreamEncoder
 from baytop.stream.transport.bootstrap import HAVE

@@ -8,7 +8,7 @@ from importlib import import_module
 from baytop.cli.arguments import WrongArguments, command_among, idle_flags, parse_arguments
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.streams import finish_output, prepare_streams, tell
-from baytop.collectors.spawn import GC_THRESHOLD
+from baytop.collectors.programs.spawn import GC_THRESHOLD
 from baytop.stream.format.chunks import StreamError
 
 

@@ -64,7 +64,7 @@ def open_screen(
     """
     _import_asyncio_without_ssl()
     from baytop.tui.actions.table import ACTIONS
-    from baytop.tui.keys import Keymap
+    from baytop.tui.controls.keys import Keymap
     from baytop.tui.options import ScreenOptions
     from baytop.tui.run import run_screen
 

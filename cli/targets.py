@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from baytop.cli.errors import UsageError
-from baytop.engine.model.bays import BaySlot
-from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disk_names import matches
+from baytop.engine.model.inventory.bays import BaySlot
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.disk_names import matches
 from baytop.engine.state import State
 from baytop.engine.units import listed
 

@@ -9,10 +9,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from baytop.collectors.programs import Programs
-from baytop.collectors.sparing import Sparing
-from baytop.engine.model.disk_names import DiskNames
+from baytop.collectors.cpu_backoff import CpuBackoff
+from baytop.collectors.programs.running import Programs
 from baytop.engine.model.facts import Facts
+from baytop.engine.model.inventory.disk_names import DiskNames
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, Inventory
@@ -46,7 +46,7 @@ class Machine:
         self.root = Path(settings.root)
         self.platform = settings.platform or sys.platform.rstrip("0123456789")
         self.programs = Programs()
-        self.sparing = Sparing()
+        self.cpu_backoff = CpuBackoff()
         self.latest_facts = Facts()
         """The latest facts from every source; `get` is safe from any thread."""
         self.emit: Callable[[Sample], None] = lambda sample: None

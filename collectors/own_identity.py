@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from baytop.collectors.host import load_psutil
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.ties import Identity
+from baytop.engine.samples.host_relations import Identity
 
 _MOST_ADDRESSES = 64
 

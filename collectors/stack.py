@@ -10,12 +10,12 @@ from pathlib import PurePosixPath
 
 from baytop.collectors.mounts import SYSTEM_TREES, mount_table
 from baytop.collectors.source import Source
-from baytop.engine.model.attribution import pool_of
+from baytop.engine.model.usage.attribution import pool_of
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.consumers import Guest, Guests
 from baytop.engine.samples.disks import Layer
+from baytop.engine.samples.host_relations import VirtualMachines
 from baytop.engine.samples.stack import Dataset, Export, Stack
-from baytop.engine.samples.ties import VirtualMachines
 
 MOST_DATASETS = 200
 MOST_OTHERS = 64

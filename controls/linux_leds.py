@@ -7,15 +7,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from baytop.collectors.bay_names import name_bays
+from baytop.collectors.enclosures.bay_names import name_bays
+from baytop.collectors.enclosures.sg_ses import enclosure_devices, parse_join
 from baytop.collectors.linux.slots import controller_slots
 from baytop.collectors.machine import Machine
-from baytop.collectors.programs import Output
-from baytop.collectors.sg_ses import enclosure_devices, parse_join
+from baytop.collectors.programs.running import Output
 from baytop.controls.ledctl import Ledctl
 from baytop.controls.leds import BaySource, LedError
 from baytop.controls.shelves import Shelves
-from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.inventory.disk_names import natural_key
 from baytop.engine.samples.bays import Bay, Enclosure, Led
 from baytop.engine.samples.disks import Disk
 

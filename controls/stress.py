@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from baytop.collectors.machine import Machine
+from baytop.collectors.programs.spawn import start_module
 from baytop.collectors.source import Source
-from baytop.collectors.spawn import start_module
 from baytop.collectors.state_files import state_folder
 from baytop.controls.load.job import Device, Job, Report, Withdrawal
 from baytop.controls.load.scratch import sweep

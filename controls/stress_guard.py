@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from baytop.collectors.machine import Machine
-from baytop.engine.model.disk import DiskState
+from baytop.engine.burn_in.plan import use_of
+from baytop.engine.burn_in.sheet import Stop
 from baytop.engine.model.event_log import LogEntry
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.disks import Disk
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
-from baytop.engine.stress.burn_in_plan import use_of
-from baytop.engine.stress.burn_in_sheet import Stop
 from baytop.engine.stress.plan import FIO_LAYOUT_SECONDS, ON_DISKS, ON_FILES, SPIN_UP_SECONDS
 
 _VIEWER_SILENCE_S = 10.0

@@ -21,18 +21,18 @@ from baytop.themes.palette import BUILT_IN, Palette, built_in
 from baytop.tui.actions.looking import next_of
 from baytop.tui.actions.machine import new_file_path
 from baytop.tui.actions.table import ACTIONS
-from baytop.tui.canvas import Canvas
 from baytop.tui.context import SPANS, ViewContext
+from baytop.tui.controls.keys import Keymap, key_of
+from baytop.tui.controls.mouse import Mouse
+from baytop.tui.controls.navigation import Navigation
 from baytop.tui.dialogs.form import Dialog
 from baytop.tui.dialogs.look import AsciiFilter, css_variables
 from baytop.tui.dialogs.overlay import Overlay
-from baytop.tui.driver import QuietDriver, call_directly, write_to_terminal
-from baytop.tui.keys import Keymap, key_of
-from baytop.tui.mouse import Mouse
-from baytop.tui.navigation import Navigation
+from baytop.tui.drawing.canvas import Canvas
+from baytop.tui.drawing.driver import QuietDriver, call_directly, write_to_terminal
+from baytop.tui.drawing.painter import Painter
+from baytop.tui.frame.page import Notice, Page
 from baytop.tui.options import ScreenOptions
-from baytop.tui.page import Notice, Page
-from baytop.tui.painter import Painter
 from baytop.tui.ui import Ui
 
 _NOTICE_S = 5.0
@@ -231,7 +231,7 @@ class BaytopApp(App[None]):
         self._overlay.dialog = dialog
 
     def open_palette(self) -> None:
-        from baytop.tui.search import entries_of
+        from baytop.tui.controls.search import entries_of
 
         self._overlay.offer(entries_of(self.ui, self.keymap))
 

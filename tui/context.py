@@ -6,16 +6,16 @@ import math
 from collections.abc import Callable
 
 from baytop.engine.feed import Feed
-from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.disk_names import natural_key
 from baytop.engine.samples.bays import Enclosures, Labels
 from baytop.engine.samples.pools import Pools
 from baytop.engine.series import metrics
 from baytop.engine.state import State
-from baytop.tui.charts import Values, latency_spark
-from baytop.tui.keys import Binding, Keymap
-from baytop.tui.memo import Memo
-from baytop.tui.rows import Row
+from baytop.tui.controls.keys import Binding, Keymap
+from baytop.tui.drawing.charts import Values, latency_spark
+from baytop.tui.drawing.memo import Memo
+from baytop.tui.drawing.rows import Row
 
 SPANS = (60, 120, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400)
 SORTS = ("worst", "name", "bay", "latency", "throughput", "temperature")

@@ -10,7 +10,7 @@ from typing import Any
 
 from baytop.engine.feed import Feed
 from baytop.tui.app import BaytopApp
-from baytop.tui.driver import RESTORE_TERMINAL, drawing_on_stdout
+from baytop.tui.drawing.driver import RESTORE_TERMINAL, drawing_on_stdout
 from baytop.tui.options import ScreenOptions
 
 _GRACE_S = 1.0

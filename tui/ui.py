@@ -8,9 +8,9 @@ from typing import Literal, Protocol
 from baytop.engine.feed import Feed
 from baytop.engine.samples.bays import Led
 from baytop.tui.context import ViewContext
+from baytop.tui.controls.navigation import Navigation
 from baytop.tui.dialogs.form import Dialog
-from baytop.tui.memo import Memo
-from baytop.tui.navigation import Navigation
+from baytop.tui.drawing.memo import Memo
 from baytop.tui.options import ScreenOptions
 from baytop.tui.view import Line, View
 

@@ -8,11 +8,11 @@ from typing import ClassVar, Literal
 
 from baytop.engine.compat import SLOTS
 from baytop.engine.findings.finding import Finding
-from baytop.engine.model.bays import BaySlot
+from baytop.engine.model.inventory.bays import BaySlot
 from baytop.engine.units import format_duration
 from baytop.tui.context import ViewContext
-from baytop.tui.layout import Need
-from baytop.tui.rows import Row, fit, restyled, wrapped
+from baytop.tui.drawing.rows import Row, fit, restyled, wrapped
+from baytop.tui.frame.layout import Need
 
 Motion = Literal["up", "down", "left", "right", "page_up", "page_down", "next", "previous"]
 _WHEEL_LINES = 3

@@ -26,17 +26,17 @@ from baytop.cli.targets import find_disks
 from baytop.controls.burn_in.messages import Order
 from baytop.controls.burn_in.runner import BurnInRunner
 from baytop.controls.burn_in.sheets import claim, holder_of, load_sheet, path_of, save_sheet, set_aside, sign
-from baytop.engine.model.disk import DiskState
-from baytop.engine.samples.disks import Disk, Inventory
-from baytop.engine.state import State
-from baytop.engine.stress.burn_in_plan import (
+from baytop.engine.burn_in.plan import (
     WRITES_UNTESTED,
     burn_in_warnings,
     describe_burn_in,
     describe_resuming,
     use_of,
 )
-from baytop.engine.stress.burn_in_sheet import Sheet, Stop
+from baytop.engine.burn_in.sheet import Sheet, Stop
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.samples.disks import Disk, Inventory
+from baytop.engine.state import State
 from baytop.engine.units import listed, printable
 
 _LOOKING_INTERVAL_S = 0.25

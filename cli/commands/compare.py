@@ -11,10 +11,10 @@ from baytop.cli.reports.comparison import Judgement, judge_pair
 from baytop.cli.reports.document import Json, to_json
 from baytop.cli.reports.layout import Section, Table, as_markdown, as_text
 from baytop.cli.reports.sections import describe_period
-from baytop.engine.findings.evidence import describe_socket
-from baytop.engine.model.disk import DiskState, Io
+from baytop.engine.model.inventory.disk import DiskState, Io
 from baytop.engine.times import iso_time
 from baytop.engine.units import UNKNOWN_TEXT, format_count, format_ms, format_percent, format_rate
+from baytop.engine.wording.memory import describe_socket
 from baytop.stream.digest.digest import Digest
 
 Show = Callable[[Optional[float]], str]

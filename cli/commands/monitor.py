@@ -6,7 +6,7 @@ from dataclasses import replace
 from baytop.cli.arguments import Options
 from baytop.cli.config import Config, load_config
 from baytop.cli.screen import choose_palette, has_terminal, open_screen
-from baytop.collectors.spawn import start_sampler
+from baytop.collectors.programs.spawn import start_sampler
 
 
 def run(options: Options) -> int:
@@ -21,7 +21,7 @@ def run(options: Options) -> int:
     from baytop.cli.live import session
     from baytop.cli.live.attaching import attach
     from baytop.cli.live.ping_memory import PingMemory
-    from baytop.engine.samples.ties import LOCAL
+    from baytop.engine.samples.host_relations import LOCAL
 
     def config_for(target: str) -> Config:
         return replace(config, settings=PingMemory(options, config.settings, target).apply(config.settings))

@@ -21,8 +21,8 @@ from baytop.cli.streams import tell
 from baytop.collectors.state_files import store_folder
 from baytop.engine.protocol.commands import Quit, StartRecording
 from baytop.engine.samples.disks import Inventory
+from baytop.engine.samples.host_relations import LOCAL
 from baytop.engine.samples.session import Notice
-from baytop.engine.samples.ties import LOCAL
 from baytop.engine.state import State
 from baytop.engine.stress.plan import recording_warning
 from baytop.engine.times import format_clock

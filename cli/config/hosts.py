@@ -6,7 +6,7 @@ from typing import Any
 from baytop.cli.arguments import Options, is_host
 from baytop.cli.config.checks import suggestion, texts
 from baytop.cli.errors import UsageError
-from baytop.engine.samples.ties import LOCAL
+from baytop.engine.samples.host_relations import LOCAL
 
 _MOST_HOSTS = 64
 _TAKE_SEVERAL = (None, "snapshot", "check", "record")

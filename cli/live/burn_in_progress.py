@@ -8,8 +8,8 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from baytop.engine.stress.burn_in_plan import describe_progress, seconds_left
-from baytop.engine.stress.burn_in_sheet import Sheet
+from baytop.engine.burn_in.plan import describe_progress, seconds_left
+from baytop.engine.burn_in.sheet import Sheet
 from baytop.engine.units import printable
 
 _REDRAW_S = 0.25

@@ -13,7 +13,7 @@ from baytop.cli.live.session import live_session, poll_until
 from baytop.cli.reports.document import to_json
 from baytop.cli.reports.hosts import across_json
 from baytop.cli.reports.plugin import CheckResult
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.overview import Overview
 from baytop.engine.protocol.commands import DescribeRecorders
 from baytop.engine.protocol.settings import Settings
@@ -71,7 +71,7 @@ def _recorders_of_each(session: LiveSession, limit: float) -> dict[str, Recorder
 
 
 def _verdict_of(
-    overview: Overview, member: Member, recorders: Recorders | None, settings: Settings
+    overview: Overview, member: FleetHost, recorders: Recorders | None, settings: Settings
 ) -> CheckResult:
     own = Status.of(member.state, settings)
     if not member.is_current(overview.time) or (member.link and member.link.state != "up"):

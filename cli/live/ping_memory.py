@@ -5,7 +5,7 @@ from dataclasses import replace
 from baytop.cli.arguments import Options
 from baytop.collectors.state_files import load_state, save_state, state_folder
 from baytop.engine.protocol.settings import Settings
-from baytop.engine.samples.ties import LOCAL
+from baytop.engine.samples.host_relations import LOCAL
 
 Memory = dict[str, tuple[tuple[str, ...], tuple[str, ...]]]
 """By host: what the config said at the time, and what was chosen."""

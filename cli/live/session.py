@@ -15,12 +15,12 @@ from baytop.cli.arguments import Options
 from baytop.cli.config import Config
 from baytop.cli.errors import Failure, UsageError
 from baytop.cli.streams import tell
-from baytop.engine.model.disk_names import Patterns
+from baytop.engine.model.inventory.disk_names import Patterns
 from baytop.engine.protocol.commands import Command, StartRecording
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.disks import Inventory, ProbeMode
+from baytop.engine.samples.host_relations import LOCAL
 from baytop.engine.samples.session import Notice
-from baytop.engine.samples.ties import LOCAL
 from baytop.engine.state import State
 from baytop.stream.playback.live_host import LiveFeed
 from baytop.stream.transport.local import Link

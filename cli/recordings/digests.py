@@ -8,7 +8,7 @@ from dataclasses import replace
 from baytop.cli.progress_line import ProgressLine
 from baytop.cli.recordings.choice import Choice, reading, redactor_for
 from baytop.cli.recordings.hosts import HostChoices, HostsRedactor, findings_across, recorded_session
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.overview import Overview
 from baytop.engine.state import State
 from baytop.stream.digest.digest import Digest, HostsDigest
@@ -46,7 +46,7 @@ def digest_hosts(hosts: HostChoices, redact: bool, from_frames: bool, for_charts
         digest = digest_recording(choice, redactor or False, from_frames, for_charts) if choice else None
         if redactor:
             target, link = redactor.redact_name(target), redactor.redact_sample(link) if link else None
-        members.append(Member(target, digest.state if digest else State(), link, shift))
+        members.append(FleetHost(target, digest.state if digest else State(), link, shift))
         if digest:
             digests[members[-1]] = replace(digest, state=members[-1].shown)
     holding = [each for each in across if each.finding.end is None]

@@ -18,13 +18,13 @@ from baytop.cli.reports.layout import as_markdown, as_text
 from baytop.cli.streams import tell
 from baytop.cli.targets import find_disks
 from baytop.controls.burn_in.sheets import load_sheet, path_of
-from baytop.engine.model.disk import DiskState
+from baytop.engine.burn_in.sheet import Sheet
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.protocol.commands import StopRecording
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import WITH_SMART, DiskPower, Inventory
 from baytop.engine.samples.session import Notice
 from baytop.engine.state import State
-from baytop.engine.stress.burn_in_sheet import Sheet
 from baytop.stream.digest.digest import Digest
 from baytop.stream.recording.redact import Redactor
 

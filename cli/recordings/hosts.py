@@ -14,7 +14,7 @@ from baytop.cli.recordings.choice import Choice, frames_of, parse_stretch, place
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.base import Frame
-from baytop.engine.samples.ties import LOCAL, HostLink, SharedClock
+from baytop.engine.samples.host_relations import LOCAL, HostLink, SharedClock
 from baytop.engine.times import format_moment, parse_moment
 from baytop.engine.units import counted
 from baytop.stream.playback.player import Player

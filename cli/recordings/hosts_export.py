@@ -8,7 +8,7 @@ from dataclasses import replace
 from baytop.cli.recordings.hosts import HostChoices, HostsRedactor, findings_across, recorded_session
 from baytop.cli.reports.rows import COLUMNS, Rows, Tables, finding_row
 from baytop.engine.samples.base import Frame, Sample
-from baytop.engine.samples.ties import HostLink
+from baytop.engine.samples.host_relations import HostLink
 from baytop.stream.playback.recorded_session import LinkHistory
 from baytop.stream.recording.reader import Recording
 

@@ -7,9 +7,9 @@ from dataclasses import asdict
 
 from baytop.cli.reports.document import Json, smart_json
 from baytop.cli.reports.layout import Section, Table
-from baytop.engine.stress.burn_in_plan import WRITES_UNTESTED, untested
-from baytop.engine.stress.burn_in_sheet import Sheet
-from baytop.engine.stress.burn_in_verdict import describe_place, judge
+from baytop.engine.burn_in.plan import WRITES_UNTESTED, untested
+from baytop.engine.burn_in.sheet import Sheet
+from baytop.engine.burn_in.verdict import describe_place, judge
 from baytop.engine.text.hardware import describe_smart
 from baytop.engine.times import format_moment, iso_time
 from baytop.engine.units import counted, format_bytes, format_celsius, format_ms, format_rate

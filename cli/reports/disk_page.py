@@ -10,14 +10,14 @@ from baytop.cli.reports.burn_in import sheet_json, sheet_sections
 from baytop.cli.reports.document import Json, build_document
 from baytop.cli.reports.layout import Section, Table
 from baytop.cli.reports.sections import describe_period, finding_block
-from baytop.engine.model.disk import DiskState
+from baytop.engine.burn_in.sheet import Sheet
 from baytop.engine.model.event_log import LogEntry
-from baytop.engine.model.smr import smr_evidence
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.smart_details import SmartDetails
 from baytop.engine.series.histogram import percentile
 from baytop.engine.state import State
-from baytop.engine.stress.burn_in_sheet import Sheet
 from baytop.engine.text.hardware import describe_lack_of_smart, describe_path, describe_smart
 from baytop.engine.times import format_moment
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_bytes, format_celsius, format_ms

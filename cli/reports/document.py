@@ -10,15 +10,14 @@ from baytop.cli.reports.consumers import consumers_json, zfs_json
 from baytop.cli.reports.finding_json import finding_json
 from baytop.cli.reports.scan_limits import bedtime_json, pace_json
 from baytop.cli.reports.stalls import incident_document
-from baytop.engine.findings.advice.redundancy import describe_pull
-from baytop.engine.model.disk import DiskState, Io
-from baytop.engine.model.network import Target
+from baytop.engine.model.host.network import Target
+from baytop.engine.model.host.system import Node
+from baytop.engine.model.inventory.disk import DiskState, Io
+from baytop.engine.model.inventory.smr import smr_evidence
 from baytop.engine.model.pools.members import ROLES_WITHOUT_DATA, Margin, Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.model.pull import Pull, judge_pull
-from baytop.engine.model.smr import smr_evidence
-from baytop.engine.model.system import Node
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.network import Bonds
 from baytop.engine.samples.stress import StressRun
@@ -27,6 +26,7 @@ from baytop.engine.state import State
 from baytop.engine.text.headline import headline
 from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.times import iso_time
+from baytop.engine.wording.redundancy import describe_pull
 
 Json = dict[str, Any]
 

@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any
 
 from baytop.engine.findings.finding import Finding, finding_id
-from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.inventory.disk_names import natural_key
 from baytop.engine.times import iso_time
 from baytop.stream.history.archive import Archive, Period, PoolLife, SpaceDay
 from baytop.stream.history.disk_timelines import Life

@@ -11,7 +11,7 @@ from baytop.cli.reports.finding_json import finding_json
 from baytop.cli.reports.layout import Section, Table
 from baytop.cli.reports.sections import snapshot_sections
 from baytop.engine.fleet.fleet import HostFinding
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.overview import Overview, describe_clock
 from baytop.engine.state import State
 from baytop.engine.times import format_moment
@@ -41,7 +41,7 @@ def across_json(each: HostFinding, clock: State | None = None) -> Json:
     return finding_json(each.finding, clock) | {"hosts": each.hosts, "explains": explains}
 
 
-def _host(overview: Overview, member: Member, document: Json | None) -> Json:
+def _host(overview: Overview, member: FleetHost, document: Json | None) -> Json:
     clock = member.clock
     document = {"target": member.target} | (document or build_document(member.shown))
     document["clock"] = {"offset_s": clock and clock.ahead, "error_s": clock and clock.error}
@@ -87,7 +87,7 @@ def host_finding_block(overview: Overview, each: HostFinding) -> FindingBlock:
     return block if each.across else replace(block.without_remedy(), evidence=())
 
 
-def under_host(member: Member, sections: Sequence[Section]) -> list[Section]:
+def under_host(member: FleetHost, sections: Sequence[Section]) -> list[Section]:
     """Put a host's name before each of its sections."""
     return [replace(section, title=f"[{member.name}] {section.title}") for section in sections]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from baytop.cli.reports.document import rounded
 from baytop.engine.findings.finding import Finding
-from baytop.engine.model.disk import Io
-from baytop.engine.model.disks import total_io
 from baytop.engine.model.event_log import LogEntry
+from baytop.engine.model.inventory.disk import Io
+from baytop.engine.model.inventory.disks import total_io
 from baytop.engine.state import State
 from baytop.engine.times import iso_time
 from baytop.engine.units import printable

@@ -9,18 +9,11 @@ from baytop.cli.reports.gaps import describe_coverage, gaps_section
 from baytop.cli.reports.layout import Line, Section, Table
 from baytop.cli.reports.scan_limits import bedtime_lines, limit_lines
 from baytop.cli.reports.stalls import stalls_section
-from baytop.engine.findings.advice.redundancy import (
-    describe_doubt,
-    describe_margin,
-    member_title,
-    replacements,
-)
-from baytop.engine.findings.evidence import describe_socket
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
+from baytop.engine.model.inventory.smr import smr_evidence
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
-from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
@@ -39,6 +32,13 @@ from baytop.engine.units import (
     format_ms,
     format_percent,
     format_rate,
+)
+from baytop.engine.wording.memory import describe_socket
+from baytop.engine.wording.redundancy import (
+    describe_doubt,
+    describe_margin,
+    member_title,
+    replacements,
 )
 
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from baytop.cli.reports.gaps import describe_coverage
 from baytop.cli.reports.layout import Line, Section
 from baytop.cli.reports.sections import controller_lines, describe_period, finding_block
 from baytop.engine.findings.finding import Finding
+from baytop.engine.model.inventory.smr import smr_evidence
 from baytop.engine.model.pools.pool import PoolState
-from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.session import SEVERITY_RANK
 from baytop.engine.samples.zfs_setup import ZfsSetup
 from baytop.engine.state import State

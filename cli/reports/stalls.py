@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from baytop.cli.reports.layout import Section, Table
-from baytop.engine.model.slowness import STALL_MS
-from baytop.engine.model.stalls.incident import Incident
+from baytop.engine.model.latency.slowness import STALL_MS
+from baytop.engine.model.stalls.incident import StallIncident
 from baytop.engine.state import State
 from baytop.engine.text.stalls import describe_companions, describe_stalls
 from baytop.engine.times import format_moment, iso_time
@@ -32,7 +32,7 @@ def stalls_section(state: State, most: int) -> Section:
     return Section(f"Stalls over {format_ms(STALL_MS)}", lines, Table(["time", "waited", "meanwhile"], rows))
 
 
-def incident_document(state: State, incident: Incident) -> dict[str, Any]:
+def incident_document(state: State, incident: StallIncident) -> dict[str, Any]:
     return {
         "start": iso_time(state.wall_at(incident.start)),
         "end": iso_time(state.wall_at(incident.end)),

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import replace
 
-from baytop.collectors.disk_listing import DiskListing
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.cam import Attachment, parse_devlist
 from baytop.collectors.freebsd.device_tree import hops_to
 from baytop.collectors.freebsd.geom import parse_geom, provider_ids
 from baytop.collectors.freebsd.sysctl import Sysctl, driver_of
+from baytop.collectors.inventory.listing import DiskListing
 from baytop.collectors.machine import Machine
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk, DiskPath, Mounts

@@ -11,7 +11,7 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
-from baytop.collectors.bay_names import name_bays, part_name, without_serial
+from baytop.collectors.enclosures.bay_names import name_bays, part_name, without_serial
 from baytop.engine.samples.bays import Bay, Enclosure, EnclosurePart, PartRole
 
 _BAY_TYPES = ("Array Device Slot", "Device Slot")

@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable
 
 from baytop.collectors.errors import Broken, Unavailable
-from baytop.collectors.followed import Child
 from baytop.collectors.freebsd.sysctl import Sysctl
 from baytop.collectors.machine import Machine
+from baytop.collectors.programs.followed import Child
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.system import NfsServer

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from baytop.collectors.freebsd.enclosures import SesDevice, parse_getencstat, parse_map, parse_show
 from baytop.collectors.machine import Machine
-from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.inventory.disk_names import natural_key
 
 
 def look_at_all(

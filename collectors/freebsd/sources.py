@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 from baytop.collectors.dimms import DimmSource
-from baytop.collectors.enclosure_parts import SesutilParts
+from baytop.collectors.enclosures.parts import SesutilParts
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.freebsd.controllers import PciControllers
 from baytop.collectors.freebsd.datasets import SysctlDatasets
@@ -25,9 +25,9 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import MountSource
 from baytop.collectors.own_identity import IdentitySource
 from baytop.collectors.ping.source import PingSource
-from baytop.collectors.probes import ProbeSource
+from baytop.collectors.probes.source import ProbeSource
 from baytop.collectors.raid_cards.cards import RaidCardSource
-from baytop.collectors.smart import SmartSource
+from baytop.collectors.smart.source import SmartSource
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.details import PoolDetails
 from baytop.collectors.zfs.pools import ZpoolSource

@@ -145,7 +145,7 @@ LINUX: Table = (
             "fs_error",
             "info",
             _BTRFS + r"(?:unrecognized|invalid) .*(?:option|value)",
-            sequel=_takes_the_failure,
+            continuation=_takes_the_failure,
             harmless=True,
         ),
         _stop(

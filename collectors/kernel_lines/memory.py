@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from baytop.collectors.kernel_lines.host import read_pcie_cause
-from baytop.collectors.kernel_lines.table import Line, Row, Section, Sequel, Table
+from baytop.collectors.kernel_lines.table import Continuation, Line, Row, Section, Table
 from baytop.engine.samples.session import Severity
 
 _CORRECTED = {"grade": "corrected"}
@@ -59,7 +59,7 @@ def _read_freebsd_record(line: Line, text: str) -> bool:
     return False
 
 
-def _status_rows(prefix: str, sequel: Sequel | None = None) -> list[Row]:
+def _status_rows(prefix: str, continuation: Continuation | None = None) -> list[Row]:
     """Make rows that read a bank's 16 digits of status.
 
     The first digit has the bits for valid, overflow, uncorrected and enabled, and the last four are the code.
@@ -81,7 +81,7 @@ def _status_rows(prefix: str, sequel: Sequel | None = None) -> list[Row]:
                 "warning" if says is _CORRECTED else "critical",
                 rf"{prefix}{digit}[0-9a-f]{{11}}{code}",
                 {"reporter": "cpu", **says},
-                sequel,
+                continuation,
             )
             for code in ("[01]0[89a-f]", "")
             for digit, says in grades

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from baytop.collectors.kernel_lines.table import Line, Row, Sequel, Table
+from baytop.collectors.kernel_lines.table import Continuation, Line, Row, Table
 from baytop.collectors.kernel_lines.unknown import unknown_line
 
 _LONGEST_TEXT_CHARS = 1000
@@ -15,7 +15,7 @@ _INFO = 6
 class LineReader:
     def __init__(self, table: Table) -> None:
         self._rows_by_word = [(word, section.rows) for section in table for word in section.words]
-        self._awaiting: list[tuple[Line, Sequel, int]] = []
+        self._awaiting: list[tuple[Line, Continuation, int]] = []
         self.position = 0
         """How many messages have been taken."""
 
@@ -42,21 +42,21 @@ class LineReader:
 
     def _continues(self, time: float, text: str) -> bool:
         current = [
-            (line, sequel, position)
-            for line, sequel, position in self._awaiting
+            (line, continuation, position)
+            for line, continuation, position in self._awaiting
             if time - line.time <= _SEQUEL_SECONDS and self.position - position <= _SEQUEL_MESSAGES
         ]
-        taken = any(sequel(line, text) for line, sequel, _ in reversed(current))
+        taken = any(continuation(line, text) for line, continuation, _ in reversed(current))
         self._awaiting = [entry for entry in current if not entry[0].complete]
         return taken
 
     def _begin(self, row: Row, time: float, text: str, groups: dict[str, str | None]) -> Line | None:
         if row.category is None:
             return None
-        fields = {**row.says, **{name: value for name, value in groups.items() if value}}
+        fields = {**row.fields, **{name: value for name, value in groups.items() if value}}
         part, sector = row.part_prefix + fields.pop("part", ""), fields.pop("sector", None)
         line = Line(time, text, row.category, row.severity, part, fields, int(sector) if sector else None)
         line.harmless = row.harmless
-        if row.sequel:
-            self._awaiting = [*self._awaiting[1 - _MOST_AWAITING :], (line, row.sequel, self.position)]
+        if row.continuation:
+            self._awaiting = [*self._awaiting[1 - _MOST_AWAITING :], (line, row.continuation, self.position)]
         return line

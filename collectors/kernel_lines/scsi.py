@@ -75,7 +75,7 @@ LINUX: Table = (
             {"step": "removal"},
             _sense_follows,
         ),
-        Row("scsi_error", "warning", _SD + r".*Result: hostbyte=(?P<host>\w+)", sequel=_sense_follows),
+        Row("scsi_error", "warning", _SD + r".*Result: hostbyte=(?P<host>\w+)", continuation=_sense_follows),
         Row(
             "medium_error",
             "critical",
@@ -83,7 +83,9 @@ LINUX: Table = (
             {"layer": "scsi"},
             _sense_follows,
         ),
-        Row("scsi_error", "warning", _SD + r"Sense Key : (?P<sense>[^\[]*[^\[ ])", sequel=_sense_follows),
+        Row(
+            "scsi_error", "warning", _SD + r"Sense Key : (?P<sense>[^\[]*[^\[ ])", continuation=_sense_follows
+        ),
         # Many bridges and RAID volumes lack these mode pages, and say so whenever they are found.
         harmless(_SD + r"(?:Asking for cache data failed|Test WP failed)"),
         Row("scsi_error", "warning", _SD + r".*(?:timing out|failed)"),
@@ -101,7 +103,7 @@ LINUX: Table = (
             "warning",
             _ADDRESS + r"(?i:attempting (?:device|device\(lun\)|target) reset|target reset called)",
         ),
-        Row("scsi_abort", "warning", _ADDRESS + r"attempting task abort", sequel=_command_follows),
+        Row("scsi_abort", "warning", _ADDRESS + r"attempting task abort", continuation=_command_follows),
         harmless(_ADDRESS + r"(?:task abort: SUCCESS|No reference found at driver)"),
         Row("scsi_abort", "warning", _ADDRESS + r".*(?:abort|reset(?! occurred))"),
     ),

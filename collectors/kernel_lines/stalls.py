@@ -78,12 +78,12 @@ LINUX: Table = (
             Row("hung_task", "warning", _TASK.format(names), {"waits_in": subsystem}, _read_stack)
             for subsystem, (names, _) in _SUBSYSTEMS.items()
         ),
-        Row("hung_task", "warning", _TASK.format(".+"), sequel=_read_stack),
+        Row("hung_task", "warning", _TASK.format(".+"), continuation=_read_stack),
     ),
     Section(
         "OpenZFS module/os/linux/spl/spl-err.c, spl_panic and vcmn_err; include/os/linux/spl/sys/debug.h",
         ("VERIFY", "ASSERT", "PANIC", "WARNING: "),
-        Row("zfs_panic", "critical", r"^(?:VERIFY|ASSERT)\w*\(.*\) failed", sequel=_read_place),
+        Row("zfs_panic", "critical", r"^(?:VERIFY|ASSERT)\w*\(.*\) failed", continuation=_read_place),
         Row("zfs_panic", "critical", _PLACE),
         Row("zfs_panic", "critical", r"^PANIC: (?!double fault|early exception)|^SPLError: .*SPL PANIC"),
         Row("zfs_panic", "warning", rf"^WARNING: {_DAMAGE}", {"recovered": "yes"}),
@@ -96,9 +96,9 @@ LINUX: Table = (
             "critical",
             r"^(?:BUG: (?:unable to handle|kernel NULL|Bad page)|kernel BUG at"
             r"|(?:Oops: )?general protection fault|Unable to handle kernel)",
-            sequel=_read_oops,
+            continuation=_read_oops,
         ),
-        Row("oops", "critical", _DIE, sequel=_read_oops),
+        Row("oops", "critical", _DIE, continuation=_read_oops),
     ),
     Section(
         "kernel/watchdog.c; kernel/rcu/tree_stall.h; kernel/workqueue.c",

@@ -14,7 +14,7 @@ from baytop.engine.samples.session import Severity
 
 @dataclass(eq=False)
 class Line:
-    """A message that a row has matched. The row's sequel may still change any of this."""
+    """A message that a row has matched. The row's continuation may still change any of this."""
 
     time: float
     text: str
@@ -24,12 +24,12 @@ class Line:
     fields: dict[str, str] = field(default_factory=dict)
     sector: int | None = None
     harmless: bool = False
-    """Set by a sequel, to have the line left out."""
+    """Set by a continuation, to have the line left out."""
     complete: bool = False
-    """Set by a sequel, to be shown no more messages."""
+    """Set by a continuation, to be shown no more messages."""
 
 
-Sequel = Callable[[Line, str], bool]
+Continuation = Callable[[Line, str], bool]
 """Is shown each message that soon follows a line. It returns True for one that belongs to the line,
 which is then not looked up in the tables."""
 
@@ -39,16 +39,16 @@ class Row:
     """One kind of message. A row without a category hides harmless messages from the rows after it.
 
     The pattern's groups `part` and `sector` go to those attributes of the line. Its other named groups
-    become fields, as does all of `says`. Only lines with equal fields are folded into one burst.
+    become fields, as does all of the row's `fields`. Only lines with equal fields are folded into one burst.
     """
 
     category: Category | None
     severity: Severity
     pattern: str
-    says: Mapping[str, str] = field(default_factory=dict)
-    sequel: Sequel | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    continuation: Continuation | None = None
     harmless: bool = False
-    """The line is left out, unless its sequel finds otherwise."""
+    """The line is left out, unless its continuation finds otherwise."""
     part_prefix: str = ""
     """For a message that gives only the number of its part."""
 

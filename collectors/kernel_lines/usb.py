@@ -36,7 +36,7 @@ LINUX: Table = (
             "controller_died",
             "critical",
             _HOST + r".*(?:not responding|HC died|Host halt failed)",
-            sequel=_unless_unplugged,
+            continuation=_unless_unplugged,
         ),
         # The driver halts the controller at this, and may say nothing more.
         Row("controller_died", "critical", _HOST + r"WARNING: Host System Error"),
@@ -83,7 +83,7 @@ FREEBSD: Table = (
             "controller_died",
             "critical",
             r"^(?P<part>[xeou]hci)\w*: host controller halted",
-            sequel=_unless_attaching,
+            continuation=_unless_attaching,
         ),
         Row("controller_died", "critical", r"^(?P<part>[xeou]hci)\w*: host (?:controller|system) error"),
         Row("controller_died", "critical", r"^(?P<part>[eo]hci)\w*: unrecoverable error, controller halted"),

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 
-from baytop.collectors.disk_listing import DiskListing
+from baytop.collectors.inventory.listing import DiskListing
 from baytop.collectors.linux.disk_paths import hops_of, transport_of
 from baytop.collectors.linux.stacking import Stacking
 from baytop.collectors.machine import Machine

@@ -10,7 +10,7 @@ from typing import Literal
 
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.model.attribution import proxmox_owner
+from baytop.engine.model.usage.attribution import proxmox_owner
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.consumers import BusyDatasets, Guest, Guests
 from baytop.engine.samples.system import Processes

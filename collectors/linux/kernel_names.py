@@ -22,7 +22,7 @@ _NVME_PATH = re.compile(r"(nvme\d+)c\d+(n\d+)")
 _DISK_NAME = re.compile(r"x?[shv]d[a-z]+|nvme\d+n\d+")
 _DEVICE_NUMBERS = re.compile(r"([0-9]{1,4}):([0-9]{1,7})")
 _SD_MAJORS = (8, *range(65, 72), *range(128, 136))
-_MOST_STAYS_PER_NAME = 50
+_MOST_BINDINGS_PER_NAME = 50
 
 
 def _sd_name(major: int, minor: int) -> str | None:
@@ -50,8 +50,8 @@ def whole_disk(name: str) -> str:
 
 
 @dataclass(eq=False)
-class _Stay:
-    """One stay of one disk under one name. Its bounds are positions in the log."""
+class _NameBinding:
+    """The time for which one disk bore one name. Its bounds are positions in the log."""
 
     name: str
     address: str
@@ -72,8 +72,8 @@ class _Stay:
 
 class KernelNames:
     def __init__(self) -> None:
-        self._latest: dict[str, _Stay] = {}
-        self._by_part: dict[str, list[_Stay]] = {}
+        self._latest: dict[str, _NameBinding] = {}
+        self._by_part: dict[str, list[_NameBinding]] = {}
         self._serials: dict[str, str] = {}
         self._host_ports: dict[str, str] = {}
         self._arrivals: dict[str, int] = {}
@@ -89,11 +89,13 @@ class KernelNames:
             self._learn_disk(position, *match.groups())
         elif match := _SCSI_NEW.match(text) or _NVME_NEW.match(text):
             self._arrivals[match[1]] = position
-            for stay in self._by_part.get(match[1], ()):
-                stay.until = min(stay.until, position)
+            for binding in self._by_part.get(match[1], ()):
+                binding.until = min(binding.until, position)
         elif match := _SCSI_POWER_ON.match(text):  # a disk that has left cannot say so
-            for stay in self._by_part.get(match[1], ()):
-                stay.until = min(stay.until, position) if stay.unplugged < position else stay.until
+            for binding in self._by_part.get(match[1], ()):
+                binding.until = (
+                    min(binding.until, position) if binding.unplugged < position else binding.until
+                )
         elif match := _USB_NEW.match(text):
             self._newest_port = match[1]
             self._serials.pop(match[1], None)
@@ -102,106 +104,112 @@ class KernelNames:
         elif match := _USB_HOST.match(text):
             self._host_ports[match[1]] = match[2] or self._newest_port
         elif match := _USB_GONE.match(text):
-            for stay in self._by_part.get(match[1], ()):
-                stay.unplugged = min(stay.unplugged, position)
+            for binding in self._by_part.get(match[1], ()):
+                binding.unplugged = min(binding.unplugged, position)
         elif match := _ATA_GONE.match(text):
             self._ata_departures[match[2]] = (match[1], position)
-            for stay in self._by_part.get(match[2], ())[-1:]:
-                self._note_ata_departure(stay)
+            for binding in self._by_part.get(match[2], ())[-1:]:
+                self._note_ata_departure(binding)
 
-    def _note_ata_departure(self, stay: _Stay) -> None:
+    def _note_ata_departure(self, binding: _NameBinding) -> None:
         """Tie a departed SATA disk to its port.
 
         Only the line that detaches a SATA disk gives its port, and it may come before any with its name.
         """
-        port, position = self._ata_departures.get(stay.address, ("", -1))
-        if stay.since < position < stay.until:
-            self._add_parts(stay, port)
-            stay.unplugged = min(stay.unplugged, position)
+        port, position = self._ata_departures.get(binding.address, ("", -1))
+        if binding.since < position < binding.until:
+            self._add_parts(binding, port)
+            binding.unplugged = min(binding.unplugged, position)
 
     def _learn_disk(self, position: int, address: str, name: str, step: str) -> None:
-        stay, arrives = self._latest.get(name), step.endswith("byte")
+        binding, arrives = self._latest.get(name), step.endswith("byte")
         if (
-            stay is None
-            or stay.address != address
-            or stay.until < position
-            or (arrives and (stay.leaving or stay.unplugged < position))
+            binding is None
+            or binding.address != address
+            or binding.until < position
+            or (arrives and (binding.leaving or binding.unplugged < position))
         ):
-            since = position if stay or arrives else self._arrivals.get(address, 0)
-            stay = self._begin(name, address, since)
-            self._note_ata_departure(stay)
+            since = position if binding or arrives else self._arrivals.get(address, 0)
+            binding = self._begin(name, address, since)
+            self._note_ata_departure(binding)
             host = address.partition(":")[0]
             if port := self._host_ports.get(host):
-                stay.usb_serial = self._serials.get(port, "")
-                self._add_parts(stay, port, f"host{host}")
-        stay.leaving |= step.startswith("Synchronizing")
+                binding.usb_serial = self._serials.get(port, "")
+                self._add_parts(binding, port, f"host{host}")
+        binding.leaving |= step.startswith("Synchronizing")
 
-    def _begin(self, name: str, address: str, since: int) -> _Stay:
+    def _begin(self, name: str, address: str, since: int) -> _NameBinding:
         if earlier := self._latest.get(name):
             earlier.until = min(earlier.until, since)
-        for left in (stay for stay in self._by_part.get(address, ()) if stay.unplugged <= since):
+        for left in (binding for binding in self._by_part.get(address, ()) if binding.unplugged <= since):
             left.until = min(left.until, since)
-        stay = self._latest[name] = _Stay(name, address, since)
-        self._add_parts(stay, name, address)
-        return stay
+        binding = self._latest[name] = _NameBinding(name, address, since)
+        self._add_parts(binding, name, address)
+        return binding
 
-    def _add_parts(self, stay: _Stay, *parts: str) -> None:
-        for part in set(parts) - stay.parts - {""}:
-            stay.parts.add(part)
-            self._by_part[part] = [*self._by_part.get(part, ())[-_MOST_STAYS_PER_NAME:], stay]
+    def _add_parts(self, binding: _NameBinding, *parts: str) -> None:
+        for part in set(parts) - binding.parts - {""}:
+            binding.parts.add(part)
+            self._by_part[part] = [*self._by_part.get(part, ())[-_MOST_BINDINGS_PER_NAME:], binding]
 
     def adopt(self, disks: list[Disk], position: int) -> None:
-        """Tie present disks to their stays, also those whose arrival the log no longer holds, or lost."""
+        """Tie present disks to their bindings, also those whose arrival the log no longer holds, or lost."""
         present, is_first = set(), not self._adopted_at
         for disk in disks:
             for path in disk.paths:
-                stay, parts = self._latest.get(path.name), _parts_of(disk, path)
-                if stay is None or stay.disk_id not in ("", disk.id) or self._has_returned(stay, path):
+                binding, parts = self._latest.get(path.name), _parts_of(disk, path)
+                if (
+                    binding is None
+                    or binding.disk_id not in ("", disk.id)
+                    or self._has_returned(binding, path)
+                ):
                     arrived = max(self._arrivals.get(part, 0) for part in (path.address, *parts))
-                    stay = self._begin(path.name, path.address, max(arrived, self._adopted_at))
-                if is_first and stay.address == path.address and stay.until == math.inf:
-                    stay.unplugged = (
+                    binding = self._begin(path.name, path.address, max(arrived, self._adopted_at))
+                if is_first and binding.address == path.address and binding.until == math.inf:
+                    binding.unplugged = (
                         math.inf
                     )  # nothing has arrived since, so this is the disk that was leaving
-                if stay.address == path.address and min(stay.unplugged, stay.until) == math.inf:
-                    stay.disk_id, stay.leaving = disk.id, False
-                    self._add_parts(stay, *parts)
-                present.add(stay)
-        for stay in self._latest.values():
-            if stay.disk_id and stay not in present:
-                stay.unplugged = min(stay.unplugged, position)
+                if binding.address == path.address and min(binding.unplugged, binding.until) == math.inf:
+                    binding.disk_id, binding.leaving = disk.id, False
+                    self._add_parts(binding, *parts)
+                present.add(binding)
+        for binding in self._latest.values():
+            if binding.disk_id and binding not in present:
+                binding.unplugged = min(binding.unplugged, position)
         self._adopted_at = position + 1 if position else 0
 
-    def _has_returned(self, stay: _Stay, path: DiskPath) -> bool:
+    def _has_returned(self, binding: _NameBinding, path: DiskPath) -> bool:
         """Say whether a disk has come back.
 
         A list of disks can be a moment older than the log, so only an earlier departure counts.
         """
-        has_left = min(stay.unplugged, stay.until) < self._adopted_at
-        return has_left or (not path.address and stay.until < math.inf)
+        has_left = min(binding.unplugged, binding.until) < self._adopted_at
+        return has_left or (not path.address and binding.until < math.inf)
 
     def named_by(self, part: str, position: int) -> Named:
         """Return the disks that a part stood for at that place in the log."""
         name = whole_disk(part)
-        stays = [
-            stay
-            for stay in self._by_part.get(name, ())
-            if stay.since <= position < stay.until
-            and (position <= stay.unplugged or name in (stay.name, stay.address))
+        bindings = [
+            binding
+            for binding in self._by_part.get(name, ())
+            if binding.since <= position < binding.until
+            and (position <= binding.unplugged or name in (binding.name, binding.address))
         ]
-        if not stays and _DISK_NAME.fullmatch(name):
+        if not bindings and _DISK_NAME.fullmatch(name):
             return ((name, ""),)
-        return tuple((stay.name, stay.disk_id or self._heir(stay)) for stay in stays)
+        return tuple((binding.name, binding.disk_id or self._successor(binding)) for binding in bindings)
 
-    def _heir(self, stay: _Stay) -> str:
+    def _successor(self, binding: _NameBinding) -> str:
         """Find the disk that a departed one has become.
 
         A disk that left before the start is known only if the same USB serial has come back.
         """
-        if not stay.usb_identity:
+        if not binding.usb_identity:
             return ""
-        heirs = {other.disk_id for other in self._latest.values() if other.usb_identity == stay.usb_identity}
-        return heirs.pop() if len(heirs := heirs - {""}) == 1 else ""
+        successors = {
+            other.disk_id for other in self._latest.values() if other.usb_identity == binding.usb_identity
+        }
+        return successors.pop() if len(successors := successors - {""}) == 1 else ""
 
 
 def _parts_of(disk: Disk, path: DiskPath) -> list[str]:

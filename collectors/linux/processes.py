@@ -12,9 +12,9 @@ from typing import NamedTuple
 from baytop.collectors.linux.guests import guest_of
 from baytop.collectors.linux.open_files import OpenFiles, Places
 from baytop.collectors.machine import Machine
-from baytop.collectors.rota import Rota
+from baytop.collectors.round_robin import RoundRobin
 from baytop.collectors.source import Source
-from baytop.engine.model.consumer import STORES
+from baytop.engine.model.usage.consumer import STORES
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.consumers import Guest
 from baytop.engine.samples.system import CHILDREN, Process, Processes
@@ -73,7 +73,7 @@ class LinuxProcesses(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._rota = Rota[int](_MOST_FOLLOWED)
+        self._round_robin = RoundRobin[int](_MOST_FOLLOWED)
         self._files = OpenFiles(machine)
         self._looks: dict[int, _Look] = {}
         self._details: dict[tuple[int, int], _Details] = {}
@@ -109,13 +109,13 @@ class LinuxProcesses(Source):
         if not self._troubled:  # a kernel thread is only ever shown as stuck
             pids -= {pid for pid, look in before.items() if look.kernel and not look.waiting}
         seen = []
-        for pid in sorted(self._rota.pick(pids, _IDLE_PER_SWEEP if sweep else _IDLE_PER_READ)):
+        for pid in sorted(self._round_robin.pick(pids, _IDLE_PER_SWEEP if sweep else _IDLE_PER_READ)):
             if look := self._look(pid):
                 self._looks[pid] = look
                 process = None if previous is None else self._change(pid, before.get(pid), look, previous)
                 seen += [process] if process else []
                 if look.waiting:
-                    self._rota.keep_warm(pid)
+                    self._round_robin.keep_warm(pid)
         if previous is None:
             # Only now, as the file may be on a pool that stops; and not through NSS, which may ask the network.
             self._users = {
@@ -134,7 +134,7 @@ class LinuxProcesses(Source):
             key=lambda process: (process.read_bytes + process.write_bytes) / (process.seconds or seconds)
         )
         for process in (*seen[-_MOST_FOLLOWED:], *shown):  # the later, the longer it stays
-            self._rota.keep_warm(process.pid)
+            self._round_robin.keep_warm(process.pid)
         self._details = {key: known for key, known in self._details.items() if known.good_until > now}
         described = tuple(self._described(process, now) for process in dict.fromkeys(shown))
         yield Processes(seconds, described) if described else Processes()

@@ -13,7 +13,7 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import unescape_mount
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.ties import ServerConnections, Servers
+from baytop.engine.samples.host_relations import ServerConnections, Servers
 
 _NFS_MOUNT = re.compile(r"^\S+ (\S+) nfs4? (\S+)", re.M)
 _SESSION = re.compile(r"/session([0-9]{1,9})/")

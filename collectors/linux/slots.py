@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 
 from baytop.collectors.machine import Machine
-from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.inventory.disk_names import natural_key
 from baytop.engine.samples.bays import Bay, Enclosure
 from baytop.engine.samples.disks import Disk
 

@@ -1,7 +1,7 @@
 """The sources of a Linux machine."""
 
 from baytop.collectors.dimms import DimmSource
-from baytop.collectors.enclosure_parts import SgSesParts
+from baytop.collectors.enclosures.parts import SgSesParts
 from baytop.collectors.host import Cpu, NetworkInterfaces
 from baytop.collectors.linux.bcache import BcacheSource
 from baytop.collectors.linux.bonds import BondSource
@@ -27,10 +27,10 @@ from baytop.collectors.machine import Machine
 from baytop.collectors.mounts import MountSource
 from baytop.collectors.own_identity import IdentitySource
 from baytop.collectors.ping.source import PingSource
-from baytop.collectors.probes import ProbeSource
+from baytop.collectors.probes.source import ProbeSource
 from baytop.collectors.raid_cards.cards import RaidCardSource
 from baytop.collectors.raid_cards.drives import HiddenDriveSource
-from baytop.collectors.smart import SmartSource
+from baytop.collectors.smart.source import SmartSource
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.datasets import LinuxDatasets
 from baytop.collectors.zfs.details import PoolDetails

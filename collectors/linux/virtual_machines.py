@@ -12,7 +12,7 @@ from baytop.collectors.linux.open_files import OpenFiles
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
 from baytop.engine.samples.base import Sample
-from baytop.engine.samples.ties import VirtualMachine, VirtualMachines
+from baytop.engine.samples.host_relations import VirtualMachine, VirtualMachines
 
 _UUID = re.compile(r"(?:\0--?uuid\0|[\0,]uuid=)([0-9a-fA-F-]{36})")
 # A device's options are `key=value` or, as a newer libvirt writes them, JSON.

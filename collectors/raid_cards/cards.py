@@ -12,7 +12,7 @@ from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.raid_cards.ssacli import ask_ssacli
 from baytop.collectors.raid_cards.storcli import ask_storcli
 from baytop.collectors.source import Source
-from baytop.engine.model.disk_kinds import volumes_by_card
+from baytop.engine.model.inventory.disk_kinds import volumes_by_card
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.raid_cards import NO_VOLUMES, RaidCard
 from baytop.engine.units import listed

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from baytop.collectors.errors import Broken, Unavailable
-from baytop.collectors.loose_json import dig, load_object, text
 from baytop.collectors.machine import Machine
-from baytop.collectors.smart_json import SmartReading, parse_smartctl
-from baytop.collectors.smartctl import Smartctl, smartctl_lack
+from baytop.collectors.programs.loose_json import dig, load_object, text
+from baytop.collectors.smart.parsing import SmartReading, parse_smartctl
+from baytop.collectors.smart.smartctl import Smartctl, smartctl_lack
 from baytop.collectors.source import Source
-from baytop.engine.model.disk_kinds import volumes_by_card
+from baytop.engine.model.inventory.disk_kinds import volumes_by_card
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.disks import Disk
 from baytop.engine.samples.raid_cards import HiddenDrive, HiddenDrives

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 
-from baytop.collectors.programs import Output
+from baytop.collectors.programs.running import Output
 from baytop.engine.samples.raid_cards import (
     BatteryHealth,
     CardMember,

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from baytop.collectors.errors import Broken
-from baytop.collectors.loose_json import dig, integer, load_object, text
-from baytop.collectors.programs import Output
+from baytop.collectors.programs.loose_json import dig, integer, load_object, text
+from baytop.collectors.programs.running import Output
 from baytop.engine.samples.raid_cards import (
     BatteryHealth,
     CardMember,

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from baytop.collectors.errors import Unavailable
 from baytop.collectors.machine import Machine
-from baytop.collectors.rota import Rota
+from baytop.collectors.round_robin import RoundRobin
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.kstats import KSTATS, parse_named
 from baytop.engine.samples.base import Sample
@@ -70,7 +70,7 @@ class DatasetSource(Source):
 
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._rota = Rota[Objset]()
+        self._round_robin = RoundRobin[Objset]()
         self._objsets: set[Objset] = set()
         self._last: dict[Objset, tuple[float, Reading]] = {}
         self._by_name: dict[str, Objset] = {}
@@ -109,15 +109,15 @@ class DatasetSource(Source):
             self._sweep_due = now + max(_LIST_EVERY_S / 2, _SWEEP_REST_S_EACH * len(self._objsets))
         for process in (self.machine.latest_facts.get(Processes) or Processes()).processes:
             for objset in filter(None, map(self._by_name.get, process.datasets)):
-                self._rota.keep_warm(objset)
+                self._round_robin.keep_warm(objset)
         previous, self._read_at = self._read_at, now
         busy = []
-        for objset in self._rota.pick(self._objsets, len(self._objsets) if sweep else _IDLE_PER_READ):
+        for objset in self._round_robin.pick(self._objsets, len(self._objsets) if sweep else _IDLE_PER_READ):
             if use := self._look(objset, now, previous):
                 busy.append((_bytes_per_s(use, now - previous), objset, use))
         busy.sort(key=lambda item: item[0])
         for _, objset, _ in busy:
-            self._rota.keep_warm(objset)
+            self._round_robin.keep_warm(objset)
         sent = _busiest([use for rate, _, use in reversed(busy) if rate >= _SMALLEST_BYTES_PER_S])
         uses = tuple(replace(use, volume=self.volume_of(use.name)) for use in sent)
         yield BusyDatasets(round(now - previous, 3), uses) if uses else BusyDatasets()

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.followed import Child
 from baytop.collectors.machine import Machine
+from baytop.collectors.programs.followed import Child
 from baytop.collectors.source import Source
 from baytop.collectors.zfs.history import History
 from baytop.engine.samples.base import Sample

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from baytop.collectors.loose_json import dig, integer, text
+from baytop.collectors.programs.loose_json import dig, integer, text
 from baytop.collectors.zfs.scan_counters import copying_scan, error_scrub, healing_scan, rebuild_scan
 from baytop.collectors.zfs.vdev_states import AUX_BY_NUMBER, STATES_BY_NUMBER, spoken_state
 from baytop.engine.samples.pools import Pool, Scan, ScanKind, ScanState, Vdev

@@ -85,7 +85,7 @@ class ZpoolSource(Source):
             yield from parse_space(self._zpool.exact("list", "-H", "-o", "name,size,alloc").stdout, names)
         if self._load_due is None:
             self._load_due = now + _SCANNING_S  # it takes a second, which the first screen need not wait for
-        elif names and now >= self._load_due + (_SPARING_LOAD_DELAY_S if machine.sparing.is_on else 0.0):
+        elif names and now >= self._load_due + (_SPARING_LOAD_DELAY_S if machine.cpu_backoff.is_on else 0.0):
             output = self._zpool.run("iostat", "-Hpvlqy", "1", "1")
             self._load_due = float("inf") if output.status == 2 else now + _LOAD_EVERY_S
             yield VdevLoad.from_rows(machine.clock.now(), parse_iostat(output.stdout, names))

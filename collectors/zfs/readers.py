@@ -12,9 +12,9 @@ import time
 from pkgutil import get_data
 
 from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
-from baytop.collectors.loose_json import dig, load_object
 from baytop.collectors.machine import Machine
-from baytop.collectors.programs import Output
+from baytop.collectors.programs.loose_json import dig, load_object
+from baytop.collectors.programs.running import Output
 from baytop.collectors.zfs.libzfs_config import parse_configs
 from baytop.collectors.zfs.status_json import needs_guids, parse_json
 from baytop.collectors.zfs.status_text import parse_status

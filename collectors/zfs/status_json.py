@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from baytop.collectors.loose_json import dig, integer, text
+from baytop.collectors.programs.loose_json import dig, integer, text
 from baytop.collectors.zfs.scan_counters import copying_scan, error_scrub, healing_scan, rebuild_scan
 from baytop.collectors.zfs.vdev_states import spoken_state
 from baytop.engine.samples.pools import Pool, Scan, ScanKind, ScanState, Vdev

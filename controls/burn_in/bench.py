@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from baytop.collectors.errors import Broken, Unavailable
-from baytop.collectors.loose_json import load_object
-from baytop.collectors.programs import Output
-from baytop.collectors.smart_json import parse_smartctl
-from baytop.collectors.smartctl import Smartctl
+from baytop.collectors.programs.loose_json import load_object
+from baytop.collectors.programs.running import Output
+from baytop.collectors.smart.parsing import parse_smartctl
+from baytop.collectors.smart.smartctl import Smartctl
 from baytop.controls.load.device import check_node
 from baytop.controls.load.job import Device
 from baytop.controls.load.meter import Trouble
-from baytop.engine.stress.burn_in_sheet import Sheet, Stop
+from baytop.engine.burn_in.sheet import Sheet, Stop
 from baytop.engine.units import format_duration
 
 READ_LIMIT_S = 30.0

@@ -3,9 +3,9 @@
 from dataclasses import field
 from typing import Optional
 
+from baytop.engine.burn_in.sheet import Sheet, Stop
 from baytop.engine.frozen import frozen
 from baytop.engine.protocol.settings import Settings
-from baytop.engine.stress.burn_in_sheet import Sheet, Stop
 
 
 @frozen

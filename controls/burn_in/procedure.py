@@ -6,14 +6,14 @@ import errno
 import time
 from contextlib import ExitStack
 
-from baytop.collectors.smart_json import SmartReading, no_reading, parse_smartctl
+from baytop.collectors.smart.parsing import SmartReading, no_reading, parse_smartctl
 from baytop.controls.burn_in.bench import Bench, Stopped
 from baytop.controls.burn_in.self_test import SelfTestRun
 from baytop.controls.burn_in.surface import Surface
 from baytop.controls.load.device import opened
 from baytop.controls.load.job import LoadError
+from baytop.engine.burn_in.sheet import STAGES, Sheet, Stop, zones_of
 from baytop.engine.samples.disks import WITH_SMART
-from baytop.engine.stress.burn_in_sheet import STAGES, Sheet, Stop, zones_of
 
 _GONE = (errno.ENOENT, errno.ENODEV, errno.ENXIO, errno.ENOLINK)
 _SAME_BOOT_S = 10.0

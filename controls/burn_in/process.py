@@ -10,7 +10,7 @@ import time
 from collections import Counter
 
 from baytop.collectors.machine import Machine
-from baytop.collectors.smartctl import Smartctl
+from baytop.collectors.smart.smartctl import Smartctl
 from baytop.controls.burn_in.bench import Bench
 from baytop.controls.burn_in.messages import GuardNote, Order
 from baytop.controls.burn_in.procedure import burn_in

@@ -9,14 +9,14 @@ import time
 from collections import Counter
 from dataclasses import replace
 
-from baytop.collectors.spawn import start_module
+from baytop.collectors.programs.spawn import start_module
 from baytop.controls.burn_in.messages import GuardNote, Order
 from baytop.controls.burn_in.sheets import save_sheet
 from baytop.controls.stress_guard import faults_logged, reason_to_stop_burn_in
+from baytop.engine.burn_in.sheet import Sheet, Stop
+from baytop.engine.burn_in.verdict import judge
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.state import State
-from baytop.engine.stress.burn_in_sheet import Sheet, Stop
-from baytop.engine.stress.burn_in_verdict import judge
 
 _SHORTEST_SAVE_S = 0.25
 _LONGEST_SAVE_S = 30.0

@@ -6,12 +6,12 @@ import contextlib
 import time
 from dataclasses import replace
 
-from baytop.collectors.loose_json import load_object
-from baytop.collectors.smart_self_tests import SelfTestStatus, parse_self_test_status
+from baytop.collectors.programs.loose_json import load_object
+from baytop.collectors.smart.self_tests import SelfTestStatus, parse_self_test_status
 from baytop.controls.burn_in.bench import Bench, Stopped, failure_of
 from baytop.controls.load.job import LoadError
+from baytop.engine.burn_in.sheet import SelfTest
 from baytop.engine.samples.smart_details import LoggedSelfTest
-from baytop.engine.stress.burn_in_sheet import SelfTest
 from baytop.engine.units import format_duration
 
 _COMMAND_FAILED = 0b111  # of smartctl's exit status; the other bits are about the disk's health

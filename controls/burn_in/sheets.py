@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO
 
 from baytop.collectors.state_files import save_durably, state_folder, take_lock
+from baytop.engine.burn_in.sheet import STAGES, Sheet, zones_of
 from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.disks import Disk
-from baytop.engine.stress.burn_in_sheet import STAGES, Sheet, zones_of
 
 
 def path_of(disk: Disk) -> Path:

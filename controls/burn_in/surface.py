@@ -9,8 +9,8 @@ from dataclasses import replace
 
 from baytop.controls.burn_in.bench import Bench, Stopped
 from baytop.controls.load.device import aligned_buffer, read_fully
+from baytop.engine.burn_in.sheet import BLOCK_BYTES, Seeks, Stop, Unreadable
 from baytop.engine.series.histogram import Histogram
-from baytop.engine.stress.burn_in_sheet import BLOCK_BYTES, Seeks, Stop, Unreadable
 
 # What blk_status_to_errno makes of a failed request. Any other error is not about one place on the disk.
 _REQUEST_ERRORS = ("EIO", "ENODATA", "EILSEQ", "EREMOTEIO", "ETIMEDOUT", "EBADE")

@@ -8,8 +8,8 @@ from dataclasses import replace
 from typing import Any
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.loose_json import dig, integer, load_object
-from baytop.collectors.programs import Programs
+from baytop.collectors.programs.loose_json import dig, integer, load_object
+from baytop.collectors.programs.running import Programs
 from baytop.controls.load.job import Job, Load, LoadError, Phase
 from baytop.controls.load.scratch import Scratch
 from baytop.engine.samples.stress import StressRow

@@ -8,14 +8,14 @@ from importlib import import_module
 from baytop.engine.findings import rules
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.fleet_kinds import FLEET_KINDS
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Impact, Kind, Tier
 from baytop.engine.findings.rule import Rule
 from baytop.engine.samples.session import SEVERITY_RANK
 
 
 def _find_rules() -> tuple[type[Rule], ...]:
-    names = sorted(module.name for module in pkgutil.iter_modules(rules.__path__))
-    modules = [import_module(f"{rules.__name__}.{name}") for name in names]
+    names = (module.name for module in pkgutil.walk_packages(rules.__path__, f"{rules.__name__}."))
+    modules = map(import_module, sorted(names, key=lambda name: name.rpartition(".")[2]))
     return tuple(
         value
         for module in modules
@@ -33,7 +33,7 @@ KINDS: dict[str, Kind] = {kind.name: kind for rule in RULES for kind in rule.kin
 
 def kind_named(name: str) -> Kind:
     """Return a kind, or a plain stand-in for one that only a later baytop knows."""
-    return KINDS.get(name) or FLEET_KINDS.get(name) or Kind(name, Layer.SERVICE)
+    return KINDS.get(name) or FLEET_KINDS.get(name) or Kind(name, Tier.SERVICE)
 
 
 def rank(finding: Finding) -> tuple[int, int, int]:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from baytop.engine.findings.advice.redundancy import unplugging_caution
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Evidence, Finding, Status, finding_id
-from baytop.engine.findings.kind import Layer
+from baytop.engine.findings.kind import Tier
 from baytop.engine.findings.rule import Problem, Remedy, Subject
 from baytop.engine.findings.unknown_lines import unknown_around
 from baytop.engine.model.model import Model
 from baytop.engine.samples.session import SEVERITY_RANK, worst_of
 from baytop.engine.units import listed
+from baytop.engine.wording.redundancy import unplugging_caution
 
 _MOST_EFFECTS_TOLD = 4
 _MOST_NAMED = 50
@@ -38,7 +38,7 @@ def make_finding(
     if len(higher) > _MOST_EFFECTS_TOLD:
         lines.append(f"it explains {len(higher) - _MOST_EFFECTS_TOLD} more findings")
     # Curing the cause does not repair a file system.
-    repairs = [effect.remedy.text for effect in higher if effect.kind.layer == Layer.FILE_SYSTEM][:1]
+    repairs = [effect.remedy.text for effect in higher if effect.kind.layer == Tier.FILE_SYSTEM][:1]
     impacts = list(dict.fromkeys(each.impact for each in (problem, *effects) if each.impact))[
         :_MOST_EFFECTS_TOLD
     ]
@@ -51,7 +51,7 @@ def make_finding(
     steps = [
         effect.afterwards
         for effect in higher
-        if effect.afterwards.text and (effect.harm or problem.kind.layer < Layer.DISK)
+        if effect.afterwards.text and (effect.harm or problem.kind.layer < Tier.DISK)
     ]
     unknown, caution = ([], "") if status in ("suspected", "explained") else unknown_around(model, problem)
     lines += [line for line in unknown if line not in lines]
@@ -113,7 +113,7 @@ def _at_risk(model: Model, problem: Problem) -> tuple[str, ...]:
 def _advice(model: Model, problem: Problem) -> str:
     """Return the remedy. That of a link is to unplug its disks, which their pool must be able to bear."""
     text = problem.remedy.text
-    if problem.kind.layer != Layer.LINK or not problem.remedy.unplugs:
+    if problem.kind.layer != Tier.LINK or not problem.remedy.unplugs:
         return text
     caution = unplugging_caution(model, list(filter(None, map(model.disks.get, problem.disks))))
     return f"{text} {caution}" if caution else text

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from baytop.engine.findings.catalog import KINDS
-from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disk_kinds import is_drive, volumes_by_card
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.disk_kinds import is_drive, volumes_by_card
 from baytop.engine.model.model import Model
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.samples.raid_cards import NO_VOLUMES, RaidCard

@@ -1,11 +1,11 @@
 """The kind `disk_health`, whose limits also hold for the drives behind a RAID card."""
 
-from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Limit, Tier
 
 _SMART_LAG_S = 900.0
 DISK_HEALTH = Kind(
     "disk_health",
-    Layer.DISK,
+    Tier.DISK,
     does=Harm.FAILS | Harm.CORRUPTS | Harm.HANGS,
     shows=Harm.FAILS,
     supersedes=("disk_missing", "disk_drift"),

@@ -8,11 +8,11 @@ from enum import Flag, IntEnum, auto
 from typing import Literal, NamedTuple
 
 from baytop.engine.model.context import Context
-from baytop.engine.model.disk import DiskMark
+from baytop.engine.model.inventory.disk import DiskMark
 from baytop.engine.samples.session import Limits, Severity
 
 
-class Layer(IntEnum):
+class Tier(IntEnum):
     """Where the fault lies. Causes come before their effects."""
 
     HOST = 0
@@ -62,7 +62,7 @@ class Limit(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Kind:
     name: str
-    layer: Layer
+    layer: Tier
     impact: Impact = Impact.AT_RISK
     does: Harm = Harm.NONE
     """What it passes up the map. `explanation.py` says when that explains another problem."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
-from baytop.engine.findings.incidents import Incident, timed
+from baytop.engine.findings.analysis.incidents import Incident, timed
 from baytop.engine.findings.rule import Problem, Rule
 from baytop.engine.model.kernel_log import KernelLog
 from baytop.engine.model.model import Model
@@ -14,7 +14,7 @@ from baytop.engine.samples.session import Limits
 T = TypeVar("T")
 
 
-class Reading(Generic[T]):
+class LogCache(Generic[T]):
     """What a function makes of the kernel's lines. It is called again only when they or the disks have changed."""
 
     def __init__(self, read: Callable[[Model, KernelLog], Iterable[T]]) -> None:
@@ -43,7 +43,7 @@ class LogRule(Rule):
     """Gives `troubles` their times, and fades them."""
 
     def __init__(self) -> None:
-        self._troubles = Reading(self.troubles)
+        self._troubles = LogCache(self.troubles)
 
     def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
         raise NotImplementedError

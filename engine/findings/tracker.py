@@ -13,7 +13,7 @@ from baytop.engine.findings.finding import Change, ChangeType, Finding, Status
 from baytop.engine.findings.muting import has_worsened, is_muted_by_config, mutes_in_force
 from baytop.engine.findings.rule import Problem
 from baytop.engine.findings.runner import Results
-from baytop.engine.model.disk import MARK_ORDER, DiskMark
+from baytop.engine.model.inventory.disk import MARK_ORDER, DiskMark
 from baytop.engine.model.model import Model
 from baytop.engine.samples.mutes import ConfigMutes, Mutes
 from baytop.engine.samples.session import SEVERITY_RANK, Severity, worst_of

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from statistics import median
 from typing import Literal
 
-from baytop.engine.fleet.lineup import Match
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.alignment import Match
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.symptoms import DISK_METRICS, Symptom
 from baytop.engine.fleet.topology import disks_under, nfs_mounts
 from baytop.engine.frozen import frozen
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.series import metrics
 from baytop.engine.units import format_ms
 
@@ -27,7 +27,7 @@ _FEWEST_FOR_POOL = 3
 @frozen
 class Cause:
     what: Literal["network", "disks", "pool", "mount", "server"]
-    member: Member
+    member: FleetHost
     name: str
     """With the host, it tells this cause from others: a pool, a disk's id, a mount point, or nothing."""
     since: float
@@ -48,7 +48,7 @@ def find_cause(symptom: Symptom, blamed: Collection[tuple[str, str]]) -> Cause |
     return _on_network(symptom) or _on_disks(symptom, symptom.disks, blamed) or _by_elimination(symptom)
 
 
-def is_troubled(member: Member, disk: DiskState) -> bool:
+def is_troubled(member: FleetHost, disk: DiskState) -> bool:
     """Say whether its own host finds it slow, and not only busy."""
     return disk.slow or disk.is_silent or disk.id in member.state.slowness.suspects
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.runner import Results
 from baytop.engine.findings.tracker import Findings
-from baytop.engine.fleet.member import Member, Tie
+from baytop.engine.fleet.member import FleetHost, Tie
 from baytop.engine.fleet.shared_disks import shared_disks
 from baytop.engine.fleet.unreachable import unreachable
 from baytop.engine.fleet.waiting import Waiting
@@ -47,7 +47,7 @@ class Fleet(Model):
         self._ties: dict[str, Tie] = {}
         self._notes: dict[tuple[str, float | None], HostFinding] = {}
 
-    def update(self, time: float, members: Sequence[Member], config: Iterable[Fact] = ()) -> None:
+    def update(self, time: float, members: Sequence[FleetHost], config: Iterable[Fact] = ()) -> None:
         """Run the rules across hosts.
 
         `config` are the mutes and limits, which are otherwise those that the hosts were given.

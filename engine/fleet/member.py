@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.rule import Problem
-from baytop.engine.samples.ties import LOCAL, HostLink, SharedClock
+from baytop.engine.samples.host_relations import LOCAL, HostLink, SharedClock
 from baytop.engine.state import State
 
 _LATE_S = 3.0
 
 
 @dataclass(frozen=True, eq=False)
-class Member:
+class FleetHost:
     target: str
     state: State
     link: HostLink | None = None
@@ -70,5 +70,5 @@ class Tie(NamedTuple):
     problem: Problem
     hosts: tuple[str, ...]
     """Their targets. The first is where the fault lies, and has the problem's disks."""
-    covers: tuple[tuple[Member, Finding], ...] = ()
+    covers: tuple[tuple[FleetHost, Finding], ...] = ()
     """The hosts' own findings that it stands in for."""

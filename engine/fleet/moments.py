@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.kind import Layer
+from baytop.engine.findings.kind import Tier
 from baytop.engine.fleet.fleet import EVERY_S
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.shared_disks import sightings
 from baytop.engine.fleet.symptoms import SYMPTOM_KINDS
 from baytop.engine.fleet.topology import hypervisor_of, servers_of
@@ -20,7 +20,7 @@ _AFTER_END_S = (1.0, 6.0, 70.0)
 """To see it gone, and then resolved."""
 
 
-def telling_moments(members: Sequence[Member]) -> Iterator[float]:
+def telling_moments(members: Sequence[FleetHost]) -> Iterator[float]:
     """Yield times of the common clock, in order. The members have their last states."""
     guests = [member for member in members if hypervisor_of(members, member)]
     spans, edges = [], []
@@ -34,7 +34,7 @@ def telling_moments(members: Sequence[Member]) -> Iterator[float]:
     return heapq.merge(sorted(edges), _throughout(spans))
 
 
-def _may_wait(member: Member, found: Finding, guests: Sequence[Member]) -> bool:
+def _may_wait(member: FleetHost, found: Finding, guests: Sequence[FleetHost]) -> bool:
     if found.kind == "ping_stall":
         return bool(guests)
     remote = {disk for disk, _ in servers_of(member).disks}
@@ -42,10 +42,10 @@ def _may_wait(member: Member, found: Finding, guests: Sequence[Member]) -> bool:
     return may and found.kind in SYMPTOM_KINDS
 
 
-def _is_of_shared_disk(members: Sequence[Member], member: Member, found: Finding) -> bool:
+def _is_of_shared_disk(members: Sequence[FleetHost], member: FleetHost, found: Finding) -> bool:
     disk = member.state.disks.get(found.disks[0]) if found.disks else None
     return bool(
-        disk and kind_named(found.kind).layer == Layer.DISK and len(sightings(members, member, disk)) > 1
+        disk and kind_named(found.kind).layer == Tier.DISK and len(sightings(members, member, disk)) > 1
     )
 
 

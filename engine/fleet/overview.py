@@ -10,7 +10,7 @@ from typing import NamedTuple
 from baytop.engine.findings.catalog import rank
 from baytop.engine.findings.finding import Finding
 from baytop.engine.fleet.fleet import HostFinding
-from baytop.engine.fleet.member import ClockOffset, Member
+from baytop.engine.fleet.member import ClockOffset, FleetHost
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.session import SEVERITY_RANK
 from baytop.engine.text.headline import Headline, describe_with_age, doubts_of, headline, with_the_rest
@@ -23,7 +23,7 @@ _LINGERS_S = 60.0
 
 
 class HostRow(NamedTuple):
-    member: Member
+    member: FleetHost
     headline: Headline
 
 
@@ -32,14 +32,14 @@ class Overview:
     """All hosts at one time of the common clock."""
 
     time: float
-    members: Sequence[Member]
+    members: Sequence[FleetHost]
     across: Sequence[HostFinding]
     """The findings across hosts that hold then."""
     doubts: Sequence[HostFinding] = ()
     """Those that are only suspected."""
     failure: str | None = None
 
-    def member(self, target: str) -> Member:
+    def member(self, target: str) -> FleetHost:
         return next(member for member in self.members if member.target == target)
 
     @cached_property
@@ -84,7 +84,7 @@ class Overview:
         disks = sum(disk.gone_since is None for each in self.members for disk in each.state.disks)
         return Headline("ok", f"all is well: {counted(len(self.members), 'host')}, {counted(disks, 'disk')}")
 
-    def headline_of(self, member: Member) -> Headline:
+    def headline_of(self, member: FleetHost) -> Headline:
         theirs = [each for each in self.active if member.target in each.hosts and not each.finding.muted]
         return self._headline_of(member, theirs)
 
@@ -102,11 +102,11 @@ class Overview:
             return found
         return replace(found, impact=f"{self.member(each.hosts[0]).name}: {found.impact}")
 
-    def _as_shown(self, member: Member, found: Finding) -> Finding:
+    def _as_shown(self, member: FleetHost, found: Finding) -> Finding:
         found = member.on_common_clock(found)
         return found if member.is_current(self.time) else replace(found, status="unknown")
 
-    def _headline_of(self, member: Member, findings: Sequence[HostFinding]) -> Headline:
+    def _headline_of(self, member: FleetHost, findings: Sequence[HostFinding]) -> Headline:
         top = findings[0] if findings else None
         if top and (top.finding.severity != "info" or (top.across and not doubts_of(member.state))):
             text = with_the_rest(self._with_age(top.finding), [each.finding for each in findings])
@@ -146,7 +146,7 @@ def holding_at(findings: Iterable[HostFinding], time: float) -> list[HostFinding
     ]
 
 
-def own_findings(members: Iterable[Member], now: float) -> Iterator[HostFinding]:
+def own_findings(members: Iterable[FleetHost], now: float) -> Iterator[HostFinding]:
     """Yield the hosts' findings. Those of a recording that ends before the others are not drawn out beyond it."""
     for member in members:
         is_over = not (member.link or member.is_current(now))

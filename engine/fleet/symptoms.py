@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 from baytop.engine.findings.finding import Finding
-from baytop.engine.fleet.lineup import Lineup
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.alignment import Lineup
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.topology import disks_of_export, host_at, hypervisor_of, nfs_mounts, servers_of
-from baytop.engine.model.disk import DiskState
-from baytop.engine.samples.ties import VirtualMachine
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.samples.host_relations import VirtualMachine
 from baytop.engine.series import metrics
 from baytop.engine.units import format_ms
 
@@ -26,23 +26,23 @@ _MOST_DISKS = 8
 
 @dataclass(frozen=True, eq=False)
 class Symptom:
-    member: Member
+    member: FleetHost
     finding: Finding
     part: tuple[Literal["mount", "disk", "ping"], str]
     words: str
     lineup: Lineup
-    below: Member
+    below: FleetHost
     """Its server or hypervisor."""
     address: str | None = None
     """The server's."""
     disks: Sequence[DiskState] = ()
     """The server's disks that it lies on, where those are known."""
     reading: bool = False
-    guest: Member | None = None
+    guest: FleetHost | None = None
     machine: VirtualMachine | None = None
 
 
-def symptoms_of(members: Sequence[Member], member: Member) -> Iterator[Symptom]:
+def symptoms_of(members: Sequence[FleetHost], member: FleetHost) -> Iterator[Symptom]:
     findings, disks = member.state.findings, dict[str, Finding]()
     for found in (*findings.active, *findings.explained):
         if found.kind == "nfs_slow" and found.subject_type == "mount":
@@ -55,11 +55,11 @@ def symptoms_of(members: Sequence[Member], member: Member) -> Iterator[Symptom]:
         yield from _of_disk(members, member, disks[disk.id], disk)
 
 
-def _line_up(member: Member, found: Finding, names: Sequence[str], key: str, floor_ms: float) -> Lineup:
+def _line_up(member: FleetHost, found: Finding, names: Sequence[str], key: str, floor_ms: float) -> Lineup:
     return Lineup(member, names, key, (found.start or member.state.time) + member.shift, floor_ms)
 
 
-def _of_mount(members: Sequence[Member], member: Member, found: Finding) -> Iterator[Symptom]:
+def _of_mount(members: Sequence[FleetHost], member: FleetHost, found: Finding) -> Iterator[Symptom]:
     for mount in (mount for mount in nfs_mounts(member) if mount.mountpoint == found.subject):
         address = dict(servers_of(member).mounts).get(mount.mountpoint, mount.server)
         if server := host_at(members, member, address, mount.server):
@@ -85,7 +85,9 @@ def _of_mount(members: Sequence[Member], member: Member, found: Finding) -> Iter
             )
 
 
-def _of_disk(members: Sequence[Member], member: Member, found: Finding, disk: DiskState) -> Iterator[Symptom]:
+def _of_disk(
+    members: Sequence[FleetHost], member: FleetHost, found: Finding, disk: DiskState
+) -> Iterator[Symptom]:
     addresses = [address for disk_id, address in servers_of(member).disks if disk_id == disk.id]
     servers = [(server, address) for address in addresses if (server := host_at(members, member, address))]
     hosted = None if addresses else hypervisor_of(members, member)
@@ -102,7 +104,7 @@ def _of_disk(members: Sequence[Member], member: Member, found: Finding, disk: Di
         yield Symptom(member, found, ("disk", disk.id), words, lineup, *servers[0])
 
 
-def _of_ping(members: Sequence[Member], member: Member, found: Finding) -> Iterator[Symptom]:
+def _of_ping(members: Sequence[FleetHost], member: FleetHost, found: Finding) -> Iterator[Symptom]:
     """Yield the symptoms that late pings show.
 
     A guest that freezes answers late, and also reads the answers to its own pings late.

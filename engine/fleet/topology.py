@@ -5,30 +5,30 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from baytop.engine.fleet.member import Member
-from baytop.engine.model.disk import DiskState
+from baytop.engine.fleet.member import FleetHost
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.samples.disks import Disk, Mounts
+from baytop.engine.samples.host_relations import Identity, Servers, VirtualMachine, VirtualMachines
 from baytop.engine.samples.system import NfsMount, NfsMounts
-from baytop.engine.samples.ties import Identity, Servers, VirtualMachine, VirtualMachines
 
 _STOCK_SERIAL = re.compile(r"drive-\w+\d|QM\d{5}|0*|0?123456789\w*|.{0,3}", re.I)
 """What hypervisors and bridges give to every disk."""
 _VIRTUAL_MODEL = re.compile(r"QEMU|VMware|VBOX|Virtual|BHYVE", re.I)
 
 
-def identity_of(member: Member) -> Identity:
+def identity_of(member: FleetHost) -> Identity:
     return member.state.facts.get(Identity) or Identity()
 
 
-def servers_of(member: Member) -> Servers:
+def servers_of(member: FleetHost) -> Servers:
     return member.state.facts.get(Servers) or Servers()
 
 
-def nfs_mounts(member: Member) -> tuple[NfsMount, ...]:
+def nfs_mounts(member: FleetHost) -> tuple[NfsMount, ...]:
     return (member.state.facts.get(NfsMounts) or NfsMounts()).mounts
 
 
-def host_at(members: Sequence[Member], asker: Member, address: str, name: str = "") -> Member | None:
+def host_at(members: Sequence[FleetHost], asker: FleetHost, address: str, name: str = "") -> FleetHost | None:
     """Return the other host that has an address, or else a name. One that several have means none of them."""
     others = [member for member in members if member is not asker]
     having = [member for member in others if address in identity_of(member).addresses]
@@ -40,12 +40,12 @@ def host_at(members: Sequence[Member], asker: Member, address: str, name: str = 
     return named[0] if len(named) == 1 else None
 
 
-def _is_called(member: Member, name: str) -> bool:
+def _is_called(member: FleetHost, name: str) -> bool:
     own = {member.state.host.name.lower(), member.target.rpartition("@")[2].lower()}
     return name.lower() in own or name.lower().partition(".")[0] in own - {""}
 
 
-def hypervisor_of(members: Sequence[Member], guest: Member) -> tuple[Member, VirtualMachine] | None:
+def hypervisor_of(members: Sequence[FleetHost], guest: FleetHost) -> tuple[FleetHost, VirtualMachine] | None:
     """Return the host that runs a guest, if one of all the virtual machines fits it best."""
     identity = identity_of(guest)
     serials = {
@@ -75,14 +75,14 @@ def hypervisor_of(members: Sequence[Member], guest: Member) -> tuple[Member, Vir
     return best[0] if len(best) == 1 else None
 
 
-def disks_under(member: Member, holders: Sequence[str]) -> list[DiskState]:
+def disks_under(member: FleetHost, holders: Sequence[str]) -> list[DiskState]:
     """Which pool has a zvol is not known, so it may be any."""
     has_zvol = any(holder.startswith("/dev/zd") for holder in holders)
     pools = [pool.name for pool in member.state.pools.all if has_zvol and pool.family == "zfs"]
     return member.state.disks_holding(*holders, *pools)
 
 
-def disks_of_export(server: Member, export: str) -> list[DiskState]:
+def disks_of_export(server: FleetHost, export: str) -> list[DiskState]:
     """Return none if the path leads nowhere but to the root, as one below an NFSv4 root of its own does."""
     mounts = server.state.facts.get(Mounts) or Mounts()
     holder = mounts.holder_of(export)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE
 from baytop.engine.findings.rule import Problem, Remedy, Subject
-from baytop.engine.fleet.member import Member, Tie
+from baytop.engine.fleet.member import FleetHost, Tie
 from baytop.engine.model.context import Context
 from baytop.engine.text.headline import headline
 
@@ -17,7 +17,7 @@ _ADVICE = {
 """By what ssh says."""
 
 
-def unreachable(context: Context, members: Sequence[Member]) -> Iterator[Tie]:
+def unreachable(context: Context, members: Sequence[FleetHost]) -> Iterator[Tie]:
     limit = HOST_UNREACHABLE.limit(context, "seconds")
     for member in members:
         link = member.link

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from baytop.engine.findings.evidence import identities, ids, titles
 from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.findings.fleet_kinds import HYPERVISOR_SLOW, NETWORK_SLOW, SERVER_SLOW
 from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.findings.wording.evidence import identities, ids, titles
 from baytop.engine.fleet.causes import Cause, find_cause, is_troubled
-from baytop.engine.fleet.member import Member, Tie
+from baytop.engine.fleet.member import FleetHost, Tie
 from baytop.engine.fleet.symptoms import SYMPTOM_KINDS, Symptom, symptoms_of
 from baytop.engine.samples.session import worst_of
 from baytop.engine.units import counted, listed
@@ -21,7 +21,7 @@ class Waiting:
     def __init__(self) -> None:
         self._blamed: set[tuple[str, str]] = set()
 
-    def evaluate(self, members: Sequence[Member]) -> Iterator[Tie]:
+    def evaluate(self, members: Sequence[FleetHost]) -> Iterator[Tie]:
         causes = {
             symptom: cause
             for member in members
@@ -99,7 +99,7 @@ def _findings_about(cause: Cause) -> list[Finding]:
     ]
 
 
-def _covered(symptoms: Sequence[Symptom], causes: Sequence[Cause]) -> tuple[tuple[Member, Finding], ...]:
+def _covered(symptoms: Sequence[Symptom], causes: Sequence[Cause]) -> tuple[tuple[FleetHost, Finding], ...]:
     """Return the findings that the causes cover.
 
     A finding of several disks is covered only if each of them is explained.

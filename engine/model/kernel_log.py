@@ -42,7 +42,7 @@ _MINUTE_S = 60.0
 
 
 @frozen
-class Line(KernelLine):
+class LineRun(KernelLine):
     """A line, or a run of them that are alike."""
 
     order: int = 0
@@ -95,12 +95,12 @@ class _Source:
     """The latest like lines of one part, and the total of those before them."""
 
     def __init__(self) -> None:
-        self.lines: deque[Line] = deque()
+        self.lines: deque[LineRun] = deque()
         self._earlier: Total | None = None
         self._total: Total | None = None
         self._fades_after = float("inf")
 
-    def add(self, line: Line) -> None:
+    def add(self, line: LineRun) -> None:
         self._total, last = None, self.lines[-1] if self.lines else None
         # A storm arrives as one line a frame, and must not push out what went before it.
         if (
@@ -130,7 +130,7 @@ class KernelLog:
     def __init__(self) -> None:
         self.revision = 0
         self._sources: dict[str, dict[Hashable, _Source]] = {}
-        self._sorted: dict[str, list[Line]] = {}
+        self._sorted: dict[str, list[LineRun]] = {}
 
     def update(self, frame: Frame) -> None:
         for line in frame.of(KernelLine):
@@ -139,13 +139,15 @@ class KernelLog:
             key = (line.part, line.disks, *(field for field in line.captured if field[0] in _TELLING_FIELDS))
             source = sources[key] = sources.pop(key) if key in sources else _Source()
             source.add(
-                Line(**vars(line), order=self.revision, sectors=() if line.sector is None else (line.sector,))
+                LineRun(
+                    **vars(line), order=self.revision, sectors=() if line.sector is None else (line.sector,)
+                )
             )
             if len(sources) > _MOST_SOURCES:
                 del sources[next(iter(sources))]
             self._sorted.pop(line.category, None)
 
-    def of(self, *categories: Category) -> list[Line]:
+    def of(self, *categories: Category) -> list[LineRun]:
         """Return the latest lines of each part, oldest first."""
         for category in categories:
             if category not in self._sorted:
@@ -155,7 +157,7 @@ class KernelLog:
             return self._sorted[categories[0]]
         return sorted((line for category in categories for line in self._sorted[category]), key=_place)
 
-    def near(self, start: float, end: float, margin: float, *categories: Category) -> list[Line]:
+    def near(self, start: float, end: float, margin: float, *categories: Category) -> list[LineRun]:
         lines = (line for category in categories for line in self.of(category))
         return sorted(
             (line for line in lines if line.time <= end + margin and start - margin <= line.last_time),
@@ -173,5 +175,5 @@ class KernelLog:
         return [source.total(fades_after) for source in sources]
 
 
-def _place(line: Line) -> tuple[float, int]:
+def _place(line: LineRun) -> tuple[float, int]:
     return line.time, line.order

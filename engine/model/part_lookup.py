@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.model.attribution import pool_of
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.part import Part
+from baytop.engine.model.usage.attribution import pool_of
 from baytop.engine.samples.disks import Disk, Mounts
 
 _NOT_ON_DISKS = ("/dev/", "/proc/", "/sys/", "/run/")

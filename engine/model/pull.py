@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from baytop.engine.frozen import frozen
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import losses, places_of
 from baytop.engine.model.pools.members import (

@@ -8,6 +8,7 @@ from baytop.engine.samples import (
     excerpt,
     faults,
     hardware,
+    host_relations,
     kernel,
     mutes,
     network,
@@ -19,7 +20,6 @@ from baytop.engine.samples import (
     stack,
     stress,
     system,
-    ties,
     zfs_setup,
     zfs_work,
 )
@@ -34,6 +34,7 @@ __all__ = [
     "excerpt",
     "faults",
     "hardware",
+    "host_relations",
     "kernel",
     "mutes",
     "network",
@@ -45,7 +46,6 @@ __all__ = [
     "stack",
     "stress",
     "system",
-    "ties",
     "zfs_setup",
     "zfs_work",
 ]

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from baytop.engine.findings.advice.redundancy import describe_margin
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.stress import FIO_PRESETS, LONGEST_RUN_SECONDS, StressPlan
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_bytes, format_duration, listed
+from baytop.engine.wording.redundancy import describe_margin
 
 ON_DISKS = ("read", "seek", "survey", "blink")
 ON_FILES = ("write", "fio")

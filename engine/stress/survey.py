@@ -6,9 +6,9 @@ from bisect import bisect_left, insort
 from collections.abc import Iterator
 from statistics import median
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.latency.readings import media_of
 from baytop.engine.model.parts.part import Part
-from baytop.engine.model.readings import media_of
 from baytop.engine.samples.stress import StressRow
 from baytop.engine.state import State
 from baytop.engine.units import counted, format_rate

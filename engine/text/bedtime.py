@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from typing import Literal, NamedTuple
 
-from baytop.engine.model.disk import DiskState
-from baytop.engine.model.pace.situation import marked_targets
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
 from baytop.engine.model.pull import judge_pull
+from baytop.engine.model.scan_limits.situation import marked_targets
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.state import State
 from baytop.engine.text.scans import describe_finish

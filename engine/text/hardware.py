@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.evidence import describe_part
-from baytop.engine.model.disk import DiskState
+from baytop.engine.findings.wording.evidence import describe_part
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.samples.disks import WITH_SMART, DiskPath
 from baytop.engine.samples.hardware import Phy, Smart, UsbDevice
 from baytop.engine.state import State

@@ -6,9 +6,9 @@ import shlex
 from typing import NamedTuple
 
 from baytop.engine.model.model import Model
-from baytop.engine.model.pace.limit import Limit
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
+from baytop.engine.model.scan_limits.limit import ScanLimit
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.samples.scan_work import SyncLimits
 from baytop.engine.tunables import sysctl_name
@@ -30,7 +30,7 @@ _MD_WORKER_THREADS = 4
 _SLOWER_FOR_OTHERS = "other requests wait longer"
 
 
-class Advice(NamedTuple):
+class TuningAdvice(NamedTuple):
     text: str
     command: str | None = None
     cost: str | None = None
@@ -39,7 +39,7 @@ class Advice(NamedTuple):
         return f"{self.text}; the cost: {self.cost}" if self.cost else self.text
 
 
-def advise(model: Model, pool: PoolState, progress: Progress, limit: Limit) -> Advice | None:
+def advise(model: Model, pool: PoolState, progress: Progress, limit: ScanLimit) -> TuningAdvice | None:
     """Return what would help; None where nothing safe would, or the limit is not known."""
     if limit.cause == "sync_speed_max" and limit.setting:
         faster = max(_MD_DEFAULT_MAX_KIB_PER_S, 2 * limit.setting.value)
@@ -56,27 +56,33 @@ def advise(model: Model, pool: PoolState, progress: Progress, limit: Limit) -> A
         if limits and limits.worker_threads == 0:
             return _md_change(pool, "group_thread_cnt", _MD_WORKER_THREADS, 0, "it takes more cores")
     if limit.kind == "link":
-        return Advice(
+        return TuningAdvice(
             f"a faster link would help, but move no cable or card until the {progress.title} has ended"
         )
     if limit.kind == "small_blocks":
-        return Advice(
+        return TuningAdvice(
             "no setting helps now; a larger recordsize or volblocksize would, for data written later"
         )
     if limit.kind == "cpu" and limit.cpu and limit.cpu.kernel < limit.cpu.busy / 2 and not limit.thread:
-        return Advice("most of the CPU time goes to programs, so pause the busiest", cost="its work waits")
+        return TuningAdvice(
+            "most of the CPU time goes to programs, so pause the busiest", cost="its work waits"
+        )
     return None
 
 
-def _against_load(model: Model, pool: PoolState, progress: Progress, limit: Limit) -> Advice:
+def _against_load(model: Model, pool: PoolState, progress: Progress, limit: ScanLimit) -> TuningAdvice:
     pause = f"pause {limit.user.title if limit.user else 'the other load'}"
     change = _priority_change(model, pool, progress, limit) if limit.cause == "load_on_disks" else None
     return (
-        change._replace(text=f"{pause}, or {change.text}") if change else Advice(pause, cost="its work waits")
+        change._replace(text=f"{pause}, or {change.text}")
+        if change
+        else TuningAdvice(pause, cost="its work waits")
     )
 
 
-def _priority_change(model: Model, pool: PoolState, progress: Progress, limit: Limit) -> Advice | None:
+def _priority_change(
+    model: Model, pool: PoolState, progress: Progress, limit: ScanLimit
+) -> TuningAdvice | None:
     """Return the setting that keeps a scan from giving way, if it is not generous already."""
     if pool.family == "md":
         limits = model.facts.get(SyncLimits, pool.name)
@@ -100,15 +106,15 @@ def _priority_change(model: Model, pool: PoolState, progress: Progress, limit: L
     return None
 
 
-def _zfs_change(model: Model, name: str, value: int, cost: str) -> Advice:
+def _zfs_change(model: Model, name: str, value: int, cost: str) -> TuningAdvice:
     old = (model.facts.get(Tunables) or Tunables()).values.get(name)
     if model.host.system == "freebsd":
         command = f"sysctl {sysctl_name(name)}={value}"
     else:
         command = f"echo {value} > /sys/module/zfs/parameters/{name}"
-    return Advice(f"set {name} from {old} to {value}", command, f"{cost}, on every pool")
+    return TuningAdvice(f"set {name} from {old} to {value}", command, f"{cost}, on every pool")
 
 
-def _md_change(pool: PoolState, name: str, value: int, old: int, cost: str) -> Advice:
+def _md_change(pool: PoolState, name: str, value: int, old: int, cost: str) -> TuningAdvice:
     path = shlex.quote(f"/sys/block/{pool.name}/md/{name}")
-    return Advice(f"set {name} from {old} to {value}", f"echo {value} > {path}", cost)
+    return TuningAdvice(f"set {name} from {old} to {value}", f"echo {value} > {path}", cost)

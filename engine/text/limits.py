@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from baytop.engine.model.model import Model
-from baytop.engine.model.pace.limit import Limit, LimitKind, LinkLoad
-from baytop.engine.model.pace.rate_changes import RateChange
+from baytop.engine.model.scan_limits.limit import LimitKind, LinkLoad, ScanLimit
+from baytop.engine.model.scan_limits.rate_changes import RateChange
 from baytop.engine.times import format_moment
 from baytop.engine.units import (
     format_bytes,
@@ -31,7 +31,7 @@ _KIND_WORDS: dict[LimitKind, str] = {
 }
 
 
-def brief_limit(model: Model, limit: Limit) -> str:
+def brief_limit(model: Model, limit: ScanLimit) -> str:
     """Return a few words, such as `limited by the new disk sdd`."""
     if limit.kind == "unknown":
         return {"too_early": "limit: measuring", "all_flat_out": "all disks are flat out"}.get(
@@ -40,7 +40,7 @@ def brief_limit(model: Model, limit: Limit) -> str:
     return f"limited by {_subject(model, limit)}"
 
 
-def describe_limit(model: Model, limit: Limit) -> str:
+def describe_limit(model: Model, limit: ScanLimit) -> str:
     """Return one sentence that names the limit, and gives the evidence."""
     opening = "cannot tell what limits it" if limit.kind == "unknown" else brief_limit(model, limit)
     if limit.cause == "all_flat_out":
@@ -82,7 +82,7 @@ def _share(share: float | None) -> str:
     return format_percent(None if share is None else 100 * share)
 
 
-def _subject(model: Model, limit: Limit) -> str:
+def _subject(model: Model, limit: ScanLimit) -> str:
     if limit.setting:
         return f"{limit.setting.name}={limit.setting.value}"
     if limit.link:
@@ -100,13 +100,13 @@ def _subject(model: Model, limit: Limit) -> str:
     return "the scan of metadata" if limit.kind == "metadata" else _KIND_WORDS[limit.kind]
 
 
-def _node_of(model: Model, limit: Limit) -> int:
+def _node_of(model: Model, limit: ScanLimit) -> int:
     nodes = model.system.nodes.items()
     own = (number for number, node in nodes if limit.thread and limit.thread.cpu in node.info.cpus)
     return next(own, limit.nodes[0][0])
 
 
-def _evidence(model: Model, limit: Limit) -> str:
+def _evidence(model: Model, limit: ScanLimit) -> str:
     work, cause = limit.work, limit.cause
     disks = _busiest_disk(model, limit)
     if limit.disks:
@@ -141,12 +141,12 @@ def _evidence(model: Model, limit: Limit) -> str:
     return "it is not moving" if cause == "stalled" else "there are no figures for its disks"
 
 
-def _busiest_disk(model: Model, limit: Limit) -> str:
+def _busiest_disk(model: Model, limit: ScanLimit) -> str:
     disk = model.disks.get(limit.busiest)
     return f"the busiest disk, {disk.name}, is {_share(limit.work.busy)} busy" if disk and limit.work else ""
 
 
-def _disk_evidence(model: Model, limit: Limit) -> str:
+def _disk_evidence(model: Model, limit: ScanLimit) -> str:
     disk, work = model.disks.get(limit.busiest or limit.disks[0]), limit.work
     if disk is None:
         return "it has gone"
@@ -176,7 +176,7 @@ def _link_evidence(link: LinkLoad) -> str:
     )
 
 
-def _throttle_evidence(limit: Limit, disks: str) -> str:
+def _throttle_evidence(limit: ScanLimit, disks: str) -> str:
     if limit.cause == "sync_speed_max":
         return f"md sleeps to keep to that many KiB/s, and runs at {format_rate(limit.bytes_per_s)}" + (
             f"; {disks}" if disks else ""
@@ -190,7 +190,7 @@ def _throttle_evidence(limit: Limit, disks: str) -> str:
     return "ZFS holds every scan still while it is set"
 
 
-def _load_evidence(limit: Limit) -> str:
+def _load_evidence(limit: ScanLimit) -> str:
     if limit.user:
         who = "it" + limit.user.describe().removeprefix(limit.user.title)
     elif limit.bytes_per_s:
@@ -202,7 +202,7 @@ def _load_evidence(limit: Limit) -> str:
     return f"{who}, and other requests are about {_share(limit.share)} of the busiest disk's work"
 
 
-def _cpu_evidence(limit: Limit) -> str:
+def _cpu_evidence(limit: ScanLimit) -> str:
     if limit.thread:
         return f"the kernel thread {limit.thread.name} takes {_share(limit.thread.busy)} of a core"
     if len(limit.nodes) > 1:

@@ -8,11 +8,11 @@ from statistics import fmean, median_low
 from typing import NamedTuple
 
 from baytop.engine.findings.finding import Finding
-from baytop.engine.model.consumer import STORES
-from baytop.engine.model.disk import HUNG_AFTER, DiskState
+from baytop.engine.model.inventory.disk import HUNG_AFTER, DiskState
 from baytop.engine.model.layers import Load
 from baytop.engine.model.parts.part import Part, beneath, disks_over, part_id
 from baytop.engine.model.parts.uses import file_system_on
+from baytop.engine.model.usage.consumer import STORES
 from baytop.engine.series import metrics
 from baytop.engine.state import State
 from baytop.engine.units import format_duration, format_ms

@@ -12,17 +12,17 @@ from baytop.engine.findings.advice.members import (
     describe_fault,
     describe_loss,
 )
-from baytop.engine.findings.advice.redundancy import describe_margin, describe_pull, member_title
 from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.kind import Layer
+from baytop.engine.findings.kind import Tier
 from baytop.engine.frozen import frozen
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.parts.part import Place
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.session import SEVERITY_RANK, Severity
 from baytop.engine.state import State
+from baytop.engine.wording.redundancy import describe_margin, describe_pull, member_title
 
 _SHOWN_WITH_THE_SCAN = ("rebuild_limited", "rebuild_stalled")
 
@@ -113,7 +113,7 @@ def _tell(
 def _outside_cause(found: Finding, findings: dict[str, Finding]) -> Finding | None:
     """Return the cable, controller or host that is at fault, if it is not the disk."""
     cause = findings.get(found.explained_by or found.id)
-    return cause if cause and kind_named(cause.kind).layer < Layer.DISK else None
+    return cause if cause and kind_named(cause.kind).layer < Tier.DISK else None
 
 
 def _identity(disk: DiskState | None) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Optional
 
 from baytop.engine.findings.catalog import KINDS
 from baytop.engine.findings.coverage import blind_spots
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.session import SourceStatus

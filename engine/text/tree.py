@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from baytop.engine.model.disk_names import natural_key
+from baytop.engine.model.inventory.disk_names import natural_key
 from baytop.engine.model.parts.part import UNIDENTIFIED, Part, above, beneath
 from baytop.engine.samples.disks import Disk
 from baytop.engine.state import State

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from baytop.collectors.programs import Programs
+from baytop.collectors.programs.running import Programs
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE, SHARED_DISK
 from baytop.engine.protocol.settings import Settings

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from baytop.collectors.errors import Unavailable
-from baytop.collectors.programs import Programs
+from baytop.collectors.programs.running import Programs
 from baytop.stream.alerts.dispatcher import DeliveryError
 
 TIME_LIMIT_S = 30.0

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from baytop.engine.fleet.fleet import HostFinding
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.overview import Overview
 from baytop.engine.samples.stress import StressRun
 from baytop.engine.series.history import History
@@ -42,9 +42,9 @@ class Digest:
 class HostsDigest(NamedTuple):
     overview: Overview
     across: list[HostFinding]
-    digests: dict[Member, Digest]
+    digests: dict[FleetHost, Digest]
     """Of the hosts that have samples."""
 
     @property
-    def worst_first(self) -> list[tuple[Member, Digest]]:
+    def worst_first(self) -> list[tuple[FleetHost, Digest]]:
         return [(member, self.digests[member]) for member, _ in self.overview.rows if member in self.digests]

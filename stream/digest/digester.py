@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from baytop.engine.model.event_log import EventLog, LogEntry
-from baytop.engine.model.stalls.incident import Incident
+from baytop.engine.model.stalls.incident import StallIncident
 from baytop.engine.samples.base import Frame
 from baytop.engine.series.history import History
 from baytop.engine.series.metrics import HOST, LATENCY_MS
@@ -239,7 +239,7 @@ class Digester:
 
         Two engines can date an incident differently that was going on where they meet.
         """
-        kept: list[Incident] = []
+        kept: list[StallIncident] = []
         seams = self._seams[1:-1]
         for incident in state.stalls.incidents.all:
             overlaps = kept and incident.start < kept[-1].end

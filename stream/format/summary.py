@@ -9,7 +9,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.frozen import frozen
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.model.legacy import serials_in_evidence
-from baytop.engine.model.stalls.incident import Incident
+from baytop.engine.model.stalls.incident import StallIncident
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.series.history import Peaks
 from baytop.engine.series.metrics import LATENCY_MS
@@ -31,7 +31,7 @@ class Summary:
     """The entries that began or grew."""
     findings: tuple[Finding, ...] = ()
     """Those that held at some time in this minute."""
-    incidents: tuple[Incident, ...] = ()
+    incidents: tuple[StallIncident, ...] = ()
     """Those that began or grew."""
 
     @classmethod
@@ -76,7 +76,7 @@ class Summary:
                 plain["peaks"],
                 tuple(entry.with_code() for entry in from_plain(tuple[LogEntry, ...], plain["log"])),
                 tuple(map(_upgraded, from_plain(tuple[Finding, ...], plain["findings"]))),
-                _checked(from_plain(tuple[Incident, ...], plain.get("incidents", [])), chunk.time),
+                _checked(from_plain(tuple[StallIncident, ...], plain.get("incidents", [])), chunk.time),
             )
         except BAD_DATA as error:
             raise Damage(str(error)) from error
@@ -91,7 +91,7 @@ def _with_peaks(plain: dict[str, object], peaks: Peaks) -> str:
     return first_line + "\n," + to_json(others).removeprefix("{") + "}"
 
 
-def _checked(incidents: tuple[Incident, ...], end: float) -> tuple[Incident, ...]:
+def _checked(incidents: tuple[StallIncident, ...], end: float) -> tuple[StallIncident, ...]:
     for incident in incidents:
         times = [incident.time, *(time for stall in incident.stalls for time in (stall.start, stall.end))]
         if not (incident.stalls and min(times) > -LATEST_TIME_S and max(times) <= end + _CLOCK_SLACK_S):

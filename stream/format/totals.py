@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from io import BytesIO
 from typing import Any, Optional
 
-from baytop.engine.model.consumer import Consumer
+from baytop.engine.model.usage.consumer import Consumer
 from baytop.engine.protocol.serialize import from_plain, to_plain
 from baytop.engine.samples.network import PingTarget
 from baytop.engine.samples.stress import StressRun

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from operator import sub
 
-from baytop.engine.model.consumer import Consumer
-from baytop.engine.model.consumers import Total
-from baytop.engine.model.disk import DiskState, IoTotals
-from baytop.engine.model.network import Target
+from baytop.engine.model.host.network import Target
+from baytop.engine.model.inventory.disk import DiskState, IoTotals
+from baytop.engine.model.usage.consumer import Consumer
+from baytop.engine.model.usage.consumers import UsageTotal
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Probes
 from baytop.engine.samples.hardware import PhyErrors
@@ -156,5 +156,5 @@ def install(totals: MergedTotals, state: State) -> None:
         network.interfaces[name] = rates._replace(errors=max(0, int(sums["interfaces"].get(name, [0])[0])))
     for number, node in state.system.nodes.items():
         node.ticks = tuple(map(int, sums["nodes"].get(str(number), [0] * SUM_COUNTS["nodes"])))
-    consumers = (Total(consumer, *sums["consumers"][key]) for key, consumer in totals.consumers.items())
+    consumers = (UsageTotal(consumer, *sums["consumers"][key]) for key, consumer in totals.consumers.items())
     state.consumers.restore(total for total in consumers if total.seconds > 0)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.past import has_lasting_id, port_of
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.pools import Vdev

@@ -16,8 +16,8 @@ from baytop.engine.protocol.commands import (
     StartStress,
     StopRecording,
 )
+from baytop.engine.samples.host_relations import LinkState
 from baytop.engine.samples.session import Notice, RecordingStatus
-from baytop.engine.samples.ties import LinkState
 from baytop.engine.state import State
 from baytop.engine.units import format_duration
 from baytop.stream.format.chunks import NOTICE, Located

@@ -13,8 +13,8 @@ from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE
 from baytop.engine.fleet.fleet import EVERY_S, Fleet
 from baytop.engine.protocol.commands import Command, StartRecording, StopRecording
 from baytop.engine.protocol.settings import Settings
+from baytop.engine.samples.host_relations import HostLink
 from baytop.engine.samples.session import Limits, Notice, RecordingStatus
-from baytop.engine.samples.ties import HostLink
 from baytop.engine.state import State
 from baytop.stream.playback.cursor import TimeBudget
 from baytop.stream.playback.inbox import Inbox

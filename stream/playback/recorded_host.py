@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from baytop.engine.feed import Playback
-from baytop.engine.samples.ties import SharedClock
+from baytop.engine.samples.host_relations import SharedClock
 from baytop.engine.state import State
 from baytop.stream.format.chunks import StreamError
 from baytop.stream.playback.inbox import ReplayInbox

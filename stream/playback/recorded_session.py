@@ -12,8 +12,8 @@ from baytop.engine.findings.fleet_kinds import HOST_UNREACHABLE
 from baytop.engine.fleet.fleet import EVERY_S, Fleet
 from baytop.engine.fleet.moments import telling_moments
 from baytop.engine.protocol.commands import Command
+from baytop.engine.samples.host_relations import HostLink
 from baytop.engine.samples.session import Limits
-from baytop.engine.samples.ties import HostLink
 from baytop.stream.playback.cursor import Cursor, TimeBudget
 from baytop.stream.playback.inbox import ReplayInbox
 from baytop.stream.playback.player import Player

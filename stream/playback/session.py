@@ -9,11 +9,11 @@ from typing import Generic, TypeVar
 from baytop.engine.feed import Hosts, Playback
 from baytop.engine.findings.finding import Finding
 from baytop.engine.fleet.fleet import Fleet, HostFinding
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.overview import Overview, holding_at, joined, own_findings
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.protocol.commands import Command
-from baytop.engine.samples.ties import HostLink
+from baytop.engine.samples.host_relations import HostLink
 from baytop.engine.state import State
 from baytop.engine.times import parse_moment
 from baytop.stream.playback.cursor import TimeBudget
@@ -66,10 +66,10 @@ class Session(Playhead, Generic[HostT]):
     def select(self, target: str) -> None:
         self.target = target
 
-    def members_at(self, time: float, states: Mapping[str, State] | None = None) -> list[Member]:
+    def members_at(self, time: float, states: Mapping[str, State] | None = None) -> list[FleetHost]:
         """Return the hosts at a time. Without `states`, they have their newest."""
         return [
-            Member(
+            FleetHost(
                 target,
                 states[target] if states and target in states else feed.newest,
                 self.link_at(target, time),

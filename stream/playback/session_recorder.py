@@ -10,8 +10,8 @@ from dataclasses import replace
 
 from baytop.engine.protocol.commands import StartRecording, StopRecording
 from baytop.engine.samples.base import Frame, Sample
+from baytop.engine.samples.host_relations import HostLink
 from baytop.engine.samples.session import HostInfo, Notice, RecordingStatus
-from baytop.engine.samples.ties import HostLink
 from baytop.engine.version import VERSION
 from baytop.stream.format.encoder import SEGMENT_SECONDS, StreamEncoder
 from baytop.stream.playback.live_host import LiveFeed

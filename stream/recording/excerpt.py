@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from baytop.engine.model.disk import IDLE_STATUSES
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.model.facts import Facts
+from baytop.engine.model.inventory.disk import IDLE_STATUSES
 from baytop.engine.samples.base import Fact, Frame, Sample
 from baytop.engine.samples.excerpt import BeforeCut
 from baytop.engine.samples.kernel import KernelLine

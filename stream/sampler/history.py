@@ -13,7 +13,7 @@ from pathlib import Path
 from baytop.collectors.errors import Broken, Unavailable
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.model.disk import IDLE_STATUSES
+from baytop.engine.model.inventory.disk import IDLE_STATUSES
 from baytop.engine.samples.base import Sample
 from baytop.engine.samples.baselines import Baselines
 from baytop.engine.samples.disks import ProbeMode

@@ -11,8 +11,8 @@ from collections import deque
 from collections.abc import Callable
 
 from baytop.collectors.machine import Machine
+from baytop.collectors.programs.spawn import describe_survivor
 from baytop.collectors.source import Source
-from baytop.collectors.spawn import describe_survivor
 from baytop.engine.protocol.commands import (
     AddNote,
     Command,
@@ -154,7 +154,7 @@ class Sampler:
         self._publish()
         if was_sound and self.encoder.fault:
             self._announce(self.encoder.fault, ok=False)
-        self.machine.sparing.observe(state)
+        self.machine.cpu_backoff.observe(state)
         for worker in self._workers.values():
             if worker.observes:
                 worker.observe(state)

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator
 
 from baytop.collectors.machine import Clock, Machine
-from baytop.collectors.spawn import GC_THRESHOLD
+from baytop.collectors.programs.spawn import GC_THRESHOLD
 from baytop.engine.protocol.commands import Command, Quit, TellTime
 from baytop.engine.protocol.serialize import from_plain
 from baytop.engine.samples.session import Event, Notice

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from baytop.collectors.machine import Clock
 from baytop.engine.protocol.commands import TellTime
-from baytop.engine.samples.ties import SharedClock
+from baytop.engine.samples.host_relations import SharedClock
 from baytop.stream.format.chunks import CLOCK, Chunk
 
 _QUESTIONS = 4

@@ -67,7 +67,9 @@ class Worker:
     def claim_if_due(self, now: float) -> bool:
         """Say whether a read is due. If so, the caller must have `run` called."""
         source = self.source
-        period = max(source.period, source.sparing_period) if source.machine.sparing.is_on else source.period
+        period = (
+            max(source.period, source.sparing_period) if source.machine.cpu_backoff.is_on else source.period
+        )
         if now < self._began + period - 0.05 or now < self._retry_at:
             return False
         with self._lock:

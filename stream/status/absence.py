@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from baytop.engine.findings.catalog import KINDS, kind_named
 from baytop.engine.findings.finding import Finding, finding_id
-from baytop.engine.findings.kind import Impact, Kind, Layer
+from baytop.engine.findings.kind import Impact, Kind, Tier
 from baytop.engine.frozen import frozen
 from baytop.engine.model.pools.pool import POOL_SOURCES, PoolState
 from baytop.engine.protocol.settings import Settings
@@ -115,7 +115,7 @@ def caveat_of(state: State, found: Finding, viewpoint: Visibility, saw_it_end: b
     if any(map(state.findings.holds, viewpoint.other_ids)) or _holds_of_a_disk(state, found):
         return "the trouble goes on as another finding"
     # A pool that is whole again has done without the disk.
-    is_replaced = viewpoint.other_ids and (kind.layer == Layer.POOL or kind.name == "disk_missing")
+    is_replaced = viewpoint.other_ids and (kind.layer == Tier.POOL or kind.name == "disk_missing")
     disks = found.disks or ((found.subject,) if kind.name == "disk_missing" else ())
     present = {disk.id for disk in (state.facts.get(Inventory) or Inventory()).disks if disk.present}
     if not is_replaced and not present.issuperset(disks):
@@ -142,7 +142,7 @@ def _holds_of_a_disk(state: State, found: Finding) -> bool:
 
 def _pools_of(state: State, found: Finding) -> tuple[PoolState, ...]:
     keys = (key.partition(":") for key in (found.id, *found.explains))
-    subjects = {subject for kind, _, subject in keys if kind_named(kind).layer == Layer.POOL}
+    subjects = {subject for kind, _, subject in keys if kind_named(kind).layer == Tier.POOL}
     names = {subject.partition("/")[0] for subject in subjects}
     return tuple(pool for pool in state.pools.all if pool.name in names or subjects.intersection(pool.disks))
 
@@ -150,7 +150,7 @@ def _pools_of(state: State, found: Finding) -> tuple[PoolState, ...]:
 def _ids_by_pool(state: State, found: Finding) -> tuple[str, ...]:
     ids = set()
     for kind, _, subject in (key.partition(":") for key in (found.id, *found.explains)):
-        if kind_named(kind).layer == Layer.POOL and (disk := state.disks.get(subject)):
+        if kind_named(kind).layer == Tier.POOL and (disk := state.disks.get(subject)):
             pools = [disk.pool, *(pool.name for pool in state.pools.all if disk.id in pool.disks)]
             ids |= {finding_id(kind, pool) for pool in pools if pool}
     return tuple(sorted(ids))

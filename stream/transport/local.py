@@ -11,7 +11,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from baytop.collectors.spawn import describe_survivor, start_sampler
+from baytop.collectors.programs.spawn import describe_survivor, start_sampler
 from baytop.engine.protocol.commands import Command, Quit, TellTime
 from baytop.engine.protocol.settings import Settings
 from baytop.stream.format.chunks import (

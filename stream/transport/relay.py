@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 
-from baytop.collectors.spawn import start_sampler
+from baytop.collectors.programs.spawn import start_sampler
 from baytop.stream.format.chunks import GOODBYE, ChunkSplitter
 from baytop.stream.transport.pipe_writer import PipeWriter
 

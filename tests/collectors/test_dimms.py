@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 
 from baytop.collectors.dimms import DimmSource, parse_dmidecode, parse_udev_dimms
-from baytop.engine.model.dimm_layout import sockets_of
+from baytop.engine.model.host.dimm_layout import sockets_of
 from baytop.engine.samples.system import Dimms
 from tests.support.damage import damaged_text
 

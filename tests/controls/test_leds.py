@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import given, settings
 
-from baytop.collectors.sg_ses import parse_join
+from baytop.collectors.enclosures.sg_ses import parse_join
 from baytop.controls.linux_leds import LinuxBays
 from baytop.engine.protocol.commands import ClearLeds, SetLed
 from baytop.engine.samples.session import SourceStatus

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from baytop.engine.fleet.fleet import Fleet
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.fleet.overview import Overview
 from baytop.engine.samples.disks import Mounts
+from baytop.engine.samples.host_relations import Identity, ServerConnections, Servers, SharedClock
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.session import HostInfo
 from baytop.engine.samples.system import NfsClient, NfsMount, NfsMounts
-from baytop.engine.samples.ties import Identity, ServerConnections, Servers, SharedClock
 from tests.support.simulation import Second, Simulation, make_disk
 
 NAS_ADDRESS = "192.0.2.1"
@@ -71,7 +71,7 @@ class Site:
 
     @property
     def members(self):
-        return [Member(host.name, host.state, self.links.get(host.name)) for host in self.hosts]
+        return [FleetHost(host.name, host.state, self.links.get(host.name)) for host in self.hosts]
 
     @property
     def overview(self):

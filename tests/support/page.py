@@ -8,10 +8,10 @@ from baytop.engine.state import State
 from baytop.themes.palette import built_in
 from baytop.tui.actions.table import ACTIONS
 from baytop.tui.context import ViewContext
-from baytop.tui.keys import Keymap
-from baytop.tui.navigation import Navigation
+from baytop.tui.controls.keys import Keymap
+from baytop.tui.controls.navigation import Navigation
+from baytop.tui.frame.page import Page
 from baytop.tui.options import ScreenOptions
-from baytop.tui.page import Page
 from baytop.tui.ui import Ui
 
 

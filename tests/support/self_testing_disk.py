@@ -2,7 +2,7 @@
 
 import json
 
-from baytop.collectors.programs import Output
+from baytop.collectors.programs.running import Output
 from tests.support.smartctl_json import ata, attribute, nvme
 
 RESULTS = {"passed": 0, "interrupted": 2, "failed": 7}

@@ -6,7 +6,7 @@ import pytest
 
 from baytop.cli import config
 from baytop.tui.actions.table import ACTIONS
-from baytop.tui.keys import Keymap, key_label
+from baytop.tui.controls.keys import Keymap, key_label
 from baytop.tui.panes.registry import VIEWS
 
 DOCS = Path(__file__).parents[2] / "docs" / "screen.md"

@@ -1,7 +1,7 @@
 import pytest
 from textual.events import Key, Paste
 
-from baytop.tui.search import best_matches, entries_of
+from baytop.tui.controls.search import best_matches, entries_of
 from tests.support.machines import server
 from tests.support.page import Sheet
 from tests.support.recordings import night

@@ -7,7 +7,7 @@ import pytest
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.hardware import Smart, Temperature
-from baytop.tui.search import best_matches, entries_of
+from baytop.tui.controls.search import best_matches, entries_of
 from tests.support import stacks
 from tests.support.machines import server
 from tests.support.page import Sheet

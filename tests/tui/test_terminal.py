@@ -12,9 +12,9 @@ import pytest
 
 from baytop.themes.glyphs import to_ascii
 from baytop.themes.palette import built_in
-from baytop.tui.canvas import _difference
-from baytop.tui.painter import Painter
-from baytop.tui.rows import columns_of
+from baytop.tui.drawing.canvas import _difference
+from baytop.tui.drawing.painter import Painter
+from baytop.tui.drawing.rows import columns_of
 from tests.support.command import BAYTOP
 from tests.support.recordings import night, read_frames, write_recording
 from tests.support.terminal import Terminal

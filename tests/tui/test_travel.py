@@ -8,7 +8,7 @@ import pytest
 from baytop.cli.commands.demo import ONE_HOST_DEMOS
 from baytop.stream.playback import player
 from baytop.stream.playback.recorded_host import ReplayFeed
-from baytop.tui.bars import header_row
+from baytop.tui.frame.bars import header_row
 from tests.support.recordings import chunks_of, night, write_chunks
 from tests.support.scenes import demo_at_its_end
 from tests.support.screen import open_screen

@@ -8,7 +8,7 @@ from typing import Literal
 
 from baytop.engine.feed import NO_MACHINE
 from baytop.engine.frozen import frozen
-from baytop.tui.keys import Binding
+from baytop.tui.controls.keys import Binding
 from baytop.tui.ui import Ui
 
 Condition = Callable[[Ui], object]

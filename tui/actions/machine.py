@@ -6,7 +6,7 @@ import os
 from datetime import datetime
 from functools import partial
 
-from baytop.engine.model.bays import BaySlot
+from baytop.engine.model.inventory.bays import BaySlot
 from baytop.engine.protocol.commands import (
     AddNote,
     SetLed,

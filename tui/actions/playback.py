@@ -6,7 +6,7 @@ from functools import partial
 
 from baytop.engine.findings.explanation import shown_from
 from baytop.engine.findings.finding import Finding
-from baytop.engine.model.stalls.incident import Incident
+from baytop.engine.model.stalls.incident import StallIncident
 from baytop.engine.text.stalls import describe_companions, describe_stalls
 from baytop.engine.times import format_moment, is_offset
 from baytop.engine.units import listed
@@ -79,7 +79,7 @@ def go_to_finding(ui: Ui, direction: int) -> None:
         hosts.go_to_finding(ui, feed.hosts, direction)
         return
     findings, incidents = feed.findings(), feed.newest.stalls.incidents.all
-    stops: list[tuple[float, Finding | Incident]] = [
+    stops: list[tuple[float, Finding | StallIncident]] = [
         (shown_from(found, findings), found) for found in findings
     ]
     stops += [(incident.time, incident) for incident in incidents]
@@ -93,7 +93,7 @@ def go_to_finding(ui: Ui, direction: int) -> None:
         return
     stop = stops[index][1]
     number = sum(type(other) is type(stop) for _, other in stops[: index + 1])
-    if isinstance(stop, Incident):
+    if isinstance(stop, StallIncident):
         timeline.go_to(stop.time)
         words = filter(None, (describe_stalls(feed.newest, stop, 2), describe_companions(stop)))
         ui.shell.say(f"stall {number} of {len(incidents)}: {'; '.join(words)}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from baytop.tui.rows import Span
+from baytop.tui.drawing.rows import Span
 
 
 @dataclass(eq=False)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from baytop.engine.findings.finding import Finding
 from baytop.engine.protocol.commands import MuteFinding
 from baytop.tui.dialogs.form import Dialog, Field
-from baytop.tui.rows import Span
+from baytop.tui.drawing.rows import Span
 
 _TERMS_S = {"until it gets worse": None, "1 hour": 3600, "8 hours": 28800, "1 day": 86400, "1 week": 604800}
 

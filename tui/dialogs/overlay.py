@@ -9,12 +9,12 @@ from textual import events
 from textual.app import App
 
 from baytop.tui.dialogs.form import Dialog
-from baytop.tui.painter import Painter
+from baytop.tui.drawing.painter import Painter
 
 if TYPE_CHECKING:
+    from baytop.tui.controls.search import Entry
     from baytop.tui.dialogs.palette import PaletteScreen
     from baytop.tui.dialogs.screen import DialogScreen
-    from baytop.tui.search import Entry
 
 
 class Overlay:

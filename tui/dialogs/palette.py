@@ -9,10 +9,10 @@ from textual import events
 from textual.command import Command, CommandList, CommandPalette, DiscoveryHit, Hit, Hits, Provider
 from textual.widgets import Input
 
+from baytop.tui.controls.search import Entry, best_matches
 from baytop.tui.dialogs.editing import press_key, type_text
-from baytop.tui.painter import Painter
-from baytop.tui.rows import cell, fit
-from baytop.tui.search import Entry, best_matches
+from baytop.tui.drawing.painter import Painter
+from baytop.tui.drawing.rows import cell, fit
 
 _KIND_WIDTH = 8
 _MOST_WIDTH = 96

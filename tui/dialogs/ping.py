@@ -5,7 +5,7 @@ from collections.abc import Callable
 from baytop.engine.samples.network import PingTarget, PingTargets
 from baytop.engine.state import State
 from baytop.tui.dialogs.form import Dialog, Field
-from baytop.tui.rows import Span
+from baytop.tui.drawing.rows import Span
 
 _MOST_TARGETS = 12
 

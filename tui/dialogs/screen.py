@@ -12,11 +12,11 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, Static
 
+from baytop.tui.controls.keys import key_label, key_of
 from baytop.tui.dialogs.editing import press_key, type_text
 from baytop.tui.dialogs.form import Dialog, Field
-from baytop.tui.keys import key_label, key_of
-from baytop.tui.painter import Painter
-from baytop.tui.rows import Row, cell, width_of
+from baytop.tui.drawing.painter import Painter
+from baytop.tui.drawing.rows import Row, cell, width_of
 
 _FOCUS_STEPS = {"down": 1, "tab": 1, "up": -1, "shift+tab": -1}
 _CHOICE_STEPS = {"right": 1, "space": 1, "left": -1}

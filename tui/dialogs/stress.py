@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import replace
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.samples.stress import FIO_PRESETS, StressKind, StressPlan
 from baytop.engine.state import State
 from baytop.engine.stress.plan import ON_DISKS, ON_FILES, describe, survey_seconds, validate_plan
 from baytop.engine.times import parse_length
 from baytop.engine.units import counted, parse_bytes
 from baytop.tui.dialogs.form import Dialog, Field
-from baytop.tui.rows import Span
+from baytop.tui.drawing.rows import Span
 
 _KINDS: dict[StressKind, str] = {
     "read": "sequential, like dd",

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.model.bays import BayGroup, BaySlot
-from baytop.engine.model.disk import MARK_ORDER
+from baytop.engine.model.inventory.bays import BayGroup, BaySlot
+from baytop.engine.model.inventory.disk import MARK_ORDER
 from baytop.engine.units import counted, format_celsius, format_ms
-from baytop.tui.charts import heat_legend, heat_style
 from baytop.tui.context import STATUS_MARKS, ViewContext
-from baytop.tui.rows import Row, cell, heading, joined, restyled
+from baytop.tui.drawing.charts import heat_legend, heat_style
+from baytop.tui.drawing.rows import Row, cell, heading, joined, restyled
 from baytop.tui.view import Line, Motion, View
 
 _STATE_STYLES = {

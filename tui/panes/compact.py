@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from baytop.engine.series import metrics
 from baytop.engine.units import format_ms
-from baytop.tui.charts import graph_width, latency_graph
 from baytop.tui.context import STATUS_STYLES, ViewContext
+from baytop.tui.drawing.charts import graph_width, latency_graph
+from baytop.tui.drawing.rows import Row, joined
 from baytop.tui.panes.cpu import CpuView
 from baytop.tui.panes.events import EventsView
 from baytop.tui.panes.latency import LatencyView, disk_mark
 from baytop.tui.panes.network import NetworkView
 from baytop.tui.panes.pool_lines import pool_summaries
 from baytop.tui.panes.throughput import ThroughputView
-from baytop.tui.rows import Row, joined
 from baytop.tui.view import Line, View
 
 _LABEL_WIDTH = 6

@@ -6,15 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from baytop.engine.model.consumer import KIND_WORDS, STORES, Consumer
-from baytop.engine.model.consumers import SOURCES
 from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.model.usage.consumer import KIND_WORDS, STORES, Consumer
+from baytop.engine.model.usage.consumers import SOURCES
 from baytop.engine.text.zfs_work import describe_work
 from baytop.engine.units import format_rate, listed
-from baytop.tui.charts import bar, spark
-from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import ViewContext
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, width_of, wrapped
+from baytop.tui.drawing.charts import bar, spark
+from baytop.tui.drawing.columns import Column, Columns, text_column
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, width_of, wrapped
 from baytop.tui.view import Line, Motion, View
 
 _LABEL_WIDTH = 13

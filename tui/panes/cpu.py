@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.evidence import describe_socket
-from baytop.engine.model.system import Load, Node
+from baytop.engine.model.host.system import Load, Node
 from baytop.engine.series import metrics
 from baytop.engine.units import format_bytes, format_count, format_percent
-from baytop.tui.charts import bar, graph, graph_width, spark
-from baytop.tui.layout import WITH_GRAPHS, Need
-from baytop.tui.rows import Row, joined
+from baytop.engine.wording.memory import describe_socket
+from baytop.tui.drawing.charts import bar, graph, graph_width, spark
+from baytop.tui.drawing.rows import Row, joined
+from baytop.tui.frame.layout import WITH_GRAPHS, Need
 from baytop.tui.view import Line, View
 
 _CORE_WIDTH = 26

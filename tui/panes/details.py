@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from baytop.engine.findings.advice.redundancy import pull_advice
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.smr import smr_evidence
 from baytop.engine.model.parts.part import above
-from baytop.engine.model.smr import smr_evidence
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
@@ -23,11 +22,12 @@ from baytop.engine.units import (
     format_rate,
     listed,
 )
-from baytop.tui.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
+from baytop.engine.wording.redundancy import pull_advice
 from baytop.tui.context import STATUS_STYLES
+from baytop.tui.drawing.charts import bar, graph_width, heat_style, latency_graph, round_top, spark
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.panes.disk_past import past_rows
 from baytop.tui.panes.events import event_row
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
 from baytop.tui.view import Line, Motion, View
 
 _BOUNDS_MS = (0.1, 0.3, 1, 3, 10, 30, 100, 300, 1000, 3000, float("inf"))

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from statistics import median
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.past import baselines_of, has_lasting_id
 from baytop.engine.samples.baselines import TREND_STEP_WEEKS, DiskPast
 from baytop.engine.state import State
 from baytop.engine.text.past import describe_growth
 from baytop.engine.times import format_day
 from baytop.engine.units import counted, format_ms
-from baytop.tui.charts import spark
-from baytop.tui.rows import Row, heading, wrapped
+from baytop.tui.drawing.charts import spark
+from baytop.tui.drawing.rows import Row, heading, wrapped
 
 _CELLS_PER_STEP = 2
 

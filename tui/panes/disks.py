@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from functools import partial
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.units import (
     UNKNOWN_TEXT,
@@ -15,10 +15,10 @@ from baytop.engine.units import (
     format_count,
     format_percent,
 )
-from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import STATUS_STYLES
+from baytop.tui.drawing.columns import Column, Columns, text_column
+from baytop.tui.drawing.rows import Row
 from baytop.tui.panes.latency import disk_mark, name_cells, name_columns
-from baytop.tui.rows import Row
 from baytop.tui.view import Line, View
 
 _HOURS_A_YEAR = 8766

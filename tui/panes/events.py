@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.model.disk import DiskState
 from baytop.engine.model.event_log import LogEntry
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.text.hardware import describe_usb, usb_tree
 from baytop.engine.times import format_moment
 from baytop.engine.units import listed
 from baytop.tui.context import ViewContext
-from baytop.tui.layout import Need
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, heading, wrapped
+from baytop.tui.frame.layout import Need
 from baytop.tui.view import Line, View
 
 _MOST_IN_A_PANE = 100

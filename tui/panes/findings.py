@@ -6,7 +6,7 @@ from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, command_rows, heading, wrapped
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, command_rows, heading, wrapped
 from baytop.tui.view import Line, Motion, View
 
 _SCROLL = 3

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import groupby, zip_longest
 
-from baytop.tui.charts import heat_legend
 from baytop.tui.context import ViewContext
-from baytop.tui.keys import key_label
-from baytop.tui.memo import Memo
-from baytop.tui.rows import Row, fit, heading, wrapped
+from baytop.tui.controls.keys import key_label
+from baytop.tui.drawing.charts import heat_legend
+from baytop.tui.drawing.memo import Memo
+from baytop.tui.drawing.rows import Row, fit, heading, wrapped
 from baytop.tui.view import Line, View
 
 _LEAST_COLUMN_WIDTH = 36

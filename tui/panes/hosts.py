@@ -6,16 +6,26 @@ import math
 from functools import partial
 
 from baytop.engine.fleet.overview import HostRow, Overview, describe_clock
-from baytop.engine.model.disks import total_io
+from baytop.engine.model.inventory.disks import total_io
 from baytop.engine.model.pools.time_left import format_range
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
 from baytop.engine.state import State
 from baytop.engine.text.scans import format_progress
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_ms, format_rate
-from baytop.tui.charts import Values, heat_style, latency_spark, round_top, spark
 from baytop.tui.context import FRAMES_PER_CELL, ViewContext
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, cell, fit, heading, joined, width_of, wrapped
+from baytop.tui.drawing.charts import Values, heat_style, latency_spark, round_top, spark
+from baytop.tui.drawing.rows import (
+    LEVEL_MARKS,
+    LEVEL_STYLES,
+    Row,
+    cell,
+    fit,
+    heading,
+    joined,
+    width_of,
+    wrapped,
+)
 from baytop.tui.view import Line, View
 
 _LONGEST_NAME = 20

@@ -8,8 +8,8 @@ from dataclasses import replace
 from baytop.engine.findings.finding import Finding
 from baytop.engine.fleet.fleet import HostFinding
 from baytop.tui.context import ViewContext
+from baytop.tui.drawing.rows import Row, wrapped
 from baytop.tui.panes.findings import FindingsView
-from baytop.tui.rows import Row, wrapped
 from baytop.tui.view import Line
 
 

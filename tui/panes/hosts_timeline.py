@@ -8,14 +8,14 @@ from collections.abc import Iterator, Sequence
 from baytop.engine.feed import Hosts
 from baytop.engine.findings.finding import Finding
 from baytop.engine.fleet.fleet import HostFinding
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.member import FleetHost
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
 from baytop.engine.times import format_clock
-from baytop.tui.charts import Values
 from baytop.tui.context import ViewContext
+from baytop.tui.drawing.charts import Values
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.panes.timeline import LABEL_COLUMNS, TRACKS, TimelineView, Track
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.view import Motion
 
 _TALLEST_LANE = 3
@@ -70,7 +70,7 @@ class HostsTimelineView(TimelineView):
             rows += [row for track, values in series[member] for row in self._track(track, values, each)]
         return rows
 
-    def _series_of(self, member: Member, most: int) -> Iterator[tuple[Track, Values]]:
+    def _series_of(self, member: FleetHost, most: int) -> Iterator[tuple[Track, Values]]:
         """Yield the first tracks that have anything to show."""
         start = self._start + self._hosts.shift
         for track in TRACKS:
@@ -83,7 +83,7 @@ class HostsTimelineView(TimelineView):
                 most -= 1
                 yield track, values
 
-    def _host_lane(self, member: Member, findings: Sequence[HostFinding]) -> Row:
+    def _host_lane(self, member: FleetHost, findings: Sequence[HostFinding]) -> Row:
         """Return a host's name, with its findings as bars and its events as marks."""
         hosts, lane = self._hosts, list[Span]([("─", "border")] * self._cells)
 

@@ -6,16 +6,16 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.series import metrics
 from baytop.engine.units import counted, format_celsius, format_duration, format_ms
-from baytop.tui.calm_rows import CalmRows
-from baytop.tui.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
-from baytop.tui.columns import Column, Columns, text_column
 from baytop.tui.context import FRAMES_PER_CELL, MANY_DISKS, STATUS_MARKS, STATUS_STYLES, ViewContext
-from baytop.tui.layout import WITH_GRAPHS, Need
-from baytop.tui.memo import Memo
-from baytop.tui.rows import Row, Span, cell, fit, heading, joined, width_of
+from baytop.tui.drawing.charts import graph_width, heat_legend, heat_style, latency_graph, latency_spark
+from baytop.tui.drawing.columns import Column, Columns, text_column
+from baytop.tui.drawing.memo import Memo
+from baytop.tui.drawing.rows import Row, Span, cell, fit, heading, joined, width_of
+from baytop.tui.frame.layout import WITH_GRAPHS, Need
+from baytop.tui.panes.calm_rows import CalmRows
 from baytop.tui.view import Line, View
 
 _SPARK_CELLS_OF_MANY = 30

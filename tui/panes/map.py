@@ -9,11 +9,11 @@ from baytop.engine.model.parts.part import Part, beneath
 from baytop.engine.text.part_figures import PartFigures
 from baytop.engine.text.tree import FOLDINGS, Tree, TreeLine
 from baytop.engine.units import counted, listed
-from baytop.tui.charts import graph_width, latency_graph
 from baytop.tui.context import ViewContext
-from baytop.tui.memo import Memo
+from baytop.tui.drawing.charts import graph_width, latency_graph
+from baytop.tui.drawing.memo import Memo
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, fit, heading
 from baytop.tui.panes.map_rows import MapTable, recent_latency
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, fit, heading
 from baytop.tui.view import Line, Motion, View
 
 _TWO_TABLES_FROM_COLUMNS = 170

@@ -11,8 +11,8 @@ from baytop.engine.state import State
 from baytop.engine.text.part_figures import LEVELS, PartFigures, format_latency, total
 from baytop.engine.text.tree import TreeLine
 from baytop.engine.units import format_duration, format_rate
-from baytop.tui.charts import heat_style, latency_spark
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, cell, fit
+from baytop.tui.drawing.charts import heat_style, latency_spark
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, cell, fit
 
 _BOTH_RATES_FROM_COLUMNS = 92
 _SPARK_CELLS = range(12, MOST_READINGS + 1)

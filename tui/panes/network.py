@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.model.network import LATE_MS, Target
+from baytop.engine.model.host.network import LATE_MS, Target
 from baytop.engine.samples.network import Bonds, Interfaces
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
@@ -17,9 +17,9 @@ from baytop.engine.units import (
     format_percent,
     format_rate,
 )
-from baytop.tui.charts import graph_width, latency_graph, latency_spark, round_top, spark
-from baytop.tui.layout import WITH_GRAPHS, Need
-from baytop.tui.rows import LEVEL_STYLES, Row, Span, cell, joined
+from baytop.tui.drawing.charts import graph_width, latency_graph, latency_spark, round_top, spark
+from baytop.tui.drawing.rows import LEVEL_STYLES, Row, Span, cell, joined
+from baytop.tui.frame.layout import WITH_GRAPHS, Need
 from baytop.tui.view import Line, View
 
 _OWN_KINDS = ("bond_degraded", "nfs_slow")

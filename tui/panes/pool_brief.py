@@ -11,12 +11,12 @@ from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.text.scans import describe_ended
 from baytop.tui.context import ViewContext
-from baytop.tui.memo import Memo
+from baytop.tui.drawing.memo import Memo
+from baytop.tui.drawing.rows import Row, cell
 from baytop.tui.panes import pool_lines
 from baytop.tui.panes.latency import disk_mark
 from baytop.tui.panes.pool_lines import INDENT
 from baytop.tui.panes.scan_limit import limit_rows
-from baytop.tui.rows import Row, cell
 from baytop.tui.view import Line
 
 _MOST_CARDS = 3

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from baytop.engine.findings.advice.redundancy import describe_doubt, describe_margin
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
@@ -11,9 +10,9 @@ from baytop.engine.state import State
 from baytop.engine.text.pool_cards import Card, cards_for
 from baytop.engine.text.scans import describe_finish, describe_reported, format_progress
 from baytop.engine.units import format_bytes, format_ms, format_percent, format_rate
-from baytop.tui.bars import pool_rank, pool_style
-from baytop.tui.charts import bar
-from baytop.tui.rows import (
+from baytop.engine.wording.redundancy import describe_doubt, describe_margin
+from baytop.tui.drawing.charts import bar
+from baytop.tui.drawing.rows import (
     LEVEL_MARKS,
     LEVEL_STYLES,
     Row,
@@ -24,6 +23,7 @@ from baytop.tui.rows import (
     width_of,
     wrapped,
 )
+from baytop.tui.frame.bars import pool_rank, pool_style
 from baytop.tui.view import Line
 
 INDENT = ("  ", "text")

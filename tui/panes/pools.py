@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.findings.advice.redundancy import replacements
 from baytop.engine.model.pools.pool import POOL_SOURCES, PoolState
 from baytop.engine.samples.pools import Tunables
 from baytop.engine.series import metrics
@@ -12,16 +11,17 @@ from baytop.engine.series.history import peak
 from baytop.engine.text.pool_cards import cards_for
 from baytop.engine.text.scans import describe_ended
 from baytop.engine.units import counted, format_bytes, format_duration, format_ms, format_percent, format_rate
-from baytop.tui.bars import pool_rank, pool_style
-from baytop.tui.charts import graph, graph_width, round_top
+from baytop.engine.wording.redundancy import replacements
 from baytop.tui.context import ViewContext
-from baytop.tui.layout import WITH_GRAPHS, Need
+from baytop.tui.drawing.charts import graph, graph_width, round_top
+from baytop.tui.drawing.rows import Row, heading, wrapped
+from baytop.tui.frame.bars import pool_rank, pool_style
+from baytop.tui.frame.layout import WITH_GRAPHS, Need
 from baytop.tui.panes import pool_lines
 from baytop.tui.panes.pool_brief import MemberMarks, Rank, chosen_lines, lines_up_to, parts_of
 from baytop.tui.panes.pool_lines import INDENT
 from baytop.tui.panes.scan_limit import limit_rows
 from baytop.tui.panes.vdev_tree import tree_lines
-from baytop.tui.rows import Row, heading, wrapped
 from baytop.tui.view import Line, View
 
 _ALL_OF_THE_LIMIT = 3

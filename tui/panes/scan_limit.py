@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from baytop.engine.model.pace.limit import FAULTS
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pools.progress import Progress
+from baytop.engine.model.scan_limits.limit import FAULTS
 from baytop.engine.state import State
 from baytop.engine.text.limit_advice import advise
 from baytop.engine.text.limits import brief_limit, describe_limit, describe_rate_change
-from baytop.tui.rows import Row, command_rows, wrapped
+from baytop.tui.drawing.rows import Row, command_rows, wrapped
 
 _INDENT = ("  ", "text")
 

@@ -2,10 +2,10 @@
 
 from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.units import format_duration, format_rate
-from baytop.tui.charts import bar
-from baytop.tui.columns import Column, Columns
-from baytop.tui.layout import Need
-from baytop.tui.rows import Row, wrapped
+from baytop.tui.drawing.charts import bar
+from baytop.tui.drawing.columns import Column, Columns
+from baytop.tui.drawing.rows import Row, wrapped
+from baytop.tui.frame.layout import Need
 from baytop.tui.view import Line, View
 
 

@@ -5,20 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.model.disk import DiskState, Io
-from baytop.engine.model.disks import total_io
+from baytop.engine.model.inventory.disk import DiskState, Io
+from baytop.engine.model.inventory.disks import total_io
 from baytop.engine.samples.system import Process, Processes
 from baytop.engine.series import metrics
 from baytop.engine.series.history import peak
 from baytop.engine.units import UNKNOWN_TEXT, counted, format_count, format_ms, format_percent, format_rate
-from baytop.tui.calm_rows import CalmRows
-from baytop.tui.charts import bar, graph, graph_width, round_top, spark
-from baytop.tui.columns import Column, Columns
 from baytop.tui.context import STATUS_STYLES, ViewContext
-from baytop.tui.layout import WITH_GRAPHS, Need
-from baytop.tui.memo import Memo
+from baytop.tui.drawing.charts import bar, graph, graph_width, round_top, spark
+from baytop.tui.drawing.columns import Column, Columns
+from baytop.tui.drawing.memo import Memo
+from baytop.tui.drawing.rows import Row, Span, joined, spread
+from baytop.tui.frame.layout import WITH_GRAPHS, Need
+from baytop.tui.panes.calm_rows import CalmRows
 from baytop.tui.panes.latency import name_cells, name_columns
-from baytop.tui.rows import Row, Span, joined, spread
 from baytop.tui.view import Line, View
 
 _FIGURES = [

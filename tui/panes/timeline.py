@@ -15,10 +15,10 @@ from baytop.engine.state import State
 from baytop.engine.text.stalls import describe_stalls
 from baytop.engine.times import format_moment
 from baytop.engine.units import format_duration, format_ms, format_percent, format_rate
-from baytop.tui.charts import Values, columns, heat_style, latency_spark, round_top
 from baytop.tui.context import ViewContext
+from baytop.tui.drawing.charts import Values, columns, heat_style, latency_spark, round_top
+from baytop.tui.drawing.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.panes.events import event_row
-from baytop.tui.rows import LEVEL_MARKS, LEVEL_STYLES, Row, Span, cell
 from baytop.tui.view import Motion, View
 
 LABEL_COLUMNS = 14

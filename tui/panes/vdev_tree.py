@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from functools import partial
 
-from baytop.engine.findings.advice.redundancy import describe_margin
 from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.state import State
 from baytop.engine.units import format_count, format_ms, format_percent
-from baytop.tui.bars import pool_style
-from baytop.tui.columns import Column, Columns, text_column
+from baytop.engine.wording.redundancy import describe_margin
 from baytop.tui.context import STATUS_STYLES, ViewContext
+from baytop.tui.drawing.columns import Column, Columns, text_column
+from baytop.tui.drawing.rows import LEVEL_STYLES, Row, Span
+from baytop.tui.frame.bars import pool_style
 from baytop.tui.panes.latency import name_cells
-from baytop.tui.rows import LEVEL_STYLES, Row, Span
 from baytop.tui.view import Line
 
 _ERROR_KINDS = ("vdev_errors", "checksum_spread", "pool_degraded", "data_errors", "pool_suspended")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from baytop.engine.findings.advice.redundancy import namesake_of
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.smr import smr_evidence
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use, losses
 from baytop.engine.model.parts.part import Part, Place
 from baytop.engine.model.pull import damaged_disks
-from baytop.engine.model.smr import smr_evidence
 from baytop.engine.units import format_bytes, listed
+from baytop.engine.wording.redundancy import namesake_of
 
 _MOST_NAMED = 3
 

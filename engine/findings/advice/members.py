@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from baytop.engine.findings.advice.redundancy import describe_pull, member_title, namesake_of
 from baytop.engine.findings.advice.replacement import (
     appliance_of,
     is_being_replaced,
@@ -15,7 +14,7 @@ from baytop.engine.findings.advice.replacement import (
 )
 from baytop.engine.findings.advice.steps import run, script
 from baytop.engine.findings.rule import Remedy
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import is_in_use
 from baytop.engine.model.parts.part import Place, volume_path
@@ -23,6 +22,7 @@ from baytop.engine.model.pools.members import Member
 from baytop.engine.model.pools.pool import PoolState
 from baytop.engine.model.pull import damaged_disks, judge_pull
 from baytop.engine.units import listed
+from baytop.engine.wording.redundancy import describe_pull, member_title, namesake_of
 
 _MULTIHOST_SUSPENSION = "ZFS-8000-MM"
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from baytop.engine.findings.advice.candidates import describe_candidates, find_candidates
 from baytop.engine.findings.advice.new_disk import NEW_DISK, NewDisk, joining_gmirror
 from baytop.engine.findings.advice.steps import by_hand, is_by_hand, run, script
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 from baytop.engine.model.model import Model
 from baytop.engine.model.parts.losses import places_of
 from baytop.engine.model.parts.part import Place, volume_path

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from baytop.engine.model.disk_names import names_of
+from baytop.engine.model.inventory.disk_names import names_of
 from baytop.engine.model.parts.graph import Parts
 from baytop.engine.model.parts.part import Part, Place, above, part_id, volume_path
 from baytop.engine.model.pools.members import Member

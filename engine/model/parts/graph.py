@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
-from baytop.engine.model.disk_names import names_of
+from baytop.engine.model.inventory.disk_names import names_of
 from baytop.engine.model.parts.impact import at_risk
 from baytop.engine.model.parts.part import UNIDENTIFIED, Part, beneath, disks_over, part_id
 from baytop.engine.model.pools.members import Member

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from baytop.engine.model.attribution import pool_of, proxmox_owner
 from baytop.engine.model.facts import Facts
 from baytop.engine.model.parts.devices import add_layer
 from baytop.engine.model.parts.graph import Parts
 from baytop.engine.model.parts.part import Part, above, part_id
+from baytop.engine.model.usage.attribution import pool_of, proxmox_owner
 from baytop.engine.samples.consumers import Guest, Guests
 from baytop.engine.samples.disks import Mounts
 from baytop.engine.samples.faults import FileSystemErrors
+from baytop.engine.samples.host_relations import VirtualMachines
 from baytop.engine.samples.stack import Stack
-from baytop.engine.samples.ties import VirtualMachines
 
 FACTS = (FileSystemErrors, VirtualMachines, Guests, Mounts, Stack)
 

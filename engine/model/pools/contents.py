@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from baytop.engine.model.pools.drives import Drives
 from baytop.engine.model.pools.members import PERHAPS_WHOLE, ROLES_WITHOUT_DATA, WORKING, Doubt, Member
-from baytop.engine.model.pools.witness import REPAIRS, Testimony
+from baytop.engine.model.pools.missed_writes import REPAIRS, Suspects
 from baytop.engine.samples.pools import Pool, Scan
 
 _DATA_ERRORS_ID = "ZFS-8000-8A"
@@ -21,22 +21,22 @@ def assess(
     pool: Pool,
     top_vdevs: list[Member],
     scans: Sequence[Scan],
-    testimony: Testimony | None,
+    known: Suspects | None,
     outdated: bool,
     gone_disks: set[str],
     drives: Drives,
 ) -> None:
-    """Sets each leaf's contents and each top-level vdev's margin. Only ZFS pools have a testimony."""
+    """Sets each leaf's contents and each top-level vdev's margin. Only ZFS pools have suspects."""
     holders = [top for top in top_vdevs if top.vdev.role not in ROLES_WITHOUT_DATA]
     for leaf in (leaf for top in top_vdevs for leaf in top.leaves()):
         vanished = bool(leaf.disks) and gone_disks.issuperset(leaf.disks)  # the pool may not have noticed yet
         leaf.contents = "whole" if leaf.vdev.state in WORKING and not vanished else "none"
         leaf.doubt = None
     active = [scan for scan in scans if scan.state in ("running", "paused")]
-    if testimony is None:
+    if known is None:
         _assess_array(holders, active)
     else:
-        _assess_zfs(pool, holders, scans, active, testimony)
+        _assess_zfs(pool, holders, scans, active, known)
     for top in holders:
         if outdated:
             _doubt(top.leaves(), "outdated")
@@ -66,7 +66,7 @@ def _assess_array(holders: list[Member], active: list[Scan]) -> None:
 
 
 def _assess_zfs(
-    pool: Pool, holders: list[Member], scans: Sequence[Scan], active: list[Scan], testimony: Testimony
+    pool: Pool, holders: list[Member], scans: Sequence[Scan], active: list[Scan], known: Suspects
 ) -> None:
     repairs = [scan for scan in active if scan.kind in REPAIRS]
     healing = any(scan.kind in (*REPAIRS, "scrub") for scan in active)
@@ -76,9 +76,9 @@ def _assess_zfs(
     if has_data_errors(pool):
         _doubt(leaves, "data_errors")
     if repairs:
-        _assess_repair(holders, repairs, testimony)
+        _assess_repair(holders, repairs, known)
         return
-    _doubt([leaf for leaf in leaves if leaf.name in testimony.suspects], "changed")
+    _doubt([leaf for leaf in leaves if leaf.name in known.names], "changed")
     ended = [scan for scan in scans if scan.kind in (*REPAIRS, "scrub") and scan not in active]
     last = max(ended, key=lambda scan: scan.ended or 0.0, default=None)
     if last and last.kind in REPAIRS and (last.errors or last.state == "canceled"):
@@ -100,7 +100,7 @@ def _has_lost_data(leaf: Member, healing: bool) -> bool:
     return vdev.state == "DEGRADED" or bool(vdev.write_errors or (healing and bad_reads))
 
 
-def _assess_repair(holders: list[Member], repairs: list[Scan], testimony: Testimony) -> None:
+def _assess_repair(holders: list[Member], repairs: list[Scan], known: Suspects) -> None:
     explained = False
     for top in holders:
         _set_partial(top.newcomers("replacing"))
@@ -109,15 +109,15 @@ def _assess_repair(holders: list[Member], repairs: list[Scan], testimony: Testim
         # The mark means that a disk got repair writes. A distributed spare passes its own on to every disk.
         spread = any(leaf.is_distributed_spare for leaf in leaves)
         written = [leaf for leaf in leaves if leaf.vdev.resilvering and (leaf in spares or not spread)]
-        suspects = [leaf for leaf in leaves if leaf.name in testimony.suspects]
+        suspects = [leaf for leaf in leaves if leaf.name in known.names]
         rebuilt = (
-            [] if written or testimony.complete or top.name not in (scan.vdev for scan in repairs) else spares
+            [] if written or known.complete or top.name not in (scan.vdev for scan in repairs) else spares
         )
         _doubt(written + suspects, "copying")
         _promote(top, [leaf for leaf in written + suspects + rebuilt if leaf.doubt != "member_errors"])
         explained |= bool(suspects) or any(leaf.contents == "partial" for leaf in top.newcomers("replacing"))
         explained |= any(leaf.vdev.unfilled for leaf in leaves)
-    if not (testimony.complete and explained):
+    if not (known.complete and explained):
         for top in holders:
             _doubt(top.leaves(), "copying")
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from baytop.engine.model.disk import DiskState
+from baytop.engine.model.inventory.disk import DiskState
 
 Drives = dict[str, tuple[str, ...]]
 """By disk id, all the disks of its drive. A disk that is a drive by itself is left out."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from baytop.engine.model.pools.members import Margin, Member
+from baytop.engine.model.pools.missed_writes import MissedWrites
 from baytop.engine.model.pools.progress import Progress
-from baytop.engine.model.pools.witness import Witness
 from baytop.engine.samples.pools import Pool, PoolSpace
 
 _SOURCE_NAMES = {
@@ -34,7 +34,7 @@ class PoolState:
     sync_ms: float | None = None
     outdated: bool = False
     """Its source is blocked or broken, so its members may have changed since they were read."""
-    witness: Witness = field(default_factory=Witness)
+    missed_writes: MissedWrites = field(default_factory=MissedWrites)
 
     @property
     def name(self) -> str:

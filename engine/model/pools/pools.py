@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from baytop.engine.model.context import Context
 from baytop.engine.model.counters import CounterDeltas
-from baytop.engine.model.disk import HUNG_AFTER
-from baytop.engine.model.disk_names import DiskNames
-from baytop.engine.model.disks import Disks
+from baytop.engine.model.inventory.disk import HUNG_AFTER
+from baytop.engine.model.inventory.disk_names import DiskNames
+from baytop.engine.model.inventory.disks import Disks
 from baytop.engine.model.pools.contents import assess
 from baytop.engine.model.pools.drives import Drives, find_drives
 from baytop.engine.model.pools.members import WORKING, build_member
+from baytop.engine.model.pools.missed_writes import Suspects
 from baytop.engine.model.pools.pool import POOL_SOURCES, PoolState
 from baytop.engine.model.pools.progress import Progress
-from baytop.engine.model.pools.witness import Testimony
 from baytop.engine.samples import pools as samples
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.pools import Arc, Pool, PoolHistory, PoolKstats, PoolSpace, Scans, Vdev, VdevLoad
@@ -112,7 +112,7 @@ class PoolSet:
             gap,
             context.facts.revision_of(PoolHistory),
         )
-        if inputs == self._assessed and all(pool.witness.due > context.wall for pool in self.all):
+        if inputs == self._assessed and all(pool.missed_writes.due > context.wall for pool in self.all):
             return
         self._assessed, self.assessments = inputs, self.assessments + 1
         gone = {disk.id for disk in self._disks if disk.gone_since is not None}
@@ -121,14 +121,14 @@ class PoolSet:
                 "DEGRADED",
                 "ONLINE",
             )
-            own_scans, testimony = [progress.scan for progress in pool.scans], None
+            own_scans, known = [progress.scan for progress in pool.scans], None
             if pool.family == "zfs" and (pool.info.root is None or context.facts.get(Scans, "zfs") is None):
-                testimony = Testimony()  # not read yet, which must not pass for having been idle
+                known = Suspects()  # not read yet, which must not pass for having been idle
             elif pool.family == "zfs":
                 history = context.facts.get(PoolHistory, pool.name)
                 missed = gap or pool.source_name in silent
-                testimony = pool.witness.look(context.wall, pool.info, own_scans, history, missed)
-            assess(pool.info, pool.top_vdevs, own_scans, testimony, pool.outdated, gone, self.drives)
+                known = pool.missed_writes.look(context.wall, pool.info, own_scans, history, missed)
+            assess(pool.info, pool.top_vdevs, own_scans, known, pool.outdated, gone, self.drives)
 
     def _take_pools(self, context: Context, kstats: dict[str, str]) -> None:
         known = {(pool.family, pool.name): pool for pool in self.all}

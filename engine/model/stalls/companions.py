@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from baytop.engine.model.consumer import Consumer
-from baytop.engine.model.consumers import Consumers
 from baytop.engine.model.context import Context
-from baytop.engine.model.disk import DiskState
-from baytop.engine.model.disks import Disks
-from baytop.engine.model.stalls.incident import Companion, CompanionKind, Incident
-from baytop.engine.model.system import System
+from baytop.engine.model.host.system import System
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.inventory.disks import Disks
+from baytop.engine.model.stalls.incident import Companion, CompanionKind, StallIncident
+from baytop.engine.model.usage.consumer import Consumer
+from baytop.engine.model.usage.consumers import Consumers
 from baytop.engine.model.zfs_work import ZfsWork
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.disks import SmartPoll
@@ -64,7 +64,7 @@ class Companions:
         for writer in self._writers:
             self._note(("writer", writer.name), _Span(began, now, writer))
 
-    def of(self, context: Context, incident: Incident) -> tuple[Companion, ...]:
+    def of(self, context: Context, incident: StallIncident) -> tuple[Companion, ...]:
         """Return what overlapped an incident. Syncs, polls and writers count only if they could touch its disks."""
         disks = [disk for stall in incident.stalls if (disk := self._disks.get(stall.disk))]
         polled = {disk.id for disk in disks}

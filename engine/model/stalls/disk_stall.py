@@ -5,9 +5,9 @@ from __future__ import annotations
 from statistics import median
 
 from baytop.engine.model.context import Context
-from baytop.engine.model.disk import DiskState
-from baytop.engine.model.readings import ROTATING, DiskWindow, Reading, like_load, pace_of
-from baytop.engine.model.slowness import STALL_MS
+from baytop.engine.model.inventory.disk import DiskState
+from baytop.engine.model.latency.readings import ROTATING, DiskWindow, Reading, like_load, pace_of
+from baytop.engine.model.latency.slowness import STALL_MS
 from baytop.engine.model.stalls.incident import Grade, Stall
 
 _WAKES_WITHIN_INTERVALS = 3

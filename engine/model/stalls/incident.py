@@ -40,7 +40,7 @@ class Companion:
 
 
 @frozen
-class Incident:
+class StallIncident:
     """The stalls that ended together. Summaries store these, so fields are added last, with defaults."""
 
     time: float
@@ -64,15 +64,15 @@ class Incidents:
         """Grows whenever an incident is added or changed."""
         self.forgotten = 0
         """How many have been dropped to bound the memory."""
-        self._by_time: dict[float, Incident] = {}
-        self._changed: dict[float, Incident] = {}
+        self._by_time: dict[float, StallIncident] = {}
+        self._changed: dict[float, StallIncident] = {}
 
     @property
-    def all(self) -> list[Incident]:
+    def all(self) -> list[StallIncident]:
         """Oldest first."""
         return list(self._by_time.values())
 
-    def put(self, incident: Incident) -> None:
+    def put(self, incident: StallIncident) -> None:
         """Add the newest incident, or replace one of the same time."""
         self._by_time[incident.time] = self._changed[incident.time] = incident
         self.revision += 1
@@ -80,11 +80,11 @@ class Incidents:
             self._changed.pop(self._by_time.pop(next(iter(self._by_time))).time, None)
             self.forgotten += 1
 
-    def take_changed(self) -> tuple[Incident, ...]:
+    def take_changed(self) -> tuple[StallIncident, ...]:
         changed, self._changed = self._changed, {}
         return tuple(changed.values())
 
-    def restore(self, recorded: Iterable[Incident], known_until: float) -> None:
+    def restore(self, recorded: Iterable[StallIncident], known_until: float) -> None:
         """Take over a fuller list of the same stream, in place of what a warm-up made of that time."""
         later = (incident for incident in self.all if incident.time > known_until)
         merged = sorted((*recorded, *later), key=lambda incident: incident.time)[-MOST_INCIDENTS:]

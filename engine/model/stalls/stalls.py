@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from baytop.engine.model.context import Context
-from baytop.engine.model.network import Network, Target
-from baytop.engine.model.slowness import STALL_MS, Slowness
+from baytop.engine.model.host.network import Network, Target
+from baytop.engine.model.latency.slowness import STALL_MS, Slowness
 from baytop.engine.model.stalls.companions import Companions
 from baytop.engine.model.stalls.disk_stall import OpenStall, is_late, is_plainly_at_work
-from baytop.engine.model.stalls.incident import Incident, Incidents, Stall
+from baytop.engine.model.stalls.incident import Incidents, Stall, StallIncident
 from baytop.engine.samples.base import Frame
 
 _TOGETHER_INTERVALS = 1.5
@@ -29,7 +29,7 @@ class Stalls:
         self._slowness, self._network, self._companions = slowness, network, companions
         self._on_disks: dict[str, OpenStall] = {}
         self._on_targets: dict[str, Stall] = {}
-        self._recent: list[Incident] = []
+        self._recent: list[StallIncident] = []
 
     def update(self, context: Context, frame: Frame) -> None:
         self._companions.update(context, frame)
@@ -73,11 +73,11 @@ class Stalls:
         if self._recent and time - self._recent[-1].time <= _TOGETHER_INTERVALS * context.host.interval:
             joined = self._recent.pop()
             time, stalls = joined.time, [*joined.stalls, *stalls]
-        incident = Incident(time, tuple(sorted(stalls, key=lambda stall: -stall.ms)))
+        incident = StallIncident(time, tuple(sorted(stalls, key=lambda stall: -stall.ms)))
         self._recent.append(incident)
         self.incidents.put(incident)
 
-    def _accompanied(self, context: Context, incident: Incident) -> Incident:
+    def _accompanied(self, context: Context, incident: StallIncident) -> StallIncident:
         companions = self._companions.of(context, incident)
         if companions and companions != incident.companions:
             incident = replace(incident, companions=companions)

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import tomli
 
-from baytop.collectors.programs import Programs
+from baytop.collectors.programs.running import Programs
 from baytop.engine.findings.finding import Finding
 from baytop.stream.alerts.alert import Alert, variables_for
 from baytop.stream.alerts.command import run_alert_command

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import pytest
 
-from baytop.collectors.smart_details import parse_details
+from baytop.collectors.smart.details import parse_details
 from baytop.controls.burn_in.sheets import claim, save_sheet
+from baytop.engine.burn_in.sheet import Sheet, Unreadable, zones_of
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.zfs_setup import ZfsSetup
-from baytop.engine.stress.burn_in_sheet import Sheet, Unreadable, zones_of
 from tests.support.command import baytop
 from tests.support.recordings import write_recording
 from tests.support.simulation import START, Second, Simulation, make_disk

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from baytop.cli.main import run
+from baytop.engine.samples.host_relations import SharedClock
 from baytop.engine.samples.session import Event
-from baytop.engine.samples.ties import SharedClock
 from tests.support.command import baytop
 from tests.support.far_hosts import FarHosts
 from tests.support.hosts import Site, nas, nfs_client, serve_nfs

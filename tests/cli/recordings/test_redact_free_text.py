@@ -8,18 +8,18 @@ from typing import Annotated, Literal, Union, get_args, get_origin, get_type_hin
 import pytest
 
 from baytop.controls.burn_in.sheets import path_of, save_sheet
+from baytop.engine.burn_in.sheet import SelfTest, Sheet
 from baytop.engine.frozen import frozen
 from baytop.engine.samples.base import Frame, Occurrence, Privacy
 from baytop.engine.samples.bays import Labels
 from baytop.engine.samples.disks import Inventory, Layer
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.host_relations import HostLink
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.kinds import SAMPLE_KINDS
 from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.samples.pools import Pool, Pools, Vdev
 from baytop.engine.samples.session import Event, HostInfo, SourceStatus
-from baytop.engine.samples.ties import HostLink
-from baytop.engine.stress.burn_in_sheet import SelfTest, Sheet
 from baytop.stream.format.chunks import SUMMARY
 from baytop.stream.recording.folder import host_file, links_file
 from baytop.stream.recording.redact import Redactor, marks_of

@@ -11,7 +11,7 @@ from baytop.collectors.freebsd.cam import parse_devlist
 from baytop.collectors.freebsd.disks import FreebsdDisks
 from baytop.collectors.freebsd.geom import parse_geom
 from baytop.collectors.freebsd.sysctl import ask_kernel
-from baytop.engine.model.disk_names import DiskNames
+from baytop.engine.model.inventory.disk_names import DiskNames
 from baytop.engine.samples.base import UNKNOWN
 from baytop.engine.samples.disks import Hop
 from tests.support.freebsd_box import BoxDisk, DevstatEntry, geom_xml

@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.lvm import LvmSource, parse_dm_status
 from baytop.collectors.linux.mdraid import MdSource, parse_mdstat
-from baytop.engine.findings.advice.redundancy import replacements
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.text.pool_cards import cards_for
+from baytop.engine.wording.redundancy import replacements
 from tests.support.damage import damaged_text
 
 RECOVERY = """Personalities : [raid5]

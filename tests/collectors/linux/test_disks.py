@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import given
 
-from baytop.collectors.identity import DiskRegistry
+from baytop.collectors.inventory.identity import DiskRegistry
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.diskstats import Diskstats, parse_diskstats
 from baytop.collectors.mounts import MountSource, parse_mounts

@@ -10,7 +10,7 @@ from baytop.collectors.linux.servers import ServerSource, parse_nfs_mounts
 from baytop.collectors.linux.tcp_sockets import round_trips
 from baytop.collectors.linux.virtual_machines import VirtualMachineSource, parse_command_line
 from baytop.collectors.own_identity import IdentitySource
-from baytop.engine.samples.ties import Identity, Servers, VirtualMachine, VirtualMachines
+from baytop.engine.samples.host_relations import Identity, Servers, VirtualMachine, VirtualMachines
 
 UUID = "0b1c2d3e-0000-4000-8000-00000000abcd"
 

@@ -3,10 +3,10 @@ from dataclasses import replace
 import pytest
 
 from baytop.controls.stress_guard import reason_to_stop_burn_in
+from baytop.engine.burn_in.plan import burn_in_warnings
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.hardware import Temperature
 from baytop.engine.samples.session import Event
-from baytop.engine.stress.burn_in_plan import burn_in_warnings
 from tests.support.simulation import START, Simulation, make_disk
 
 DISKS = [make_disk(0), make_disk(1, mounts=("/data",))]

@@ -10,16 +10,16 @@ from dataclasses import replace
 import pytest
 
 from baytop.collectors.errors import Broken, Unavailable
-from baytop.collectors.programs import Output
+from baytop.collectors.programs.running import Output
 from baytop.controls.burn_in import bench as bench_module
 from baytop.controls.burn_in import self_test
 from baytop.controls.burn_in.bench import Bench
 from baytop.controls.burn_in.procedure import burn_in
 from baytop.controls.load.job import Device
+from baytop.engine.burn_in.plan import untested
+from baytop.engine.burn_in.sheet import Sheet, Stop
+from baytop.engine.burn_in.verdict import judge
 from baytop.engine.samples.disks import Disk
-from baytop.engine.stress.burn_in_plan import untested
-from baytop.engine.stress.burn_in_sheet import Sheet, Stop
-from baytop.engine.stress.burn_in_verdict import judge
 from tests.support.direct_io import needs_direct_io
 from tests.support.self_testing_disk import SelfTestingDisk
 from tests.support.waiting import wait_for

@@ -37,7 +37,7 @@ def test_the_table_in_the_docs_has_each_kind_with_its_layer_and_limits():
 
 
 def test_no_rule_reads_what_the_findings_say_of_a_disk():
-    for path in (ROOT / "engine/findings/rules").glob("*.py"):
+    for path in (ROOT / "engine/findings/rules").rglob("*.py"):
         assert not re.search(r"disk\.(health|mark)\b|\.findings\.(active|all|about)", path.read_text()), path
 
 

@@ -7,8 +7,8 @@ import pytest
 from baytop.collectors.errors import Broken, NeedsRoot, Unavailable
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.lvm import LvmSource
-from baytop.collectors.smart_readings import SmartReadings
-from baytop.collectors.smartctl import Question
+from baytop.collectors.smart.readings import SmartReadings
+from baytop.collectors.smart.smartctl import Question
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.engine.samples.disks import Disk
 from baytop.engine.samples.pools import Pool, PoolKstat, PoolKstats, Pools, Vdev

@@ -6,7 +6,7 @@ from baytop.cli.recordings.digests import digest_recording
 from baytop.cli.reports.document import build_document
 from baytop.engine.findings import catalog
 from baytop.engine.findings.finding import Finding
-from baytop.engine.findings.kind import Kind, Layer
+from baytop.engine.findings.kind import Kind, Tier
 from baytop.engine.findings.rule import Rule
 from baytop.engine.model.event_log import LogEntry
 from baytop.engine.samples.base import Frame
@@ -91,7 +91,7 @@ def test_a_finding_is_remembered_at_its_worst():
 
 
 class Faulty(Rule):
-    kinds = (Kind("faulty", Layer.HOST),)
+    kinds = (Kind("faulty", Tier.HOST),)
 
     def evaluate(self, model):
         raise KeyError("sda")

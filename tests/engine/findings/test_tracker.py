@@ -7,7 +7,7 @@ import pytest
 
 from baytop.engine.findings import catalog
 from baytop.engine.findings.finding import Evidence
-from baytop.engine.findings.kind import Harm, Kind, Layer, Limit
+from baytop.engine.findings.kind import Harm, Kind, Limit, Tier
 from baytop.engine.findings.muting import mute_for
 from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject, Unknown
 from baytop.engine.samples.mutes import ConfigMutes, Mutes
@@ -15,18 +15,18 @@ from baytop.engine.samples.session import Limits, SourceStatus
 from baytop.engine.text.headline import headline
 from tests.support.simulation import START, Simulation, make_disk
 
-CABLE = Kind("cable", Layer.LINK, does=Harm.ANY_IO)
+CABLE = Kind("cable", Tier.LINK, does=Harm.ANY_IO)
 ERRORS = Kind(
     "errors",
-    Layer.DISK,
+    Tier.DISK,
     does=Harm.HANGS,
     shows=Harm.FAILS,
     needs=("smart",),
     marks={"warning": "suspect"},
     limits={"count": Limit(5, "", "")},
 )
-PATIENT = Kind("patient", Layer.DISK, raise_after=20)
-STUCK = Kind("stuck", Layer.SERVICE, shows=Harm.HANGS)
+PATIENT = Kind("patient", Tier.DISK, raise_after=20)
+STUCK = Kind("stuck", Tier.SERVICE, shows=Harm.HANGS)
 
 
 def problem(kind=ERRORS, disk="id0", severity="warning", **details):
@@ -223,7 +223,7 @@ def test_a_mute_does_not_cover_more_severity_disks_or_effects(script, worse):
 
 
 def test_a_cause_passes_on_how_to_repair_a_file_system_that_it_has_damaged(script):
-    damage = Kind("damage", Layer.FILE_SYSTEM, shows=Harm.CORRUPTS)
+    damage = Kind("damage", Tier.FILE_SYSTEM, shows=Harm.CORRUPTS)
     (found,) = script.run(
         1, problem(CABLE, remedy=Remedy("Reseat it.")), problem(damage, remedy=Remedy("Run fsck."))
     ).active

@@ -1,9 +1,9 @@
 import pytest
 
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.host_relations import HostLink
 from baytop.engine.samples.mutes import ConfigMutes
 from baytop.engine.samples.pools import Pool, Pools, Vdev
-from baytop.engine.samples.ties import HostLink
 from tests.support.hosts import Host, Site, nas, own_disk, taking
 
 

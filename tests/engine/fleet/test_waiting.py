@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from baytop.engine.fleet.lineup import Lineup
-from baytop.engine.fleet.member import Member
+from baytop.engine.fleet.alignment import Lineup
+from baytop.engine.fleet.member import FleetHost
+from baytop.engine.samples.host_relations import HostLink, Identity, Servers, VirtualMachine, VirtualMachines
 from baytop.engine.samples.network import Pings, PingTarget, PingTargets
-from baytop.engine.samples.ties import HostLink, Identity, Servers, VirtualMachine, VirtualMachines
 from baytop.engine.series import metrics
 from baytop.engine.state import State
 from tests.support.hosts import (
@@ -180,7 +180,7 @@ def bursts(chance, frames=120):
         state.history.begin(frame, frame + 1)
         state.history.put(metrics.AWAIT_MS, {"disk": 500.0 if left else 2.0})
     state.time = frames
-    return Member("host", state)
+    return FleetHost("host", state)
 
 
 def test_unrelated_stalls_are_seldom_taken_for_related():

@@ -1,6 +1,6 @@
 import pytest
 
-from baytop.engine.model.stalls.incident import MOST_INCIDENTS, Incident, Incidents, Stall
+from baytop.engine.model.stalls.incident import MOST_INCIDENTS, Incidents, Stall, StallIncident
 from baytop.engine.samples.disks import ProbeMode
 from baytop.engine.samples.kernel import KernelLine
 from baytop.engine.samples.system import Pressure, Process, Processes
@@ -66,6 +66,6 @@ def test_flushing_a_burst_of_writes_is_no_stall():
 def test_the_oldest_incidents_make_room():
     incidents = Incidents()
     for time in range(MOST_INCIDENTS + 5):
-        incidents.put(Incident(time, (Stall(time - 1, time, 900, "id0"),)))
+        incidents.put(StallIncident(time, (Stall(time - 1, time, 900, "id0"),)))
     assert (incidents.all[0].time, incidents.forgotten) == (5, 5)
     assert incidents.take_changed() == tuple(incidents.all) and incidents.take_changed() == ()

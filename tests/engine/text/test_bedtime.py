@@ -6,7 +6,7 @@ from baytop.cli.reports.sections import snapshot_sections
 from baytop.engine.samples.hardware import Smart
 from baytop.engine.samples.session import HostInfo, SourceStatus
 from baytop.engine.text.bedtime import describe_bedtime, worst_bedtime
-from tests.engine.model.pace.scanning import Scanning, load, reading, writing
+from tests.engine.model.scan_limits.scanning import Scanning, load, reading, writing
 from tests.support.simulation import Second
 
 PACED = load(reading(150, 0.5), writing(150, 0.99))

@@ -12,7 +12,7 @@ import pytest
 
 from baytop.collectors.machine import Machine
 from baytop.collectors.source import Source
-from baytop.engine.model.system import System
+from baytop.engine.model.host.system import System
 from baytop.engine.protocol.commands import ClearLeds, Quit, StartRecording
 from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.disks import Mounts

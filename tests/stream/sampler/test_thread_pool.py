@@ -72,7 +72,7 @@ def test_a_costly_source_is_read_less_often_while_a_scan_is_short_of_cpu_time(is
             return ()
 
     machine = Machine(Settings())
-    machine.sparing.is_on = is_sparing
+    machine.cpu_backoff.is_on = is_sparing
 
     def is_due_after(seconds):
         worker = Worker(Costly(machine), ThreadPool())

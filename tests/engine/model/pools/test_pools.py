@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 
 from baytop.collectors.zfs.status_text import parse_status
-from baytop.engine.findings.advice.redundancy import pull_advice, replacements
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.pools import PoolKstat, PoolKstats, Pools, Scans
 from baytop.engine.samples.session import SourceStatus
 from baytop.engine.text.pool_cards import cards_for
+from baytop.engine.wording.redundancy import pull_advice, replacements
 from tests.support.pools import RESILVERING, cards, disks, resilvered, tell, vdev
 from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import status

@@ -2,11 +2,11 @@
 
 import pytest
 
-from baytop.engine.findings.advice.redundancy import pull_advice
-from baytop.engine.findings.rules.rebuild import _held_back
+from baytop.engine.findings.rules.pools.rebuild import _held_back
 from baytop.engine.model.pull import judge_pull
 from baytop.engine.samples.disks import DiskPath
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.wording.redundancy import pull_advice
 from tests.support.pools import RESILVERING, cards, disks, resilvered, tell, vdev
 from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import status

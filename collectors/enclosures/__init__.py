@@ -1,0 +1,1 @@
+"""Enclosures, their bays, fans and supplies."""

@@ -1,0 +1,1 @@
+"""What listing the disks takes on every platform."""

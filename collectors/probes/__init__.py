@@ -1,0 +1,1 @@
+"""Times one small read a second on each disk."""

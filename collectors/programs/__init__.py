@@ -1,0 +1,1 @@
+"""Runs other programs, and reads what they print."""

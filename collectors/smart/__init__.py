@@ -1,0 +1,1 @@
+"""SMART data, through smartctl."""

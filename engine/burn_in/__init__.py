@@ -1,0 +1,1 @@
+"""The plan, the sheet and the verdict of a burn-in."""

@@ -1,0 +1,1 @@
+"""What rules work out from the model before they judge it."""

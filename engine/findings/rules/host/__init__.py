@@ -1,0 +1,1 @@
+"""Rules about memory, CPUs, power, PCIe and enclosures."""

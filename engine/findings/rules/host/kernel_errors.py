@@ -1,0 +1,194 @@
+"""What the kernel complains of and no other rule covers: an oops, a lockup, or repeated errors of a part."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+
+from baytop.engine.findings.analysis.incidents import Incident, grouped, joined, latest_run, shown_for, split
+from baytop.engine.findings.finding import Evidence
+from baytop.engine.findings.kind import Impact, Kind, Limit, Tier
+from baytop.engine.findings.log_rule import LogRule, Trouble
+from baytop.engine.findings.rule import Problem, Remedy, Subject
+from baytop.engine.findings.unknown_lines import UNKNOWN, level_of, parts_named, quotes
+from baytop.engine.findings.wording.evidence import identities, ids, titles
+from baytop.engine.model.kernel_log import KernelLog
+from baytop.engine.model.model import Model
+from baytop.engine.samples.kernel import Category, KernelLine
+from baytop.engine.units import counted, listed
+
+KERNEL_ERRORS = Kind(
+    "kernel_errors",
+    Tier.SERVICE,
+    Impact.AT_RISK,
+    gives_way=True,
+    needs=("kernel log",),
+    marks={"warning": "suspect"},
+    limits={
+        "errors": Limit(3, "errors", "of one part within an hour; a warning counts a third"),
+        **shown_for(24),
+    },
+    age="ago",
+)
+_CRITICAL = 2
+_ERROR = 3
+_ONE_RUN_S = 3600.0
+_ADVICE = "baytop does not know the cause. Read the kernel's lines, and search for the first; pull no disk on this alone."
+_FAULTS = {"oops": "the kernel had an oops", "lockup": "a CPU was locked up"}
+_KNOWN: dict[Category, tuple[str, str]] = {
+    "mmc_error": (
+        "commands to {} have failed or timed out",
+        "Copy off what matters. Check the power supply, reseat the card, and replace it if this goes on.",
+    ),
+    "iscsi_lost": (
+        "the iSCSI connection of {} was lost",
+        "Check the network to the target, and the target's own log. Keep its disks: this says nothing of them.",
+    ),
+    "nvme_lost": (
+        "the connection of {} to its NVMe target was lost",
+        "Check the network to the target, and the target's own log. Keep its disks: this says nothing of them.",
+    ),
+    "checksum_failed": (
+        "data on {} did not match its checksum",
+        "Check the disk under it and the memory. An md mirror or parity above it mends the data in a scrub; otherwise "
+        "restore it from a backup. A new integrity volume that was not wiped says this of all that is not yet written.",
+    ),
+    "bcache_failed": (
+        "{} has failed, and bcache has stopped using it",
+        "In writeback mode the cache holds the only copy of the latest writes: wipe neither device, "
+        "and do not force the backing device to run without it.",
+    ),
+    "md_unstarted": (
+        "the array {} could not be started",
+        "Reconnect any missing disk, and compare the members with mdadm --examine before you force an assembly. "
+        "Never use mdadm --create on them.",
+    ),
+    "io_error": (
+        "requests to {} have failed",
+        "Look at the state of this volume and of the disks under it, and for md at its list of bad blocks.",
+    ),
+}
+"""The summary and the advice for lines that are understood, but have no rule of their own."""
+_UNNAMED = {"bcache": "a cache", "checksum": "a device-mapper volume"}
+_VOLUME = re.compile(r"md\d|dm-\d|bcache\d")
+
+
+class KernelErrors(LogRule):
+    kinds = (KERNEL_ERRORS,)
+
+    def evaluate(self, model: Model) -> Iterable[Problem]:
+        """An array that mdstat lists has been started since, or has a finding of its own."""
+        problems = super().evaluate(model)
+        return [
+            each
+            for each in problems
+            if not (each.subject.type == "pool" and model.pools.get(each.subject.id))
+        ]
+
+    def troubles(self, model: Model, log: KernelLog) -> Iterable[Trouble]:
+        if faults := latest_run(split(log.of("oops", "lockup"), _ONE_RUN_S)):
+            yield _of_the_kernel(joined(faults))
+        lines = (line for line in log.of(*UNKNOWN, *_KNOWN) if _counts(model, log, line))
+        limit = KERNEL_ERRORS.limit(model, "errors")
+        for subject, own in grouped(lines, lambda line: _subject_of(model, line)).items():
+            runs = [run for run in split(own, _ONE_RUN_S) if _weight(run, limit) >= limit]
+            if runs:
+                yield _of_a_part(model, subject, joined(latest_run(runs)), limit)
+
+
+def _counts(model: Model, log: KernelLog, line: KernelLine) -> bool:
+    if line.category == "io_error":  # a disk's have their own rule
+        return bool(_VOLUME.match(line.part) and parts_named(model, line)) and not log.is_routine(line)
+    if (
+        line.category == "mmc_error" and line.fields.get("cause") == "start"
+    ):  # it is tried at ever lower speeds
+        return not any(
+            each.part == line.part and each.last_time >= line.time for each in log.of("card_found")
+        )
+    if line.category == "mmc_error":  # a host may have an empty slot, or a wireless card
+        return bool(parts_named(model, line)) or _is_grave(line) or not log.is_routine(line)
+    # Drivers try what a device may lack as they start and resume.
+    return _is_grave(line) or not log.is_routine(line)
+
+
+def _is_grave(line: KernelLine) -> bool:
+    if line.category in UNKNOWN:
+        return level_of(line) <= _CRITICAL
+    return line.severity == "critical" and line.category != "io_error"
+
+
+def _weight(run: Incident, limit: float) -> float:
+    def of(line: KernelLine) -> float:
+        if line.category in UNKNOWN:
+            return 1.0 if level_of(line) == _ERROR else 1 / 3
+        return float(line.severity != "info")
+
+    return sum((limit if _is_grave(line) else of(line)) * line.count for line in run.lines)
+
+
+def _subject_of(model: Model, line: KernelLine) -> Subject | None:
+    """Return the part that storage or its network rests on, or else the storage driver that speaks."""
+    if line.category == "md_unstarted":
+        return Subject("pool", line.part)
+    parts = parts_named(model, line)
+    if len(parts) == 1:
+        part = parts[0].rests_on[0] if parts[0].type == "partition" and parts[0].rests_on else parts[0]
+        return Subject(part.type, part.id.removeprefix(f"{part.type}:"))
+    if line.category in _KNOWN:
+        return Subject("driver", line.part or line.category.partition("_")[0])
+    if line.names or "driver" in line.fields:
+        return Subject("driver", line.part or line.fields["driver"])
+    return (
+        Subject("host", "platform")
+        if line.category == "unknown_driver" and level_of(line) <= _CRITICAL
+        else None
+    )
+
+
+def _of_the_kernel(incident: Incident) -> Trouble:
+    first = (incident.of("oops") or incident.lines)[0]
+    place = next(iter(incident.values("place")), "")
+    problem = Problem(
+        KERNEL_ERRORS,
+        Subject("host", "kernel"),
+        "warning",
+        f"{_FAULTS[first.category]}{place and f' in {place}'}, for a cause that baytop does not know",
+        quotes(incident.lines),
+        Remedy(
+            "Save the kernel's log, and restart when you can: whatever it was doing may never finish. If it recurs, "
+            "try another kernel, and test the memory."
+            if first.category == "oops"
+            else "In a VM, see whether its host was short of CPU or paused it. Otherwise read the stack that follows "
+            "in the kernel's log.",
+            action="events",
+        ),
+        anywhere=True,
+    )
+    return Trouble(problem, incident)
+
+
+def _of_a_part(model: Model, subject: Subject, incident: Incident, limit: float) -> Trouble:
+    disks = [disk] if subject.type == "disk" and (disk := model.disks.get(subject.id)) else []
+    count = sum(line.count for line in incident.lines)
+    name = titles(disks) or ("the host" if subject.type == "host" else subject.id)
+    summary = f"the kernel logged {counted(count, 'error')} about {name} that baytop does not understand"
+    advice, lines = _ADVICE, f"{counted(count, 'line')} that no table knows"
+    if known := incident.of(*_KNOWN):
+        template, advice = _KNOWN[known[0].category]
+        name = _UNNAMED.get(name) or (listed(incident.names) if incident.names and not disks else name)
+        summary, lines = template.format(name), f"the kernel logged {counted(count, 'line')} about it"
+    problem = Problem(
+        KERNEL_ERRORS,
+        subject,
+        "warning",
+        summary,
+        (
+            Evidence(lines, "errors", count, "errors", limit),
+            *quotes(incident.lines),
+            *identities(disks),
+        ),
+        Remedy(advice, action="events"),
+        ids(disks),
+    )
+    return Trouble(replace(problem, anywhere=subject.type in ("driver", "host")), incident)

@@ -1,0 +1,1 @@
+"""Rules about controllers, cables and links."""

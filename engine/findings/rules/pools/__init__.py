@@ -1,0 +1,1 @@
+"""Rules about pools, arrays and file systems."""

@@ -1,0 +1,1 @@
+"""Sentences of evidence that several rules share."""

@@ -1,0 +1,1 @@
+"""The disks, their names and their bays."""

@@ -1,0 +1,1 @@
+"""What each disk's latency is, and should be."""

@@ -1,0 +1,1 @@
+"""Words for the model that both the findings and the screen use."""

@@ -1,0 +1,1 @@
+"""Keys, the mouse, and where they lead."""

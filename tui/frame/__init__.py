@@ -1,0 +1,1 @@
+"""The whole screen: its bars, and the room that each pane gets."""
