@@ -12,7 +12,7 @@ from baytop.engine.units import listed
 
 def _single_disks(state: State, name: str) -> list[DiskState]:
     named = [disk for disk in state.disks if matches(disk.info, name)]
-    named = named or list(filter(None, map(state.disks.get, state.disks.names.present(name))))
+    named = named or state.disks.all_of(state.disks.names.present(name))
     return [disk for disk in named if disk.gone_since is None] or named
 
 

@@ -79,7 +79,7 @@ class Machine:
 
     def disks_changed(self) -> None:
         """Take up a new inventory. The source that lists the disks calls it."""
-        inventory = self.latest_facts.get(Inventory) or Inventory()
+        inventory = self.latest_facts.latest(Inventory)
         self.disk_names = DiskNames(inventory.disks)
         self.disks = [disk for disk in inventory.disks if disk.present and disk.selected]
         if self._listed.is_set():

@@ -102,8 +102,8 @@ class StackSource(Source):
 
     def _used_by_guests(self) -> set[str]:
         facts = self.machine.latest_facts
-        machines = (facts.get(VirtualMachines) or VirtualMachines()).machines
-        names = {name for guest in (facts.get(Guests) or Guests()).guests for name in guest.datasets}
+        machines = facts.latest(VirtualMachines).machines
+        names = {name for guest in facts.latest(Guests).guests for name in guest.datasets}
         return names | {name for guest in machines for name in (*guest.datasets, *guest.devices)}
 
     def _zvols(self) -> Iterator[Dataset]:

@@ -82,7 +82,7 @@ class BaySource(Source):
         try:
             if not self._can_use_listing(disks):
                 self._listed_for, self._listed_at = disks, time.monotonic()
-                inventory = self.machine.latest_facts.get(Inventory) or Inventory()
+                inventory = self.machine.latest_facts.latest(Inventory)
                 found = self.list_enclosures([disk for disk in inventory.disks if disk.present])
                 self._enclosures = self.occupants.remember(found, inventory.disks)
                 yield Enclosures(tuple(self._enclosures))

@@ -82,7 +82,7 @@ class StressRunner(Source):
         self._state, process = state, self._process
         if process is None:
             return
-        for disk in filter(None, map(state.disks.get, self._run.loaded_disks)):
+        for disk in state.disks.all_of(self._run.loaded_disks):
             if disk.temperature_c:
                 self._hottest[disk.id] = max(disk.temperature_c, self._hottest.get(disk.id, 0.0))
         report = self._reports.pop() if self._reports else None
@@ -127,7 +127,7 @@ class StressRunner(Source):
         machine.programs.adopt_helper("the stress run", process)
         self._reports, self._stop_reason, self._hottest = deque(maxlen=1), None, {}
         self._withdrawn.clear()
-        mounts = self._state.facts.get(Mounts) or Mounts()
+        mounts = self._state.facts.latest(Mounts)
         job = json.dumps(to_plain(Job(plan, tuple(devices), str(self._journal), mounts))).encode() + b"\n"
         threading.Thread(target=self._talk, args=(process, job, self._reports), daemon=True).start()
         threading.Thread(target=self._watch_viewer, args=(process,), daemon=True).start()

@@ -49,7 +49,7 @@ def reason_to_stop(machine: Machine, state: State, run: StressRun) -> str | None
     )
     if state.time - run.started > run.plan.seconds + extra + _OVERRUN_S:
         return "it overran its time limit"
-    disks = list(filter(None, map(state.disks.get, run.loaded_disks)))
+    disks = state.disks.all_of(run.loaded_disks)
     if not disks and run.plan.kind in ON_FILES:  # it is not known which disks hold the files
         disks = [disk for disk in state.disks if (disk.gone_since or state.time) > run.started]
     for disk in disks:

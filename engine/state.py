@@ -52,6 +52,6 @@ class State(Model):
 
     def _mark_disks(self) -> None:
         marks = self.findings.disk_marks
-        for disk in filter(None, map(self.disks.get, self._marked_disks.keys() | marks.keys())):
+        for disk in self.disks.all_of(self._marked_disks.keys() | marks.keys()):
             disk.mark = marks.get(disk.id)
         self._marked_disks = dict(marks)

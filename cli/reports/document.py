@@ -97,14 +97,14 @@ def build_document(state: State) -> Json:
             for socket in hardware.sockets
         ],
         "interfaces": [{"name": name, **rates._asdict()} for name, rates in state.network.interfaces.items()],
-        "bonds": [asdict(bond) for bond in (state.facts.get(Bonds) or Bonds()).bonds],
+        "bonds": [asdict(bond) for bond in state.facts.latest(Bonds).bonds],
         "nfs": {
             "server": nfs.server and nfs.server._asdict(),
             "client": [rates._asdict() for rates in nfs.client],
         },
         "consumers": consumers_json(state),
         "zfs": zfs_json(state),
-        "processes": [asdict(process) for process in (state.facts.get(Processes) or Processes()).processes],
+        "processes": [asdict(process) for process in state.facts.latest(Processes).processes],
     }
 
 

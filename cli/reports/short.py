@@ -101,7 +101,7 @@ def _pool(state: State, pool: PoolState) -> str:
         shapes[role + (shape if top.children else "disk")] += 1
     parts = [f"{pool.name} {pool.state}", *(f"{count} x {shape}" for shape, count in shapes.items())]
     if pool.family == "zfs":
-        ashifts = dict((state.facts.get(ZfsSetup) or ZfsSetup()).ashifts).get(pool.name, ())
+        ashifts = dict(state.facts.latest(ZfsSetup).ashifts).get(pool.name, ())
         parts.append(f"ashift {listed(list(map(str, ashifts))) or 'unknown'}")
     if pool.space and pool.space.allocated_bytes is not None:
         parts.append(

@@ -39,7 +39,7 @@ class PciControllers(Source):
         output = machine.programs.run("pciconf", "-lc") if hops and machine.programs.find("pciconf") else None
         links = parse_pciconf(output.stdout) if output else {}
         self.detail = "PCIe links are not known: pciconf needs root" if output and output.status else ""
-        known = machine.latest_facts.get(Controllers) or Controllers()
+        known = machine.latest_facts.latest(Controllers)
         by_name = {controller.name: controller for controller in known.controllers}  # a dead one stays known
         by_name |= {hop.name: _describe(Sysctl(machine), hop, links) for hop in hops}
         yield Controllers(tuple(by_name[name] for name in sorted(by_name)))

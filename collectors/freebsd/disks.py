@@ -31,7 +31,7 @@ class FreebsdDisks(DiskListing):
         machine.geom_ids = provider_ids(xml)
         attachments, lack = self._attachments()
         mounts: dict[str, tuple[str, ...]] = {}
-        for mount, holder in (machine.latest_facts.get(Mounts) or Mounts()).holders:
+        for mount, holder in machine.latest_facts.latest(Mounts).holders:
             if holder.startswith("/dev/"):
                 mounts.setdefault(holder.removeprefix("/dev/"), (mount,))
         found = [

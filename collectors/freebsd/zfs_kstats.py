@@ -61,7 +61,7 @@ class SysctlKstats(Source):
         """List the pools. The mounts name a pool even when zpool has hung from the start."""
         facts = self.machine.latest_facts
         pools = facts.get(Pools, "zfs")
-        mounted = (holder for _, holder in (facts.get(Mounts) or Mounts()).holders if holder[:1].isalpha())
+        mounted = (holder for _, holder in facts.latest(Mounts).holders if holder[:1].isalpha())
         return sorted({*mounted, *(pool.name for pool in (pools.pools if pools else ()))})
 
 

@@ -111,7 +111,7 @@ class ClientSource(Source):
         return Client(protocol, peer, sent, received, None, *places_of(self._mounts_of(paths)))
 
     def _smbd_with(self, inode: int) -> int | None:
-        for process in (self.machine.latest_facts.get(Processes) or Processes()).processes:
+        for process in self.machine.latest_facts.latest(Processes).processes:
             if (
                 process.name == "smbd"
                 and f"socket:[{inode}]" in descriptors(self.machine, process.pid).values()

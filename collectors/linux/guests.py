@@ -58,8 +58,8 @@ class GuestNames(Source):
 
     def read(self) -> Iterable[Sample]:
         facts, now = self.machine.latest_facts, time.monotonic()
-        busy = [process.guest for process in (facts.get(Processes) or Processes()).processes]
-        busy += [proxmox_owner(use.name) for use in (facts.get(BusyDatasets) or BusyDatasets()).datasets]
+        busy = [process.guest for process in facts.latest(Processes).processes]
+        busy += [proxmox_owner(use.name) for use in facts.latest(BusyDatasets).datasets]
         for guest in filter(None, busy):
             if not guest.name and (guest not in self._named or now > self._named[guest][0]):
                 self._named.pop(guest, None)

@@ -53,7 +53,7 @@ class ControllerSource(Source):
 
     def read(self) -> Iterable[Sample]:
         hops = {path.hops[0] for disk in self.machine.wait_for_disks() for path in disk.paths if path.hops}
-        known = self.machine.latest_facts.get(Controllers) or Controllers()
+        known = self.machine.latest_facts.latest(Controllers)
         by_name = {controller.name: controller for controller in known.controllers}  # a dead one stays known
         by_name |= {hop.name: self._describe(hop) for hop in hops}
         yield Controllers(tuple(by_name[name] for name in sorted(by_name)))

@@ -30,7 +30,7 @@ def find_offers(machine: Machine) -> tuple[PingTarget, ...]:
         PingTarget("gateway", find_gateway(machine), "the default route"),
         PingTarget("ssh", machine.ssh_client, "where this SSH session comes from"),
     ]
-    mounts = (machine.latest_facts.get(NfsMounts) or NfsMounts()).mounts
+    mounts = machine.latest_facts.latest(NfsMounts).mounts
     offers += [
         PingTarget(server, server, "NFS server") for server in dict.fromkeys(mount.server for mount in mounts)
     ]

@@ -107,7 +107,7 @@ class DatasetSource(Source):
             raise Unavailable("no ZFS dataset is counted: that needs a pool, and OpenZFS 0.8 or later", 10.0)
         if sweep:
             self._sweep_due = now + max(_LIST_EVERY_S / 2, _SWEEP_REST_S_EACH * len(self._objsets))
-        for process in (self.machine.latest_facts.get(Processes) or Processes()).processes:
+        for process in self.machine.latest_facts.latest(Processes).processes:
             for objset in filter(None, map(self._by_name.get, process.datasets)):
                 self._round_robin.keep_warm(objset)
         previous, self._read_at = self._read_at, now

@@ -42,11 +42,7 @@ class PoolDetails(Source):
         facts = self.machine.latest_facts
         if (listed := facts.get(Pools, "zfs")) is None:
             raise Unavailable("they wait for the zpool source")
-        suspended = {
-            kstat.pool
-            for kstat in (facts.get(PoolKstats) or PoolKstats()).pools
-            if kstat.state == "SUSPENDED"
-        }
+        suspended = {kstat.pool for kstat in facts.latest(PoolKstats).pools if kstat.state == "SUSPENDED"}
         scanned = {scan.pool for scan in (facts.get(Scans, "zfs") or Scans("zfs")).scans}
         self._dated &= {pool.name for pool in listed.pools}
         for pool in listed.pools:

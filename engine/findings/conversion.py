@@ -58,7 +58,7 @@ def make_finding(
     uses = () if status == "suspected" else _at_risk(model, problem)
     if uses:
         lines.append(f"{listed(uses, 6)} {'rests' if len(uses) == 1 else 'rest'} on this")
-    disks = filter(None, map(model.disks.get, (*problem.disks, *problem.parts)[:_MOST_NAMED]))
+    disks = model.disks.all_of((*problem.disks, *problem.parts)[:_MOST_NAMED])
     return Finding(
         kind=problem.kind.name,
         subject=problem.subject.id,
@@ -115,7 +115,7 @@ def _advice(model: Model, problem: Problem) -> str:
     text = problem.remedy.text
     if problem.kind.layer != Tier.LINK or not problem.remedy.unplugs:
         return text
-    caution = unplugging_caution(model, list(filter(None, map(model.disks.get, problem.disks))))
+    caution = unplugging_caution(model, model.disks.all_of(problem.disks))
     return f"{text} {caution}" if caution else text
 
 

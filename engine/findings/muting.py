@@ -72,7 +72,7 @@ def has_expired(mute: Mute, wall: float) -> bool:
 
 
 def mutes_in_force(model: Model) -> dict[str, Mute]:
-    chosen = model.facts.get(Mutes) or Mutes()
+    chosen = model.facts.latest(Mutes)
     return {mute.id: mute for mute in chosen.mutes if not has_expired(mute, model.wall)}
 
 

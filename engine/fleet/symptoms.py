@@ -51,7 +51,7 @@ def symptoms_of(members: Sequence[FleetHost], member: FleetHost) -> Iterator[Sym
             yield from _of_ping(members, member, found)
         elif found.kind in SLOW_DISK_KINDS:
             disks = dict.fromkeys(found.disks, found) | disks
-    for disk in filter(None, map(member.state.disks.get, list(disks)[:_MOST_DISKS])):
+    for disk in member.state.disks.all_of(list(disks)[:_MOST_DISKS]):
         yield from _of_disk(members, member, disks[disk.id], disk)
 
 

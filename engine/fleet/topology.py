@@ -17,15 +17,15 @@ _VIRTUAL_MODEL = re.compile(r"QEMU|VMware|VBOX|Virtual|BHYVE", re.I)
 
 
 def identity_of(member: FleetHost) -> Identity:
-    return member.state.facts.get(Identity) or Identity()
+    return member.state.facts.latest(Identity)
 
 
 def servers_of(member: FleetHost) -> Servers:
-    return member.state.facts.get(Servers) or Servers()
+    return member.state.facts.latest(Servers)
 
 
 def nfs_mounts(member: FleetHost) -> tuple[NfsMount, ...]:
-    return (member.state.facts.get(NfsMounts) or NfsMounts()).mounts
+    return member.state.facts.latest(NfsMounts).mounts
 
 
 def host_at(members: Sequence[FleetHost], asker: FleetHost, address: str, name: str = "") -> FleetHost | None:
@@ -67,7 +67,7 @@ def hypervisor_of(members: Sequence[FleetHost], guest: FleetHost) -> tuple[Fleet
         (signs, member, machine)
         for member in members
         if member is not guest
-        for machine in (member.state.facts.get(VirtualMachines) or VirtualMachines()).machines
+        for machine in member.state.facts.latest(VirtualMachines).machines
         if (signs := fit(machine))
     ]
     top = max((signs for signs, _, _ in fitting), default=None)
@@ -84,7 +84,7 @@ def disks_under(member: FleetHost, holders: Sequence[str]) -> list[DiskState]:
 
 def disks_of_export(server: FleetHost, export: str) -> list[DiskState]:
     """Return none if the path leads nowhere but to the root, as one below an NFSv4 root of its own does."""
-    mounts = server.state.facts.get(Mounts) or Mounts()
+    mounts = server.state.facts.latest(Mounts)
     holder = mounts.holder_of(export)
     return disks_under(server, [holder]) if holder and holder != mounts.holder_of("/") else []
 

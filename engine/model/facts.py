@@ -39,6 +39,10 @@ class Facts:
     def get(self, kind: type[FactT], key: str = "") -> FactT | None:
         return self._by_kind.get(kind, _NONE).get(key)
 
+    def latest(self, kind: type[FactT]) -> FactT:
+        """Return the fact of a kind that has no key, or an empty one if there has been none."""
+        return self.get(kind) or kind()
+
     def all(self, kind: type[FactT]) -> Mapping[str, FactT]:
         return self._by_kind.get(kind, _NONE)
 

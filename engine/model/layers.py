@@ -61,7 +61,7 @@ class LayerLoads:
             or context.time - times[0] > _GOOD_FOR * context.host.interval
         ):
             return {}
-        sums = {name: [0, 0, 0, 0] for name in (context.facts.get(CountedLayers) or CountedLayers()).names}
+        sums = {name: [0, 0, 0, 0] for name in context.facts.latest(CountedLayers).names}
         tables = [table for table in self._tables if times[-1] < table.at <= times[0]]
         for table in tables:
             for name, *row in zip(

@@ -52,7 +52,7 @@ class Model(Context):
 
     def disks_behind(self, part_type: str, name: str) -> list[DiskState]:
         """Return the watched disks that are reached through a controller, a hub or the like."""
-        return list(filter(None, map(self.disks.get, self.parts.disks_behind(part_type, name))))
+        return self.disks.all_of(self.parts.disks_behind(part_type, name))
 
     def disks_holding(self, *holders: str) -> list[DiskState]:
         """Return the watched disks of some pools, datasets and devices."""
@@ -60,11 +60,11 @@ class Model(Context):
         for holder in holders:
             pool = self.pools.get(holder.partition("/")[0])
             ids += pool.disks if pool else self.disks.names.present(holder)
-        return list(filter(None, map(self.disks.get, dict.fromkeys(ids))))
+        return self.disks.all_of(ids)
 
     @property
     def stress(self) -> StressRun:
-        return self.facts.get(StressRun) or StressRun()
+        return self.facts.latest(StressRun)
 
     def _measure(self, frame: Frame) -> None:
         """Update the parts that the figures and series come from."""

@@ -44,7 +44,7 @@ def _holding(model: Model, name: str) -> list[Part]:
         mount: part for part in sorted(model.parts, key=lambda part: not part.gone) for mount in part.mounts
     }
     # The mount table also has those that are on no disk, such as NFS and tmpfs.
-    points = [*mounts, *(point for point, _ in (model.facts.get(Mounts) or Mounts()).holders)]
+    points = [*mounts, *(point for point, _ in model.facts.latest(Mounts).holders)]
     nearest = max(
         (point for point in points if f"{name}/".startswith(point.rstrip("/") + "/")), key=len, default=""
     )

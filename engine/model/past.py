@@ -26,7 +26,7 @@ def port_of(disk: Disk) -> str:
 
 
 def baselines_of(model: Model) -> Baselines:
-    return model.facts.get(Baselines) or Baselines()
+    return model.facts.latest(Baselines)
 
 
 def pool_pasts(model: Model) -> Iterator[PoolPast]:

@@ -95,11 +95,11 @@ def judge_removal(model: Model, disks: Iterable[DiskState]) -> Pull | None:
 
 def _neighbours(model: Model, ids: Iterable[str]) -> list[DiskState]:
     leaves = (leaf for place in places_of(model.parts.all_of(ids)) for leaf in place.top.leaves())
-    return list(filter(None, map(model.disks.get, {disk for leaf in leaves for disk in leaf.disks})))
+    return model.disks.all_of({disk for leaf in leaves for disk in leaf.disks})
 
 
 def _judge_removal(model: Model, asked: list[str], ids: list[str]) -> Pull | None:
-    leaving = list(filter(None, map(model.disks.get, ids)))
+    leaving = model.disks.all_of(ids)
     parts = model.parts.all_of(ids)
     places = dict.fromkeys((pool, top) for pool, top, _ in places_of(parts))
     pulls = [_judge_in(model, pool, top, set(ids)) for pool, top in places]
@@ -120,7 +120,7 @@ def _judge_removal(model: Model, asked: list[str], ids: list[str]) -> Pull | Non
 
 def _judge_in(model: Model, pool: PoolState, top: Member, leaving: set[str]) -> Pull:
     ids = dict.fromkeys(disk_id for leaf in top.leaves() for disk_id in leaf.disks if disk_id not in leaving)
-    neighbours = list(filter(None, map(model.disks.get, ids)))
+    neighbours = model.disks.all_of(ids)
     hung = {other.id for other in neighbours if other.is_silent}
     damaged = {other.id for other in neighbours if not other.failed_as and _reports_damage(model, other)}
     reason, doubt = _find_reason(pool, top, leaving, hung, damaged)
@@ -147,7 +147,7 @@ def _reports_damage(model: Model, disk: DiskState) -> bool:
 def damaged_disks(model: Model, disk_ids: Iterable[str]) -> list[DiskState]:
     """Return those whose SMART data or whose answers to the kernel show damage."""
     unreadable = {disk_id for line in model.kernel.of("medium_error") for disk_id in line.disks}
-    disks = filter(None, map(model.disks.get, disk_ids))
+    disks = model.disks.all_of(disk_ids)
     return [disk for disk in disks if disk.id in unreadable or _reports_damage(model, disk)]
 
 

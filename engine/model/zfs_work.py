@@ -98,7 +98,7 @@ class ZfsWork:
                 self._take_queues(context, sample)
             elif isinstance(sample, ZfsLimits):
                 self.limits = sample.values
-        syncing = dict((context.facts.get(LongSyncs) or LongSyncs()).pools)
+        syncing = dict(context.facts.latest(LongSyncs).pools)
         age = context.time - context.host.interval
         if age - self._rates_at > _RATES_GOOD_FOR_S:
             self.shared = None
@@ -138,7 +138,7 @@ class ZfsWork:
             size(grown.arc_target_mib),
             size(grown.memory_mib),
         )
-        busy = context.facts.get(BusyDatasets) or BusyDatasets()
+        busy = context.facts.latest(BusyDatasets)
         for name, work in self.pools.items():
             work.commits_per_s = _commits_per_s(name, busy, self.shared.commits_per_s, len(self.pools))
 

@@ -30,13 +30,13 @@ def survey_seconds(disks: int) -> float:
 
 
 def disks_under(state: State, path: str) -> list[DiskState]:
-    return state.disks_holding((state.facts.get(Mounts) or Mounts()).holder_of(path))
+    return state.disks_holding(state.facts.latest(Mounts).holder_of(path))
 
 
 def loaded_disks(state: State, plan: StressPlan) -> list[DiskState]:
     if plan.kind in ON_FILES:
         return [disk for disk in disks_under(state, plan.directory) if disk.gone_since is None]
-    return list(filter(None, map(state.disks.get, dict.fromkeys(plan.disks))))
+    return state.disks.all_of(plan.disks)
 
 
 def validate_plan(state: State, plan: StressPlan) -> str | None:
@@ -118,7 +118,7 @@ def warnings_for(state: State, plan: StressPlan) -> list[str]:
 
 
 def recording_warning(state: State, path: str) -> str | None:
-    holder = (state.facts.get(Mounts) or Mounts()).holder_of(path)
+    holder = state.facts.latest(Mounts).holder_of(path)
     names = {holder, *(disk.pool for disk in disks_under(state, path))}
     for pool in state.pools.all:
         if pool.name in names and any(

@@ -75,7 +75,7 @@ def _caps(state: State, measured: Measured) -> Iterator[tuple[str | None, str]]:
 
     blamed: set[DiskState] = set()
     for part, behind in state.parts.paths:
-        disks = [disk for disk in map(state.disks.get, behind) if disk and disk in measured]
+        disks = [disk for disk in state.disks.all_of(behind) if disk in measured]
         together, alone = sums(disks)
         if len(disks) < 2 or blamed & set(disks) or together >= _CAPPED_SHARE * alone:
             continue

@@ -76,9 +76,7 @@ def judge_bedtime(state: State, pool: PoolState) -> Bedtime | None:
         return None
     tops = [top for top in pool.top_vdevs if top.vdev.role not in ("spare", "cache", "log")]
     leaves = [leaf for top in tops for leaf in top.leaves() if not (leaf.failed or leaf.is_distributed_spare)]
-    members = list(
-        filter(None, map(state.disks.get, dict.fromkeys(id_ for leaf in leaves for id_ in leaf.disks)))
-    )
+    members = state.disks.all_of(id_ for leaf in leaves for id_ in leaf.disks)
     named = {
         disk_id
         for found in (*state.findings.active, *state.findings.explained)

@@ -93,7 +93,7 @@ def _priority_change(
         if limits.min_kib_per_s >= min(floor, speed_kib):  # md gives way only above its minimum
             return None
         return _md_change(pool, "sync_speed_min", floor, limits.min_kib_per_s, _SLOWER_FOR_OTHERS)
-    values, kind = (model.facts.get(Tunables) or Tunables()).values, progress.scan.kind
+    values, kind = model.facts.latest(Tunables).values, progress.scan.kind
     min_time = f"zfs_{kind}_min_time_ms"
     writes = limit.user is None or limit.user.write_bytes_per_s > limit.user.read_bytes_per_s
     if writes and values.get(min_time, _GENEROUS_MIN_TIME_MS) < _GENEROUS_MIN_TIME_MS:
@@ -107,7 +107,7 @@ def _priority_change(
 
 
 def _zfs_change(model: Model, name: str, value: int, cost: str) -> TuningAdvice:
-    old = (model.facts.get(Tunables) or Tunables()).values.get(name)
+    old = model.facts.latest(Tunables).values.get(name)
     if model.host.system == "freebsd":
         command = f"sysctl {sysctl_name(name)}={value}"
     else:

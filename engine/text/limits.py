@@ -75,7 +75,7 @@ def other_changes(change: RateChange) -> Iterator[str]:
 
 
 def _titles(model: Model, disk_ids: tuple[str, ...]) -> str:
-    return listed([disk.title for disk in map(model.disks.get, disk_ids) if disk], 3)
+    return listed([disk.title for disk in model.disks.all_of(disk_ids)], 3)
 
 
 def _share(share: float | None) -> str:

@@ -54,7 +54,7 @@ def namesake_of(model: Model, member: Member) -> DiskState | None:
 
 
 def member_title(model: Model, member: Member) -> str:
-    disks = [disk.title for disk_id in member.disks if (disk := model.disks.get(disk_id))]
+    disks = [disk.title for disk in model.disks.all_of(member.disks)]
     if namesake_of(model, member):
         return f"the disk that was {member.vdev.was}"
     name = "a member" if member.is_empty_slot else member.vdev.was or member.name

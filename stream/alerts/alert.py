@@ -49,7 +49,7 @@ class Alert:
     @classmethod
     def about(cls, change: AlertType, found: Finding, state: State, host: str, wall: float) -> Alert:
         """`state` is that of the host which has the finding's disks."""
-        disks = list(filter(None, map(state.disks.get, found.disks)))
+        disks = state.disks.all_of(found.disks)
         names, bays = tuple(disk.name for disk in disks), tuple(disk.bay for disk in disks if disk.bay)
         return cls(change, found, host, wall, names, bays)
 

@@ -125,7 +125,7 @@ class AttachedFeed(LiveFeed):
         if self._past:
             self._past.close()
         self.poll()  # an LED may have been lit by the last key
-        return [*describe_lit_leds((self.newest.facts.get(Enclosures) or Enclosures()).enclosures), *lines]
+        return [*describe_lit_leds(self.newest.facts.latest(Enclosures).enclosures), *lines]
 
     def _held(self, finding_ids: Iterable[str]) -> set[str]:
         return set(filter(self.newest.findings.holds, finding_ids))

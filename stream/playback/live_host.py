@@ -74,7 +74,7 @@ class LiveFeed(Player, Inbox):
     def recording(self) -> RecordingStatus:
         if self._records_here:
             return self._recording.status
-        return self.newest.facts.get(RecordingStatus) or RecordingStatus()
+        return self.newest.facts.latest(RecordingStatus)
 
     @property
     def playback(self) -> Playback:

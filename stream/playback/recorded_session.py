@@ -119,7 +119,7 @@ class RecordedSession(Session[Player], ReplayInbox):
     def _scan_the_past(self) -> Iterator[None]:
         """Run the rules at each moment at which their result could change. It yields whenever its turn is over."""
         end, cursors = self.now, dict[str, Cursor]()
-        self.fleet.facts.put(self.newest.facts.get(Limits) or Limits())
+        self.fleet.facts.put(self.newest.facts.latest(Limits))
         waits = (
             0.0,
             HOST_UNREACHABLE.limit(self.fleet, "seconds") + 0.01,

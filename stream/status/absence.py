@@ -102,7 +102,7 @@ class Absences:
         is_narrower = settings.disks and viewpoint.selection != tuple(sorted(settings.disks))
         if is_narrower and not (found.disks and all(map(state.disks.get, found.disks))):
             return False
-        disks = filter(None, map(state.disks.get, viewpoint.smart_disks))
+        disks = state.disks.all_of(viewpoint.smart_disks)
         return all(_has_smart(state, disk.id) for disk in disks if disk.gone_since is None)
 
 
@@ -117,7 +117,7 @@ def caveat_of(state: State, found: Finding, viewpoint: Visibility, saw_it_end: b
     # A pool that is whole again has done without the disk.
     is_replaced = viewpoint.other_ids and (kind.layer == Tier.POOL or kind.name == "disk_missing")
     disks = found.disks or ((found.subject,) if kind.name == "disk_missing" else ())
-    present = {disk.id for disk in (state.facts.get(Inventory) or Inventory()).disks if disk.present}
+    present = {disk.id for disk in state.facts.latest(Inventory).disks if disk.present}
     if not is_replaced and not present.issuperset(disks):
         return "its disk is no longer there"
     if _fades(kind, found):

@@ -107,7 +107,7 @@ def _name_of(state: State, subject: str) -> str:
 
 
 def _summary(state: State, found: Finding) -> str:
-    disks = list(filter(None, map(state.disks.get, found.disks)))
+    disks = state.disks.all_of(found.disks)
     names = listed([disk.name for disk in disks], 3) or _name_of(state, found.subject)
     pools = listed(sorted({disk.pool for disk in disks if disk.pool}), 3)
     return found.kind + (f" on {names}" if names else "") + (f" in {pools}" if pools else "")
@@ -120,7 +120,7 @@ def _public_finding(state: State, found: Finding, subject: str) -> Finding:
         found.severity,
         _summary(state, found),
         advice=f"{_ASK_ROOT.capitalize()}.",
-        disks=tuple(disk.name for disk in map(state.disks.get, found.disks) if disk),
+        disks=tuple(disk.name for disk in state.disks.all_of(found.disks)),
         start=found.start,
         subject_type=found.subject_type,
         measurements=tuple(replace(figure, text="") for figure in found.measurements),

@@ -93,7 +93,7 @@ def _as_text(ui: Ui, found: Finding) -> str:
         f"host: {state.host.name}",
         f"from: {' until '.join(ends)}",
     ]
-    for disk in filter(None, map(state.disks.get, found.disks)):
+    for disk in state.disks.all_of(found.disks):
         identity = (disk.title, disk.info.model, disk.info.serial and f"serial {disk.info.serial}")
         lines.append(f"disk: {', '.join(filter(None, identity))}")
     lines += [f"evidence: {line}" for line in found.evidence]

@@ -99,6 +99,6 @@ def go_to_finding(ui: Ui, direction: int) -> None:
         ui.shell.say(f"stall {number} of {len(incidents)}: {'; '.join(words)}")
     else:
         timeline.go_to_finding(stop)
-        disks = listed([disk.title for disk_id in stop.disks if (disk := feed.state.disks.get(disk_id))], 3)
+        disks = listed([disk.title for disk in feed.state.disks.all_of(stop.disks)], 3)
         ui.shell.say(f"finding {number} of {len(findings)}: {stop.kind}{disks and f', {disks}'}")
     timeline.finding_number = index

@@ -12,7 +12,7 @@ _MOST_TARGETS = 12
 
 class PingDialog(Dialog):
     def __init__(self, state: State, on_choice: Callable[[tuple[str, ...]], None]) -> None:
-        known = state.facts.get(PingTargets) or PingTargets()
+        known = state.facts.latest(PingTargets)
         active = [target.name for target in known.targets if target.name != "localhost"]
         offers = {name: PingTarget(name) for name in active} | {offer.name: offer for offer in known.offers}
         switches = [

@@ -33,7 +33,7 @@ def event_row(scene: ViewContext, entry: LogEntry, with_source: bool = False) ->
         if entry.severity == "info"
         else LEVEL_STYLES.get(entry.severity, "text")
     )
-    disks = [disk for disk_id in entry.disks if (disk := state.disks.get(disk_id))]
+    disks = state.disks.all_of(entry.disks)
     unnamed = [_present_title(disk) for disk in disks if disk.name not in entry.message]
     mark = " " if entry.severity == "info" else LEVEL_MARKS.get(entry.severity, " ")
     return [

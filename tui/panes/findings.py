@@ -89,7 +89,7 @@ class FindingsView(View):
         when = f"from {format_moment(self.scene.feed.wall(start), self._today)}, " + (
             f"lasted {length}" if found.end else f"for {length} so far"
         )
-        disks = [disk.title for disk_id in found.disks if (disk := state.disks.get(disk_id))]
+        disks = [disk.title for disk in state.disks.all_of(found.disks)]
         yield heading(found.kind, width)
         yield from wrapped(found.summary, f"bold {LEVEL_STYLES.get(found.severity, 'text')}", width)
         yield from wrapped(when, "text", width, ("when      ", "dim"))

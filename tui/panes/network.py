@@ -128,7 +128,7 @@ class NetworkView(View):
 
     def _interfaces(self, width: int) -> Iterator[Row]:
         state = self.scene.state
-        interfaces = (state.facts.get(Interfaces) or Interfaces()).interfaces
+        interfaces = state.facts.latest(Interfaces).interfaces
         yield from self.source_warning(width, "interfaces")[:1]
         names = min(12, max((len(interface.name) for interface in interfaces), default=0))
         for interface in interfaces:
@@ -157,7 +157,7 @@ class NetworkView(View):
                 yield [(f"{format_rate(top):>9} ", "dim"), *spark(values, top, style)]
 
     def _bonds(self, width: int) -> Iterator[Row]:
-        for bond in (self.scene.state.facts.get(Bonds) or Bonds()).bonds:
+        for bond in self.scene.state.facts.latest(Bonds).bonds:
             members = [
                 (f"■ {member.name}", "good")
                 if member.up and member.aggregated

@@ -129,7 +129,7 @@ class PoolsView(View):
         yield from ((f"not understood: {line}", "warning") for line in info.not_understood)
 
     def _tunables(self, width: int) -> Iterator[Line]:
-        values = (self.scene.state.facts.get(Tunables) or Tunables()).values
+        values = self.scene.state.facts.latest(Tunables).values
         if values:
             yield Line(heading("What governs rebuild speed (read only)", width))
             text = "  ".join(f"{name}={value}" for name, value in values.items())

@@ -26,7 +26,7 @@ def _walk(member: Member, depth: int) -> Iterator[tuple[Member, str]]:
 
 def tree_lines(scene: ViewContext, pool: PoolState, width: int) -> Iterator[Line]:
     members = [item for top in pool.top_vdevs for item in _walk(top, 1)]
-    disks = [disk for disk_id in pool.disks if (disk := scene.state.disks.get(disk_id))]
+    disks = scene.state.disks.all_of(pool.disks)
     zfs = pool.family == "zfs"
     columns = [
         text_column("  vdev", [name for _, name in members], max(16, width // 3)),

@@ -94,7 +94,7 @@ class NewDisk:
         """`holds_more`: the old disk has something that the others lack, so only its own layout has room for all."""
         self._model, self._places, self.path = model, places, path
         self._is_freebsd = model.host.system == "freebsd"
-        self._boot_tool = (model.facts.get(Management) or Management()).boot_tool
+        self._boot_tool = model.facts.latest(Management).boot_tool
         own = {place: stack_of(model, place, place.leaf) for place in places}
         siblings = {place: list(_working_stacks(model, place, place.top.leaves())) for place in places}
         self._stacks = {place: own[place] or _likely_stack(model, place, siblings[place]) for place in places}
@@ -211,7 +211,7 @@ class NewDisk:
 
     def _holds_the_system(self) -> bool:
         pools = {place.pool for place in self._places}
-        mounts = self._model.facts.get(Mounts) or Mounts()
+        mounts = self._model.facts.latest(Mounts)
         on_top = above(part for pool, part in self._model.parts.pools.items() if pool in pools)
         return mounts.holder_of("/boot") in {pool.name for pool in pools} or any(
             mount in ("/", "/boot") for part in on_top for mount in part.mounts

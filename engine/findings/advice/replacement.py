@@ -24,7 +24,7 @@ _CHECKPOINT = "ZFS replaces nothing while {0} has a checkpoint. Discarding it gi
 
 
 def appliance_of(model: Model) -> str:
-    return (model.facts.get(Management) or Management()).appliance
+    return model.facts.latest(Management).appliance
 
 
 def places_of_disk(model: Model, disk: DiskState) -> list[Place]:

@@ -63,7 +63,7 @@ class Incident:
 
     def disks(self, model: Model) -> list[DiskState]:
         disk_ids = dict.fromkeys(disk_id for line in self.lines for disk_id in line.disks)
-        return list(filter(None, map(model.disks.get, disk_ids)))
+        return model.disks.all_of(disk_ids)
 
     def disks_or_successors(self, model: Model) -> list[DiskState]:
         """Return the disks that it concerns.

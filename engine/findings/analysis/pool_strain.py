@@ -53,7 +53,7 @@ def measure(model: Model, pool: PoolState) -> Strain:
     by_vdev: dict[str | None, float] = {}
     for disk in disks:
         by_vdev[disk.vdev] = max(by_vdev.get(disk.vdev, 0.0), (disk.io and disk.io.busy_percent) or 0.0)
-    busy = model.facts.get(BusyDatasets) or BusyDatasets()
+    busy = model.facts.latest(BusyDatasets)
     uses = [
         (use, max(use.seconds or busy.seconds, 0.001))
         for use in busy.datasets

@@ -38,7 +38,7 @@ def find_volume(model: Model, device: str, line: KernelLine | None = None) -> Vo
     """
     names = model.disks.names
     disk_ids = line.disks if line and line.names else names.present(device) or names.gone(device)
-    disks = list(filter(None, map(model.disks.get, disk_ids)))
+    disks = model.disks.all_of(disk_ids)
     part = model.parts.device(device)
     if part and set(disk_ids) <= set(model.parts.disks_under([part])):
         mounts = part.device.mounts if part.device and not part.gone else ()
@@ -48,7 +48,7 @@ def find_volume(model: Model, device: str, line: KernelLine | None = None) -> Vo
 
 
 def mounted_btrfs(model: Model) -> tuple[Btrfs, ...]:
-    return (model.facts.get(FileSystemErrors) or FileSystemErrors()).btrfs
+    return model.facts.latest(FileSystemErrors).btrfs
 
 
 def btrfs_with(model: Model, device: str) -> Btrfs | None:

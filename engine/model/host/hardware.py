@@ -85,12 +85,11 @@ class Hardware:
     def _take_facts(self, context: Context) -> None:
         facts = context.facts
         self.controllers = {
-            controller.name: controller
-            for controller in (facts.get(Controllers) or Controllers()).controllers
+            controller.name: controller for controller in facts.latest(Controllers).controllers
         }
-        self.usb = {device.name: device for device in (facts.get(UsbTree) or UsbTree()).devices}
-        self.phys = (facts.get(Phys) or Phys()).phys
-        self.sockets = sockets_of(facts.get(Dimms) or Dimms())
+        self.usb = {device.name: device for device in facts.latest(UsbTree).devices}
+        self.phys = facts.latest(Phys).phys
+        self.sockets = sockets_of(facts.latest(Dimms))
         for disk in self._disks:
             reading = facts.get(Temperature, disk.id)
             disk.temperature_c = reading.celsius if reading and disk.info.present else None

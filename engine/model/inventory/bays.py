@@ -99,9 +99,9 @@ class Bays:
         if revision == self._revision:
             return
         self._revision = revision
-        config = context.facts.get(Labels) or Labels()
+        config = context.facts.latest(Labels)
         labels = {name.casefold(): label for name, label in config.labels}
-        enclosures = (context.facts.get(Enclosures) or Enclosures()).enclosures
+        enclosures = context.facts.latest(Enclosures).enclosures
         self.shelves, self.by_disk = [], {}
         for disk in self._disks:
             disk.bay = disk.enclosure = None

@@ -64,6 +64,10 @@ class Disks:
     def get(self, disk_id: str | None) -> DiskState | None:
         return self.by_id.get(disk_id) if disk_id else None
 
+    def all_of(self, disk_ids: Iterable[str | None]) -> list[DiskState]:
+        """Return each of those that are known, once."""
+        return [self.by_id[disk_id] for disk_id in dict.fromkeys(disk_ids) if disk_id in self.by_id]
+
     def update(self, context: Context, frame: Frame) -> None:
         if context.resumed:
             self._increases = CounterDeltas()

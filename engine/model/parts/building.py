@@ -25,7 +25,7 @@ class PartsCache:
         if self._built is None or self._built[0] != revision:
             parts = Parts()
             arrays = {pool.name for pool in pools.all if pool.family != "zfs"}
-            add_disks(parts, (facts.get(Inventory) or Inventory()).disks, arrays)
+            add_disks(parts, facts.latest(Inventory).disks, arrays)
             mark_thin_pools(parts)
             add_pools(parts, pools.all)
             uses.add_uses(parts, facts)

@@ -12,7 +12,7 @@ FACTS = (Enclosures, Bonds, Interfaces)
 
 
 def add_enclosures(parts: Parts, facts: Facts) -> None:
-    for enclosure in (facts.get(Enclosures) or Enclosures()).enclosures:
+    for enclosure in facts.latest(Enclosures).enclosures:
         if enclosure.from_controller or enclosure.method == "ledctl":  # those only number the disks
             continue
         part = parts.add(
@@ -24,9 +24,9 @@ def add_enclosures(parts: Parts, facts: Facts) -> None:
 
 
 def add_network(parts: Parts, facts: Facts) -> None:
-    bonds = (facts.get(Bonds) or Bonds()).bonds
+    bonds = facts.latest(Bonds).bonds
     for bond in bonds:
         parts.add("bond", bond.name, *(parts.add("interface", member.name) for member in bond.members))
-    for interface in (facts.get(Interfaces) or Interfaces()).interfaces:
+    for interface in facts.latest(Interfaces).interfaces:
         if all(bond.name != interface.name for bond in bonds):
             parts.add("interface", interface.name)

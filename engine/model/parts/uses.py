@@ -19,7 +19,7 @@ FACTS = (FileSystemErrors, VirtualMachines, Guests, Mounts, Stack)
 
 
 def add_uses(parts: Parts, facts: Facts) -> None:
-    stack, mounts = facts.get(Stack) or Stack(), facts.get(Mounts) or Mounts()
+    stack, mounts = facts.latest(Stack), facts.latest(Mounts)
     _add_datasets(parts, stack, mounts)
     layers = _add_virtual_devices(parts, stack)
     _add_file_systems(parts, facts)
@@ -97,7 +97,7 @@ def _place_unseen_members(parts: Parts, mounts: Mounts) -> None:
 
 
 def _add_file_systems(parts: Parts, facts: Facts) -> None:
-    btrfs = (facts.get(FileSystemErrors) or FileSystemErrors()).btrfs
+    btrfs = facts.latest(FileSystemErrors).btrfs
     spanned = [list(filter(None, map(parts.device, each.devices))) for each in btrfs]
     for each, devices in zip(btrfs, spanned):
         if devices:
@@ -129,12 +129,12 @@ def file_system_on(device: Part) -> Part | None:
 
 
 def _add_guests(parts: Parts, facts: Facts, stack: Stack) -> None:
-    machines = (facts.get(VirtualMachines) or VirtualMachines()).machines
+    machines = facts.latest(VirtualMachines).machines
     running = [
         Guest("vm", each.id or each.name or str(number), each.name, each.datasets, each.devices)
         for number, each in enumerate(machines, 1)
     ]
-    known = [*running, *stack.containers, *(facts.get(Guests) or Guests()).guests]
+    known = [*running, *stack.containers, *facts.latest(Guests).guests]
     for guest in known:
         if holders := _holders(parts, (*guest.datasets, *guest.devices)):
             _add_guest(parts, guest, holders)

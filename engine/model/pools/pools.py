@@ -68,7 +68,7 @@ class PoolSet:
 
     def update(self, context: Context, frame: Frame) -> None:
         facts = context.facts
-        kstats = {kstat.pool: kstat for kstat in (facts.get(PoolKstats) or PoolKstats()).pools}
+        kstats = {kstat.pool: kstat for kstat in facts.latest(PoolKstats).pools}
         states = {name: kstat.state for name, kstat in kstats.items()}
         shape = (facts.revision_of(samples.Pools), self._disks.revision, states)
         if shape != self._shape:
@@ -197,7 +197,7 @@ class PoolSet:
         top_vdevs = [(pool, top) for pool in reversed(self.all) for top in pool.top_vdevs]
         for pool, top in sorted(top_vdevs, key=lambda item: rank.get(item[1].vdev.role, 3)):
             for leaf in top.leaves():
-                for member in filter(None, map(self._disks.get, leaf.disks)):
+                for member in self._disks.all_of(leaf.disks):
                     member.pool, member.vdev, member.pool_role = pool.name, top.name, top.vdev.role
                     member.failed_as = leaf.vdev.state if leaf.failed else member.failed_as
 

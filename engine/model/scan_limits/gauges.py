@@ -71,7 +71,7 @@ class Gauges:
         processes = [user for user in users if user.kind == "process" and user.pool == pool.name]
         read = max(sum(user.read_bytes_per_s for user in group) for group in (stores, processes))
         written = max(sum(user.write_bytes_per_s for user in group) for group in (stores, processes))
-        busy, names = model.facts.get(BusyDatasets) or BusyDatasets(), {store.name for store in stores}
+        busy, names = model.facts.latest(BusyDatasets), {store.name for store in stores}
         reads = sum(
             use.reads / (use.seconds or busy.seconds or 1.0) for use in busy.datasets if use.name in names
         )

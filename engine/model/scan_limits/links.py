@@ -30,7 +30,7 @@ def link_loads(model: Measured, stretch: ScanWindow, members: Collection[str]) -
     links = (*_phys(model.hardware), *_usb(model), *_cards(model))
     loads = []
     for link in links:
-        behind = list(filter(None, map(model.disks.get, link.disks)))
+        behind = model.disks.all_of(link.disks)
         if any(disk.id in members for disk in behind) and not any(map(_is_emulated, behind)):
             loads.append(link._replace(bytes_per_s=_traffic(link, behind, stretch)))
     possible = (link for link in loads if link.bytes_per_s < _IMPOSSIBLE * link.usable_bytes_per_s)

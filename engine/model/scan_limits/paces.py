@@ -180,7 +180,7 @@ def _slow_members(pool: PoolState, disks: list[DiskState]) -> ScanLimit | None:
 
 def _settings(model: Measured, pool: PoolState) -> dict[str, int]:
     if pool.family == "zfs":
-        return (model.facts.get(Tunables) or Tunables()).values
+        return model.facts.latest(Tunables).values
     limits = model.facts.get(SyncLimits, pool.name) or SyncLimits(pool.name)
     named = {
         "sync_speed_min": limits.min_kib_per_s,

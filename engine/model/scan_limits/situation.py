@@ -70,7 +70,7 @@ class Situation:
         self.scan = progress.scan
         self.heals = pool.family == "zfs" and self.scan.kind in ("scrub", "resilver")
         """It walks ZFS's tree of blocks, where the others copy ranges of the disks."""
-        self.tunables = (model.facts.get(Tunables) or Tunables()).values if pool.family == "zfs" else {}
+        self.tunables = model.facts.latest(Tunables).values if pool.family == "zfs" else {}
         self.rates = stretch.scan_rates(progress)
         self.demand = stretch.demand(pool.name)
         self.workers = sorted(
@@ -154,7 +154,7 @@ class Situation:
         )
         return [
             done
-            for done in (self.model.facts.get(ScanPasses) or ScanPasses()).passes
+            for done in self.model.facts.latest(ScanPasses).passes
             if done.ended >= since and (done.pool == self.pool.name if done.pool else not shared)
         ]
 

@@ -145,7 +145,7 @@ class Attribution:
 
     def _on(self, who: Consumer, datasets: Sequence[str], devices: Sequence[str]) -> Consumer:
         disks = _unique(disk for device in devices for disk in self._disks.names.present(device))
-        arrays = [disk.pool for disk in map(self._disks.get, disks) if disk]
+        arrays = [disk.pool for disk in self._disks.all_of(disks)]
         places = {*map(pool_of, datasets), *arrays}
         pools = tuple(sorted(filter(None, places)))
         pool = pools[0] if pools and len(places) == 1 else None

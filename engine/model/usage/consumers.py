@@ -93,7 +93,7 @@ class Consumers:
         if revision != self._revision:
             self._revision = revision
             datasets = _current(context, "datasets", BusyDatasets())
-            found = Attribution(self._disks, datasets, context.facts.get(Guests) or Guests()).consumers(
+            found = Attribution(self._disks, datasets, context.facts.latest(Guests)).consumers(
                 _current(context, "processes", Processes()), _current(context, "clients", BusyClients())
             )
             self.now = sorted(

@@ -38,7 +38,7 @@ class CacheMissing(Rule):
     kinds = (CACHE_MISSING,)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for device in (model.facts.get(UncachedDevices) or UncachedDevices()).devices:
+        for device in model.facts.latest(UncachedDevices).devices:
             if device.state in _BY_STATE:
                 severity, trouble, advice = _BY_STATE[device.state]
                 yield Problem(

@@ -69,7 +69,7 @@ class DiskMissing(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         since = model.time - DISK_MISSING.limit(model, "hours") * _HOUR_S
-        cut = model.facts.get(BeforeCut) or BeforeCut()
+        cut = model.facts.latest(BeforeCut)
         for disk in self._gone:
             left = disk.gone_since or model.time
             if disk.id in cut.dropped and left <= cut.at:
@@ -134,7 +134,7 @@ class DiskMissing(Rule):
 
 def _is_of_a_known_disk(model: Model, line: KernelLine) -> bool:
     """Say whether it is about a disk that was there before it, which cannot be one that was never seen."""
-    disks = filter(None, map(model.disks.get, line.disks))
+    disks = model.disks.all_of(line.disks)
     return any(disk.first_seen < line.time - _LISTED_WITHIN_S for disk in disks)
 
 

@@ -157,7 +157,7 @@ def _unexplained(model: Model, newest_first: list[Occasion]) -> list[Occasion]:
 
 def _among_other_findings(model: Model, problem: Problem, recurrence: Recurrence) -> Problem:
     """Decide which is the cause: a hang is one more stall only while it is no longer than the others were."""
-    disks = [disk for disk_id in (*problem.disks, *problem.parts) if (disk := model.disks.get(disk_id))]
+    disks = model.disks.all_of((*problem.disks, *problem.parts))
     silence_s = max((disk.silent_for for disk in disks), default=0.0)
     longest_s = max(occasion.stall.ms for occasion in recurrence.occasions) / 1000
     overdue = silence_s > _LONGER_THAN_USUAL * longest_s + model.host.interval

@@ -108,7 +108,7 @@ class SlowDisks(Rule):
         # The widest comes first, so that a controller is blamed before each of its expanders.
         shared = sorted(model.parts.shared_parts(watched), key=lambda item: -len(item[1]))
         for part, behind in shared:
-            members = list(filter(None, map(model.disks.get, behind)))
+            members = model.disks.all_of(behind)
             affected, explained = [disk for disk in members if disk in troubled], []
             needed = len(members) * (0.5 if part.name in self._blamed else MOST_BEHIND)
             if len(affected) >= max(2, needed):
@@ -135,7 +135,7 @@ class SlowDisks(Rule):
     def _time_to_hung(self, model: Model, disk: DiskState) -> float:
         if model.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * model.host.interval:
             return _SPIN_UP_S
-        cut = model.facts.get(BeforeCut) or BeforeCut()
+        cut = model.facts.latest(BeforeCut)
         if disk.id in cut.waking and model.time - disk.silent_for - cut.at < 3 * model.host.interval:
             return _SPIN_UP_S
         # It takes a window of readings to call a disk slow, and it may have been so before they began.
@@ -191,9 +191,7 @@ class SlowDisks(Rule):
             )
             for disk in disks[:6]
         ]
-        stuck = [
-            process for process in (model.facts.get(Processes) or Processes()).processes if process.stuck
-        ]
+        stuck = [process for process in model.facts.latest(Processes).processes if process.stuck]
         if stuck:
             evidence.append(
                 f"stuck waiting on I/O: {listed([f'{process.name} (pid {process.pid})' for process in stuck])}"

@@ -15,7 +15,7 @@ class BondDegraded(Rule):
     kinds = (BOND_DEGRADED,)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for bond in (model.facts.get(Bonds) or Bonds()).bonds:
+        for bond in model.facts.latest(Bonds).bonds:
             if faults := list(_faults(bond)):
                 yield Problem(
                     BOND_DEGRADED,

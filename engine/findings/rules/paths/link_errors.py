@@ -156,7 +156,7 @@ class LinkErrors(Rule):
             if grown >= LINK_ERRORS.limit(model, "phy_errors"):
                 ports.setdefault(phy.port or phy.name, []).append((phy, grown))
         for port, growing in ports.items():
-            disks = list(filter(None, map(model.disks.get, growing[0][0].disks)))
+            disks = model.disks.all_of(growing[0][0].disks)
             yield Problem(
                 LINK_ERRORS,
                 Subject("link", port),

@@ -25,7 +25,7 @@ LINK_DOWNGRADED = Kind(
 
 
 def _disks_of(model: Model, phy: Phy) -> list[DiskState]:
-    return [disk for disk_id in phy.disks if (disk := model.disks.get(disk_id))]
+    return model.disks.all_of(phy.disks)
 
 
 class LinkDowngraded(Rule):

@@ -23,7 +23,7 @@ class NetworkDowngraded(Rule):
         self._fastest: dict[str, int] = {}
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for port in (model.facts.get(EthernetPorts) or EthernetPorts()).ports:
+        for port in model.facts.latest(EthernetPorts).ports:
             fastest = self._fastest[port.name] = max(port.speed_mbit, self._fastest.get(port.name, 0))
             if verdict := _judge(port, fastest):
                 severity, reason = verdict

@@ -132,7 +132,7 @@ def _holds(model: Model, loss: _Loss) -> bool:
 
 
 def _problem(model: Model, controller: str, losses: list[_Loss], stranded: list[DiskState]) -> Problem:
-    disks = list(filter(None, map(model.disks.get, dict.fromkeys(loss.disk for loss in losses))))
+    disks = model.disks.all_of(loss.disk for loss in losses)
     names = listed([loss.path for loss in losses])
     through = f" through controller {controller}" if controller else ""
     if stranded:

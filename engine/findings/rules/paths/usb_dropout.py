@@ -153,7 +153,7 @@ class UsbDropouts(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for incident in (incident for incident in self._incidents if not incident.over):
-            disks = [disk for disk_id in incident.old_names.values() if (disk := model.disks.get(disk_id))]
+            disks = model.disks.all_of(incident.old_names.values())
             pools = [pool for pool in model.pools.all if set(pool.disks) & set(ids(disks))]
             near = model.kernel.near(
                 incident.start - _ONE_INCIDENT_S, incident.last, _ONE_INCIDENT_S, *_SYMPTOMS

@@ -69,7 +69,7 @@ def _counts(pool: PoolState, leaves: list[Member]) -> Evidence:
 
 
 def _shared_parts(model: Model, disk_ids: tuple[str, ...]) -> Iterator[str]:
-    controllers = {disk.controller for disk in map(model.disks.get, disk_ids) if disk and disk.controller}
+    controllers = {disk.controller for disk in model.disks.all_of(disk_ids) if disk.controller}
     if len(controllers) == 1:
         yield f"all are on {describe_part(model, *controllers)}"
         if (part := model.parts.blame(disk_ids, model.disks.by_id)) and part.type != "controller":

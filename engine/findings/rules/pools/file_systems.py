@@ -47,9 +47,7 @@ class FileSystems(Rule):
     kinds = (FS_ERRORS,)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        records = {
-            record.device: record for record in (model.facts.get(FileSystemErrors) or FileSystemErrors()).ext4
-        }
+        records = {record.device: record for record in model.facts.latest(FileSystemErrors).ext4}
         mounted = {_device(total): total.last for total in logged(model, FS_ERRORS, "fs_mounted")}
         by_device = sorted_by(
             model, FS_ERRORS, logged(model, FS_ERRORS, "fs_error", "fs_stopped", "fs_record"), _device

@@ -173,7 +173,7 @@ def _lost(model: Model, subject: Subject, losses: list[Place], start: float | No
         summary,
         evidence=[
             *dict.fromkeys(line for loss in losses[:_MOST_TOLD] for line in _evidence(model, loss)),
-            *identities([disk for disk in map(model.disks.get, disk_ids) if disk]),
+            *identities(model.disks.all_of(disk_ids)),
         ],
         remedy=Remedy(text, "" if are_many else advice.command),
         disks=disk_ids,

@@ -25,7 +25,7 @@ class PoolSuspended(Rule):
     def evaluate(self, model: Model) -> Iterable[Problem]:
         for pool in (pool for pool in model.pools.all if pool.suspended):
             step, command, _ = advise_on_suspension(model, pool)
-            kstats = (model.facts.get(PoolKstats) or PoolKstats()).pools
+            kstats = model.facts.latest(PoolKstats).pools
             evidence = [
                 f"the kernel's state for it is {kstat.state}" for kstat in kstats if kstat.pool == pool.name
             ]

@@ -60,7 +60,7 @@ class HeldBackRebuild(Rule):
 
 
 def _problems(model: Model, pool: PoolState, progress: Progress, limit: ScanLimit) -> Iterator[Problem]:
-    culprits = list(filter(None, map(model.disks.get, limit.disks)))
+    culprits = model.disks.all_of(limit.disks)
     if progress.stalled_for:
         yield _stalled(model, pool, progress, limit, culprits)
     elif slow := [disk for disk in culprits if disk.slow]:

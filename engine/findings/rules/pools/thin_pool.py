@@ -37,7 +37,7 @@ class ThinPoolFull(Rule):
     kinds = (THIN_POOL_FULL,)
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
-        for pool in (model.facts.get(ThinPools) or ThinPools()).pools:
+        for pool in model.facts.latest(ThinPools).pools:
             if problem := (pool.mode != "failed" and _full(model, pool)) or _broken(pool):
                 if interface := in_the_interface(model, "Do that"):
                     problem = replace(problem, remedy=Remedy(f"{problem.remedy.text} {interface}."))

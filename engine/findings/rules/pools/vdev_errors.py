@@ -76,7 +76,7 @@ def _counted(pool: PoolState, leaf: Member) -> Evidence:
 
 
 def _one(model: Model, pool: PoolState, leaf: Member, latest: float | None) -> Problem:
-    disks = [disk for disk in map(model.disks.get, leaf.disks) if disk]
+    disks = model.disks.all_of(leaf.disks)
     advice = "Check its SMART data and its cable, then clear the count and scrub. If errors return, it needs replacing"
     pull = pull_advice(model, disks[0]) if len(disks) == 1 else ""
     return Problem(

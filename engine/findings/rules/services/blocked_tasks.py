@@ -66,7 +66,7 @@ def _side(total: Total) -> str | None:
 def _blocked(model: Model, side: str, totals: Sequence[Total]) -> Problem:
     # The kernel stops after ten reports, so only the processes show that it goes on.
     reported = {(total.field("pid"), total.line.part) for total in totals}
-    processes = (model.facts.get(Processes) or Processes()).processes
+    processes = model.facts.latest(Processes).processes
     stuck = [
         process.name
         for process in processes
