@@ -37,8 +37,8 @@ class Candidate(NamedTuple):
 def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]) -> list[Candidate]:
     """Return the sound disks that are free and large enough, the likeliest first."""
     parts = model.parts
-    peers = [model.disks.get(disk) for place in places for leaf in place.top.leaves() for disk in leaf.disks]
-    size = old.info.size_bytes if old else min((peer.info.size_bytes for peer in peers if peer), default=None)
+    peers = model.disks.all_of(disk for place in places for leaf in place.top.leaves() for disk in leaf.disks)
+    size = old.info.size_bytes if old else min((peer.info.size_bytes for peer in peers), default=None)
     pools = {place.pool for place in places}
     spares = {
         disk: parts.members[leaf]
@@ -48,6 +48,8 @@ def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]
         for disk in leaf.disks
     }
     free = parts.remembered("free", lambda: _free_disks(model))
+    offered = (*sorted(spares), *free)
+    damaged = {disk.id for disk in damaged_disks(model, offered)}
     found = [
         Candidate(
             disk,
@@ -56,9 +58,9 @@ def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]
             disk.id in spares,
             [] if disk.id in spares else _contents(model, part),
         )
-        for part in parts.all_of((*sorted(spares), *free))
+        for part in parts.all_of(offered)
         if (disk := model.disks.get(part.id)) and not part.gone and disk is not old
-        if size and disk.info.size_bytes >= size and not damaged_disks(model, [disk.id])
+        if size and disk.info.size_bytes >= size and disk.id not in damaged
     ]
     return sorted(
         found, key=lambda it: (not it.in_its_bay, bool(it.holds), not it.is_spare, -it.disk.first_seen)

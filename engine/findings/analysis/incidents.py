@@ -62,8 +62,7 @@ class Incident:
         return list(dict.fromkeys(filter(None, (line.fields.get(field) for line in self.lines))))
 
     def disks(self, model: Model) -> list[DiskState]:
-        disk_ids = dict.fromkeys(disk_id for line in self.lines for disk_id in line.disks)
-        return model.disks.all_of(disk_ids)
+        return model.disks.all_of(disk_id for line in self.lines for disk_id in line.disks)
 
     def disks_or_successors(self, model: Model) -> list[DiskState]:
         """Return the disks that it concerns.

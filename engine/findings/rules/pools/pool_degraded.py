@@ -120,10 +120,14 @@ def _lost_at(model: Model, loss: Place) -> float | None:
     ]
     if changes:
         return round(max(changes) + model.time - model.wall)
-    lines = [line for line in model.kernel.of("io_error", "md") if line.dated]
-    failed = [
-        line for line in lines if line.fields.get("member") in paths and "Disk failure" in line.text
-    ] or [line for line in lines if line.category == "io_error" and set(line.disks) & set(loss.leaf.disks)]
+    given_up = [
+        line
+        for line in model.kernel.of("md")
+        if line.dated and line.fields.get("member") in paths and "Disk failure" in line.text
+    ]
+    failed = given_up or [
+        line for line in model.kernel.of("io_error") if line.dated and set(line.disks) & set(loss.leaf.disks)
+    ]
     return next((incident.start for incident in split(failed, AFTERMATH_S)[-1:]), None)
 
 
