@@ -44,6 +44,10 @@ _COUNTERS_LAG_S = 35.0
 """The counters that were read last may be from before a cure."""
 _NOUNS = ("write error", "read error", "flush error", "corrupt block", "stale block")
 _OUTCOMES = {"unrepaired": "could not be repaired", "repaired": "repaired from another copy"}
+_LAYERS_ADVICE = (
+    "Copy off what matters. Check each layer beneath it, down to the disk: a full thin pool fails requests too. "
+    "Then scrub, and zero the counts with btrfs device stats -z."
+)
 
 
 class BtrfsDevices(Rule):
@@ -168,6 +172,9 @@ def _logged(model: Model, member: str, totals: Sequence[Total]) -> Problem | Non
     ]
     is_lost = bool(having(fresh, reporter="unrepaired"))
     problem = _erring(volume, member, figures, is_lost)
+    has_only_failed = not any(counts[3:]) and set(values(fresh, "reporter")) <= {"counts", "io"}
+    if fresh and has_only_failed and _is_alone_on_layers(model, volume, totals):
+        problem = replace(problem, disks=(), remedy=Remedy(_LAYERS_ADVICE, "baytop tree"))
     problem = replace(
         problem,
         evidence=(
@@ -182,6 +189,13 @@ def _logged(model: Model, member: str, totals: Sequence[Total]) -> Problem | Non
     incident = incident_of(fresh or totals)
     # A cause is matched by when the trouble began: btrfs goes on writing to a member that has gone.
     return replace(timed(model, problem, incident), latest=incident.start)
+
+
+def _is_alone_on_layers(model: Model, volume: Volume, totals: Sequence[Total]) -> bool:
+    """Any layer may have failed the requests. A disk that fails one says so itself, and is then the cause."""
+    btrfs = btrfs_with(model, totals[-1].field("name"))
+    is_mapped = any(part.layer and part.type != "partition" for part in model.parts.all_of(volume.parts))
+    return is_mapped and btrfs is not None and max(len(btrfs.devices), len(btrfs.members)) == 1
 
 
 def _from_counters(model: Model, btrfs: Btrfs, member: BtrfsMember, totals: Sequence[Total]) -> Problem:

@@ -320,3 +320,18 @@ def test_a_journal_that_cannot_be_written_points_at_the_device(rig, tree, error)
 def test_btrfs_is_given_the_cause_that_it_met(rig, tree, lines, summary, command):
     found = only(look(rig, tree, *(f"BTRFS error (device sda1): {line}" for line in lines)))
     assert found.summary.endswith(summary) and found.command.startswith(command)
+
+
+@pytest.mark.parametrize(
+    ("counts", "devices", "named"),
+    [
+        ("wr 5, rd 5, flush 0, corrupt 0", ["dm-0"], ()),
+        ("wr 5, rd 5, flush 0, corrupt 2", ["dm-0"], ("sdb",)),
+        ("wr 5, rd 5, flush 0, corrupt 0", ["dm-0", "sdc1"], ("sdb",)),
+    ],
+)
+def test_requests_that_fail_in_a_lone_volume_do_not_mark_its_disk(rig, tree, counts, devices, named):
+    tree.add_mapping("dm-0", "vg-data", "LVM-1", "sdb")
+    mount_btrfs(tree, *[0] * len(devices), devices=devices)
+    state = look(rig, tree, f"BTRFS error (device dm-0): bdev /dev/mapper/vg-data errs: {counts}, gen 0")
+    assert warnings(state) == [("btrfs_device", *named)]
