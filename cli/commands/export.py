@@ -41,7 +41,13 @@ from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.chunks import new_identity, pack_header
 from baytop.stream.format.encoder import SEGMENT_SECONDS, StreamEncoder
 from baytop.stream.format.summary import Summary
-from baytop.stream.recording.excerpt import TimeRange, starting_at, summaries_within, with_log_of
+from baytop.stream.recording.excerpt import (
+    TimeRange,
+    segments_within,
+    starting_at,
+    summaries_within,
+    with_log_of,
+)
 from baytop.stream.recording.folder import host_file, links_file
 from baytop.stream.recording.reader import Recording
 from baytop.stream.recording.redact import Redactor
@@ -90,7 +96,7 @@ def run(options: Options) -> int:
         ):
             summaries = chain(stream.earlier, summaries_of(recording, stretch.start - SEGMENT_SECONDS))
             _write_rows(options, events_by_minute(summaries, stretch), output)
-            written = True
+            written = bool(segments_within(stretch, recording))
         else:
             written = _write_rows(options, _rows(stream, _tables_for(options)), output)
         if not written:
@@ -117,7 +123,7 @@ def _export_hosts(options: Options, hosts: HostChoices) -> None:
 
 
 def _notes_of(recording: Recording, since: float) -> Iterator[LogEntry]:
-    summaries = chain(recording.earlier_summaries(), summaries_of(recording, since))
+    summaries = chain(recording.earlier_summaries(), summaries_of(recording, since, judged_today=False))
     notes = {entry.identity: entry for each in summaries for entry in each.log if entry.source == "note"}
     yield from sorted(notes.values(), key=lambda note: note.time)
 

@@ -2,18 +2,19 @@
 
 from baytop.cli.arguments import Options
 from baytop.cli.config import load_config
-from baytop.cli.config.checks import as_key, suggestion
+from baytop.cli.config.checks import BadKey
+from baytop.cli.config.findings import all_kinds, kind_name
 from baytop.cli.errors import UsageError
 from baytop.cli.reports.layout import Section, Table, as_text
-from baytop.engine.findings.catalog import KINDS
-from baytop.engine.findings.fleet_kinds import FLEET_KINDS
 
 
 def run(options: Options) -> int:
-    kinds, chosen = KINDS | FLEET_KINDS, load_config(options).settings.limits
+    kinds, chosen = all_kinds(), load_config(options).settings.limits
     if options.name is not None:
-        if (name := as_key(options.name)) not in kinds:
-            raise UsageError(f"`{options.name}` is not a kind of finding{suggestion(name, kinds)}")
+        try:
+            name = kind_name(options.name)
+        except BadKey as error:
+            raise UsageError(str(error)) from None
         kinds = {name: kinds[name]}
     rows = []
     for name, kind in sorted(kinds.items()):

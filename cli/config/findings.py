@@ -29,7 +29,7 @@ _RANGES_BY_UNIT = {"%": (0, 100), "°C": (0, 150), "s": (0.1, 604800), "ms": (0.
 _ANY_RANGE = (0, 1e12)
 
 
-def _kinds() -> Mapping[str, Kind]:
+def all_kinds() -> Mapping[str, Kind]:
     """Load the rules only for a config that names them, since the first screen waits for the config."""
     from baytop.engine.findings.catalog import KINDS
     from baytop.engine.findings.fleet_kinds import FLEET_KINDS
@@ -44,9 +44,9 @@ def alert_changes(value: Any) -> tuple[str, ...]:
     return changes
 
 
-def _kind_name(written: str) -> str:
-    if as_key(written) not in _kinds():
-        raise BadKey(f"`{written}` is not a kind of finding{suggestion(as_key(written), _kinds())}")
+def kind_name(written: str) -> str:
+    if as_key(written) not in all_kinds():
+        raise BadKey(f"`{written}` is not a kind of finding{suggestion(as_key(written), all_kinds())}")
     return as_key(written)
 
 
@@ -54,13 +54,13 @@ def _finding_id(written: str) -> str:
     kind, _, subject = written.partition(":")
     if not subject:
         raise BadKey(f"`{written}` is not an id; `baytop mute` lists them, as KIND:SUBJECT")
-    return f"{_kind_name(kind)}:{subject}"
+    return f"{kind_name(kind)}:{subject}"
 
 
 def mutes(table: Any) -> ConfigMutes:
     values = checked_table(table, dict.fromkeys(("kinds", "subjects", "findings"), texts))
     return ConfigMutes(
-        tuple(map(_kind_name, values.get("kinds", ()))),
+        tuple(map(kind_name, values.get("kinds", ()))),
         values.get("subjects", ()),
         tuple(map(_finding_id, values.get("findings", ()))),
     )
@@ -70,7 +70,10 @@ def is_limit(*keys: str) -> bool:
     """Say whether a dotted key names a limit, which may be called as a plain key is."""
     path = list(map(as_key, keys))
     return (
-        len(path) == 3 and path[0] == "limits" and path[1] in _kinds() and path[2] in _kinds()[path[1]].limits
+        len(path) == 3
+        and path[0] == "limits"
+        and path[1] in all_kinds()
+        and path[2] in all_kinds()[path[1]].limits
     )
 
 
@@ -80,7 +83,7 @@ def limits(table: Any) -> dict[str, float]:
         raise ValueError("must be a [section]")
     values: dict[str, float] = {}
     for written, section in table.items():
-        kind = _kinds()[_kind_name(written)]
+        kind = all_kinds()[kind_name(written)]
         chosen = checked(written, partial(_limits_of, kind), section)
         values |= {f"{kind.name}.{name}": value for name, value in chosen.items()}
     return values

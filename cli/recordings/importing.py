@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from itertools import chain
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from baytop.engine.model.past import has_lasting_id
@@ -18,7 +18,7 @@ from baytop.stream.history.importing import Imported, Watched, import_frames
 from baytop.stream.history.records import Batch, FindingRecord
 from baytop.stream.history.storing import store
 from baytop.stream.recording.excerpt import TimeRange
-from baytop.stream.recording.reader import Recording
+from baytop.stream.recording.reader import FileSegment, Recording
 
 
 def import_recording(path: Path, recording: Recording, on_progress: Callable[[float], None]) -> Imported:
@@ -26,7 +26,8 @@ def import_recording(path: Path, recording: Recording, on_progress: Callable[[fl
     result, judging = Imported(), not is_long(recording, TimeRange())
     if not judging:
         _import_findings(path, recording)
-    return import_frames(path, _new_frames(path, recording, result, on_progress), result, judging)
+    frames = recording.frames(on_progress, is_wanted=partial(_is_new, Watched(path), result))
+    return import_frames(path, frames, result, judging)
 
 
 def _import_findings(path: Path, recording: Recording) -> None:
@@ -41,26 +42,14 @@ def _import_findings(path: Path, recording: Recording) -> None:
         store(database, Batch(findings=list(latest.values())))
 
 
-def _new_frames(
-    path: Path, recording: Recording, result: Imported, on_progress: Callable[[float], None]
-) -> Iterator[Frame]:
-    """Yield the frames of the minutes that the history lacks for some disk, and count the others as known."""
-    watched = Watched(path)
-    latest = float("-inf")
-    for done, segment in enumerate(recording.segments):
-        on_progress(done / len(recording.segments))
-        frames = recording.frames_in(segment)
-        if (first := next(frames, None)) is None:
-            continue
-        listed = [disk for it in first.of(Inventory) for disk in it.disks if disk.selected and disk.present]
-        ids = [printable(disk.id) for disk in listed if has_lasting_id(disk)]
-        seconds = segment.end - segment.start
-        if ids and all(watched.covers(disk_id, first.wall, first.wall + seconds) for disk_id in ids):
-            result.disks.update(ids)
-            result.known_seconds += seconds * len(ids)
-            result.disks_without_id = len(listed) - len(ids)
-            continue
-        for frame in chain([first], frames):
-            if frame.time > latest:
-                latest = frame.time
-                yield frame
+def _is_new(watched: Watched, result: Imported, segment: FileSegment, keyframe: Frame) -> bool:
+    """Say whether the history lacks this minute for some disk, and else count it as known."""
+    listed = [disk for it in keyframe.of(Inventory) for disk in it.disks if disk.selected and disk.present]
+    ids = [printable(disk.id) for disk in listed if has_lasting_id(disk)]
+    seconds = segment.end - segment.start
+    if not (ids and all(watched.covers(disk_id, keyframe.wall, keyframe.wall + seconds) for disk_id in ids)):
+        return True
+    result.disks.update(ids)
+    result.known_seconds += seconds * len(ids)
+    result.disks_without_id = len(listed) - len(ids)
+    return False

@@ -64,9 +64,7 @@ class LayerLoads:
     def unanswering(self, context: Context) -> tuple[str, ...]:
         """Return the layers that are suspended, or silent while a process waits. Silence alone may be a miscount."""
         names = context.facts.latest(SuspendedLayers).names
-        if self.longest_silence(context) >= HUNG_AFTER and any(
-            process.stuck for process in context.facts.latest(Processes).processes
-        ):
+        if self.longest_silence(context) >= HUNG_AFTER and context.facts.latest(Processes).stuck:
             since = self._tables[-1].at - HUNG_AFTER
             names += tuple(name for name, at in self._waiting_since.items() if at <= since)
         return names

@@ -122,6 +122,10 @@ class Processes(Fact):
     seconds: float = 1.0
     processes: tuple[Process, ...] = ()
 
+    @property
+    def stuck(self) -> list[Process]:
+        return [process for process in self.processes if process.stuck]
+
 
 @frozen
 class NfsServer(Table):

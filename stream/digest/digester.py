@@ -22,7 +22,7 @@ from baytop.stream.format.summary import Summary
 from baytop.stream.format.totals import MergedTotals
 from baytop.stream.format.totals_counter import TotalsCounter, install
 from baytop.stream.playback.summary_index import SummaryIndex
-from baytop.stream.recording.excerpt import WARM_UP_S, TimeRange, summaries_within
+from baytop.stream.recording.excerpt import WARM_UP_S, TimeRange, segments_within, summaries_within
 from baytop.stream.recording.reader import FileSegment, Recording
 from baytop.stream.recording.redact import Redactor
 
@@ -48,11 +48,7 @@ class Digester:
         self._recording, self._stretch, self._redactor = recording, stretch, redactor
         self._minutes = RedactedMinutes(redactor) if redactor else Minutes()
         self._segments = recording.segments
-        self._counted = [
-            segment
-            for segment in self._segments
-            if segment.end >= stretch.start and segment.start <= stretch.end
-        ]
+        self._counted = segments_within(stretch, recording)
         if not self._counted:
             raise StreamError("the recording holds no samples between --from and --to: that time is in a gap")
         start = max(stretch.start, self._counted[0].start)

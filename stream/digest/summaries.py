@@ -21,13 +21,15 @@ def is_long(recording: Recording, stretch: TimeRange) -> bool:
     return min(stretch.end, segments[-1].end) - max(stretch.start, segments[0].start) > WARM_UP_S
 
 
-def summaries_of(recording: Recording, since: float = float("-inf")) -> Iterator[Summary]:
+def summaries_of(
+    recording: Recording, since: float = float("-inf"), judged_today: bool = True
+) -> Iterator[Summary]:
     """A minute without totals is of baytop 1.0, whose findings are not today's, or was cut short."""
     state, segments = None, recording.segments
     for place, segment in enumerate(segments):
         if segment.end < since:
             continue
-        if TOTALS in segment.endings and (summary := summary_of(segment)):
+        if (TOTALS in segment.endings or not judged_today) and (summary := summary_of(segment)):
             state = None
             yield summary
             continue

@@ -16,6 +16,7 @@ from baytop.engine.samples.stress import StressRun
 from baytop.engine.state import State
 from baytop.stream.format.applying import apply_guarded
 from baytop.stream.format.summary import Summary
+from baytop.stream.recording.reader import FileSegment, Recording
 
 WARM_UP_S = 600.0
 """Seconds before a stretch that the engine sees, so that it knows which disks are slow."""
@@ -27,6 +28,10 @@ class TimeRange(NamedTuple):
 
     def holds(self, time: float) -> bool:
         return self.start <= time <= self.end
+
+
+def segments_within(stretch: TimeRange, recording: Recording) -> list[FileSegment]:
+    return [it for it in recording.segments if it.end >= stretch.start and it.start <= stretch.end]
 
 
 def with_log_of(stretch: TimeRange, frames: Iterable[Frame], log: Iterable[LogEntry]) -> Iterator[Frame]:

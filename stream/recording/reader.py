@@ -106,7 +106,10 @@ class Recording:
         self._drop_deleted_parts()
 
     def frames(
-        self, on_progress: Callable[[float], None] = lambda fraction: None, since: float = float("-inf")
+        self,
+        on_progress: Callable[[float], None] = lambda fraction: None,
+        since: float = float("-inf"),
+        is_wanted: Callable[[FileSegment, Frame], bool] = lambda segment, keyframe: True,
     ) -> Iterator[Frame]:
         """Yield every frame from the minute of `since` on, without the keyframes that only restate."""
         segments = self._segments[bisect_left(self._segments, since, key=lambda segment: segment.end) :]
@@ -114,6 +117,8 @@ class Recording:
         for done, segment in enumerate(segments):
             on_progress(done / len(segments))
             for frame in self.frames_in(segment):
+                if frame.time == segment.start and not is_wanted(segment, frame):
+                    break
                 if frame.time > latest:
                     latest = frame.time
                     yield frame

@@ -13,7 +13,7 @@ _MOST_REMEMBERED = 200_000
 
 def frames_with_new_strings(recording: Recording, on_progress: Callable[[float], None]) -> Iterator[Frame]:
     """The figures in their tables mean nothing, since those are differences from frames that were skipped."""
-    seen: set[tuple[bytes, bytes]] = set()
+    seen: set[tuple[bytes, bytes, bytes]] = set()
     for done, segment in enumerate(recording.segments):
         on_progress(done / len(recording.segments))
         decoder = SegmentDecoder()
@@ -23,10 +23,10 @@ def frames_with_new_strings(recording: Recording, on_progress: Callable[[float],
             for chunk in segment.chunks():
                 text = decoder.inflate(chunk.payload)
                 strings = _strings_in(text)
-                # A string is taken with the one before it, since `alice` may be a program's name and then a user's.
-                if not seen.issuperset(zip(strings, strings[1:])):
+                # A string is taken with its key and what came before that: a program's `name` is not a guest's.
+                if not seen.issuperset(zip(strings, strings[1:], strings[2:])):
                     frame = decoder.parse(chunk.time, text)
-                    seen.update(zip(strings, strings[1:]))
+                    seen.update(zip(strings, strings[1:], strings[2:]))
                     yield frame
 
 

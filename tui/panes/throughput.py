@@ -174,7 +174,7 @@ class ThroughputView(View):
         by_reads = sorted(seen.processes, key=lambda process: -process.read_bytes)
         writers = [(rate(each, each.write_bytes), "write") for each in seen.processes if each.write_bytes]
         readers = [(rate(each, each.read_bytes), "read") for each in by_reads if each.read_bytes]
-        stuck = [(f"{each.name} ({each.pid})", "warning") for each in seen.processes if each.stuck]
+        stuck = [(f"{each.name} ({each.pid})", "warning") for each in seen.stuck]
         if not self.zoomed:
             spans = [*writers[:2], *readers[:2], *((f"{name} stuck", style) for name, style in stuck[:2])]
             return [joined([("processes", "dim"), *(spans or [("none is doing I/O", "dim")])], width)]

@@ -7,10 +7,13 @@ from dataclasses import replace
 
 import pytest
 
+from baytop.engine.samples.consumers import Guest
+from baytop.engine.samples.system import Process, Processes
 from baytop.stream.format.chunks import SUMMARY, TOTALS
 from baytop.stream.format.codec import SegmentDecoder
 from baytop.stream.history.database import history_path, reading
 from baytop.stream.history.importing import import_frames
+from baytop.stream.recording.reader import Recording
 from tests.cli.recordings.test_report_by_totals import sampler_run
 from tests.support.recordings import chunks_of, write_chunks
 from tests.support.simulation import START, Simulation, make_disk
@@ -36,6 +39,26 @@ def test_the_events_are_the_same_both_ways(command, tmp_path, lost, times):
 
     assert events() == events("--from-frames")
     assert {"note", "slow_disk"} <= {source for _, source, _ in events()}
+
+
+def test_events_of_a_long_gap_are_refused(command, tmp_path):
+    path = write_chunks(tmp_path / "night", [*CHUNKS, *chunks_of(sampler_run(3000, 3100))])
+    times = ("--from", "+1000s", "--to", "+2500s")
+    result = command("export", path, "--format", "csv", "--table", "events", *times, status=1)
+    assert "holds no samples" in result.err
+
+
+def test_a_guest_with_the_name_of_a_program_is_redacted(command, tmp_path):
+    simulation = Simulation([make_disk(0)])
+    programs = (Process(1, "jellyfin", 9), Process(2, "kvm", 9, guest=Guest("vm", "100", "other", ("a/b",))))
+    guest = Process(2, "kvm", 9, guest=Guest("vm", "100", "jellyfin", ("a/b",)))
+    both = (*programs, replace(programs[0], read_bytes=0, datasets=("a/b",)))
+    frames = [simulation.frame(None, Processes(2, processes)) for processes in (both, both, (guest,))]
+    path = write_chunks(tmp_path / "night", chunks_of(frames))
+    command("export", path, "--format", "recording", "--redact", "--output", tmp_path / "shared")
+    with Recording(str(tmp_path / "shared")) as recording:
+        (processes,) = list(recording.frames())[-1].of(Processes)
+    assert processes.processes[0].guest.name.startswith("HOST")
 
 
 def stored(path):

@@ -199,7 +199,7 @@ class SlowDisks(Rule):
             )
             for disk in disks[:6]
         ]
-        stuck = [process for process in model.facts.latest(Processes).processes if process.stuck]
+        stuck = model.facts.latest(Processes).stuck
         if stuck:
             evidence.append(
                 f"stuck waiting on I/O: {listed([f'{process.name} (pid {process.pid})' for process in stuck])}"

@@ -69,7 +69,7 @@ class SlowLayer(Rule):
 
 
 def _stuck(model: Model) -> list[str]:
-    return [process.name for process in model.facts.latest(Processes).processes if process.stuck]
+    return [process.name for process in model.facts.latest(Processes).stuck]
 
 
 def _is_hung(model: Model, load: Load) -> bool:
