@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 _STEPS_PER_OCTAVE = 8  # so a percentile is within 4.5% of the true one
@@ -14,6 +15,7 @@ _BYTES_PER_REQUEST = 256 << 10
 """Moving this much counts as one more request."""
 
 
+@lru_cache(maxsize=4096)
 def latency_step(ms: float) -> int:
     return round(math.log2(ms) * _STEPS_PER_OCTAVE)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import hashlib
 import json
 import os
 import stat
@@ -20,6 +19,8 @@ def runtime_folder(root: str, user: int | None = None) -> Path:
 
 def digest(text: str) -> str:
     """Return a hash that can be matched against a text without revealing it."""
+    import hashlib  # it loads OpenSSL, which a calm machine with no alert command can do without
+
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
 
 

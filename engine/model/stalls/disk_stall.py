@@ -41,6 +41,8 @@ class OpenStall:
         self._longest_ms = self._lost_ms = 0.0
         self._frozen = self._doubtful = self._overtaken = False
         self._probe_began: float | None = None
+        self._needed: tuple[Reading | None, float] = None, 0.0
+        """For the latest reading, since each is asked about several times."""
         self._waking = self._is_waking(context, window, first, earlier)
         if self._before and context.time - (last := self._before[-1]).time < 1.5 * context.elapsed:
             # It may have begun in the frame before, in which no request had yet waited long.
@@ -104,11 +106,12 @@ class OpenStall:
 
     def _needed_ms(self, reading: Reading) -> float:
         """Return how long its completed work usually takes, or else takes a sound disk."""
-        alike = [other for other in self._before if like_load(reading, other)] if reading.work_ms else []
-        pace = pace_of(alike, self._media) if len(alike) >= _FEWEST_LIKE_READINGS else self._nominal_pace
-        return max(
-            pace * (reading.work_ms + self._media.operation_ms), 0.0 if reading.work_ms else self._usual_ms
-        )
+        if self._needed[0] is not reading:
+            alike = [other for other in self._before if like_load(reading, other)] if reading.work_ms else []
+            pace = pace_of(alike, self._media) if len(alike) >= _FEWEST_LIKE_READINGS else self._nominal_pace
+            least_ms = 0.0 if reading.work_ms else self._usual_ms
+            self._needed = reading, max(pace * (reading.work_ms + self._media.operation_ms), least_ms)
+        return self._needed[1]
 
     def _lost_in(self, reading: Reading) -> float:
         needed_ms = self._needed_ms(reading)
