@@ -26,6 +26,7 @@ _STAMP = re.compile(
     r"\[ *(?P<more>\+)?(?P<seconds>\d{1,10}(?:\.\d{1,9}|(?=\] )))\] {0,2}(?:\[ *[TC]\d+\] |0\d\d: )?"
 )
 """The caller's id may follow, and in real-time kernels the CPU's number."""
+_HOST = re.compile(r"(?!localhost\b|unknown\b)([\d.]+|\w[\w-]*)\S* (?:\w+\.[a-z]+ )?kernel\b")
 _KERNEL = re.compile(r"(?:\S+ )?(?:\w+\.(?P<level>[a-z]+) )?kernel(?::| - - -) ?")
 _CUT = re.compile(r"(?:(?P<seconds>\d{1,10}\.\d{3,9}) )?(?:[\w.:/-]{1,64} ){0,3}kernel: ")
 """People cut the date or the host from a journal's lines."""
@@ -49,6 +50,8 @@ class Logged(NamedTuple):
     is_kernels: bool = True
     """False for a line of a program."""
     has_zone: bool = False
+    host: str = ""
+    """Without its domain. It is empty too while a machine has no name yet."""
 
     @property
     def likely_level(self) -> int:
@@ -65,6 +68,7 @@ def begins_boot(text: str) -> bool:
 def parse_logged(line: str, year: int) -> Logged | None:
     """Read a line that has a level or a time in front. `year` is for the dates that give none."""
     level, is_kernels, wall, has_zone, since_boot, at = None, True, None, False, None, 0
+    host = None
     if match := _RECORD.match(line):
         return Logged(line[match.end() :], int(match[2]) / 1e6, None, int(match[1]) & 7, int(match[1]) < 8)
     if match := _LEVEL.match(line):
@@ -79,6 +83,7 @@ def parse_logged(line: str, year: int) -> Logged | None:
         fields = match.groupdict()
         wall, has_zone, at = _wall_of(fields, year), bool(fields.get("zone")), match.end()
         if "," not in (match["second"] or ""):  # dmesg's own ISO stamps have no host and tag
+            host = _HOST.match(line, at)
             at, is_kernels, level = _after_tag(line, at, level)
     if match := _STAMP.match(line, at):
         since_boot, at = None if match["more"] else float(match["seconds"]), match.end()
@@ -90,7 +95,8 @@ def parse_logged(line: str, year: int) -> Logged | None:
         stamp = _STAMP.match(line, match.end())
         seconds = (stamp or match)["seconds"]
         return Logged(line[(stamp or match).end() :], float(seconds) if seconds else None)
-    return Logged(line[at:], since_boot, wall, level, is_kernels, has_zone) if at else None
+    name = host[1].lower() if host and host[1] != "kern" else ""
+    return Logged(line[at:], since_boot, wall, level, is_kernels, has_zone, name) if at else None
 
 
 def parse_logged_before(line: str, latest: float) -> Logged | None:

@@ -57,6 +57,8 @@ class PastedBoot:
         """At `time`."""
         self.is_freebsd = self.is_dated = False
         self.count = 0
+        self.host = ""
+        self.has_faults = False
         self._linux, self._freebsd = BootLog(), LineReader(FREEBSD)
         self._since_boot: float | None = None
         self._pending: list[tuple[Line, Named, Location]] = []
@@ -65,11 +67,13 @@ class PastedBoot:
     def has_ended_before(self, logged: Logged) -> bool:
         """Excerpts may come in any order, so only a clock that starts anew tells of a boot."""
         restarts = logged.since_boot is not None and logged.since_boot < 1 and (self._since_boot or 0) > 10
-        return restarts or (self.count > 3 and begins_boot(logged.text))
+        is_renamed = bool(logged.host and self.host) and logged.host != self.host
+        return restarts or is_renamed or (self.count > 3 and begins_boot(logged.text))
 
     def take(self, logged: Logged, where: Location) -> None:
         self._advance(logged)
         self.last, self.count, text = where, self.count + 1, logged.text
+        self.host = logged.host or self.host
         self.is_freebsd = self.is_freebsd or _OF_FREEBSD.match(text) is not None
         if self.is_freebsd:
             line = self._freebsd.take(self.time, text)
@@ -77,6 +81,7 @@ class PastedBoot:
             line = self._linux.take(self.time, logged.since_boot, text, logged.likely_level)
         self.disks.learn(self.time, text, line)
         if line:
+            self.has_faults |= line.severity != "info"
             named = self._linux.names.named_by(line.part, self._linux.reader.position)
             self._pending.append((line, tuple((name, self.disks.key_of(name)) for name, _ in named), where))
             if len(self._pending) >= _BATCH:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import re
 from collections import deque
 from collections.abc import Iterable
+from itertools import groupby
 
 from baytop.collectors.kernel_lines.log_text import Logged, begins_boot, parse_logged_before
 from baytop.collectors.pasted.blocks import Block, Location, cleaned, is_prompt, sort_begun_by
 from baytop.collectors.pasted.boots import BARE_MESSAGE, PastedBoot, is_known_message
+from baytop.collectors.pasted.files import Unreadable
+from baytop.engine.units import listed, printable
 
 MOST_BOOTS = 12
 """Of one file; the latest are kept."""
@@ -67,6 +70,18 @@ class Paste:
             before = text if "/dev/" in text and not (block and block.sort != "smartctl") else before
         if boots:
             self.logs.append(boots)
+            self._refuse_several_hosts(file, boots)
+
+    def _refuse_several_hosts(self, file: str, boots: Iterable[PastedBoot]) -> None:
+        """One machine may have been renamed. But each has an sdb, and advice must not go to the wrong one."""
+        names = [name for name, _ in groupby(boot.host for boot in boots if boot.host)]
+        faulty = [boot.host for log in self.logs for boot in log if boot.host and boot.has_faults]
+        hosts = sorted(set(names if len(names) > len(set(names)) else faulty))
+        if len(hosts) > 1:
+            raise Unreadable(
+                f"{file}: the kernel's lines are of several hosts, {printable(listed(hosts))}; "
+                "give those of one, as in `grep -iw HOST FILE | baytop explain`"
+            )
 
     def _as_logged(self, text: str, block: Block | None) -> Logged | None:
         if logged := parse_logged_before(text, self._now):

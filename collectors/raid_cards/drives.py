@@ -51,7 +51,7 @@ class HiddenDriveSource(Source):
             else:
                 silent.append(card.name)
         if silent:
-            raise Broken(f"smartctl reaches no drive behind {listed(silent)}")
+            raise Broken(f"smartctl gets no SMART data from the drives behind {listed(silent)}")
 
     def _drives(self, card: str, readings: list[tuple[str, str, SmartReading]]) -> Iterator[HiddenDrive]:
         """Leave out those that the system sees itself. One that is listed and gives nothing keeps its last reading."""

@@ -200,6 +200,25 @@ def test_a_folder_a_tar_and_a_zip_are_read_as_their_files(command, explain, tmp_
         assert told(json.loads(command("explain", tmp_path / name, "--json").out)) == told(explain(CLEAN))
 
 
+def as_syslog(host, text):
+    return each_line(lambda line: f"Mar  3 10:00:00 {host} kernel: {line}")(text)
+
+
+@pytest.mark.parametrize(
+    ("parts", "is_refused"),
+    [
+        ([("nas1", BAD_SECTOR), ("nas2", BAD_SECTOR)], True),
+        ([("nas1", BAD_SECTOR), ("nas2", "eth0: link up"), ("nas1", "eth0: link up")], True),
+        ([("debian", "eth0: link up"), ("nas", BAD_SECTOR)], False),
+        ([("localhost", BAD_SECTOR), ("NAS.example.org", BAD_SECTOR), ("nas kern.err", BAD_SECTOR)], False),
+    ],
+)
+def test_the_logs_of_several_hosts_are_not_taken_for_one(command, tmp_path, parts, is_refused):
+    (path := tmp_path / "syslog").write_text("".join(as_syslog(*part) for part in parts))
+    result = command("explain", path, status=int(is_refused))
+    assert "several hosts, nas1 and nas2" in result.err if is_refused else "sdb shows damage" in result.out
+
+
 def test_a_missing_file_is_named(command, tmp_path):
     assert "nothing.txt: No such file" in command("explain", tmp_path / "nothing.txt", status=1).err
 
