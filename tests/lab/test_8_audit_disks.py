@@ -19,6 +19,11 @@ MISTAKES = """set -e; d=/sys/block/$(basename $(disk BAY03))/device
     # Its 64 MiB repeat over the 2 GiB, so the file system stays within them.
     mkfs.ext4 -q -E nodiscard ${s}1 32M; mkdir -p /srv/flash; mount ${s}1 /srv/flash"""
 
+REBUILDING = """set -e; umount /srv/flash
+    s=/dev/$(ls /sys/bus/pseudo/drivers/scsi_debug/adapter0/host*/target*/*/block)
+    echo 'start=2048' | sfdisk -q --wipe always $s; udevadm settle; modprobe dm-multipath; multipath $s; udevadm settle
+    p=$(ls /dev/mapper/*-part1); mkfs.ext4 -qF -E nodiscard $p 32M; mount $p /srv/flash; udevadm settle"""
+
 
 def notes(lab):
     return {found["kind"]: found for found in lab.json("audit")["findings"]}
@@ -36,4 +41,10 @@ def test_mistakes_are_named_and_cured(lab):
     for kind in CURABLE:
         lab.run(made[kind]["command"])
     assert not set(CURABLE) & set(notes(lab))
-    lab.run("umount /srv/flash; ip link del bond9; ip link del leg0; ip link del leg1; rmmod scsi_debug")
+
+    lab.run(REBUILDING)
+    audit = lab.json("audit")
+    assert not set(OTHERS) & {found["kind"] for found in audit["findings"]}
+    assert set(OTHERS) <= {check["kind"] for check in audit["fine"]}
+    lab.run("umount /srv/flash; multipath -F; ip link del bond9; ip link del leg0; ip link del leg1")
+    lab.run("udevadm settle; rmmod scsi_debug")

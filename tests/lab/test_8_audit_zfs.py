@@ -69,3 +69,31 @@ def test_a_quota_and_a_reservation_that_leave_no_room(lab):
         assert {"quota_full", "pool_reserved"} <= set(items(lab, "capped", "kept"))
         lab.run("zfs set quota=none capped/home; zfs set reservation=none kept/spare; zpool sync capped kept")
         assert not {"quota_full", "pool_reserved"} & set(items(lab, "capped", "kept"))
+
+
+def test_a_special_class_that_is_full(lab):
+    with scratch_disks(lab, 2, ["classes"]):
+        lab.run(
+            f"""set -e; {create("classes", f"$(disk BAY10) special {loop(0)}")}
+            zfs set special_small_blocks=128K classes; head -c 90M /dev/urandom >/classes/file; zpool sync classes"""
+        )
+        found = items(lab, "classes")["class_full"]
+        assert "special" in lab.run(found["command"])
+        lab.run(f"zpool add -f classes special {loop(1)}; zpool sync classes")
+        assert "class_full" not in items(lab, "classes")
+
+
+def test_a_dedup_table_that_outgrows_the_arc(lab):
+    arc = "/sys/module/zfs/parameters/zfs_arc"
+    try:
+        lab.run(
+            f"""set -e; {create("-o ashift=9 deduped", "$(disk BAY10)")}; zfs set dedup=on recordsize=512 deduped
+            seq -f %0511g 420000 >/deduped/file; zpool sync deduped
+            echo $((32 << 20)) >{arc}_min; echo $((64 << 20)) >{arc}_max"""
+        )
+        lab.run(items(lab, "deduped")["dedup_table"]["command"])
+        assert items(lab, "deduped")["dedup_table"]["advice"].startswith("Dedup is off")
+        lab.run(f"echo $((1 << 30)) >{arc}_max")
+        assert "dedup_table" not in items(lab, "deduped")
+    finally:
+        lab.run(f"echo $((1 << 30)) >{arc}_max; zpool destroy -f deduped", None)

@@ -130,11 +130,9 @@ class Stack:
             holders = f"/sys/class/block/$(basename $(realpath {self.legs[0].top}))/holders"
             making += f'; appear "{holders}/bcache*"; ln -sf /dev/$(ls {holders}) /dev/{name}'
             own = f"/sys/block/$(basename $(realpath /dev/{name}))/bcache"
-            return (
-                making,
-                f"/dev/{name}",
-                f"echo 1 | tee {own}/cache/stop {own}/stop; rm /dev/{name}; sleep 3",
-            )
+            # The cache is found by its own device, since the backing disk may have been pulled.
+            cache = f"/sys/class/block/$(basename $(realpath {self.legs[1].top}))/bcache/set"
+            return making, f"/dev/{name}", f"echo 1 | tee {cache}/stop {own}/stop; rm /dev/{name}; sleep 3"
         return "true", self.legs[0].top, "true"
 
     def _steps(self):
