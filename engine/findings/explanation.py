@@ -19,7 +19,7 @@ from baytop.engine.findings.kind import Harm, Kind
 from baytop.engine.findings.rule import Problem
 from baytop.engine.model.parts.graph import Parts
 from baytop.engine.model.parts.impact import delayed_by, failing_with
-from baytop.engine.model.parts.part import above, beneath
+from baytop.engine.model.parts.part import UNIDENTIFIED, above, beneath
 
 _AT_FIRST_S = 60.0
 _LOGGED_WITHIN_S = 60.0
@@ -99,9 +99,10 @@ def _takes_in(parts: Parts, known: Problem, onset: Onset, unknown: Problem) -> b
         return False
     own = parts.all_of(unknown.where)
     related = {*unknown.where, *(part.id for part in (*above(own), *beneath(own)))}
+    is_placed = UNIDENTIFIED not in known.where and any(part.device for part in parts.all_of(known.where))
     return (
         unknown.anywhere
-        or known.anywhere
+        or (known.anywhere and not is_placed)
         or known.subject.id == unknown.subject.id  # a port whose disk never answered is not on the map
         or not related.isdisjoint(part.id for part in parts.all_of(known.where))
     )

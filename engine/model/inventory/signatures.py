@@ -17,6 +17,8 @@ class Signatures:
         self._now: dict[str, str] = {}
         """The UUID under each name, or else the name that device-mapper gives it."""
         self._labels: dict[str, str] = {}
+        self._since: dict[str, float] = {}
+        """By device-mapper name. One that goes and comes back may be a volume that was made anew."""
         self._former: dict[str, deque[tuple[float, str, bool]]] = {}
         """By name: until when it had each earlier one, and whether another device had that too."""
 
@@ -32,6 +34,8 @@ class Signatures:
             for each in devices
             if isinstance(each, Layer) and each.name.startswith("dm-")
         }
+        self._since = {label: self._since.get(label, time) for label in labels.values()}
+        labels = {name: label and f"{label} {self._since[label]}" for name, label in labels.items()}
         # udev forgets a signature while it reads the device again.
         kept = {name: uuid for name, uuid in before.items() if labels.get(name) == self._labels.get(name)}
         self._labels = labels

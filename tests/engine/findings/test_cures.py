@@ -2,6 +2,8 @@
 
 import shutil
 
+import shutil
+
 import pytest
 
 from baytop.collectors.linux.error_counters import FileSystemSource
@@ -131,6 +133,27 @@ def test_failed_requests_do_not_pass_to_the_next_volume_of_that_number(tree, wat
     tree.add_disk("sdb", "B")
     tree.add_mapping("dm-0", "vg-new", "LVM-2", "sdb")
     assert [found.id for found in watcher.run().findings.all if found.end is None] == ["disk_missing:A"]
+
+
+def test_failed_requests_do_not_pass_to_a_new_volume_of_that_name(tree, watch):
+    tree.add_disk("sda", "A")
+    tree.add_mapping("dm-0", "vg-data", "LVM-1", "sda")
+    tree.log(*[f"Buffer I/O error on dev dm-0, logical block {n}, lost async page write" for n in range(5)])
+    watcher = watch()
+    assert shown(watcher) == ["kernel_errors:vg-data"]
+    shutil.rmtree(tree.path("/sys/block/sda/holders"))
+    assert shown(watcher) == []
+    tree.add_mapping("dm-1", "vg-data", "LVM-2", "sda")
+    assert shown(watcher) == []
+
+
+def test_a_corrupt_file_system_does_not_hide_the_failed_requests_of_another_volume(tree, watch):
+    add_volume(tree, "sda", "A", "1111", "xfs")
+    tree.add_disk("sdb", "B")
+    tree.add_mapping("dm-0", "vg-data", "LVM-1", "sdb")
+    tree.log(*[f"Buffer I/O error on dev dm-0, logical block {n}, lost async page write" for n in range(5)])
+    tree.log(XFS_ERROR)
+    assert sorted(shown(watch())) == ["fs_errors:sda1", "kernel_errors:vg-data"]
 
 
 def test_errors_do_not_pass_on_when_a_name_has_had_very_many_bearers(tree, watch):

@@ -29,6 +29,8 @@ def shims(stack):
 
 
 class Fault:
+    delays = False
+
     def __init__(self, bench, place):
         self.bench, self.place, self.stack = bench, place, bench.stack
 
@@ -46,6 +48,7 @@ class NoFault(Fault):
 class SlowDisk(Fault):
     places = staticmethod(lambda stack: [leg for leg in stack.legs if leg.bus != "both"])
     limit = ("--iops", 5)
+    delays = True
 
     def cause(self):
         self.bench.control("throttle", self.place.serial, *self.limit)
@@ -98,6 +101,7 @@ class LostPath(Fault):
 
 class SlowLayer(Fault):
     places = staticmethod(shims)
+    delays = True
 
     def edit(self, change):
         name = self.place[0]
@@ -116,6 +120,7 @@ class SlowLayer(Fault):
 
 class HungLayer(Fault):
     places = staticmethod(shims)
+    delays = True
 
     def cause(self):
         name, leg = self.place
@@ -129,6 +134,7 @@ class HungLayer(Fault):
 class FailingLayer(SlowLayer):
     """Linux does not tell which layer failed a request. The right answer is the member, or a part above."""
 
+    delays = False
     places = staticmethod(
         lambda stack: [
             it for it in shims(stack) if can_lose_data(stack) and (not it[1] or it[1].bus != "sas")

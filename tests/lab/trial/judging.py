@@ -7,6 +7,7 @@ from tests.lab.trial.bench import Bench
 from tests.lab.trial.stacks import random_stack
 
 CALM_S, SETTLING_S, MOST_TO_NAME_S, MOST_TO_END_S = 25, 14, 120, 300
+DELAY_KINDS = ("slow_disk", "hung_disk", "slow_layer", "shared_path")
 
 
 class Trial:
@@ -28,7 +29,9 @@ class Trial:
 
     def is_about_it(self, found):
         words = " ".join([found.subject, found.summary, *found.at_risk])
-        return self.bench.stack.name in words or not self.serials_in(found).isdisjoint(self.bench.serials)
+        is_its_cache = found.subject == self.bench.stack.family == "bcache"  # the kernel gives no name
+        is_named = self.bench.stack.name in words or is_its_cache
+        return is_named or not self.serials_in(found).isdisjoint(self.bench.serials)
 
     def expect(self, holds, what, detail=""):
         self.result["wrong"] += [] if holds else [f"{what}: {detail}"]
@@ -74,13 +77,17 @@ class Trial:
             self.expect(all(is_ours) or may_be_detached, "impact", top.at_risk)
 
     def judge_alerts(self):
-        """A warning is false if there was no fault, if it blames another disk, or if it is not about this stack."""
+        """A warning is false if there was no fault, if it blames another disk, or if it is not about this stack.
+
+        So is one of a delay, unless that was the fault.
+        """
         alerts = self.alerts
         self.result["alerts"] = [f"{alert.change} {alert.id}" for alert in alerts]
         for found in (found for found in self.raised.values() if found.severity != "info"):
             is_true = (
                 self.truth and self.blamed_by(found) <= set(self.truth.serials) and self.is_about_it(found)
             )
+            is_true = is_true and (self.fault.delays or found.kind not in DELAY_KINDS)
             self.expect(is_true, "false warning", found.summary)
         top = self.result.get("top", "")
         self.expect(

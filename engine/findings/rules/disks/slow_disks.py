@@ -97,9 +97,8 @@ class SlowDisks(Rule):
         hung = [disk for disk in silent if disk.silent_for >= self._time_to_hung(model, disk)]
         stopped = set(hung)
         # The time that a request takes to fail is not slowness, and a failing disk has its own finding.
-        slow = [
-            disk for disk in model.disks if disk.id in verdicts and not (disk in stopped or disk.fails_probes)
-        ]
+        judged = (disk for disk in model.disks if disk.id in verdicts and disk.gone_since is None)
+        slow = [disk for disk in judged if not (disk in stopped or disk.fails_probes)]
         shingled = [disk for disk in slow if verdicts[disk.id].under_writes and smr_evidence(model, disk)]
         yield from self._smr(model, shingled)
         troubled = dict.fromkeys(hung + slow)

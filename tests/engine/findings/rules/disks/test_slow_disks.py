@@ -1,3 +1,4 @@
+import errno
 import random
 from dataclasses import replace
 
@@ -5,7 +6,7 @@ import pytest
 
 from baytop.cli.commands.demo import demo_path
 from baytop.engine.samples.base import Frame
-from baytop.engine.samples.disks import Hop, Layer, ProbeDelay, ProbeMode
+from baytop.engine.samples.disks import Hop, Layer, ProbeDelay, ProbeMode, Probes
 from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Tunables, Vdev
 from baytop.engine.samples.session import HostInfo
 from baytop.engine.samples.system import Process, Processes
@@ -312,3 +313,17 @@ def test_a_starved_spell_excuses_nothing_afterwards():
     starve(simulation, 20, 1, 100, {})
     simulation.run(20, {"id1": Second(probe_ms=60)})
     assert found(simulation) == [("slow_disk", "id1")]
+
+
+def test_a_disk_whose_requests_failed_slowly_is_not_called_slow_as_it_goes():
+    for frames in (30, 31):  # disks are judged in every other frame
+        simulation = machine()
+        first = simulation.disks[0]
+        for _ in range(frames):
+            failed = Probes.from_rows(simulation.time + 1, {first.id: (0, 0, errno.EIO, ProbeMode.PROBING)})
+            frame = simulation.frame({first.id: Second(None, reads=2, await_ms=600, busy_ms=1000)}, failed)
+            simulation.state.apply(frame)
+        assert first.id in simulation.state.slowness.verdicts
+        simulation.disks[0] = replace(first, present=False)
+        simulation.run(5)
+        assert ("slow_disk", first.id) not in found(simulation)
