@@ -2,8 +2,6 @@
 
 import shutil
 
-import shutil
-
 import pytest
 
 from baytop.collectors.linux.error_counters import FileSystemSource
