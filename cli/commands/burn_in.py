@@ -52,7 +52,6 @@ def run(options: Options) -> int:
     if options.hosts or options.group:
         raise UsageError("a burn-in runs on the machine that has the disks: start it there, with --detach")
     refuse_if_read_only(config.settings)
-    refuse_if_nobody_can_confirm(options)
     state, disks = _find(options, config)
     locks = [claim(disk.info) for disk in disks]
     if not any(locks) and not options.restart:
@@ -65,7 +64,9 @@ def run(options: Options) -> int:
     waiting = [disk for disk, sheet in zip(disks, earlier) if not (sheet and sheet.stage == "done")]
     leaves_sudo = options.detach and waiting and must_leave_sudo()
     if waiting:
-        confirm(options, [describe_burn_in(waiting), WRITES_UNTESTED], burn_in_warnings(state, waiting))
+        refuse_if_nobody_can_confirm(options)
+        plan = [WRITES_UNTESTED, f"{describe_burn_in(waiting)} It only reads, and erases nothing."]
+        confirm(options, plan, burn_in_warnings(state, waiting))
     if leaves_sudo:
         for lock in filter(None, locks):
             lock.close()

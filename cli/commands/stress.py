@@ -16,9 +16,16 @@ from baytop.cli.targets import find_all_disks
 from baytop.engine.protocol.commands import StartStress, StopStress
 from baytop.engine.samples.stress import StressPlan
 from baytop.engine.state import State
-from baytop.engine.stress.plan import ON_DISKS, describe, survey_seconds, validate_plan, warnings_for
+from baytop.engine.stress.plan import (
+    ON_DISKS,
+    describe,
+    describe_elapsed,
+    survey_seconds,
+    validate_plan,
+    warnings_for,
+)
 from baytop.engine.text.stress_table import total_rate
-from baytop.engine.units import format_duration, format_rate
+from baytop.engine.units import format_rate
 from baytop.stream.playback.live_host import LiveFeed
 
 
@@ -68,7 +75,7 @@ def _watch(feed: LiveFeed, request: int) -> None:
         result = state.stress
         if result.request == request and result.plan and result.state == "running":
             rate = format_rate(total_rate(result))
-            done = f"{format_duration(state.time - result.started)} of {format_duration(result.plan.seconds)}"
+            done = describe_elapsed(result.plan, state.time - result.started)
             parts = [done, result.phase] if result.stage == "alone" else [done, rate, result.phase]
             status.show("  ".join(parts))
         if feed.playback.link == "lost":

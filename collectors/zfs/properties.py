@@ -185,8 +185,5 @@ class ZfsPropertiesSource(Source):
                 self._leave(pool, "failed")
                 continue
             found = with_vdevs(listed[pool.name], vdevs)
-            has_dedup = found.dedup_on.count or (found.dedup_ratio or 1) > 1
-            if has_dedup or pool.info.has_checkpoint:
-                flags = ["-D"] if has_dedup else []
-                found = with_status(found, self._zpool.exact("status", *flags, pool.name).stdout)
-            yield found
+            # Neither dedup=off nor a ratio of 1 rules out a table.
+            yield with_status(found, self._zpool.exact("status", "-D", pool.name).stdout)

@@ -17,6 +17,7 @@ from baytop.engine.samples.stress import StressRow
 _FIO_OPTIONS = {
     "randread": ("--rw=randread", "--bs=4k"),
     "randwrite": ("--rw=randwrite", "--bs=4k"),
+    "syncwrite": ("--rw=write", "--bs=4k", "--sync=1"),
     "read": ("--rw=read", "--bs=4M"),
     "write": ("--rw=write", "--bs=4M"),
     "mixed": ("--rw=randrw", "--rwmixread=70", "--bs=4k"),
@@ -59,7 +60,7 @@ class Fio(_ProgramLoad):
     def run(self) -> None:
         plan = self.job.plan
         self._scratch = scratch = Scratch(self.job)
-        queued = sys.platform == "linux" and plan.preset not in ("read", "write")
+        queued = sys.platform == "linux" and plan.preset not in ("read", "write", "syncwrite")
         self._run_program(
             "fio",
             "--name=baytop",
@@ -144,6 +145,8 @@ class Iperf(_ProgramLoad):
         match = _IPERF_INTERVAL.match(line)
         if match is None:
             self._error_line = line.removeprefix("iperf3: ") if "error" in line else self._error_line
+            if "Connection refused" in line:
+                self._error_line = f"{self._error_line}; start `iperf3 -s` on the server"
         elif (match[1] == "SUM") == (self.job.plan.streams > 1) and "sender" not in match[5]:
             seconds, rate = float(match[3]) - float(match[2]), int(match[4]) * 125
             last = StressRow("") if "receiver" in match[5] or not self._rows else self._rows[0]

@@ -15,6 +15,8 @@ _ADVICE = {
     "Host key verification failed": "Connect with ssh once, to check its host key.",
 }
 """By what ssh says."""
+_TIMES_AT_FIRST = 4
+"""A slow machine has yet to unpack and start its sampler. One that is down makes ssh fail sooner."""
 
 
 def unreachable(context: Context, members: Sequence[FleetHost]) -> Iterator[Tie]:
@@ -23,7 +25,9 @@ def unreachable(context: Context, members: Sequence[FleetHost]) -> Iterator[Tie]
         link, state = member.link, member.state
         if link is None or link.state == "up":
             continue
-        early = link.state != "failed" and context.time - link.since < limit
+        early = link.state != "failed" and context.time - link.since < limit * (
+            _TIMES_AT_FIRST if link.state == "connecting" else 1
+        )
         if early and link.state == "connecting":
             summary = f"connecting to {member.name}"
         else:

@@ -8,7 +8,7 @@ from baytop.engine.samples.base import DiskId, Fact, HostName, Sentence, Term, T
 StressKind = Literal["read", "seek", "survey", "write", "fio", "iperf3", "blink"]
 StressState = Literal["running", "finished", "stopped", "failed"]
 StressStage = Literal["making_files", "waking", "alone", "together"]
-FIO_PRESETS = ("randread", "randwrite", "read", "write", "mixed")
+FIO_PRESETS = ("randread", "randwrite", "read", "write", "mixed", "syncwrite")
 LONGEST_RUN_SECONDS = 7 * 86400.0
 NO_ANSWER_SECONDS = 4.0
 """A disk that keeps a run waiting this long has hung."""

@@ -21,6 +21,7 @@ FIO_WORDS = {
     "randwrite": "4 KiB random writes",
     "read": "4 MiB sequential reads",
     "write": "4 MiB sequential writes",
+    "syncwrite": "4 KiB synchronous writes",
     "mixed": "4 KiB random reads and writes, 70 to 30",
 }
 
@@ -62,6 +63,13 @@ def validate_plan(state: State, plan: StressPlan) -> str | None:
         return f"{plan.directory} is under /dev: baytop writes only to scratch files in a directory"
     return (
         None if plan.size_bytes >= plan.streams << 22 else "the size must be at least 4 MiB for each stream"
+    )
+
+
+def describe_elapsed(plan: StressPlan, seconds: float) -> str:
+    """Making the files, and their last sync, come on top of the plan's time."""
+    return format_duration(seconds) + (
+        f" of {format_duration(plan.seconds)}" if seconds <= plan.seconds else ""
     )
 
 

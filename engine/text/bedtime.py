@@ -30,7 +30,7 @@ _ALERTS: dict[Alert, Wordings] = {
     "on": ("an alert is set up", "alert on"),
     "configured": ("an alert is set up, and is sent while baytop runs", "alert set up", "alert set"),
     "failing": ("the alert command is failing", "alert fails"),
-    "off": ("no alert is set up", "no alert"),
+    "off": ("no alert is set up", "alert off"),
     "unknown": ("it is not known whether an alert is set up", "alert unknown"),
 }
 

@@ -113,7 +113,7 @@ def test_writes_are_incompressible_stay_within_their_size_and_are_removed(watch,
 @pytest.mark.parametrize("preset", FIO_PRESETS)
 def test_fio_presets(watch, folder, preset):
     run = finish(watch, StressPlan("fio", 0.3, directory=str(folder), size_bytes=8 * M, preset=preset))
-    sides = ["read", "write"] if preset == "mixed" else [preset.removeprefix("rand")]
+    sides = ["read", "write"] if preset == "mixed" else [preset.removeprefix("rand").removeprefix("sync")]
     assert (run.state, run.reason, [row.name for row in run.rows]) == (
         "finished",
         "",

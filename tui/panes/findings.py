@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from baytop.engine.findings.catalog import kind_named
 from baytop.engine.findings.finding import Finding
 from baytop.engine.findings.muting import describe_mute
 from baytop.engine.findings.tracker import Findings
@@ -91,8 +92,9 @@ class FindingsView(View):
     def _details(self, found: Finding, width: int) -> Iterator[Row]:
         state, start = self.scene.state, found.start or 0.0
         length = format_duration((found.end or self.scene.feed.playback.playhead) - start)
+        is_past = kind_named(found.kind).age == "ago"
         when = f"from {format_moment(self.scene.feed.wall(start), self._today)}, " + (
-            f"lasted {length}" if found.end else f"for {length} so far"
+            f"lasted {length}" if found.end else f"{length} ago" if is_past else f"for {length} so far"
         )
         disks = [disk.title for disk in state.disks.all_of(found.disks)]
         yield heading(found.kind, width)

@@ -1,5 +1,6 @@
 """Pane 0: the stress run's progress, and then its result."""
 
+from baytop.engine.stress.plan import describe_elapsed
 from baytop.engine.text.stress_table import stress_table, total_rate
 from baytop.engine.units import format_duration, format_rate
 from baytop.tui.drawing.charts import bar
@@ -36,7 +37,7 @@ class StressView(View):
             ]
         elapsed = (run.ended or state.time) - run.started
         if run.state == "running":
-            times = f" {format_duration(elapsed)} of {format_duration(run.plan.seconds)} {run.phase}"
+            times = f" {describe_elapsed(run.plan, elapsed)} {run.phase}"
             done = bar([(elapsed / max(run.plan.seconds, 0.1), "accent")], max(4, width // 4), "█")
             return [[(f"{run.plan.kind} ", "bold text"), *done, (times, "text")]]
         words = f"{run.plan.kind} run {run.state} after {format_duration(elapsed)}{run.reason and f': {run.reason}'}"

@@ -172,7 +172,7 @@ class PoolSet:
         """
         names, path = self._disks.names, leaf.was or leaf.path or leaf.name
         key, path = (pool.name, leaf.name), path.removesuffix("/old")
-        present = names.present(path) or names.present(leaf.name)
+        present = names.present(path) or names.present(leaf.name) or self._without_partitions(path)
         gone = (names.gone(path) or names.gone(leaf.name))[-1:]
         earlier = remembered.get(key)
         if leaf.was.endswith("/old") or leaf.name == "old":
@@ -186,6 +186,15 @@ class PoolSet:
             found = earlier or gone or ([] if doubtful else present)
         self._disks_of[key] = tuple(found)
         return self._disks_of[key]
+
+    def _without_partitions(self, path: str) -> list[str]:
+        """Find the disk of `wwn-...-part1` if it shows no partitions, as when it cannot be read."""
+        whole = path.rpartition("-part")[0]
+        disks = [] if _can_be_taken(whole, self._disks.names) else self._disks.names.present(whole)
+        bare = (
+            disk for disk in self._disks.all_of(disks) if not (disk.info.layers or disk.info.content.type)
+        )
+        return [disk.id for disk in bare]
 
     def _assign_disks(self) -> None:
         for disk in self._disks:

@@ -128,6 +128,9 @@ class Situation:
         writes = {worker.disk.id: worker.work.write_bytes_per_s for worker in self.workers}
         least = 3 * min(writes.values(), default=0.0) + _LEAST_TARGET_BYTES_PER_S
         candidates = marked_targets(self.pool) or {disk for disk, rate in writes.items() if rate > least}
+        if self._fills_a_distributed_spare():  # every member is written to, and zpool marks each in time
+            leaves = (leaf for leaf in self.pool.leaves() if leaf.contents == "partial")
+            candidates &= {disk for leaf in leaves for disk in leaf.disks}
         return {
             disk.id
             for disk, _, work, _ in self.workers
@@ -179,10 +182,11 @@ class Situation:
 
     def _fills_every_member(self) -> bool:
         """Say whether it may: a distributed spare lies on all of them, and an unknown target can be any."""
+        return self.scan.kind != "scrub" and (not self.targets or self._fills_a_distributed_spare())
+
+    def _fills_a_distributed_spare(self) -> bool:
         leaves = (leaf for top in scanned_vdevs(self.pool, self.progress) for leaf in top.leaves())
-        return self.scan.kind != "scrub" and (
-            not self.targets or any(leaf.is_distributed_spare and leaf.contents != "whole" for leaf in leaves)
-        )
+        return any(leaf.is_distributed_spare and leaf.contents != "whole" for leaf in leaves)
 
     def _others_read_share(self) -> float:
         """Programs' reads count only as far as the ARC missed them, or the scan cannot account for the disks'."""

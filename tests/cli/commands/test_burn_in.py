@@ -26,6 +26,7 @@ def finished_serials():
     [("", 2, "pass --yes"), ("--yes --read-only", 1, "read-only"), ("--yes --host=127.0.0.1", 2, "--detach")],
 )
 def test_refusals(tree, command, flags, status, words):
+    tree.add_disk("sda", "A")
     assert words in command("burn-in", "sda", *flags.split(), status=status).err
 
 

@@ -87,7 +87,7 @@ def test_only_a_pool_that_works_and_is_awake_is_walked(programs, state, power, u
             machine.emit(sample)
     assert machine.latest_facts.get(ZfsProperties, "tank").unread == unread
     assert len(programs.calls("zfs")) == (not unread)
-    assert not any("-D" in call for call in programs.calls("zpool"))
+    assert any("-D" in call for call in programs.calls("zpool")) == bool(programs.calls("zfs"))
 
 
 def test_a_changed_use_brings_the_next_walk_forward_and_a_failure_keeps_the_last(programs):

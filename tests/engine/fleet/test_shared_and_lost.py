@@ -52,6 +52,15 @@ def test_a_short_loss_is_only_a_doubt_and_a_long_one_is_critical_until_the_host_
     assert run(site, 4) == []
 
 
+def test_a_slow_host_has_a_minute_to_start():
+    site = Site(Host("a", [own_disk("a", 0)]), Host("b", []))
+    site.links["b"] = HostLink("b", "connecting", site.hosts[0].time)
+    assert site.run(50, lambda _: site.hosts[0].step()) == []
+    assert site.overview.headline == ("unknown", "connecting to b")
+    (each,) = site.run(20, lambda _: site.hosts[0].step())
+    assert each.finding.kind == "host_unreachable"
+
+
 def test_a_host_that_is_muted_while_down_is_still_not_called_well():
     site = Site(Host("a", [own_disk("a", 0)], ConfigMutes(findings=("host_unreachable:b",))), Host("b", []))
     site.links["b"] = HostLink("b", "failed", site.hosts[0].time, "No route to host")

@@ -80,6 +80,8 @@ class SlowDisks(Rule):
         self._blamed: set[str] = set()
         self._was_silent: set[str] = set()
         self._answered_late: set[str] = set()
+        self._failing_in: dict[str, int] = {}
+        """By disk with a verdict, the last frame in which its probes kept failing."""
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         verdicts, silent = model.slowness.verdicts, []
@@ -96,9 +98,7 @@ class SlowDisks(Rule):
             return
         hung = [disk for disk in silent if disk.silent_for >= self._time_to_hung(model, disk)]
         stopped = set(hung)
-        # The time that a request takes to fail is not slowness, and a failing disk has its own finding.
-        judged = (disk for disk in model.disks if disk.id in verdicts and disk.gone_since is None)
-        slow = [disk for disk in judged if not (disk in stopped or disk.fails_probes)]
+        slow = [disk for disk in self._slow_but_not_failing(model) if disk not in stopped]
         shingled = [disk for disk in slow if verdicts[disk.id].under_writes and smr_evidence(model, disk)]
         yield from self._smr(model, shingled)
         troubled = dict.fromkeys(hung + slow)
@@ -134,6 +134,17 @@ class SlowDisks(Rule):
             else:
                 yield _suspicion(HUNG_DISK, disk, "critical", summary)
         yield from (_suspicion(SLOW_DISK, disk, "warning", f"{disk.title} has been slow") for disk in slow)
+
+    def _slow_but_not_failing(self, model: Model) -> Iterable[DiskState]:
+        """The time that a request takes to fail is not slowness, even once the failures have stopped."""
+        verdicts = model.slowness.verdicts
+        self._failing_in = {key: frame for key, frame in self._failing_in.items() if key in verdicts}
+        for disk in (disk for disk in model.disks if disk.id in verdicts and disk.gone_since is None):
+            if not disk.fails_probes:
+                if verdicts[disk.id].confirmed_frame > self._failing_in.get(disk.id, -WINDOW) + WINDOW:
+                    yield disk
+            elif disk.probe_errors_in_a_row > 1:
+                self._failing_in[disk.id] = model.frames
 
     def _time_to_hung(self, model: Model, disk: DiskState) -> float:
         if model.time - disk.silent_for - self._idle_at.get(disk.id, float("-inf")) < 3 * model.host.interval:

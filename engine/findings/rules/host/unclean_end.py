@@ -71,7 +71,8 @@ def _last_errors(model: Model, end: UncleanEnd) -> list[str]:
     latest = {(line.category, line.part): line for line in errors}
     last = sorted(latest.values(), key=lambda line: line.last_time)[-4:]
     if last or "no_shutdown" not in end.signs:
-        return [f"just before, {quote}" for quote in quotes(last)]
+        ages = (format_duration(max(0.0, end.last_seen - line.last_time)) for line in last)
+        return [f"{age} before, {quotes([line])[0]}" for age, line in zip(ages, last)]
     return [
         f"no error was saved in its last {format_duration(_JUST_BEFORE_S)}, though a hang often saves none"
     ]

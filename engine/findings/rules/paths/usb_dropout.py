@@ -113,8 +113,11 @@ class UsbDropouts(Rule):
         self._incidents: list[_Incident] = []
         self._present: dict[str, tuple[str, _Link | None]] = {}
         """The name of each USB disk, and how it is connected."""
+        self._resumed_at = float("-inf")
 
     def observe(self, model: Model, frame: Frame) -> None:
+        if model.resumed:
+            self._resumed_at = model.time
         for line in frame.of(KernelLine):
             if line.category == "usb_disconnect" and not line.dated:
                 continue  # nothing tells it from an unplugging, or groups it with others
@@ -134,9 +137,11 @@ class UsbDropouts(Rule):
     def _follow_inventory(self, model: Model) -> None:
         """Note the disks that come and go. This sees a dropout even where the kernel's log cannot be read."""
         present = {}
+        # A new sampler may follow a boot, which names the disks anew.
+        is_watching = model.time - self._resumed_at > _ONE_INCIDENT_S
         for disk in (disk for disk in model.disks if disk.info.transport == "usb"):
             known = self._present.get(disk.id)
-            if known and (disk.gone_since is not None or known[0] != disk.name):
+            if known and (disk.gone_since is not None or (known[0] != disk.name and is_watching)):
                 incident = self._incident_at(model.time)
                 incident.drops[disk.id] += 1
                 self._add_disk(model, incident, known[0], disk.id)

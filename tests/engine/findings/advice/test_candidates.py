@@ -1,14 +1,15 @@
 """The disks that a replacement could use."""
 
+import errno
 from dataclasses import replace
 
 import pytest
 
 from baytop.engine.samples.bays import Bay, Enclosure, Enclosures
-from baytop.engine.samples.disks import Content
+from baytop.engine.samples.disks import Content, Layer, Probes
 from baytop.engine.samples.hardware import Smart
 from tests.support.pools import tell, vdev
-from tests.support.simulation import Simulation, make_disk
+from tests.support.simulation import Second, Simulation, make_disk
 from tests.support.zpool_text import status
 
 DEGRADED = vdev("mirror-0", "sda:FAULTED sdb")
@@ -57,3 +58,18 @@ def test_the_disk_just_put_into_the_bay_comes_first_and_is_filled_in_only_if_bla
     (found,) = machine.run(5, None, shelf("id3", "id1", "id2")).findings.active
     assert "by /dev/disk/by-id/ata-DISK3 (sdd, Slot 1, 14 TiB, just put into its bay" in found.advice
     assert found.command == f"zpool replace tank sda {new}"
+
+
+def test_a_disk_that_cannot_be_read_is_not_offered():
+    machine = Simulation([named(0), named(1), named(2, content=Content(blank=True))])
+    assert "DISK2" in tell(machine, status(DEGRADED)).findings.about("id0")[0].advice
+    machine.run(1, None, Probes.from_rows(machine.time + 1, {"id2": (0, 0, errno.EIO, 0)}))
+    (found,) = machine.run(1, {"id2": Second(probe_ms=None)}).findings.about("id0")
+    assert "DISK2" not in found.advice
+
+
+@pytest.mark.parametrize(("layers", "disks"), [((), ("id0",)), ((Layer("md0", "md"),), ())])
+def test_a_member_whose_partitions_cannot_be_read_is_found_by_its_id(layers, disks):
+    machine = Simulation([named(0, layers=layers), named(1)])
+    text = status(vdev("mirror-0", "ata-DISK0-part1:UNAVAIL sdb"))
+    assert tell(machine, text).pools.get("tank").top_vdevs[0].leaves()[0].disks == disks

@@ -214,6 +214,15 @@ def test_a_usb_disk_with_a_file_system_on_the_whole_of_it_is_in_use():
     assert [it.kind for it in simulation.run(20).findings.all] == ["usb_dropout"]
 
 
+def test_a_usb_disk_with_another_name_after_a_boot_has_not_dropped_off():
+    simulation = Simulation([usb_disk(0, mounts=("/backup",))])
+    simulation.run(20)
+    simulation.time += 90
+    simulation.run(1, None, simulation.state.host)
+    simulation.disks = [usb_disk(0, name="sdz", mounts=("/backup",))]
+    assert not simulation.run(40).findings.all
+
+
 @pytest.mark.parametrize(("error", "kinds"), [(errno.ENXIO, ["disk_health"]), (errno.EINVAL, [])])
 def test_a_disk_that_fails_every_probe_is_failing_unless_the_fault_is_ours(error, kinds):
     simulation = Simulation([make_disk(number) for number in range(3)])

@@ -1,4 +1,4 @@
-"""The recordings that tests/lab/test_4_limits.py made, on OpenZFS 2.1."""
+"""The recordings that tests/lab/test_4_limits.py and the scenario `rebuild` made, on OpenZFS 2.1."""
 
 from pathlib import Path
 
@@ -6,6 +6,16 @@ import pytest
 
 from baytop.engine.state import State
 from baytop.stream.recording.reader import Recording
+
+
+def test_no_member_is_the_new_disk_while_a_distributed_spare_is_filled():
+    state, kinds = State(), set()
+    with Recording(str(Path(__file__).with_name("recordings") / "distributed-spare.baytop")) as recording:
+        for frame in recording.frames():
+            state.apply(frame)
+            limits = (state.paces.limit(scan) for pool in state.pools.all for scan in pool.scans)
+            kinds |= {limit.kind for limit in limits if limit}
+    assert "slow_disk" in kinds and "target_disk" not in kinds
 
 
 @pytest.mark.parametrize("kind", ["target_disk", "small_blocks", "other_load", "throttle", "cpu"])

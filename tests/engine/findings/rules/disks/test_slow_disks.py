@@ -315,15 +315,15 @@ def test_a_starved_spell_excuses_nothing_afterwards():
     assert found(simulation) == [("slow_disk", "id1")]
 
 
-def test_a_disk_whose_requests_failed_slowly_is_not_called_slow_as_it_goes():
-    for frames in (30, 31):  # disks are judged in every other frame
-        simulation = machine()
-        first = simulation.disks[0]
-        for _ in range(frames):
-            failed = Probes.from_rows(simulation.time + 1, {first.id: (0, 0, errno.EIO, ProbeMode.PROBING)})
-            frame = simulation.frame({first.id: Second(None, reads=2, await_ms=600, busy_ms=1000)}, failed)
-            simulation.state.apply(frame)
-        assert first.id in simulation.state.slowness.verdicts
-        simulation.disks[0] = replace(first, present=False)
-        simulation.run(5)
-        assert ("slow_disk", first.id) not in found(simulation)
+@pytest.mark.parametrize("is_pulled", [True, False])
+@pytest.mark.parametrize("frames", [30, 31])  # disks are judged in every other frame
+def test_a_disk_whose_requests_failed_slowly_is_not_called_slow_afterwards(frames, is_pulled):
+    simulation = machine()
+    first = simulation.disks[0]
+    for _ in range(frames):
+        failed = Probes.from_rows(simulation.time + 1, {first.id: (0, 0, errno.EIO, ProbeMode.PROBING)})
+        simulation.run(1, {first.id: Second(None, reads=2, await_ms=600, busy_ms=1000)}, failed)
+    assert first.id in simulation.state.slowness.verdicts
+    simulation.disks[0] = replace(first, present=not is_pulled)
+    simulation.run(60)
+    assert ("slow_disk", first.id) not in found(simulation)
