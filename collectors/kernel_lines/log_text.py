@@ -26,7 +26,7 @@ _STAMP = re.compile(
     r"\[ *(?P<more>\+)?(?P<seconds>\d{1,10}(?:\.\d{1,9}|(?=\] )))\] {0,2}(?:\[ *[TC]\d+\] |0\d\d: )?"
 )
 """The caller's id may follow, and in real-time kernels the CPU's number."""
-_HOST = re.compile(r"(?!localhost\b|unknown\b)([\d.]+|\w[\w-]*)\S* (?:\w+\.[a-z]+ )?kernel\b")
+_HOST = re.compile(r"(?!localhost\b|unknown\b)([\d.]{7,15}|\w[\w-]{0,62})\S{0,200} (?:\w+\.[a-z]+ )?kernel\b")
 _KERNEL = re.compile(r"(?:\S+ )?(?:\w+\.(?P<level>[a-z]+) )?kernel(?::| - - -) ?")
 _CUT = re.compile(r"(?:(?P<seconds>\d{1,10}\.\d{3,9}) )?(?:[\w.:/-]{1,64} ){0,3}kernel: ")
 """People cut the date or the host from a journal's lines."""

@@ -25,9 +25,8 @@ def unreachable(context: Context, members: Sequence[FleetHost]) -> Iterator[Tie]
         link, state = member.link, member.state
         if link is None or link.state == "up":
             continue
-        early = link.state != "failed" and context.time - link.since < limit * (
-            _TIMES_AT_FIRST if link.state == "connecting" else 1
-        )
+        patience = limit * (_TIMES_AT_FIRST if link.state == "connecting" else 1)
+        early = link.state != "failed" and context.time - link.since < patience
         if early and link.state == "connecting":
             summary = f"connecting to {member.name}"
         else:
