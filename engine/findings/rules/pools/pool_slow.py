@@ -72,12 +72,15 @@ class PoolSlow(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         before, self._windows = self._windows, {}
+        hung = model.layers.unanswering(model)
         for pool in model.pools.all:
             if not self._is_in_use(model, pool):
                 continue
+            disks = members(model, pool, *DATA_ROLES, "log")
+            if hung and any(layer.name in hung for disk in disks for layer in disk.info.layers):
+                continue  # the waits are that layer's, and must not count once it answers
             window = self._windows[pool.name] = before.get(pool.name) or StrainWindow()
             window.add(model.time, measure(model, pool))
-            disks = members(model, pool, *DATA_ROLES, "log")
             if window.is_full and not any(disk.slow or disk.is_silent for disk in disks):
                 yield from _Diagnosis(model, pool, window).problems()
 

@@ -1,7 +1,11 @@
+from dataclasses import replace
+
 import pytest
 
 from baytop.engine.samples.consumers import BusyDatasets, DatasetUse
+from baytop.engine.samples.disks import Layer
 from baytop.engine.samples.pools import Arc
+from baytop.engine.samples.stack import SuspendedLayers
 from baytop.engine.samples.system import CpuTimes
 from baytop.engine.samples.zfs_work import LongSyncs, QueueWaits, Txg, WriteWaits, ZfsCounters, ZfsLimits
 from tests.support.busy_nas import MIB, nas
@@ -20,6 +24,7 @@ def watch(disks, log=None, mib=1, commits=0, held=0, queue_ms=0, cpu=10, misses=
     limits = {"zfs_dirty_data_max": 3200 * MIB, "zfs_vdev_sync_read_max_active": 10, **more.get("limits", {})}
     use = DatasetUse("tank/db", 0, mib * MIB, writes=max(commits, mib))
     machine = nas(ZfsLimits(limits), BusyDatasets(1, (use,)), *more.get("facts", ()), log=bool(log))
+    machine.disks[0] = replace(machine.disks[0], layers=more.get("layers", ()))
     for n in range(more.get("seconds", 50)):
         at = machine.time + 1
         samples = [
@@ -56,6 +61,13 @@ HARMLESS = {
     "a quick log device": (IDLE, {"log": Second(writes=5000, await_ms=0.1, busy_ms=950), "commits": 5000}),
     "a few commits among other writes": (SEEKING, {"commits": 2}),
     "a small ARC that is enough": (IDLE, {"arc_mib": 1024}),
+    "a suspended layer beneath it": (
+        IDLE,
+        {
+            "facts": [LongSyncs((("tank", START),)), SuspendedLayers(("dm-0",))],
+            "layers": (Layer("dm-0", "dm"),),
+        },
+    ),
     "a short burst": (IDLE, {"held": 1, "limits": SMALL_DIRTY, "seconds": 15}),
     "disks that are slow themselves": (Second(writes=5, await_ms=190, busy_ms=950), {"commits": 5}),
 }
