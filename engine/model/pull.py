@@ -129,7 +129,7 @@ def _judge_removal(model: Model, asked: list[str], ids: list[str]) -> Pull | Non
 def _judge_in(model: Model, pool: PoolState, top: Member, leaving: set[str]) -> Pull:
     ids = dict.fromkeys(disk_id for leaf in top.leaves() for disk_id in leaf.disks if disk_id not in leaving)
     neighbours = model.disks.all_of(ids)
-    hung = {other.id for other in neighbours if other.is_silent} | (_behind_hung_layers(model, top) - leaving)
+    hung = {other.id for other in neighbours if other.is_silent} | (behind_hung_layers(model, top) - leaving)
     damaged = {other.id for other in damaged_disks(model, ids) if not other.failed_as}
     reason, doubt = _find_reason(pool, top, leaving, hung, damaged)
     ailing = tuple(
@@ -141,7 +141,7 @@ def _judge_in(model: Model, pool: PoolState, top: Member, leaving: set[str]) -> 
     return Pull(reason, (pool.name,), top.name, top.margin, doubt, ailing, in_doubt)
 
 
-def _behind_hung_layers(model: Model, top: Member) -> set[str]:
+def behind_hung_layers(model: Model, top: Member) -> set[str]:
     """Return the disks that the vdev cannot reach, since a cipher or the like on them does not answer."""
     names, members = model.layers.unanswering(model), model.parts.members
     return {

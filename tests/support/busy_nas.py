@@ -40,7 +40,7 @@ LOAD = (
 )
 
 
-def nas(*samples, log=False):
+def nas(*samples, log=False, first="sda"):
     """`tank` mirrors sda and sdb, and may log to sdc; `backup` mirrors sdd and sde; sdf is free."""
 
     def mirror(*names):
@@ -50,5 +50,5 @@ def nas(*samples, log=False):
         return Pool(name, "ONLINE", "text", Vdev(name, "ONLINE", children=vdevs))
 
     logs = [Vdev("sdc", "ONLINE", "log")] if log else []
-    pools = (pool("tank", mirror("sda", "sdb"), *logs), pool("backup", mirror("sdd", "sde")))
+    pools = (pool("tank", mirror(first, "sdb"), *logs), pool("backup", mirror("sdd", "sde")))
     return Simulation(map(make_disk, range(6)), Pools("zfs", pools), *samples)

@@ -16,6 +16,7 @@ from baytop.engine.findings.rule import Problem, Remedy, Rule, Subject
 from baytop.engine.findings.wording.evidence import ids, titles
 from baytop.engine.model.model import Model
 from baytop.engine.model.pools.pool import PoolState
+from baytop.engine.model.pull import behind_hung_layers
 from baytop.engine.samples.session import Severity
 from baytop.engine.units import format_bytes, format_duration, format_ms, format_percent, format_rate
 
@@ -72,15 +73,14 @@ class PoolSlow(Rule):
 
     def evaluate(self, model: Model) -> Iterable[Problem]:
         before, self._windows = self._windows, {}
-        hung = model.layers.unanswering(model)
         for pool in model.pools.all:
             if not self._is_in_use(model, pool):
                 continue
-            disks = members(model, pool, *DATA_ROLES, "log")
-            if hung and any(layer.name in hung for disk in disks for layer in disk.info.layers):
+            if any(behind_hung_layers(model, top) for top in pool.top_vdevs):
                 continue  # the waits are that layer's, and must not count once it answers
             window = self._windows[pool.name] = before.get(pool.name) or StrainWindow()
             window.add(model.time, measure(model, pool))
+            disks = members(model, pool, *DATA_ROLES, "log")
             if window.is_full and not any(disk.slow or disk.is_silent for disk in disks):
                 yield from _Diagnosis(model, pool, window).problems()
 

@@ -23,7 +23,8 @@ def watch(disks, log=None, mib=1, commits=0, held=0, queue_ms=0, cpu=10, misses=
     """Returns the pool_slow findings of 50 s of a steady load on a machine with 32 GiB."""
     limits = {"zfs_dirty_data_max": 3200 * MIB, "zfs_vdev_sync_read_max_active": 10, **more.get("limits", {})}
     use = DatasetUse("tank/db", 0, mib * MIB, writes=max(commits, mib))
-    machine = nas(ZfsLimits(limits), BusyDatasets(1, (use,)), *more.get("facts", ()), log=bool(log))
+    facts = ZfsLimits(limits), BusyDatasets(1, (use,)), *more.get("facts", ())
+    machine = nas(*facts, log=bool(log), first=more.get("first", "sda"))
     machine.disks[0] = replace(machine.disks[0], layers=more.get("layers", ()))
     for n in range(more.get("seconds", 50)):
         at = machine.time + 1
@@ -42,6 +43,10 @@ def watch(disks, log=None, mib=1, commits=0, held=0, queue_ms=0, cpu=10, misses=
 
 SMALL_DIRTY = {"zfs_dirty_data_max": 16 * MIB}
 SHORT_QUEUE = {"zfs_vdev_sync_read_max_active": 1}
+SUSPENDED = {
+    "facts": [LongSyncs((("tank", START),)), SuspendedLayers(("dm-0",))],
+    "layers": (Layer("sda1", "partition"), Layer("sda2", "partition"), Layer("dm-0", "dm", below=("sda2",))),
+}
 SLOW = {
     "wait 29 ms for its log device sdc": ("warning", IDLE, {"log": SLOW_LOG, "commits": 30}),
     "as it has no log device": ("info", SEEKING, {"commits": 50}),
@@ -61,13 +66,7 @@ HARMLESS = {
     "a quick log device": (IDLE, {"log": Second(writes=5000, await_ms=0.1, busy_ms=950), "commits": 5000}),
     "a few commits among other writes": (SEEKING, {"commits": 2}),
     "a small ARC that is enough": (IDLE, {"arc_mib": 1024}),
-    "a suspended layer beneath it": (
-        IDLE,
-        {
-            "facts": [LongSyncs((("tank", START),)), SuspendedLayers(("dm-0",))],
-            "layers": (Layer("dm-0", "dm"),),
-        },
-    ),
+    "a suspended layer beneath it": (IDLE, {**SUSPENDED, "first": "dm-0"}),
     "a short burst": (IDLE, {"held": 1, "limits": SMALL_DIRTY, "seconds": 15}),
     "disks that are slow themselves": (Second(writes=5, await_ms=190, busy_ms=950), {"commits": 5}),
 }
@@ -79,6 +78,10 @@ def test_the_cause_is_named_with_whose_load_it_is(phrase):
     (found,) = watch(disks, **load)
     assert (found.severity, found.subject, found.disks) == (severity, "tank", ())
     assert phrase in found.summary and "dataset tank/db writes" in words(found)
+
+
+def test_a_suspended_layer_on_another_partition_does_not_excuse_the_pool():
+    assert watch(IDLE, **SUSPENDED, first="sda1")
 
 
 @pytest.mark.parametrize("case", HARMLESS)
