@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
-from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Optional, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 T = TypeVar("T")
 NoneType = type(None)
@@ -74,6 +74,8 @@ def _expect(kind: type[T], data: Any) -> T:
 
 def _number_reader(kind: type) -> Reader:
     def read(data: Any) -> Any:
+        if type(data) is kind and -_LARGEST < data < _LARGEST:
+            return data
         if type(data) not in (int, float) or not -_LARGEST < data < _LARGEST:  # NaN fails this too
             raise ShapeError(f"expected a number, found {data!r:.40}")
         return kind(data)
@@ -92,14 +94,23 @@ def _row_reader(readers: list[Reader]) -> Reader:
 
 def _dataclass_reader(kind: type) -> Reader:
     readers: dict[str, Reader] = {}
+    texts: set[str] = set()
     required = {f.name for f in fields(kind) if f.default is MISSING and f.default_factory is MISSING}
 
     def read(data: Any) -> Any:
         if not readers:  # on first use, because a type may contain itself
             hints = get_type_hints(kind)
             readers.update({field.name: _reader(hints[field.name]) for field in fields(kind) if field.init})
-        if not required <= _expect(dict, data).keys():
-            raise ShapeError(f"{kind.__name__} lacks {', '.join(sorted(required - data.keys()))}")
-        return kind(**{name: readers[name](value) for name, value in data.items() if name in readers})
+            texts.update(name for name in readers if hints[name] in (str, Optional[str]))
+        if type(data) is not dict or not required <= data.keys():
+            lacking = required - _expect(dict, data).keys()
+            raise ShapeError(f"{kind.__name__} lacks {', '.join(sorted(lacking))}")
+        values = {}
+        for name, value in data.items():  # most are texts, which are spared a call
+            if type(value) is str and name in texts:
+                values[name] = value
+            elif name in readers:
+                values[name] = readers[name](value)
+        return kind(**values)
 
     return read

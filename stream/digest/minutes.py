@@ -65,6 +65,7 @@ class RedactedMinutes(Minutes):
         self._redactor = redactor
         self._seen_from = math.inf
         self._consumer = lru_cache(maxsize=10_000)(self._redact_consumer)
+        self._names = lru_cache(maxsize=100)(lambda names: list(map(redactor.redact_name, names)))
         self._played: dict[str, Finding] = {}
 
     def begin_run(self, segment: FileSegment) -> None:
@@ -105,10 +106,9 @@ class RedactedMinutes(Minutes):
         consumers = {key: self._consumer(consumer) for key, consumer in totals.consumers.items()}
 
         def renamed(group: str, columns: Columns) -> Columns:
-            is_of_consumers = group == "consumers"
-            return columns._replace(
-                keys=[key_of(consumers[key]) if is_of_consumers else name(key) for key in columns.keys]
-            )
+            if group == "consumers":
+                return columns._replace(keys=[key_of(consumers[key]) for key in columns.keys])
+            return columns._replace(keys=self._names(tuple(columns.keys)))
 
         return replace(
             totals,
