@@ -57,6 +57,8 @@ class Gatherer:
             self._totals = {disk.id: _totals_of(disk) for disk in state.disks}
             self._begin(wall)
             self._due = min(self._due, wall + _FIRST_CUT_S)
+        elif state.time == self._time:  # a keyframe that restates
+            return None
         elif abs(wall - self._wall - state.elapsed) > _CLOCK_STEP_S:  # a gap, or the clock has been set
             batch = self.finish(state)
             self._begin(wall)
@@ -73,6 +75,11 @@ class Gatherer:
         batch = self._cut(state, self._start, self._wall, self._wall - self._time)
         self._begin(self._wall)
         return batch
+
+    def take_whole(self, state: State, start: float) -> Batch:
+        """Return the time since `start`, of a state whose totals are those of just that time."""
+        self._totals, self._start = {}, None
+        return self._cut(state, start, state.wall, state.wall - state.time)
 
     def _edges_around(self, wall: float) -> tuple[Sequence[float], Sequence[float]]:
         """Return the last edge so far and the next one, each in a list that may be empty."""

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from baytop.engine.model.past import has_lasting_id
 from baytop.engine.samples.base import Frame
 from baytop.engine.state import State
 from baytop.stream.format.applying import apply_guarded
+from baytop.stream.format.totals import MergedTotals, Totals
+from baytop.stream.format.totals_counter import install
 from baytop.stream.history.database import reading, writing
 from baytop.stream.history.gatherer import EARLIEST_S, Gatherer
-from baytop.stream.history.records import Batch
+from baytop.stream.history.records import HOUR_S, Batch
 from baytop.stream.history.storing import store
 
 _STRETCHES_PER_COMMIT = 2000
@@ -32,6 +35,16 @@ class Imported:
     clock_unset: bool = False
 
 
+class WholeMinute(NamedTuple):
+    """What can stand for the frames of a minute."""
+
+    start: float
+    """By the machine's clock."""
+    end: Frame
+    """The next keyframe, which restates the facts."""
+    totals: Totals
+
+
 class Watched:
     """The times that the history has of each disk."""
 
@@ -42,10 +55,12 @@ class Watched:
                 "SELECT id, since, until FROM watched JOIN disks ON disk = number ORDER BY since"
             ):
                 self._spans.setdefault(disk_id, []).append((since, until))
+        self.edges = sorted({edge for spans in self._spans.values() for span in spans for edge in span})
 
-    @property
-    def edges(self) -> list[float]:
-        return sorted({edge for spans in self._spans.values() for span in spans for edge in span})
+    def is_one_stretch(self, start: float, end: float) -> bool:
+        """Say whether a time lies within one hour, and nothing that is stored begins or ends in it."""
+        is_in_one_hour = start < end <= (start // HOUR_S + 1) * HOUR_S
+        return is_in_one_hour and bisect_right(self.edges, start) == bisect_left(self.edges, end)
 
     def covers(self, disk_id: str, start: float, end: float) -> bool:
         spans = self._spans.get(disk_id, ())
@@ -54,16 +69,23 @@ class Watched:
 
 
 def import_frames(
-    path: Path, frames: Iterable[Frame], result: Imported | None = None, judging: bool = True
+    path: Path, frames: Iterable[Frame | WholeMinute], result: Imported | None = None, judging: bool = True
 ) -> Imported:
     """Without `judging` it stores no findings. It can be stopped, and run again. Raises `HistoryError`."""
     state = State(_ENGINE_MEMORY_S if judging else 0.0, detecting=judging)
     gatherer, pending, result = Gatherer(Watched(path).edges), Batch(), result or Imported()
     for frame in frames:
-        apply_guarded(state, frame)
-        result.clock_unset |= frame.wall < EARLIEST_S
-        if batch := gatherer.observe(state):
-            pending.extend(batch)
+        if isinstance(frame, WholeMinute):
+            pending.extend(gatherer.finish(state))
+            apply_guarded(state, frame.end)
+            (totals := MergedTotals()).add(frame.totals)
+            install(totals, state)
+            pending.extend(gatherer.take_whole(state, frame.start))
+        else:
+            apply_guarded(state, frame)
+            if batch := gatherer.observe(state):
+                pending.extend(batch)
+        result.clock_unset |= state.wall < EARLIEST_S
         if len(pending.stretches) >= _STRETCHES_PER_COMMIT:
             _commit(path, pending, result)
             pending = Batch()

@@ -106,10 +106,7 @@ class Recording:
         self._drop_deleted_parts()
 
     def frames(
-        self,
-        on_progress: Callable[[float], None] = lambda fraction: None,
-        since: float = float("-inf"),
-        is_wanted: Callable[[FileSegment, Frame], bool] = lambda segment, keyframe: True,
+        self, on_progress: Callable[[float], None] = lambda fraction: None, since: float = float("-inf")
     ) -> Iterator[Frame]:
         """Yield every frame from the minute of `since` on, without the keyframes that only restate."""
         segments = self._segments[bisect_left(self._segments, since, key=lambda segment: segment.end) :]
@@ -117,11 +114,12 @@ class Recording:
         for done, segment in enumerate(segments):
             on_progress(done / len(segments))
             for frame in self.frames_in(segment):
-                if frame.time == segment.start and not is_wanted(segment, frame):
-                    break
                 if frame.time > latest:
                     latest = frame.time
                     yield frame
+
+    def keyframe_of(self, segment: FileSegment) -> Frame | None:
+        return next(self.frames_in(segment), None)
 
     def frames_in(self, segment: FileSegment) -> Iterator[Frame]:
         """Yield a segment's keyframe and frames, as far as they can be read."""

@@ -75,6 +75,20 @@ def test_an_import_stores_what_the_frames_give(command, tmp_path):
     assert [(kind, ended) for kind, _, _, ended, _ in findings] == [("pool_degraded", 0), ("slow_disk", 1)]
 
 
+def test_an_import_plays_only_the_minutes_that_end_an_hour_or_a_run(command, tmp_path, monkeypatch):
+    frames = [*sampler_run(3210, 690), *sampler_run(3950, 300)]
+    path = write_chunks(tmp_path / "night", [*chunks_of(frames[:138]), *chunks_of(frames[138:])])
+    import_frames(tmp_path / "by-frames.sqlite", frames)
+    decoded, parse = set(), SegmentDecoder.parse
+    monkeypatch.setattr(SegmentDecoder, "parse", lambda *args: decoded.add(args[1]) or parse(*args))
+    command("history", "--import", path)
+    hours, expected = stored(history_path())[1], stored(tmp_path / "by-frames.sqlite")[1]
+    assert len({start for start, *_ in hours}) == 2 and len(decoded) < len(frames) / 2
+    for row, by_frames in zip(hours, expected):
+        # The temperature is taken at the end of each minute, and the two cut their minutes differently.
+        assert row == (*by_frames[:12], pytest.approx(by_frames[12], rel=0.01), *by_frames[13:])
+
+
 def test_a_repeat_reads_only_keyframes_and_a_longer_recording_adds_the_rest(command, tmp_path, monkeypatch):
     def imported(name, frames):
         path = write_chunks(tmp_path / name, chunks_of(frames))
