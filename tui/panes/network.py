@@ -167,8 +167,8 @@ class NetworkView(View):
                 style = LEVEL_STYLES.get(severity or "", "text")
                 parts = [
                     (f"{load.mountpoint} {load.operation}", "text"),
-                    (f"rtt {format_ms(load.round_trip_ms)}", style),
-                    (f"exe {format_ms(load.execute_ms)}", style),
+                    (f"takes {format_ms(load.execute_ms)}", style),
+                    (f"round trip {format_ms(load.round_trip_ms)}", style),
                     (f"{format_count(load.per_s)} ops/s", "dim"),
                     (format_rate(load.bytes_per_s), "dim"),
                     ((f"{load.retransmissions} resent" if load.retransmissions else ""), "warning"),

@@ -131,8 +131,10 @@ class Progress:
         restarted = self.restarted_at is not None and now - self.restarted_at < _RESTART_SHOWN_FOR_S
         if seconds := self.eta_range:
             words = f"{format_range(seconds)} left"
+        elif self.percent == _ALMOST_PERCENT:
+            words = "finishing"
         else:
-            words = "finishing" if self.percent == _ALMOST_PERCENT else "estimating"
+            words = "too uneven to estimate" if self.bytes_per_s and not self._range else "estimating"
         return f"restarted, {words}" if restarted else words
 
     def take(self, scan: Scan, vdev: Vdev | None, at: float) -> None:

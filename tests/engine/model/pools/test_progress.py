@@ -145,7 +145,7 @@ def test_the_range_narrows_as_more_is_watched():
 def test_a_scan_that_goes_by_fits_and_starts_has_no_time_left():
     run = Run()
     run.go(4, 10 * G)
-    assert (run.go(20, M).eta_s, run.outlook) == (None, "estimating")
+    assert (run.go(20, M).eta_s, run.outlook) == (None, "too uneven to estimate")
 
 
 def test_the_range_counts_down_between_readings_and_ends_when_it_is_overrun():
