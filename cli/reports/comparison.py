@@ -8,11 +8,13 @@ from typing import Literal, NamedTuple
 
 from baytop.engine.findings.finding import Finding
 from baytop.engine.model.inventory.disk import DiskState, Io
+from baytop.engine.samples.pools import Scan
 from baytop.engine.text.stress_table import total_rate
-from baytop.engine.units import counted, format_ms, format_rate, listed
+from baytop.engine.units import counted, format_duration, format_ms, format_rate, listed
 from baytop.stream.digest.digest import Digest
 
 _RATE_TIMES = 1.15
+_DURATION_STEP_S = 10.0
 _LATENCY_TIMES = 1.5
 _LATENCY_STEP_MS = 2.0
 _LOAD_TIMES = 2.0
@@ -39,7 +41,7 @@ def judge_pair(before: Digest, after: Digest) -> Judgement:
     Under different loads latency is left out, and so is a finding that has gone: less load hides faults.
     """
     differences = list(_load_differences(before, after))
-    changes = [*_rate_changes(before, after)]
+    changes = [*_rate_changes(before, after), *_duration_changes(before, after)]
     changes += [change for change in _finding_changes(before, after) if not (differences and change.better)]
     changes += [] if differences else _latency_changes(before, after)
     directions = {change.better for change in changes}
@@ -90,6 +92,31 @@ def _rate_changes(before: Digest, after: Digest) -> Iterator[Difference]:
             yield Difference(new > old, f"{name} went from {format_rate(old)} to {format_rate(new)}")
 
 
+def _finished_scans(digest: Digest) -> dict[str, Scan]:
+    """Return those that ended while it was recorded, by the names of their rates."""
+    state = digest.state
+    return {
+        f"{pool.name} {progress.title}": progress.scan
+        for pool in state.pools.all
+        for progress in pool.scans
+        if progress.scan.state == "finished" and (progress.scan.ended or 0) > state.wall_at(state.started)
+    }
+
+
+def _duration_changes(before: Digest, after: Digest) -> Iterator[Difference]:
+    """A scan of a few seconds has no rate, but its time counts if it wrote as much as the other."""
+    later, rated = _finished_scans(after), before.scan_rates.keys() & after.scan_rates.keys()
+    for name, old in _finished_scans(before).items():
+        new = later.get(name)
+        if name in rated or not (new and old.processed and new.processed):
+            continue
+        was, now = (scan.ended - scan.started if scan.started and scan.ended else 0 for scan in (old, new))
+        is_alike = not _are_apart(old.processed, new.processed, _RATE_TIMES, 0)
+        if was and now and is_alike and _are_apart(was, now, _RATE_TIMES, _DURATION_STEP_S):
+            words = f"{name} took {format_duration(was)} before, and {format_duration(now)} after"
+            yield Difference(now < was, words)
+
+
 def _latencies(before: Digest, after: Digest) -> dict[str, list[float]]:
     """Returns the figures that both recordings have probes enough for."""
     figures = {}
@@ -118,7 +145,7 @@ def _latency_changes(before: Digest, after: Digest) -> Iterator[Difference]:
 
 
 def _load_differences(before: Digest, after: Digest) -> Iterator[str]:
-    old_work, new_work = (sorted(_rates(digest)) for digest in (before, after))
+    old_work, new_work = (sorted({*_rates(digest), *_finished_scans(digest)}) for digest in (before, after))
     if old_work != new_work:
         yield f"scans and stress runs: {listed(old_work) or 'none'} before, {listed(new_work) or 'none'} after"
     if _runs(before) or _runs(after):

@@ -9,7 +9,7 @@ import pytest
 from baytop.collectors.smart.details import parse_details
 from baytop.controls.burn_in.sheets import claim, save_sheet
 from baytop.engine.burn_in.sheet import Sheet, Unreadable, zones_of
-from baytop.engine.samples.pools import Pool, Pools, Vdev
+from baytop.engine.samples.pools import Pool, Pools, Scan, Scans, Vdev
 from baytop.engine.samples.session import Event
 from baytop.engine.samples.zfs_setup import ZfsSetup
 from tests.support.command import baytop
@@ -111,3 +111,20 @@ def test_compare_gives_a_verdict_unless_the_loads_differ(command, tmp_path, afte
     result, text = json.loads(command("compare", *paths, "--json").out), command("compare", *paths).out
     assert (result["verdict"], result["loads_differ"]) == (verdict, loads_differ)
     assert f"Verdict: {verdict}" in text and ("The loads differ" in text) == loads_differ
+
+
+@pytest.mark.parametrize(("written", "verdict"), [(1 << 30, "better"), (1 << 20, "same")])
+def test_compare_judges_a_rebuild_that_was_too_short_for_a_rate_by_its_time(
+    command, tmp_path, written, verdict
+):
+    def rebuilt(name, seconds, processed):
+        scan = Scan(
+            "tank", "rebuild", "finished", started=START + 5 - seconds, ended=START + 5, processed=processed
+        )
+        pools = Pools("zfs", (Pool("tank", "ONLINE", "text", Vdev("tank", "ONLINE")),))
+        return record(tmp_path / name, None, pools, Scans("zfs", (scan,), START))
+
+    printed = command("compare", rebuilt("before", 117, 1 << 30), rebuilt("after", 3, written), "--json").out
+    result = json.loads(printed)
+    assert (result["verdict"], result["loads_differ"]) == (verdict, False)
+    assert result["reasons"] == ["tank rebuild took 117 s before, and 3 s after"] * (verdict == "better")
