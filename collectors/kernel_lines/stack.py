@@ -8,10 +8,11 @@ _MEMBER = r"(?P<member>[\w-]+)"
 _BCACHE = r"^bcache: (?:\w+\(\) (?:bcache: )?)?"
 
 _ZFS = Section(
-    "OpenZFS module/zfs/zio.c, zio_suspend; mmp.c, mmp_thread",
+    "OpenZFS module/zfs/zio.c, zio_suspend and zio_resume; mmp.c, mmp_thread",
     ("Pool '", "MMP writes"),
     Row("pool_suspended", "critical", r"Pool '(?P<part>.+)' has encountered an uncorrectable I/O failure"),
     Row("pool_suspended", "critical", r"MMP writes to pool '(?P<part>.+)' have not succeeded"),
+    Row("pool_resumed", "info", r"Pool '(?P<part>.+)' was suspended and is being resumed"),
 )
 
 LINUX: Table = (

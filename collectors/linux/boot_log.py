@@ -9,7 +9,9 @@ from baytop.collectors.linux.kernel_names import KernelNames
 
 _BOOT_SECONDS = 60.0
 # Without these, a fault at boot would seem to last.
-_ENDINGS = ("path_restored", "hba_recovered", "voltage_normal", "card_found", "md_members", "cache_attached")
+_ENDINGS = (
+    "path_restored", "hba_recovered", "voltage_normal", "card_found", "md_members", "cache_attached", "pool_resumed",
+)  # fmt: skip
 
 
 class BootLog:

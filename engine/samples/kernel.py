@@ -63,6 +63,7 @@ Category = Literal[
     "md_members",  # an array starts with so many, or has rebuilt one
     "md_unstarted",
     "pool_suspended",
+    "pool_resumed",
     "hung_task",
     "nfs",
     "net_hang",  # a wired card has stopped sending; its part is the interface, or else the PCI address

@@ -143,6 +143,22 @@ def test_an_old_kernel_gives_the_refused_operation_in_its_flags(flags, count):
     assert sum("requests to sdc fail" in each for each in summaries(line, line, line)) == count
 
 
+@pytest.mark.parametrize(("steps", "resumed"), [("sr", True), ("srs", False), ("so", False), ("srsr", True)])
+@pytest.mark.parametrize("pause", [2, 8000])
+def test_a_pool_that_was_resumed_is_not_called_suspended(steps, resumed, pause):
+    texts = {
+        "s": "'tank' has encountered an uncorrectable I/O failure and has been suspended.",
+        "r": "'tank' was suspended and is being resumed. Failed I/O will be retried.",
+        "o": "'other' was suspended and is being resumed. Failed I/O will be retried.",
+    }
+    log = [(1000 + pause * at, f"WARNING: Pool {texts[step]}") for at, step in enumerate(steps)]
+    (item,) = explained(*(each for pair in log for each in pair)).items
+    assert (item.finding.severity == "warning", "has been resumed" in item.finding.summary) == (
+        resumed,
+        resumed,
+    )
+
+
 def test_a_suspended_pool_is_critical():
     line = "WARNING: Pool 'tank' has encountered an uncorrectable I/O failure and has been suspended."
     (item,) = explained(line).items

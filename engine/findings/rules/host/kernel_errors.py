@@ -53,6 +53,7 @@ _RESTART = (
     "Save the kernel's log, and restart when you can: whatever it was doing may never finish. If it recurs, "
     "try another kernel, and test the memory."
 )
+_RESUMED = "Find out why its disks could not be reached, or it will happen again. Then scrub it."
 _FAULTS: dict[str, tuple[str, str]] = {
     "oops": ("the kernel had an oops", _RESTART),
     "memory": ("the kernel caught a misuse of its memory", _RESTART),
@@ -112,8 +113,8 @@ _KNOWN: dict[Category, tuple[str, str]] = {
     ),
     "pool_suspended": (
         "ZFS has suspended the pool {}",
-        "Reconnect its disks, and see zpool status. Once they are all back, zpool clear resumes it. Do not export "
-        "or destroy it meanwhile.",
+        "See zpool status, since older releases log nothing when a pool resumes. If it is still suspended, reconnect "
+        "its disks; once they are all back, zpool clear resumes it. Do not export or destroy it meanwhile.",
     ),
     "io_error": (
         "requests to {} have failed",
@@ -202,9 +203,7 @@ def _counts(model: Model, log: KernelLog, line: KernelLine) -> bool:
         return model.host.is_partial
     if line.category == "mmc_error":
         if line.fields.get("cause") == "start":  # it is tried at ever lower speeds
-            return not any(
-                each.part == line.part and each.last_time >= line.time for each in log.of("card_found")
-            )
+            return not _is_followed_by(log, line, "card_found")
         if parts_named(model, line):  # a host may have an empty slot, or a wireless card
             return True
     if line.category == "bcache_failed" and any(
@@ -215,6 +214,10 @@ def _counts(model: Model, log: KernelLog, line: KernelLine) -> bool:
         return not (line.names or log.near(line.time, line.time, _UNPLUGGING_S, "usb_disconnect"))
     # Drivers try what a device may lack as they start and resume.
     return _is_grave(line) or not log.is_routine(line)
+
+
+def _is_followed_by(log: KernelLog, line: KernelLine, category: Category) -> bool:
+    return any(each.part == line.part and each.last_time >= line.last_time for each in log.of(category))
 
 
 def _is_grave(line: KernelLine) -> bool:
@@ -293,10 +296,13 @@ def _of_a_part(model: Model, subject: Subject, incident: Incident, limit: float)
         template, advice = _KNOWN[known[0].category]
         name = _UNNAMED.get(name) or (listed(incident.names) if incident.names and not disks else name)
         summary, lines = template.format(name), f"the kernel logged {counted(count, 'line')} about it"
+    stops = incident.of("pool_suspended")
+    if stops and all(_is_followed_by(model.kernel, line, "pool_resumed") for line in stops):
+        summary, advice, stops = f"the pool {name} was suspended, and has been resumed", _RESUMED, []
     problem = Problem(
         KERNEL_ERRORS,
         subject,
-        "critical" if incident.of("pool_suspended") else "warning",
+        "critical" if stops else "warning",
         summary,
         (
             Evidence(lines, "errors", count, "errors", limit),
