@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import os
 import shlex
 import signal
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 
 _MOST_WAITING_LINES = 1000
 _NOTICES_KEPT = 20
+_M_ARENA_MAX = -8
 _LONGEST_CONNECT_S = 10.0
 """How long --seconds waits for the last of several hosts before it begins to count."""
 _LONGEST_START_S = 5.0
@@ -239,7 +241,14 @@ def _order(options: Options) -> StartRecording:
     return StartRecording(path, options.max_size or 0, is_store=True)
 
 
+def _use_one_heap() -> None:
+    """glibc gives each thread a heap of its own, and each stays as large as it has ever been."""
+    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
+        set_option(_M_ARENA_MAX, 1)
+
+
 def run(options: Options) -> int:
+    _use_one_heap()
     config = load_config(options).with_settings(role="recorder", always_on=options.file is None)
     order = _order(options).numbered(1)
     streams = len(config.targets) + 1
