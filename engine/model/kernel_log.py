@@ -8,6 +8,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 
 from baytop.engine.frozen import frozen
+from baytop.engine.model.inventory.signatures import Signatures
 from baytop.engine.samples.base import Frame
 from baytop.engine.samples.kernel import Category, KernelLine
 
@@ -139,12 +140,13 @@ class KernelLog:
         self._sources: dict[str, dict[Hashable, _Source]] = {}
         self._sorted: dict[str, list[LineRun]] = {}
 
-    def update(self, frame: Frame) -> None:
+    def update(self, frame: Frame, signatures: Signatures) -> None:
         for line in frame.of(KernelLine):
             self.revision += 1
             sources = self._sources.setdefault(line.category, {})
             telling = (field for field in line.captured if field[0] in _TELLING_FIELDS)
-            key = (line.boots_ago, line.part, line.disks, *telling)
+            bearer = signatures.changed_at(line.part or line.fields.get("name", ""))
+            key = (line.boots_ago, line.part, bearer, line.disks, *telling)
             source = sources[key] = sources.pop(key) if key in sources else _Source()
             source.add(
                 LineRun(

@@ -98,8 +98,8 @@ class Model(Context):
 
     def _analyse(self, frame: Frame) -> None:
         """Update the parts that only rules need."""
-        self.kernel.update(frame)
         self.signatures.update(self.facts, self.superseded.ids, self.time)
+        self.kernel.update(frame, self.signatures)
         self.slowness.update(self)
         self.writers.update(self)
         self.consumers.update(self)

@@ -49,6 +49,10 @@ class Signatures:
                 was_shared = sum(each == uuid for each in before.values()) > 1
                 self._former.setdefault(name, deque(maxlen=_MOST_FORMER)).append((time, uuid, was_shared))
 
+    def changed_at(self, name: str) -> float | None:
+        """Return when a name last lost its file system, if it ever has."""
+        return former[-1][0] if (former := self._former.get(name)) else None
+
     def name_now(self, name: str, time: float, of_the_device: bool = False) -> str | None:
         """Return the present name of the file system that bore a name then, or None if it is no longer there.
 

@@ -12,6 +12,7 @@ from tests.support.watcher import Watcher
 
 EXT4_ERROR = "EXT4-fs error (device sda1): ext4_lookup:1855: inode #2: comm ls: deleted inode referenced: 12"
 XFS_ERROR = "XFS (sda1): Metadata CRC error detected at xfs_agi_read_verify+0x9/0x1 [xfs], xfs_agi block 0x2"
+LOST_WRITES = [f"Buffer I/O error on dev dm-0, logical block {n}, lost async page write" for n in range(5)]
 
 
 def add_volume(tree, disk, serial, uuid, kind="ext4"):
@@ -123,7 +124,7 @@ def test_the_errors_of_a_btrfs_that_udev_has_missed_do_not_pass_to_the_next(tree
 def test_failed_requests_do_not_pass_to_the_next_volume_of_that_number(tree, watch):
     tree.add_disk("sda", "A")
     tree.add_mapping("dm-0", "vg-old", "LVM-1", "sda")
-    tree.log(*[f"Buffer I/O error on dev dm-0, logical block {n}, lost async page write" for n in range(5)])
+    tree.log(*LOST_WRITES)
     watcher = watch()
     assert shown(watcher) == ["kernel_errors:vg-old"]
     tree.remove_disk("sda")
@@ -136,7 +137,7 @@ def test_failed_requests_do_not_pass_to_the_next_volume_of_that_number(tree, wat
 def test_failed_requests_do_not_pass_to_a_new_volume_of_that_name(tree, watch):
     tree.add_disk("sda", "A")
     tree.add_mapping("dm-0", "vg-data", "LVM-1", "sda")
-    tree.log(*[f"Buffer I/O error on dev dm-0, logical block {n}, lost async page write" for n in range(5)])
+    tree.log(*LOST_WRITES)
     watcher = watch()
     assert shown(watcher) == ["kernel_errors:vg-data"]
     shutil.rmtree(tree.path("/sys/block/sda/holders"))
@@ -145,11 +146,27 @@ def test_failed_requests_do_not_pass_to_a_new_volume_of_that_name(tree, watch):
     assert shown(watcher) == []
 
 
+def test_the_errors_of_a_volume_are_not_added_to_those_of_the_last_of_that_number(tree, watch):
+    tree.add_disk("sda", "A")
+    tree.add_mapping("dm-0", "old", "LVM-1", "sda")
+    error = XFS_ERROR.replace("sda1", "dm-0")
+    tree.log(error)
+    watcher = watch()
+    assert shown(watcher) == ["fs_errors:dm-0"]
+    tree.add_mapping("dm-0", "new", "LVM-2", "sda")
+    assert shown(watcher) == []
+    made = watcher.run(300).time
+    tree.log(error)
+    assert shown(watcher) == ["fs_errors:dm-0"]
+    (found,) = watcher.state.findings.active
+    assert found.start >= made and "the kernel logged 1 error" in found.evidence
+
+
 def test_a_corrupt_file_system_does_not_hide_the_failed_requests_of_another_volume(tree, watch):
     add_volume(tree, "sda", "A", "1111", "xfs")
     tree.add_disk("sdb", "B")
     tree.add_mapping("dm-0", "vg-data", "LVM-1", "sdb")
-    tree.log(*[f"Buffer I/O error on dev dm-0, logical block {n}, lost async page write" for n in range(5)])
+    tree.log(*LOST_WRITES)
     tree.log(XFS_ERROR)
     assert sorted(shown(watch())) == ["fs_errors:sda1", "kernel_errors:vg-data"]
 
