@@ -114,7 +114,7 @@ class LostPaths(Rule):
 def _logged(model: Model, log: KernelLog) -> Iterator[_Loss]:
     returns = grouped(log.of("path_restored"), lambda line: line.part)
     errors = grouped(log.of("io_error"), lambda line: line.part)
-    for part, lines in grouped(log.of("path_failed"), lambda line: line.part).items():
+    for (part, _), lines in grouped(log.of("path_failed"), lambda line: (line.part, line.disks)).items():
         episode, back = split(lines, _ONE_EPISODE_S)[-1], returns.get(part, [])
         failures = episode.count("path_failed")
         back = [line for line in back if line.last_time >= episode.start]
@@ -135,11 +135,10 @@ def _logged(model: Model, log: KernelLog) -> Iterator[_Loss]:
 def _is_added_anew(model: Model, log: KernelLog, name: str, failed_at: float) -> bool:
     """A path that was removed is not reinstated: multipathd loads a new table, of which the kernel says nothing."""
     attached = (line for line in about(log.of("disk_attached"), [name]) if line.last_time > failed_at)
-    return any(attached) and any(
-        layer.role == "multipath" and name in layer.below
-        for disk in model.disks
-        for layer in disk.info.layers
-    )
+    disks = (disk.info for disk in model.disks if disk.gone_since is None)
+    own = (disk for disk in disks if any(path.name == name for path in disk.paths))
+    maps = [layer for disk in own for layer in disk.layers if layer.role == "multipath"]
+    return any(attached) and (not maps or any(name in layer.below for layer in maps))
 
 
 def _holds(model: Model, loss: _Loss) -> bool:

@@ -66,3 +66,12 @@ class TestMultipath:
             watcher.run(6)
             shelf.remove_disk(name)
         assert watcher.run(24).findings.all == []
+
+    def test_a_path_that_was_added_anew_is_not_lost_again_when_its_map_is_removed(self, shelf):
+        shelf.add_mapping("dm-0", "mpatha", "mpath-35000c50000000001", "sda", "sdb")
+        log(shelf, [self.FAIL], ["sd 2:0:0:0: [sdb] Attached SCSI disk"])
+        watcher = Watcher(shelf, KernelLog)
+        assert warnings(watcher.run()) == []
+        for name in ("sda", "sdb"):
+            shelf.path(f"/sys/block/{name}/holders/dm-0").unlink()
+        assert warnings(watcher.run(24)) == []
