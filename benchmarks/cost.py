@@ -13,12 +13,22 @@ from statistics import median
 
 import baytop
 from benchmarks.loop_devices import fio_load, loop_devices
-from benchmarks.responsiveness import live_keys, travel_keys
+from benchmarks.responsiveness import first_screen, live_keys, travel_keys
 from tests.support.command import BAYTOP
 from tests.support.terminal import Terminal
 
 _WARM_UP = 10
 _LONGEST_LOAD_START_S = 300
+_EMPTY_APP = """import time
+from textual.app import App
+from textual.widgets import Static
+
+class Clock(App):
+    def compose(self):
+        yield (line := Static("loop"))
+        self.set_interval(1, lambda: line.update(time.ctime()))
+
+Clock().run()"""
 
 
 def disk_options(paths):
@@ -34,6 +44,7 @@ def contenders(paths, folder, baseline):
         "baytop record": [*BAYTOP, "record", f"{folder}/cost.baytop", *disks],
         "ioping, iostat and ping": ["sh", "-c", f"{probes}ping -i 0.2 127.0.0.1 & iostat -x 1"],
         "glances": ["glances", "--time", "1", "--disable-check-update", "--disable-plugin", "ip,ports,cloud"],
+        "a clock in Textual": [sys.executable, "-c", _EMPTY_APP],
         "btop": ["btop", "--utf-force"],
     }
     if baseline:
@@ -124,6 +135,10 @@ def main():
         for name, rounds in results.items():
             print(f"{name:24} {summary(rounds)}", flush=True)
         if not options.only or "keys" in options.only:
+            engine = [sys.executable, "-c", f"import baytop.engine.state\n{_EMPTY_APP}"]
+            for name, command in {**commands, "the clock, with the engine loaded": engine}.items():
+                if name in ("baytop", "baseline") or "clock" in name:
+                    print(f"{name}: {first_screen(command, environment)}", flush=True)
             print(live_keys(commands["baytop"], environment), flush=True)
             print(travel_keys(disk_options(paths), folder, environment))
 

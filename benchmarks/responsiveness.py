@@ -50,18 +50,25 @@ def _milliseconds(seconds):
     return f"{1000 * median(seconds):.0f} ms, at worst {1000 * max(seconds):.0f} ms"
 
 
-def live_keys(command, environment):
-    starts, answers = [], []
+def first_screen(command, environment):
+    starts = []
     for _ in range(7):
         with Terminal(command, env=environment, emulate=False) as terminal:
             starts.append(_seconds_until(terminal, "loop", 0))
+    return f"first screen {_milliseconds(starts)}"
+
+
+def live_keys(command, environment):
+    answers = []
+    for _ in range(7):
+        with Terminal(command, env=environment, emulate=False) as terminal:
             wait_for(lambda: b" ms" in terminal.output)
             for key, title in _VIEW_KEYS.items():
                 time.sleep(0.3)
                 since = len(terminal.output)
                 terminal.type(key)
                 answers.append(_seconds_until(terminal, title, since))
-    return f"first screen {_milliseconds(starts)}; a key {_milliseconds(answers)}"
+    return f"a key {_milliseconds(answers)}"
 
 
 def travel_keys(disk_options, folder, environment):
