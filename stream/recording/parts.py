@@ -84,13 +84,25 @@ class PartFile:
             yield from self.splitter.feed(data)
         yield from self.splitter.feed(b"", at_end=True)
 
+    def skip_to(self, time: float) -> None:
+        """Have `new_chunks` begin at a keyframe shortly before a time, and read little of what lies before."""
+        low, high = self._position, os.fstat(self.descriptor).st_size
+        while high - low > _GLANCE_BYTES:
+            middle = (low + high) // 2
+            found = next((it for it in self._located_from(middle) if it.chunk.type == KEYFRAME), None)
+            low, high = (found.start, high) if found and found.chunk.time < time else (low, middle)
+        self._position, self.splitter = low, ChunkSplitter(low)
+
     def chunks_from(self, position: int = HEADER_BYTES) -> Iterator[Chunk]:
         """Yields the sound chunks from a byte on, and reads little beyond those that are taken."""
-        splitter = ChunkSplitter()
+        return (located.chunk for located in self._located_from(position))
+
+    def _located_from(self, position: int) -> Iterator[Located]:
+        splitter = ChunkSplitter(position)
         while data := self.read(position, position + _GLANCE_BYTES):
             position += len(data)
-            yield from (located.chunk for located in splitter.feed(data))
-        yield from (located.chunk for located in splitter.feed(b"", at_end=True))
+            yield from splitter.feed(data)
+        yield from splitter.feed(b"", at_end=True)
 
     def chunks_in(self, start: int, stop: int) -> list[Chunk]:
         return [located.chunk for located in ChunkSplitter().feed(self.read(start, stop))]

@@ -46,7 +46,7 @@ class Recording:
     """The index of one host's recordings, as one stream. Opening checks checksums and unpacks nothing."""
 
     def __init__(self, path: str, *others: str, window: tuple[float, float] = WHOLE) -> None:
-        """With a `window` of time, it leaves out the minutes outside it, and does not read their parts."""
+        """With a `window` of time, it leaves out the minutes outside it, and reads next to none of them."""
         self.path = path
         """That of the latest recording, which is the one that may grow."""
         self._window = window
@@ -156,6 +156,8 @@ class Recording:
         for part in set(self._parts) - set(wanted):
             part.close()
         self._parts = wanted
+        if wanted and self._window[0] > -math.inf:
+            wanted[0].skip_to(self._window[0])
         for part in wanted:
             self._open_segment = None
             self._index(part)

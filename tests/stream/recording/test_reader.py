@@ -18,6 +18,7 @@ from baytop.stream.format.chunks import (
     StreamError,
     pack_header,
 )
+from baytop.stream.recording.parts import PartFile
 from baytop.stream.recording.reader import Recording
 from tests.support.recordings import HEADER, chunks_of, night, packed, read_frames, write_chunks
 from tests.support.simulation import START
@@ -172,3 +173,15 @@ def test_a_namesake_of_another_recording_is_not_taken_for_a_part(tmp_path):
 def test_frames_without_their_keyframe_are_not_decoded(tmp_path):
     assert CHUNKS[1].type == FRAME
     assert read_frames(write_chunks(tmp_path / "headless", CHUNKS[1:]))[0].time == START + 61
+
+
+@pytest.mark.parametrize("since", [-5, 30, 60, 61, 120, 185, 500])
+def test_a_window_reads_little_of_what_is_before_it(tmp_path, monkeypatch, since):
+    path, fed, feed = write_chunks(tmp_path / "night", CHUNKS), [], PartFile.new_chunks
+    with Recording(str(path)) as whole:
+        expected = [it.start for it in whole.segments if it.end >= START + since or it is whole.segments[-1]]
+    monkeypatch.setattr("baytop.stream.recording.parts._GLANCE_BYTES", 64)
+    monkeypatch.setattr(PartFile, "new_chunks", lambda part: (fed.append(it) or it for it in feed(part)))
+    with Recording(str(path), window=(START + since, float("inf"))) as recording:
+        assert ([it.start for it in recording.segments], recording.warning) == (expected, None)
+    assert fed[0].chunk.time == expected[0]
