@@ -111,7 +111,7 @@ class Alerts(Source):
             viewpoint = self._viewpoints.pop(found.id, None)
             alert = self._alert(state, "resolved", found)
             alert = replace(alert, viewpoint=viewpoint or alert.viewpoint)
-            if self._absences.could_see(state, found, alert.viewpoint):
+            if self._absences.could_see(state, found, alert.viewpoint, saw_it_end=True):
                 yield replace(alert, caveat=caveat_of(state, found, alert.viewpoint, saw_it_end=True))
             else:
                 self._unconfirmed[found.id] = alert

@@ -18,6 +18,7 @@ from baytop.engine.protocol.settings import Settings
 from baytop.engine.samples.boots import EarlierBoots
 from baytop.engine.samples.disks import Inventory
 from baytop.engine.samples.hardware import Smart
+from baytop.engine.samples.pools import ThinPools
 from baytop.engine.state import State
 from baytop.engine.units import listed
 
@@ -88,16 +89,17 @@ class Absences:
             if beyond_warm_up >= 0:
                 yield found, beyond_warm_up >= kind.clear_after
 
-    def could_see(self, state: State, found: Finding, viewpoint: Visibility) -> bool:
+    def could_see(
+        self, state: State, found: Finding, viewpoint: Visibility, saw_it_end: bool = False
+    ) -> bool:
         settings = self._settings
         if found.kind not in KINDS or state.findings.is_undecided(found.id, found.kind):
             return False
         if state.facts.latest(EarlierBoots).are_awaited(state.time) and _fades(KINDS[found.kind], found):
             return False
         # One disk that fails smartctl breaks that source, so each disk is asked for by itself below.
-        if not all(
-            _answers(state, name) or (name == "smart" and viewpoint.smart_disks) for name in viewpoint.sources
-        ):
+        needed = (name for name in viewpoint.sources if not (name == "smart" and viewpoint.smart_disks))
+        if not all(_answers(state, name) or (saw_it_end and _has_no_pool(state, name)) for name in needed):
             return False
         if found.subject_type == "target":
             return any(target.info.name == found.subject for target in state.network.active_targets)
@@ -115,7 +117,7 @@ def caveat_of(state: State, found: Finding, viewpoint: Visibility, saw_it_end: b
     """Say why the end of a finding is not known to be a cure. It is empty if it is one."""
     kind = kind_named(found.kind)
     pools = viewpoint.pools or ((found.subject,) if found.subject_type == "pool" else ())
-    if gone := [pool for pool in pools if state.pools.get(pool) is None]:
+    if gone := [pool for pool in pools if not _is_there(state, pool)]:
         return f"{listed(gone)} is no longer there"
     if any(map(state.findings.holds, viewpoint.other_ids)) or _holds_of_a_disk(state, found):
         return "the trouble goes on as another finding"
@@ -175,6 +177,18 @@ def _ids_by_pool(state: State, found: Finding) -> tuple[str, ...]:
 def _answers(state: State, name: str) -> bool:
     source = state.source(name)
     return source is not None and source.state == "ok"
+
+
+def _has_no_pool(state: State, name: str) -> bool:
+    """Say whether a source of pools has nothing left to read, since its last one has gone."""
+    source = state.source(name) if name in POOL_SOURCES else None
+    return source is not None and source.state == "unavailable" and not (source.broken or source.needs_root)
+
+
+def _is_there(state: State, subject: str) -> bool:
+    """Say whether a pool still exists. The subject may be a part of one, such as `tank/special`."""
+    pools = (*state.pools.all, *state.facts.latest(ThinPools).pools)
+    return any(f"{subject}/".startswith(f"{pool.name}/") for pool in pools)
 
 
 def _has_smart(state: State, disk_id: str) -> bool:

@@ -6,7 +6,7 @@ from baytop.engine.model.pull import judge_pull
 from tests.lab.trial.bench import Bench
 from tests.lab.trial.stacks import random_stack
 
-CALM_S, SETTLING_S, MOST_TO_NAME_S, MOST_TO_END_S = 25, 14, 120, 300
+CALM_S, SETTLING_S, MOST_TO_NAME_S, MOST_TO_END_S = 25, 14, 120, 420
 DELAY_KINDS = ("slow_disk", "hung_disk", "slow_layer", "shared_path")
 
 

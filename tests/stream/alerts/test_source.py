@@ -7,6 +7,7 @@ import pytest
 
 from baytop.collectors.linux.disks import LinuxDisks
 from baytop.collectors.linux.kernel_log import KernelLog
+from baytop.collectors.linux.lvm import LvmSource
 from baytop.collectors.zfs.pools import ZpoolSource
 from baytop.engine.findings.finding import Evidence, Finding
 from baytop.engine.samples.hardware import Smart, Temperature
@@ -134,6 +135,22 @@ def test_a_pool_that_has_gone_is_not_called_cured(tree, programs, inbox):
     install_zpool(programs, "no pools available\n")
     watcher.run(600)
     assert inbox.changes == ["raised", "ended"]
+
+
+@pytest.mark.parametrize(("is_removed", "change"), [(False, "resolved"), (True, "ended")])
+def test_a_thin_pool_is_cured_by_room_and_ends_when_the_last_is_removed(
+    tree, programs, inbox, is_removed, change
+):
+    tree.add_mapping("dm-0", "pve-data_tdata", "LVM-x", "sda")
+    status = "pve-data-tpool: 0 4096 thin-pool 7 10/100 {}/1000 - rw"
+    programs.printing("dmsetup", status.format(900))
+    watcher = Watcher(tree, LvmSource)
+    watcher.run()
+    programs.printing("dmsetup", status.format(100))
+    if is_removed:
+        tree.path("/sys/block/sda/holders/dm-0").unlink()
+    watcher.run(1200)
+    assert inbox.changes == ["raised", change]
 
 
 def test_what_fades_by_age_is_not_called_cured(tree, inbox):
