@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import os
 import shlex
 import signal
@@ -243,8 +242,12 @@ def _order(options: Options) -> StartRecording:
 
 def _use_one_heap() -> None:
     """glibc gives each thread a heap of its own, and each stays as large as it has ever been."""
-    if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
-        set_option(_M_ARENA_MAX, 1)
+    with contextlib.suppress(
+        ImportError, OSError, AttributeError
+    ):  # another libc, or a Python without ctypes
+        import ctypes
+
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def run(options: Options) -> int:
