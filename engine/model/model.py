@@ -42,6 +42,8 @@ class Model(Context):
         self.network = Network()
         self.system = System()
         self.slowness = Slowness(self.disks, self.system)
+        self.ailing_disks: tuple[str, ...] = ()
+        """Those that fail, hang or are slow. One that cannot be read also looks blank."""
         self.kernel = KernelLog()
         self.signatures = Signatures()
         self.writers = TopWriters()
@@ -101,6 +103,11 @@ class Model(Context):
         self.signatures.update(self.facts, self.superseded.ids, self.time)
         self.kernel.update(frame, self.signatures)
         self.slowness.update(self)
+        self.ailing_disks = tuple(
+            disk.id
+            for disk in self.disks
+            if disk.slow or disk.probe_error or (disk.silent_for and disk.is_silent)
+        )
         self.writers.update(self)
         self.consumers.update(self)
         self.zfs.update(self, frame)

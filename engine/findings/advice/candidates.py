@@ -49,7 +49,7 @@ def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]
     }
     free = parts.remembered("free", lambda: _free_disks(model))
     offered = (*sorted(spares), *free)
-    damaged = {disk.id for disk in damaged_disks(model, offered)}.union(ailing_disks(model))
+    damaged = {disk.id for disk in damaged_disks(model, offered)}.union(model.ailing_disks)
     found = [
         Candidate(
             disk,
@@ -64,15 +64,6 @@ def find_candidates(model: Model, old: DiskState | None, places: Sequence[Place]
     ]
     return sorted(
         found, key=lambda it: (not it.in_its_bay, bool(it.holds), not it.is_spare, -it.disk.first_seen)
-    )
-
-
-def ailing_disks(model: Model) -> tuple[str, ...]:
-    """Return those that fail, hang or are slow. One that cannot be read also looks blank."""
-    return tuple(
-        disk.id
-        for disk in model.disks
-        if disk.slow or disk.probe_error or (disk.silent_for and disk.is_silent)
     )
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from baytop.engine.findings.advice.candidates import ailing_disks
 from baytop.engine.findings.advice.replacement import (
     appliance_of,
     is_being_replaced,
@@ -46,7 +45,7 @@ class Advice(NamedTuple):
 
 def advice_basis(model: Model) -> object:
     """Changes whenever a pull may become unsafe or a step wrong. All else in advice can wait for a few frames."""
-    disks = model.disks.all_of(ailing_disks(model))
+    disks = model.disks.all_of(model.ailing_disks)
     ailing = [(disk.id, disk.is_silent, disk.slow, bool(disk.probe_error)) for disk in disks]
     facts = model.facts.revision_of(Enclosures, Labels, Management, Mounts, PoolHistory)
     revisions = model.parts_revision, model.pools.assessments, damage_revision(model), facts

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from baytop.engine.findings.advice.candidates import ailing_disks, describe_candidates, find_candidates
+from baytop.engine.findings.advice.candidates import describe_candidates, find_candidates
 from baytop.engine.findings.advice.new_disk import NEW_DISK, NewDisk, joining_gmirror
 from baytop.engine.findings.advice.steps import by_hand, is_by_hand, run, script
 from baytop.engine.model.inventory.disk import DiskState
@@ -62,7 +62,7 @@ def plan_replacement(model: Model, disk: DiskState | None, places: Sequence[Plac
     pull = judge_pull(model, disk) if disk else None
     can_go, losses = pull is not None and pull.verdict == "can_go", pull.losses if pull else ()
     facts = model.facts.revision_of(Enclosures, Labels, Management, Mounts)
-    inputs = (model.pools.assessments, facts, damage_revision(model), ailing_disks(model))
+    inputs = (model.pools.assessments, facts, damage_revision(model), model.ailing_disks)
     key = ("replacement", disk, tuple(places), can_go, losses, inputs)
     return model.parts.remembered(key, lambda: _plan(model, disk, places, can_go, losses))
 
