@@ -57,6 +57,7 @@ _DATED_WITHIN_FRAMES = 30
 
 class PoolDegraded(Rule):
     kinds = (POOL_DEGRADED,)
+    every = 20  # its basis has all that cannot wait
 
     def __init__(self) -> None:
         self._seen: set[str] = set()
