@@ -249,7 +249,7 @@ class Findings:
     def _advance(self, episode: _Episode, problem: Problem, finding: Finding, now: float) -> None:
         """Move an episode that holds on to its latest finding, and note what has changed."""
         was_shown, before, worst = episode.is_shown, episode.finding, episode.worst
-        if worst:
+        if worst and worst.severity != finding.severity:
             finding = replace(finding, worst_severity=worst_of(worst.severity, finding.severity))
         episode.problem, episode.finding, episode.gone_since = problem, finding, None
         if finding.status == "explained":

@@ -206,7 +206,9 @@ def _keeping(bedtime: Bedtime) -> Wordings:
     return (
         f"do not pull {listed([disk.title for disk in disks], 3)}",
         f"do not pull {listed([disk.name for disk in disks], 3)}",
-        f"keep {disks[0].name} in" if len(disks) == 1 else "pull no disk",
+        f"keep {disks[0].name} in"
+        if len(disks) == 1
+        else f"pull no {'other' if bedtime.pool.ailing else 'disk'}",
     )
 
 
