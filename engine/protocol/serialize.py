@@ -74,8 +74,6 @@ def _expect(kind: type[T], data: Any) -> T:
 
 def _number_reader(kind: type) -> Reader:
     def read(data: Any) -> Any:
-        if type(data) is kind and -_LARGEST < data < _LARGEST:
-            return data
         if type(data) not in (int, float) or not -_LARGEST < data < _LARGEST:  # NaN fails this too
             raise ShapeError(f"expected a number, found {data!r:.40}")
         return kind(data)

@@ -208,7 +208,7 @@ def _keeping(bedtime: Bedtime) -> Wordings:
         f"do not pull {listed([disk.name for disk in disks], 3)}",
         f"keep {disks[0].name} in"
         if len(disks) == 1
-        else f"pull no {'other' if bedtime.pool.ailing else 'disk'}",
+        else f"pull no {'more' if bedtime.pool.ailing else 'disk'}",
     )
 
 

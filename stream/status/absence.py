@@ -187,8 +187,8 @@ def _has_no_pool(state: State, name: str) -> bool:
 
 def _is_there(state: State, subject: str) -> bool:
     """Say whether a pool still exists. The subject may be a part of one, such as `tank/special`."""
-    pools = (*state.pools.all, *state.facts.latest(ThinPools).pools)
-    return any(f"{subject}/".startswith(f"{pool.name}/") for pool in pools)
+    thin = [pool.name for pool in state.facts.latest(ThinPools).pools]
+    return subject in thin or any(f"{subject}/".startswith(f"{pool.name}/") for pool in state.pools.all)
 
 
 def _has_smart(state: State, disk_id: str) -> bool:
