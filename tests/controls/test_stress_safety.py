@@ -182,8 +182,8 @@ def test_a_short_read_ends_it(watch, machine):
 
 
 def test_a_disk_that_has_taken_the_name_is_not_read(watch, machine):
-    watch.sources[StressRunner].handle(StartStress(BLINK))
     os.replace(machine.path("/dev/sdb"), machine.path("/dev/sda"))
+    watch.sources[StressRunner].handle(StartStress(BLINK))
     assert reason_for_ending(watch, machine) == "cannot read sda: another disk has taken its name"
     assert watch.state.stress.state == "failed"
 
